@@ -1,0 +1,1 @@
+"""Model evaluations as short text files."""

@@ -1,0 +1,1 @@
+"""Collections of blocks, held in memory, on disk or on a Dask cluster."""

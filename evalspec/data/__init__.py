@@ -1,0 +1,1 @@
+"""Files to typed, checked columns. The only user of Arrow."""

@@ -1,0 +1,1 @@
+"""The interpreter: a Spec and a Table to Results."""

@@ -1,0 +1,256 @@
+"""A checked spec: `use` followed, parameters filled in, defaults applied, labels in canonical form."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from evalspec.diagnostics import Place
+from evalspec.metrics.declaration import Task
+
+Scope = Literal["overall", "highest", "lowest", "reference", "previous"]
+LearnerKind = Literal["id3", "c45", "knn", "svm", "majority"]
+
+
+class Column(Struct, frozen=True):
+    name: str
+    at: Place
+
+
+class Label(Struct, frozen=True):
+    text: str
+    at: Place
+
+
+class Number(Struct, frozen=True):
+    value: float
+    at: Place
+
+
+class MetricRef(Struct, frozen=True):
+    """A built-in metric, a count such as `tp`, or a custom metric (a key of `Spec.formulas`)."""
+
+    name: str  # as it is recorded: `auc`, `fbeta(2)`, `lift(10%)`, `recall("spam")`, `psi(age)`
+    metric: str  # with aliases resolved and no argument: `roc_auc`, `fbeta`
+    at: Place
+    number: float | None = None
+    label: str | None = None  # one class against the rest
+    column: Column | None = None
+    model: str | None = None
+    scope: Scope | None = None
+
+
+class Operation(Struct, frozen=True):
+    """`+ - * /`, `negate`, a comparison, `and or not`, `in` (subject first), `missing`, or a function's name."""
+
+    operator: str
+    operands: "tuple[Expression, ...]"
+    at: Place
+
+
+# Row expressions have no MetricRef; metric expressions have no Column or Label.
+Expression = Column | Label | Number | MetricRef | Operation
+
+
+class Formula(Struct, frozen=True):
+    """An expression with its text in canonical layout."""
+
+    expression: Expression
+    text: str
+
+
+class File(Struct, frozen=True):
+    written: str  # as in the spec; perhaps a glob
+    folder: Path  # of the spec file that names it
+    at: Place
+    alias: str | None = None  # `as "dev"`
+
+
+class Reading(Struct, frozen=True):
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    sha256: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+class Join(Struct, frozen=True):
+    file: File
+    keys: tuple[Column, ...]
+    reading: Reading = Reading()
+
+
+class Relabel(Struct, frozen=True):
+    column: Column
+    names: dict[str, str]  # old to new
+
+
+class Derive(Struct, frozen=True):
+    column: Column
+    expression: Expression
+    text: str
+
+
+class Order(Struct, frozen=True):
+    column: Column
+    labels: tuple[str, ...]
+
+
+class Data(Struct, frozen=True):
+    files: tuple[File, ...]
+    into: Column | None = None
+    reading: Reading = Reading()
+    joins: tuple[Join, ...] = ()
+    relabels: tuple[Relabel, ...] = ()
+    derives: tuple[Derive, ...] = ()
+    orders: tuple[Order, ...] = ()
+    filters: tuple[Formula, ...] = ()
+    drop_incomplete: bool = False
+
+
+class ColumnModel(Struct, frozen=True):
+    """A model whose outputs are columns."""
+
+    name: str
+    at: Place
+    prediction: Column | None = None
+    probability: Column | None = None
+    score: Column | None = None
+    lower_is_positive: bool = False
+    threshold: float | None = None
+    class_probabilities: tuple[tuple[Label, Column], ...] = ()
+    probability_pattern: Column | None = None  # its name holds `{class}`
+    source: Join | None = None  # `from`
+    invalid_as_wrong: bool = False
+
+
+class Features(Struct, frozen=True):
+    listed: tuple[Column, ...] | None = None  # None is `all`
+    excepted: tuple[Column, ...] = ()
+    nominal: tuple[Column, ...] = ()
+
+
+class Learner(Struct, frozen=True):
+    name: str
+    at: Place
+    kind: LearnerKind
+    features: Features = Features()
+    options: dict[str, float | str] = {}  # only those given, `threshold` included; `pruning none` is "none"
+    tries: dict[str, tuple[float, ...]] = {}
+
+
+Model = ColumnModel | Learner
+
+
+class Validation(Struct, frozen=True):
+    kind: Literal["folds", "leave_one_out", "by", "holdout", "rows", "file", "training"]
+    at: Place
+    folds: int = 10
+    share: float = 0.0
+    column: Column | None = None
+    condition: Formula | None = None
+    file: File | None = None
+
+
+class Fairness(Struct, frozen=True):
+    columns: tuple[Column, ...]
+    reference: tuple[Label, ...] = ()  # one for each column, or none
+
+
+class Stability(Struct, frozen=True):
+    column: Column
+    reference: Label | None = None  # default: the first slice
+    columns: tuple[Column, ...] = ()
+
+
+class Requirement(Struct, frozen=True):
+    level: Literal["require", "warn"]
+    text: str  # in canonical layout, without the leading keyword and `because`
+    at: Place
+    left: Expression
+    operator: Literal["<", "<=", ">", ">="]
+    right: Expression
+    evidence: Literal["plain", "with confidence", "unless disproved"] = "plain"
+    within: tuple[tuple[Column, Label], ...] = ()
+    each: tuple[Column, ...] = ()
+    each_class: bool = False
+    having: Formula | None = None
+    because: str | None = None
+
+
+class Suggestion(Struct, frozen=True):
+    text: str  # `maximize f1 subject to recall >= 0.9`
+    at: Place
+    maximize: bool
+    objective: Expression
+    constraint: Formula | None = None
+
+
+class Explanation(Struct, frozen=True):
+    model: str
+    at: Place
+    features: Features = Features()
+    max_depth: int = 3
+    min_leaf: int = 20
+
+
+class Case(Struct, frozen=True):
+    """A `predict` block. A number is given as its text."""
+
+    values: tuple[tuple[Column, Label], ...]
+    at: Place
+
+
+class Previous(Struct, frozen=True):
+    file: File
+    optional: bool = False
+
+
+class ReportOptions(Struct, frozen=True):
+    language: Literal["en", "th"] = "en"
+    paper: Literal["a4", "letter"] = "a4"
+    signoff: tuple[str, ...] = ()
+    curves: tuple[str, ...] = ()  # on request: `gain`, `decision`
+
+
+class Source(Struct, frozen=True):
+    """One spec file."""
+
+    path: str  # relative to the main spec's folder, with forward slashes
+    text: str  # with \n line ends
+    location: Path | None  # None for text that was handed over
+
+
+class Spec(Struct, frozen=True, kw_only=True):
+    title: str
+    folder: Path
+    sources: tuple[Source, ...]  # the main spec first
+    data: Data | None  # None only when the caller brings a table
+    task: Task
+    target: Column | None = None
+    positive: Label | None = None
+    classes: tuple[Label, ...] = ()
+    count: Column | None = None
+    weight: Column | None = None
+    cluster: Column | None = None
+    models: tuple[Model, ...] = ()
+    validation: Validation | None = None  # set when there is a learner or a `validate`
+    seed: int = 0
+    confidence: float = 0.95
+    formulas: dict[str, Formula] = {}  # custom metrics, each after those that it uses
+    metrics: tuple[MetricRef, ...] = ()  # those listed; empty asks for the default set
+    baseline: str | None = None
+    previous: Previous | None = None
+    slices: tuple[tuple[Column, ...], ...] = ()  # `slice by`, then those implied; no repeats
+    fairness: tuple[Fairness, ...] = ()
+    stability: tuple[Stability, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    suggestions: tuple[Suggestion, ...] = ()
+    explanations: tuple[Explanation, ...] = ()
+    cases: tuple[Case, ...] = ()
+    about: dict[str, str] = {}
+    report: ReportOptions = ReportOptions()
+    params: dict[str, float | str] = {}  # the values in force
+    overridden: dict[str, float | str] = {}  # the spec's own value of each parameter that `--set` changed

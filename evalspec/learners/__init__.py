@@ -1,0 +1,1 @@
+"""Trees, folds and the scikit-learn adapters: arrays in, predictions out."""

@@ -1,0 +1,1 @@
+"""Declarations, formulas and intervals: arrays in, estimates out."""

@@ -1,0 +1,30 @@
+"""What is said of a metric, once. Checking, docs, the glossary and the common tests all read this."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Task = Literal["binary", "multiclass", "regression"]
+
+# What a model must supply. A probability is also a score; "nothing" is a fact of the data alone.
+Output = Literal["nothing", "labels", "score", "probability", "numbers"]
+
+
+class Metric(Struct, frozen=True, kw_only=True):
+    name: str
+    title: str
+    meaning: str
+    formula: str
+    source: str
+    needs: dict[Task, Output]  # the tasks in which the bare name means something
+    compute: Any
+    aliases: tuple[str, ...] = ()
+    undefined: str = ""  # the reason given when there is no value
+    needs_truth: bool = True
+    one_class: bool = False  # takes a class, as in `recall("spam")` or `for each class`, with the binary needs
+    argument: Literal["beta", "share", "column"] | None = None  # a column is optional; the others are not
+    lowest: float | None = 0.0
+    highest: float | None = 1.0
+    better: Literal["higher", "lower"] | None = "higher"
+    interval: Literal["proportion", "bounded", "rank", "log", "signed", "count", "quantile", "exact"] | None = "bounded"
+    default_for: tuple[Task, ...] = ()

@@ -1,0 +1,357 @@
+"""`results.json`, format 1. Reports are drawn from this alone, and the JSON Schema is generated from it."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from evalspec.metrics.declaration import Task
+
+FORMAT = 1
+OTHER = "(other)"  # the pooled predicted labels that are no class
+
+Amount = int | float  # rows, which `count`, `weight` and missing values can make fractional
+By = dict[str, str | None]  # a slice: column to label, None for missing
+Verdict = Literal["pass", "fail", "inconclusive", "none"]
+Status = Literal["pass", "fail", "inconclusive", "undefined", "skipped"]
+
+
+class Part(Struct, frozen=True, omit_defaults=True):
+    """A field that has a default is left out of the JSON when it holds it."""
+
+
+class Estimate(Part):
+    """A value with its interval, or no value and the reason."""
+
+    value: float | None
+    lower: float | None
+    upper: float | None
+    standard_error: float | None
+    reason: str | None = None
+    p_value: float | None = None
+    test: Literal["delong", "mcnemar", "wald"] | None = None
+
+
+class Finding(Part):
+    """`message` is `template.format(**values)`; a report translates the template."""
+
+    code: str
+    model: str | None
+    message: str
+    template: str
+    values: dict[str, str]
+
+
+def finding(code: str, template: str, /, *, model: str | None = None, **values: str) -> Finding:
+    """Build a finding. The template is a literal, so that it is found for translation; it may use `{model}`."""
+    if model is not None:
+        values["model"] = model
+    return Finding(code, model, template.format(**values), template, values)
+
+
+class SpecFile(Part):
+    path: str
+    sha256: str
+    text: str
+
+
+class DataFile(Part):
+    path: str
+    sha256: str
+    bytes: int
+    role: Literal["data", "join", "model", "test", "previous", "table"]
+    rows: int | None = None
+    unused_rows: int = 0  # joined rows that nothing used
+
+
+class Provenance(Part):
+    evalspec: str
+    seed: int
+    params: dict[str, float | str]
+    specs: list[SpecFile]
+    files: list[DataFile]
+    overridden: dict[str, float | str] = {}  # the spec's own value of each parameter that was set from outside
+    libraries: dict[str, str] = {}
+
+
+class Rows(Part):
+    """Rows of the files: read = filtered + dropped + used."""
+
+    read: int
+    filtered: int
+    dropped: int
+    used: int
+    scored: int
+
+
+class ValidationUsed(Part):
+    kind: Literal["folds", "leave_one_out", "by", "holdout", "rows", "file", "training"]
+    folds: int  # models fitted for scoring
+    detail: str | None = None  # the column, share, condition or file
+
+
+class Sample(Part):
+    """The scored rows."""
+
+    size: Amount  # with `count` summed
+    balance: dict[str, Amount] = {}  # rows in each class
+    count: str | None = None
+    weight: str | None = None
+    cluster: str | None = None
+    clusters: int | None = None
+    filters: list[str] = []
+    validation: ValidationUsed | None = None
+
+
+class Definition(Part):
+    """What a metric's name means. A custom metric has only its formula."""
+
+    title: str
+    formula: str
+    meaning: str = ""
+    better: Literal["higher", "lower"] | None = None
+    lowest: float | None = None
+    highest: float | None = None
+    interval: str | None = None  # a `Metric.interval`, or "formula"
+
+
+class ClassMetrics(Part):
+    support: Amount
+    precision: Estimate
+    recall: Estimate
+    f1: Estimate
+
+
+class Slice(Part):
+    by: By
+    rows: Amount
+    metrics: dict[str, Estimate]
+    small: bool = False  # under 30 rows
+
+
+class GroupGap(Part):
+    """A group against its reference: group / reference, and group - reference."""
+
+    by: By
+    reference: By
+    rows: Amount
+    metrics: dict[str, Estimate]
+    ratios: dict[str, Estimate]
+    gaps: dict[str, Estimate]
+    small: bool = False
+
+
+class Shift(Part):
+    """A slice's PSI from the reference, as `psi` for the model's output and `psi(COLUMN)`."""
+
+    by: By
+    reference: By
+    rows: Amount
+    psi: dict[str, Estimate]
+
+
+class SuggestedThreshold(Part):
+    goal: str
+    threshold: float | None
+    value: float | None
+    metrics: dict[str, Estimate]
+    reason: str | None = None  # why there is none
+
+
+class ErrorSegment(Part):
+    conditions: list[str]
+    rows: Amount
+    error: Estimate  # the error rate, or the mean absolute error
+
+
+class Thresholds(Part):
+    """Thinned thresholds, from the one that selects fewest rows to all, with the rates at each."""
+
+    threshold: list[float]
+    tpr: list[float]
+    fpr: list[float]
+    precision: list[float]
+    f1: list[float]
+    selection_rate: list[float]
+
+
+class OperatingPoint(Part):
+    tpr: float | None
+    fpr: float | None
+    precision: float | None
+
+
+class Histogram(Part):
+    edges: list[float]
+    shares: dict[str, list[float]]  # for each class, or for "all", the share of its rows in each bin
+
+
+class CalibrationBin(Part):
+    predicted: float
+    observed: Estimate
+    rows: Amount
+
+
+class Calibration(Part):
+    bins: list[CalibrationBin]
+    slope: Estimate | None = None  # binary only; multiclass bins are of the likeliest class's probability
+    intercept: Estimate | None = None
+
+
+class DecisionCurve(Part):
+    """Net benefit of acting on the model, and on everyone, at each probability threshold."""
+
+    threshold: list[float]
+    model: list[float]
+    everyone: list[float]
+
+
+class Density(Part):
+    """A binned scatter plot."""
+
+    x_edges: list[float]
+    y_edges: list[float]
+    cells: list[tuple[int, int, Amount]]  # x bin, y bin, rows
+
+
+class Curves(Part):
+    thresholds: Thresholds | None = None  # for ROC, precision-recall, gain, and metrics against threshold
+    by_class: dict[str, Thresholds] = {}  # multiclass with few classes: each against the rest
+    operating_point: OperatingPoint | None = None
+    scores: Histogram | None = None
+    calibration: Calibration | None = None
+    decision: DecisionCurve | None = None
+    predicted: Density | None = None  # x truth, y prediction, on the same edges
+    residuals: Density | None = None  # x prediction, y prediction - truth
+    errors: Histogram | None = None
+
+
+class Candidate(Part):
+    """A feature's best test at a node. `conditional_entropy` is in the tree's own measure of impurity."""
+
+    feature: str
+    conditional_entropy: float
+    gain: float
+    gain_ratio: float
+    threshold: float | None = None
+
+
+class Node(Part):
+    id: int
+    parent: int | None
+    rows: Amount
+    prediction: str | float
+    feature: str | None  # None in a leaf
+    threshold: float | None
+    condition: str | None = None  # `outlook = sunny`, `age <= 60`
+    distribution: dict[str, Amount] = {}
+    entropy: float | None = None  # the impurity: see `Tree.impurity`
+    candidates: list[Candidate] = []
+
+
+class Tree(Part):
+    leaves: int
+    depth: int
+    training_accuracy: float | None  # None in regression
+    impurity: Literal["entropy", "gini", "variance"]
+    nodes: list[Node]  # breadth first, at most 2,000: a node with a feature and no children was cut short
+    importance: dict[str, float] = {}  # shares of the whole gain, largest first
+
+
+class Trial(Part):
+    """One candidate of `try`, scored on the first metric."""
+
+    options: dict[str, float]
+    training: float | None
+    held_out: float | None
+
+
+class Tuning(Part):
+    metric: str
+    trials: list[Trial]
+
+
+class Fold(Part):
+    name: str
+    rows: Amount
+    metrics: dict[str, float | None]
+
+
+class ModelResults(Part):
+    kind: Literal["columns", "id3", "c45", "knn", "svm", "majority"]
+    metrics: dict[str, Estimate]
+    columns: dict[str, str] = {}  # role to column: `prediction`, `probability`, `score`, `probabilities`
+    features: list[str] = []
+    options: dict[str, float | str] = {}
+    threshold: float | None = None
+    lower_is_positive: bool = False
+    confusion: dict[str, dict[str, Amount]] = {}  # truth, then prediction; zero cells are left out
+    per_class: dict[str, ClassMetrics] = {}
+    never_predicted: list[str] = []  # classes whose undefined precision adds 0 to an average
+    slices: list[Slice] = []
+    fairness: list[GroupGap] = []
+    stability: list[Shift] = []
+    suggestions: list[SuggestedThreshold] = []
+    error_segments: list[ErrorSegment] = []
+    curves: Curves | None = None
+    folds: list[Fold] = []
+    chosen: dict[str, float] = {}
+    tuning: Tuning | None = None
+    tree: Tree | None = None
+
+
+class Check(Part):
+    """One rule, for one model and one slice or class."""
+
+    level: Literal["require", "warn"]
+    text: str
+    model: str | None
+    by: By | None
+    class_: str | None = field(name="class")
+    status: Status
+    left: Estimate | None  # None when skipped
+    right: Estimate | None
+    rule: int  # the rule's position among the spec's, from 0
+    operator: Literal["<", "<=", ">", ">="]
+    evidence: Literal["plain", "with confidence", "unless disproved"]
+    difference: Estimate | None = None  # left - right, whose interval decides a rule that is not plain
+    because: str | None = None
+    reason: str | None = None  # why it was skipped, undefined or without an interval
+
+
+class Prediction(Part):
+    model: str
+    case: dict[str, str]
+    prediction: str | float
+    path: list[str]
+    probabilities: dict[str, float] = {}
+
+
+class Presentation(Part):
+    language: Literal["en", "th"] = "en"
+    paper: Literal["a4", "letter"] = "a4"
+    signoff: list[str] = []
+    curves: list[str] = []
+
+
+class Results(Part):
+    format: int
+    title: str
+    task: Task
+    target: str | None
+    positive: str | None
+    classes: list[str]
+    confidence: float
+    verdict: Verdict
+    provenance: Provenance
+    rows: Rows
+    sample: Sample
+    headline: list[str]  # the metrics that the report leads with
+    definitions: dict[str, Definition]  # of every metric named anywhere in the record
+    baseline: str | None
+    models: dict[str, ModelResults]
+    comparisons: dict[str, dict[str, Estimate]]  # model, then metric: minus the baseline
+    requirements: list[Check]
+    predictions: list[Prediction]
+    findings: list[Finding]
+    about: dict[str, str]
+    report: Presentation

@@ -1,0 +1,1 @@
+"""What surrounds a run: verify, diff and init."""

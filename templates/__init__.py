@@ -1,0 +1,1 @@
+"""Pages, chart macros, styles, fonts and translations of the report."""
