@@ -7,6 +7,10 @@ T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
 P = TypeVar("P")
 
+# What the progress bar calls an engine's passes.
+COMPUTING = "Computing"
+REGROUPING = "Regrouping"
+
 
 class Blocks(Protocol[T_co]):
     """An ordered collection of picklable values, each small enough for memory.
@@ -35,3 +39,16 @@ class Blocks(Protocol[T_co]):
 class Engine(Protocol):
     def blocks(self, items: Sequence[U]) -> Blocks[U]:
         """A collection of values that are already at hand."""
+
+
+def side_by_side(first: Any, *beside: Any) -> list[tuple[Any, ...]]:
+    """For each block, how one engine's collections hold it: their `parts`, zipped."""
+    if any(other.engine is not first.engine for other in beside):
+        raise ValueError("collections side by side must come from one engine")
+    return list(zip(first.parts, *(other.parts for other in beside), strict=True))
+
+
+def check_pieces(pieces: Sequence[P], count: int) -> Sequence[P]:
+    if len(pieces) != count:
+        raise ValueError(f"a block was split into {len(pieces)} pieces, not {count}")
+    return pieces
