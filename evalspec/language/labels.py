@@ -1,0 +1,28 @@
+"""How labels are spelled and ordered, in specs and in data alike."""
+
+import re
+import unicodedata
+
+_WHOLE_WITH_ZEROS = re.compile(r"([+-]?[0-9]+)\.0+")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+
+def canonical(text: str) -> str:
+    """The one spelling of a label or key.
+
+    >>> [canonical(text) for text in (" yes ", "1.00", "01", "1.10", "TRUE")]
+    ['yes', '1', '01', '1.10', 'true']
+    """
+    text = unicodedata.normalize("NFC", text.strip())
+    if whole := _WHOLE_WITH_ZEROS.fullmatch(text):
+        return whole[1]
+    return lower if (lower := text.lower()) in ("true", "false") else text
+
+
+def sort_key(label: str) -> tuple[int, float, str]:
+    """Numbers in numeric order, then text by code point.
+
+    >>> sorted(["b", "10", "A", "9", "-1.5"], key=sort_key)
+    ['-1.5', '9', '10', 'A', 'b']
+    """
+    return (0, float(label), label) if _NUMBER.fullmatch(label) else (1, 0.0, label)
