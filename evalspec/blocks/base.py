@@ -1,6 +1,6 @@
 """What every engine offers. Code written against this runs in memory, from disk and on Dask alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol, TypeVar
 
 T_co = TypeVar("T_co", covariant=True)
@@ -37,8 +37,8 @@ class Blocks(Protocol[T_co]):
 
 
 class Engine(Protocol):
-    def blocks(self, items: Sequence[U]) -> Blocks[U]:
-        """A collection of values that are already at hand."""
+    def blocks(self, items: Iterable[U]) -> Blocks[U]:
+        """A collection of these values. On disk, a generator's values are in memory one at a time."""
 
 
 def side_by_side(first: Any, *beside: Any) -> list[tuple[Any, ...]]:

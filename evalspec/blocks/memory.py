@@ -1,9 +1,9 @@
 """Blocks held in a list."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
-from evalspec.blocks.base import COMPUTING, REGROUPING, check_pieces, side_by_side
+from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, check_pieces, side_by_side
 from evalspec.blocks.threads import default_threads, run_tasks
 
 T = TypeVar("T")
@@ -15,7 +15,7 @@ class MemoryEngine:
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or default_threads()
 
-    def blocks(self, items: Sequence[U]) -> "MemoryBlocks[U]":
+    def blocks(self, items: Iterable[U]) -> Blocks[U]:
         return MemoryBlocks(self, list(items))
 
 
@@ -27,7 +27,7 @@ class MemoryBlocks(Generic[T]):
     def __len__(self) -> int:
         return len(self.parts)
 
-    def map(self, function: Callable[..., U], *beside: Any) -> "MemoryBlocks[U]":
+    def map(self, function: Callable[..., U], *beside: Any) -> Blocks[U]:
         return MemoryBlocks(self.engine, self.collect(function, *beside))
 
     def collect(self, function: Callable[..., U], *beside: Any) -> list[U]:
@@ -36,7 +36,7 @@ class MemoryBlocks(Generic[T]):
 
     def exchange(
         self, split: Callable[..., Sequence[P]], merge: Callable[[list[P]], U], count: int, *beside: Any
-    ) -> "MemoryBlocks[U]":
+    ) -> Blocks[U]:
         pieces = self.collect(lambda *blocks: check_pieces(split(*blocks), count), *beside)
         shares = {index: [of_block[index] for of_block in pieces] for index in range(count)}
         del pieces  # so that each share is freed once it is merged
