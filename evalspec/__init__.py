@@ -1,1 +1,43 @@
-"""Model evaluations as short text files."""
+"""Model evaluations as short text files.
+
+The names below are imported on first use, so that the command pays only for what it runs.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evalspec.api import Evaluation, check, read, run, run_text
+    from evalspec.diagnostics import DataError, Diagnostic, EvalspecError, SpecError
+    from evalspec.record import Results
+
+__all__ = [
+    "DataError",
+    "Diagnostic",
+    "EvalspecError",
+    "Evaluation",
+    "Results",
+    "SpecError",
+    "check",
+    "read",
+    "run",
+    "run_text",
+]
+
+_HOMES = {
+    "evalspec.api": ("Evaluation", "check", "read", "run", "run_text"),
+    "evalspec.diagnostics": ("DataError", "Diagnostic", "EvalspecError", "SpecError"),
+    "evalspec.record": ("Results",),
+}
+
+if not TYPE_CHECKING:  # or a type checker would accept any name
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module 'evalspec' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

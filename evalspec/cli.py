@@ -1,0 +1,169 @@
+"""The command's arguments and exit status. Each command is imported only when it is asked for."""
+
+import argparse
+import gc
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from evalspec.diagnostics import Diagnostic, EvalspecError
+from evalspec.version import VERSION
+from evalspec.workflow import console
+
+YES, NO, NOT_DONE = 0, 1, 2
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal asked the process to end. As an exception it unwinds the work, which removes temporary files."""
+
+
+def main() -> NoReturn:
+    """Run the command as a process."""
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), _stop)
+    try:
+        status = execute(sys.argv[1:])
+    except Stopped as stopped:
+        console.note("stopped")
+        status = 128 + stopped.args[0]
+    except Exception:
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        console.note("This is a fault in evalspec, not in your files. Please report it with the lines above.")
+        status = NOT_DONE  # Python's own 1 would read as a failed rule
+    gc.freeze()  # spares the collector a walk over every module on the way out
+    sys.exit(status)
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    raise Stopped(number)
+
+
+def execute(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        return YES if _dispatch(_parser().parse_args(arguments)) else NO
+    except SystemExit as usage:
+        return NOT_DONE if usage.code else YES
+    except EvalspecError as error:
+        console.report_errors(error.diagnostics)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        console.report_errors([Diagnostic(f"{where}{error.strerror or error}")])
+    except MemoryError:
+        console.report_errors([Diagnostic("there is not enough memory for this evaluation")])
+    return NOT_DONE
+
+
+def _dispatch(given: argparse.Namespace) -> bool:
+    """Run the command. False is its answer "no"; what cannot be done is an exception."""
+    match given.command:
+        case "run":
+            from evalspec.workflow.run import run
+
+            return run(given.spec, given.out, given.format, dict(given.set), given.scheduler)
+        case "check":
+            from evalspec.workflow.specs import check
+
+            check(given.specs, dict(given.set))
+        case "fmt":
+            from evalspec.workflow.specs import fmt
+
+            return fmt(given.specs, only_check=given.check)
+        case "init":
+            from evalspec.workflow.init import init
+
+            init(given.data, given.target, given.positive, given.task)
+        case "verify":
+            from evalspec.workflow.verify import verify
+
+            return verify(given.spec, given.record, given.scheduler)
+        case "diff":
+            from evalspec.workflow.diff import diff
+
+            return diff(given.files, given.base)
+        case "predict":
+            from evalspec.workflow.predict import predict
+
+            predict(given.spec, given.data, given.model, given.out, dict(given.set))
+        case "metrics":
+            from evalspec.workflow.reference import metrics
+
+            metrics(given.name, markdown=given.markdown)
+        case "schema":
+            from evalspec.workflow.schema import json_schema
+
+            console.emit(json_schema())
+    return True
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="evalspec",
+        description="Evaluate models from a short .eval file: numbers with intervals, a verdict, and a report.",
+        epilog="Exit status: 0 done; 1 done, and the answer is no; 2 could not be done.",
+    )
+    parser.add_argument("--version", action="version", version=f"evalspec {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, does: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+
+    run = command("run", "evaluate a spec, print a summary and write the reports")
+    run.add_argument("spec", metavar="SPEC", type=Path)
+    run.add_argument("--out", metavar="DIR", type=Path, help="default: reports/<the spec's name>")
+    run.add_argument("--format", metavar="LIST", help="any of html,pdf,md,junit,json; default: html,pdf")
+
+    check = command("check", "find every error that needs no data")
+    check.add_argument("specs", metavar="SPEC", type=Path, nargs="+", help="a spec, or a folder of them")
+
+    fmt = command("fmt", "give specs the one canonical layout")
+    fmt.add_argument("specs", metavar="SPEC", type=Path, nargs="+", help="a spec, or a folder of them")
+    fmt.add_argument("--check", action="store_true", help="change nothing; exit 1 if a file would change")
+
+    init = command("init", "print a starter spec for a data file")
+    init.add_argument("data", metavar="DATA", type=Path)
+    init.add_argument("--target", metavar="COLUMN", required=True, help="the column that holds the truth")
+    init.add_argument("--positive", metavar="LABEL", help="the class of interest, when there are two")
+    init.add_argument(
+        "--task", choices=["binary", "multiclass", "regression"], help="default: what the target suggests"
+    )
+
+    verify = command("verify", "run a spec again and compare with an earlier record or report")
+    verify.add_argument("spec", metavar="SPEC", type=Path)
+    verify.add_argument("record", metavar="RECORD", type=Path, help="a results.json, report.html or report.pdf")
+
+    diff = command("diff", "compare two specs, or two records, by meaning")
+    diff.usage = "%(prog)s OLD NEW\n       %(prog)s --base REV FILE [FILE ...]"
+    diff.add_argument("files", metavar="FILE", type=Path, nargs="+", help="a spec, a results.json or a report")
+    diff.add_argument("--base", metavar="REV", help="compare each file with itself at this git revision")
+
+    predict = command("predict", "write a learner's predictions for new rows as CSV")
+    predict.add_argument("spec", metavar="SPEC", type=Path)
+    predict.add_argument("data", metavar="DATA", type=Path)
+    predict.add_argument("--model", metavar="NAME", help="needed when the spec has several learners")
+    predict.add_argument("--out", metavar="FILE", type=Path, help="default: standard output")
+
+    metrics = command("metrics", "list the metrics, or explain one")
+    metrics.add_argument("name", metavar="NAME", nargs="?")
+    metrics.add_argument("--markdown", action="store_true", help="print the reference page")
+
+    command("schema", "print the JSON Schema of results.json")
+
+    for each in (run, check, predict):
+        each.add_argument(
+            "--set", metavar="NAME=VALUE", type=_setting, action="append", default=[], help="override a param"
+        )
+    for each in (run, verify):
+        each.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, or `local` to start one")
+    return parser
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and name.strip()):
+        raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text!r}")
+    return name.strip(), value

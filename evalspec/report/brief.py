@@ -1,0 +1,275 @@
+"""A run in a screenful of plain words, for the terminal, `summary.md` and `junit.xml`."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from evalspec.record import By, Check, Estimate, Results
+
+MODELS_ACROSS = 3
+MOST_LINES = 10  # of one list; the record has the rest
+MOST_FAILURES = 5  # of one rule
+FAILING = ("fail", "undefined", "inconclusive")  # worst first
+
+
+class Section(Struct, frozen=True):
+    """A table whose first row is its header, or lines, or both. A line that starts with a space is a detail."""
+
+    title: str
+    table: list[list[str]] = []
+    lines: list[str] = []
+
+
+def sections(results: Results) -> list[Section]:
+    metrics = {name: model.metrics for name, model in results.models.items()}
+    found = [
+        *_tables("", metrics, results.headline),
+        *_tables(f"Difference from {results.baseline}", results.comparisons, results.headline),
+        Section("Slices", lines=shortened(list(_slices(results)))),
+        Section("Learners", lines=shortened(list(_learners(results)))),
+        Section("Suggested thresholds", lines=shortened(list(_suggestions(results)))),
+        Section("Where errors are worst", lines=shortened(list(_segments(results)))),
+        Section("Predictions", lines=shortened(list(_predictions(results)))),
+        Section("Findings", lines=shortened([each.message for each in results.findings if each.code != "override"])),
+        Section("Rules", lines=list(_rules(results))),
+    ]
+    return [section for section in found if section.table or section.lines]
+
+
+def scope(results: Results) -> str:
+    """What was evaluated, on one line."""
+    rows = results.rows
+    parts: list[str] = [results.task]
+    if results.positive is not None:
+        parts.append(f"positive: {results.target} = {results.positive}" if results.target else results.positive)
+    left_out = [f"{count:,} {how}" for count, how in [(rows.filtered, "filtered"), (rows.dropped, "dropped")] if count]
+    parts.append(f"{counted(results.sample.size, 'row')} scored" + (f" ({', '.join(left_out)})" if left_out else ""))
+    if validation := results.sample.validation:
+        parts.append(
+            {
+                "folds": counted(validation.folds, "fold"),
+                "leave_one_out": "leave one out",
+                "by": f"folds by {validation.detail}",
+                "training": "on the training rows",
+            }.get(validation.kind, "held out")
+        )
+    parts.append(f"{results.confidence * 100:g}% intervals")
+    return "; ".join(parts)
+
+
+def verdict_detail(results: Results) -> str:
+    """What stands beside the verdict: how many rules passed, and each parameter that was overridden."""
+    statuses = [status_of(checks) for checks in by_rule(results).values() if checks[0].level == "require"]
+    checked = [status for status in statuses if status != "skipped"]
+    parts = [f"{checked.count('pass')} of {counted(len(checked), 'requirement')} met"] if checked else []
+    if skipped := len(statuses) - len(checked):
+        parts.append(f"{counted(skipped, 'requirement')} skipped")
+    return "; ".join([", ".join(parts) or "nothing was required", *overrides(results)])
+
+
+def overrides(results: Results) -> list[str]:
+    params = results.provenance.params
+    return [
+        f"{name} overridden to {plain(params[name])} (the spec says {plain(own)})"
+        for name, own in results.provenance.overridden.items()
+    ]
+
+
+def by_rule(results: Results) -> dict[int, list[Check]]:
+    rules: dict[int, list[Check]] = {}
+    for check in results.requirements:
+        rules.setdefault(check.rule, []).append(check)
+    return rules
+
+
+def status_of(checks: Sequence[Check]) -> str:
+    """The worst status among one rule's checks."""
+    seen = {check.status for check in checks}
+    return next((status for status in (*FAILING, "pass") if status in seen), "skipped")
+
+
+def rule_text(check: Check) -> str:
+    return f"{'require' if check.level == 'require' else 'warn unless'} {check.text}"
+
+
+def subject(check: Check) -> str:
+    """The model, slice and class that a check is about."""
+    parts = [check.model, check.by and slice_name(check.by), check.class_ and f"class {check.class_}"]
+    return ", ".join(part for part in parts if part)
+
+
+def outcome(check: Check) -> str:
+    """The numbers that decided a check."""
+    left, right = check.left, check.right
+    if left is None or right is None or left.value is None or right.value is None:
+        return check.reason or (left and left.reason) or (right and right.reason) or check.status
+    digits = digits_apart(left.value, right.value)
+    limit = estimate(right, digits) if _has_width(right) else number(right.value, digits, trimmed=True)
+    text = f"{estimate(left, digits)}, needs {check.operator} {limit}"
+    if check.evidence != "plain" and check.difference and _has_width(check.difference):
+        text += f"; difference {estimate(check.difference, digits)}"
+    return f"{text}; {check.reason}" if check.reason else text
+
+
+def describe(check: Check) -> str:
+    return ": ".join(filter(None, [subject(check), outcome(check)]))
+
+
+def describe_failures(checks: Sequence[Check]) -> list[str]:
+    """One rule's checks that did not pass, worst first."""
+    failing = [check for check in checks if check.status in FAILING]
+    failing.sort(key=lambda check: (FAILING.index(check.status), -_shortfall(check)))
+    mixed = len({check.status for check in failing}) > 1
+    lines = [f"{describe(check)} ({check.status})" if mixed else describe(check) for check in failing]
+    because = [f"because {failing[0].because}"] if failing and failing[0].because else []
+    return shortened(lines, MOST_FAILURES) + because
+
+
+def shortened(lines: list[str], most: int = MOST_LINES) -> list[str]:
+    return lines if len(lines) <= most + 1 else [*lines[:most], f"and {len(lines) - most:,} more"]
+
+
+def slice_name(by: By) -> str:
+    return " and ".join(
+        f"{column} is missing" if label is None else f"{column} = {label}" for column, label in by.items()
+    )
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}" + ("" if count == 1 else "s")
+
+
+def plain(value: float | str) -> str:
+    """A parameter or an option, with every digit that it has."""
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
+
+
+def number(value: float, digits: int = 3, *, trimmed: bool = False) -> str:
+    """
+    >>> [number(each) for each in (0.5, 0.00012345, 1234.56, -0.0, 0.99996, 2e20)]
+    ['0.500', '0.000123', '1,235', '0.000', '0.99996', '2e+20']
+    """
+    size = abs(value)
+    if size >= 1e15 or 0 < size < 0.01:
+        return f"{value:.{digits}g}"
+    places = max(0, digits - (int(math.log10(size)) if size >= 1 else 0))
+    while size < 1 and round(size, places) == 1 and places < 12:  # nearly perfect is not perfect
+        places += 1
+    text = f"{value + 0.0:,.{places}f}"
+    return text.rstrip("0").rstrip(".") if trimmed and "." in text else text
+
+
+def digits_apart(one: float, other: float) -> int:
+    """Enough digits that two numbers which differ do not look alike."""
+    return next((digits for digits in range(3, 13) if number(one, digits) != number(other, digits)), 3)
+
+
+def estimate(found: Estimate, digits: int = 3) -> str:
+    if found.value is None:
+        return "undefined"
+    text = number(found.value, digits)
+    if found.lower is not None and found.upper is not None:
+        text += f" [{number(found.lower, digits)}, {number(found.upper, digits)}]"
+    if found.p_value is not None:
+        text += " p<0.001" if found.p_value < 0.001 else f" p={found.p_value:.3f}"
+    return text
+
+
+def _has_width(found: Estimate) -> bool:
+    return found.lower != found.upper
+
+
+def _shortfall(check: Check) -> float:
+    if check.left and check.right and check.left.value is not None and check.right.value is not None:
+        return abs(check.left.value - check.right.value)
+    return 0.0
+
+
+def _tables(title: str, columns: dict[str, dict[str, Estimate]], metrics: Sequence[str]) -> Iterator[Section]:
+    names = list(columns)
+    for start in range(0, len(names), MODELS_ACROSS):
+        shown = {name: columns[name] for name in names[start : start + MODELS_ACROSS]}
+        rows = [
+            [metric, *(estimate(found[metric]) if metric in found else "" for found in shown.values())]
+            for metric in metrics
+            if any(metric in found for found in shown.values())
+        ]
+        undefined: dict[tuple[str, str], list[str]] = {}
+        for name, found in shown.items():
+            for metric in metrics:
+                if metric in found and found[metric].value is None:
+                    undefined.setdefault((name, found[metric].reason or ""), []).append(metric)
+        reasons = [f"{name} has no {', '.join(lacking)}: {why}" for (name, why), lacking in undefined.items()]
+        if rows:
+            yield Section(title if start == 0 else "", [["", *shown], *rows], reasons)
+
+
+def _slices(results: Results) -> Iterator[str]:
+    """For each slicing, the range of the first metric that has one."""
+    for name, model in results.models.items():
+        for columns in dict.fromkeys(tuple(each.by) for each in model.slices):
+            group = [each for each in model.slices if tuple(each.by) == columns]
+            for metric in results.headline:
+                known = [
+                    (value, ", ".join("(missing)" if label is None else label for label in each.by.values()))
+                    for each in group
+                    if metric in each.metrics and (value := each.metrics[metric].value) is not None
+                ]
+                if known:
+                    ends = [f"{number(value)} ({label})" for value, label in dict.fromkeys([min(known), max(known)])]
+                    where = f"{name} by {' and '.join(columns)}, {counted(len(group), 'slice')}"
+                    yield f"{where}: {metric} {' to '.join(ends)}"
+                    break
+
+
+def _learners(results: Results) -> Iterator[str]:
+    for name, model in results.models.items():
+        facts = [f"chose {option} {plain(value)}" for option, value in model.chosen.items()]
+        if tree := model.tree:
+            facts.append(f"{tree.leaves:,} {'leaf' if tree.leaves == 1 else 'leaves'}, depth {tree.depth:,}")
+            if tree.nodes[0].feature:
+                facts.append(f"first test on {tree.nodes[0].feature}")
+        if facts:
+            yield f"{name} ({model.kind}): {', '.join(facts)}"
+
+
+def _suggestions(results: Results) -> Iterator[str]:
+    for name, model in results.models.items():
+        for each in model.suggestions:
+            if each.threshold is None or each.value is None:
+                yield f"{name}, {each.goal}: none, {each.reason}"
+            else:
+                yield f"{name}, {each.goal}: threshold {plain(each.threshold)} gives {number(each.value)}"
+
+
+def _segments(results: Results) -> Iterator[str]:
+    measure = "mean absolute error" if results.task == "regression" else "error rate"
+    for name, model in results.models.items():
+        for worst in model.error_segments[:1]:
+            where = " and ".join(worst.conditions) or "all rows"
+            yield f"{name}, {where}: {measure} {estimate(worst.error)} on {counted(worst.rows, 'row')}"
+
+
+def _predictions(results: Results) -> Iterator[str]:
+    for each in results.predictions:
+        answer = each.prediction if isinstance(each.prediction, str) else number(each.prediction)
+        path = f" (as {' and '.join(shortened(each.path, MOST_FAILURES))})" if each.path else ""
+        yield f"{each.model}: {answer} for {', '.join(f'{key} {value}' for key, value in each.case.items())}{path}"
+
+
+def _rules(results: Results) -> Iterator[str]:
+    """Every rule that did not pass, after a few that did."""
+    rules = by_rule(results).values()
+    yield from shortened([f"pass: {_tallied(checks)}" for checks in rules if status_of(checks) == "pass"])
+    for checks in rules:
+        status = status_of(checks)
+        if status != "pass":
+            yield f"{status if status == 'skipped' else status.upper()}: {_tallied(checks)}"
+            yield from (f"  {line}" for line in describe_failures(checks) or [outcome(checks[0])])
+
+
+def _tallied(checks: Sequence[Check]) -> str:
+    statuses = [check.status for check in checks]
+    tally = ", ".join(f"{statuses.count(each):,} {each}" for each in (*FAILING, "pass", "skipped") if each in statuses)
+    return rule_text(checks[0]) + (f" ({tally})" if len(checks) > 1 else "")

@@ -1,0 +1,174 @@
+"""Puts a run's files in place together: all of them, or none."""
+
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from evalspec.diagnostics import Diagnostic, EvalspecError
+from evalspec.record import Results
+
+FILE_NAMES = {
+    "json": "results.json",
+    "html": "report.html",
+    "pdf": "report.pdf",
+    "md": "summary.md",
+    "junit": "junit.xml",
+}
+DEFAULT_FORMATS = ("html", "pdf")
+
+# Bytes that tell our file from another tool's of the same name.
+_MARKS = {"html": b'<template id="record"', "pdf": b"%PDF-", "md": b"<!-- evalspec -->", "junit": b'name="evalspec"'}
+
+
+class Written(Struct, frozen=True):
+    files: dict[str, Path]  # by format
+    notes: list[str]  # what the user should know: no PDF, a missing glyph, an outdated report
+
+
+def destinations(folder: Path, formats: str | Iterable[str] | None, inputs: Sequence[Path]) -> dict[str, Path]:
+    """The file for each format. Cheap enough to call before a long run, to refuse early."""
+    if isinstance(formats, str):
+        formats = formats.split(",")
+    wanted = [name.strip().lower() for name in (DEFAULT_FORMATS if formats is None else formats)]
+    for name in wanted:
+        if name not in FILE_NAMES:
+            raise EvalspecError(Diagnostic(f'unknown format "{name}"', hint=f"choose among {', '.join(FILE_NAMES)}"))
+    paths = {name: folder / file for name, file in FILE_NAMES.items() if name == "json" or name in wanted}
+    check_destinations(paths.values(), inputs)
+    return paths
+
+
+def check_destinations(paths: Iterable[Path], inputs: Sequence[Path]) -> None:
+    """Refuse to replace an input, or anything that is not an ordinary file."""
+    for path in paths:
+        blocker = next((parent for parent in path.parents if parent.exists()), None)
+        if blocker and not blocker.is_dir():
+            problem = f"{blocker} is not a folder"
+        elif path.exists() and not path.is_file():
+            problem = "it is there already, and is not an ordinary file"
+        elif _is_among(path, inputs):
+            problem = "it is an input of this run"
+        else:
+            continue
+        raise EvalspecError(Diagnostic(f"cannot write {path}: {problem}", hint="choose another place with --out"))
+
+
+def write_outputs(
+    results: Results, folder: Path, formats: str | Iterable[str] | None = None, inputs: Sequence[Path] = ()
+) -> Written:
+    paths = destinations(folder, formats, inputs)
+    contents: dict[str, bytes] = {}
+    notes: list[str] = []
+    for name in paths:
+        if name != "pdf":
+            contents[name] = _render(name, results)
+            continue
+        from evalspec.report.pdf import PangoMissing, render_pdf
+
+        try:
+            pdf = render_pdf(results)
+        except PangoMissing as missing:
+            if formats is not None:
+                raise
+            notes += ["; ".join(filter(None, [each.message, each.hint])) for each in missing.diagnostics]
+        else:
+            contents[name] = pdf.content
+            notes += pdf.warnings
+    outdated = _outdated(folder, contents, inputs)
+    put_in_place({paths[name]: content for name, content in contents.items()}, renames=outdated)
+    notes += [
+        f"{old.name} was from an earlier run with other results; it is now {new}" for old, new in outdated.items()
+    ]
+    return Written({name: paths[name] for name in contents}, notes)
+
+
+def _render(name: str, results: Results) -> bytes:
+    match name:
+        case "html":
+            from evalspec.report.html import render_html
+
+            return render_html(results).encode()
+        case "md":
+            from evalspec.report.markdown import render_markdown
+
+            return render_markdown(results).encode()
+        case "junit":
+            from evalspec.report.junit import render_junit
+
+            return render_junit(results).encode()
+    from evalspec.evaluation.records import to_json
+
+    return to_json(results)
+
+
+def _outdated(folder: Path, contents: Mapping[str, bytes], inputs: Sequence[Path]) -> dict[Path, Path]:
+    """New names for the reports that would be left beside a record which they no longer describe."""
+    record = folder / FILE_NAMES["json"]
+    if not record.exists() or record.read_bytes() == contents["json"]:
+        return {}
+    left = {folder / FILE_NAMES[name]: mark for name, mark in _MARKS.items() if name not in contents}
+    return {
+        path: path.with_stem(f"{path.stem}.outdated")
+        for path, mark in left.items()
+        if path.is_file() and not _is_among(path, inputs) and mark in path.read_bytes()
+    }
+
+
+def _is_among(path: Path, others: Sequence[Path]) -> bool:
+    return path.exists() and any(other.exists() and path.samefile(other) for other in others)
+
+
+def put_in_place(contents: Mapping[Path, bytes], renames: Mapping[Path, Path] | None = None) -> None:
+    """Write files of one folder. If any step fails, the folder is left as it was."""
+    path = next(iter(contents))
+    moves = dict(renames or {})
+    done: list[tuple[Path, Path]] = []
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _signals_held(), tempfile.TemporaryDirectory(dir=path.parent, prefix=".evalspec-") as staging:
+            for number, (path, content) in enumerate(contents.items()):
+                draft = Path(staging, f"new-{number}")
+                draft.write_bytes(content)
+                if path.exists():
+                    draft.chmod(path.stat().st_mode)  # a file that was made private stays private
+                moves[draft] = path
+            try:
+                for number, (source, path) in enumerate(moves.items()):
+                    if os.path.lexists(path):
+                        done.append((path, path.replace(Path(staging, f"old-{number}"))))
+                    done.append((source, source.replace(path)))
+            except OSError:
+                for source, target in reversed(done):
+                    target.replace(source)
+                raise
+    except OSError as error:
+        message = f"cannot write {path}: {error.strerror}"
+        raise EvalspecError(Diagnostic(message, hint="no file was changed")) from error
+
+
+@contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off Ctrl-C and termination for the moment that the files take to land."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    handlers = {
+        number: signal.signal(number, lambda caught, _frame: received.append(caught))
+        for number in numbers
+        if signal.getsignal(number) is not None  # None is a handler from outside Python, which cannot be put back
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number in received:
+            signal.raise_signal(number)

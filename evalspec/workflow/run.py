@@ -1,0 +1,36 @@
+"""`evalspec run`."""
+
+from pathlib import Path
+
+from evalspec import api, progress
+from evalspec.language.spec import Spec
+from evalspec.record import Results
+from evalspec.report.annotations import in_github_actions
+from evalspec.report.brief import by_rule, describe_failures
+from evalspec.report.outputs import destinations
+from evalspec.report.terminal import render_terminal
+from evalspec.workflow import console
+
+
+def run(path: Path, out: Path | None, formats: str | None, params: api.Params, scheduler: str | None) -> bool:
+    spec = api.check(path, params=params)
+    folder = out or Path("reports", path.stem)
+    destinations(folder, formats, api.input_files(spec))
+    with progress.shown():
+        evaluation = api.Evaluation.of(spec, scheduler=scheduler)
+        written = evaluation.write(folder, formats)
+    console.show(render_terminal(evaluation.results, colour=console.wants_colour()))
+    console.say(f"\nWrote {', '.join(map(str, written.files.values()))}")
+    for note in written.notes:
+        console.note(f"note: {note}")
+    if in_github_actions():
+        _annotate_rules(spec, evaluation.results)
+    return evaluation.passed
+
+
+def _annotate_rules(spec: Spec, results: Results) -> None:
+    for rule, checks in by_rule(results).items():
+        if failures := describe_failures(checks):
+            requirement = spec.requirements[rule]
+            level: console.Level = "error" if requirement.level == "require" else "warning"
+            console.annotate(level, requirement.text, "\n".join(failures), requirement.at)
