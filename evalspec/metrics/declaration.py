@@ -1,13 +1,19 @@
 """What is said of a metric, once. Checking, docs, the glossary and the common tests all read this."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
+
+from evalspec.metrics.fit import Compute
 
 Task = Literal["binary", "multiclass", "regression"]
 
 # What a model must supply. A probability is also a score; "nothing" is a fact of the data alone.
 Output = Literal["nothing", "labels", "score", "probability", "numbers"]
+
+
+def in_classification(output: Output) -> dict[Task, Output]:
+    return {"binary": output, "multiclass": output}
 
 
 class Metric(Struct, frozen=True, kw_only=True):
@@ -17,7 +23,7 @@ class Metric(Struct, frozen=True, kw_only=True):
     formula: str
     source: str
     needs: dict[Task, Output]  # the tasks in which the bare name means something
-    compute: Any
+    compute: Compute | None  # None for `psi`, which compares slices: see stability.py
     aliases: tuple[str, ...] = ()
     undefined: str = ""  # the reason given when there is no value
     needs_truth: bool = True

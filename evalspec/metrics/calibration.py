@@ -1,0 +1,109 @@
+"""Logistic recalibration: the regression of the outcome on the log-odds that the model stated."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evalspec.arrays import Floats, Mask
+from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.order import Ranked, by_score, fit_ranked
+from evalspec.metrics.passes import Job, together
+from evalspec.metrics.ranking import Cells, Ranking
+from evalspec.metrics.sample import Sample
+
+CLIP = 2.0**-52
+_MOST_STEPS = 200
+_LAST_STEP = 1e-5  # Newton's method squares the error, so the step after this one would be about 1e-10
+_LONGEST_STEP = 8.0
+
+
+def calibration_slope(sample: Sample, part: Part) -> Job[Fit]:
+    return _fit(sample, part, with_slope=True)
+
+
+def calibration_intercept(sample: Sample, part: Part) -> Job[Fit]:
+    return _fit(sample, part, with_slope=False)
+
+
+def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
+    assert part.model is not None
+    ranking = sample.ranking(by_score, part.model, part.label, part.grouping)
+    exists = (ranking.positives > 0) & (ranking.negatives > 0)
+    if with_slope:
+        exists &= yield from _classes_overlap(ranking)
+    line, inverse = yield from _newton(lambda line: ranking.add(lambda c: _sums(c, line, with_slope)), exists)
+
+    def influence(cells: Cells) -> tuple[Floats, Floats]:
+        spread, fitted = cells.groups.spread, _fitted(cells, line, with_slope)
+        lever = spread(inverse[1]) + spread(inverse[2]) * cells.keep(_log_odds) if with_slope else spread(inverse[0])
+        fitted *= lever
+        return lever - fitted, fitted
+
+    ones = np.ones(len(exists))
+    return fit_ranked(sample, part, by_score, Ranked(line[int(with_slope)], influence, (ones, -ones)))
+
+
+def _classes_overlap(ranking: Ranking) -> Job[Mask]:
+    """Whether each class has a row above one of the other. Otherwise no finite slope is best."""
+    one, other = yield from together(
+        [
+            ranking.total(lambda cells: cells.negatives * (cells.tp - cells.positives)),
+            ranking.total(lambda cells: cells.positives * (cells.fp - cells.negatives)),
+        ]
+    )
+    return (one > 0) & (other > 0)
+
+
+def _odds_against(cells: Cells) -> Floats:
+    probability = np.clip(cells.score, CLIP, 1 - CLIP)
+    return (1 - probability) / probability
+
+
+def _log_odds(cells: Cells) -> Floats:
+    return -np.log(cells.keep(_odds_against))
+
+
+def _fitted(cells: Cells, line: Floats, with_slope: bool) -> Floats:
+    spread = cells.groups.spread
+    if with_slope:
+        against = np.exp(cells.keep(_log_odds) * spread(-line[1]) - spread(line[0]))
+    else:
+        against = cells.keep(_odds_against) * spread(np.exp(-line[0]))
+    against += 1
+    return np.reciprocal(against, out=against)
+
+
+def _sums(cells: Cells, line: Floats, with_slope: bool) -> Floats:
+    """The likelihood's gradient (two entries) and its curvature (three)."""
+    total, fitted = cells.groups.total, _fitted(cells, line, with_slope)
+    expected = cells.mass * fitted
+    residual, curvature = cells.positives - expected, expected * (1 - fitted)
+    if not with_slope:
+        nothing = np.zeros(cells.groups.size)
+        return np.array([total(residual), nothing, total(curvature), nothing, nothing + 1])
+    x = cells.keep(_log_odds)
+    mixed = curvature * x
+    return np.array([total(term) for term in (residual, residual * x, curvature, mixed, mixed * x)])
+
+
+def _newton(sums: Callable[[Floats], Job[Floats]], exists: Mask) -> Job[tuple[Floats, Floats]]:
+    """Each group's intercept and slope, with the inverse curvature there. A step that overshoots is halved."""
+    size = len(exists)
+    line, step = np.array([np.zeros(size), np.ones(size)]), np.zeros((2, size))
+    promise, inverse, active = np.zeros(size), np.full((3, size), np.nan), exists.copy()
+    for _ in range(_MOST_STEPS):
+        if not active.any():
+            break
+        by_intercept, by_slope, flat, mixed, steep = yield from sums(line)
+        gradient = np.array([by_intercept, by_slope])
+        overshot = (gradient * step).sum(axis=0) < -0.5 * promise
+        steep = steep + 1e-14 * (steep + flat)  # keeps the curvature invertible when one score carries it all
+        inverse = np.where(active, np.array([steep, -mixed, flat]) / (flat * steep - mixed**2), inverse)
+        ahead = np.array([(inverse[:2] * gradient).sum(axis=0), (inverse[1:] * gradient).sum(axis=0)])
+        length = np.abs(ahead).max(axis=0)
+        ahead *= np.minimum(1, _LONGEST_STEP * (1 + np.abs(line).max(axis=0) / 4) / length.clip(1e-300))
+        line = line + np.where(active, np.where(overshot, -step / 2, ahead), 0)
+        step = np.where(overshot, step / 2, ahead)
+        promise = np.where(overshot, promise / 2, (gradient * ahead).sum(axis=0))
+        active &= overshot | (length > _LAST_STEP)
+    return np.where(exists & ~active, line, np.nan), inverse

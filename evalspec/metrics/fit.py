@@ -1,0 +1,46 @@
+"""What every kind of metric is asked, and what it answers."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from evalspec.arrays import Floats, Mask
+from evalspec.blocks.base import Blocks
+from evalspec.metrics.groups import EVERYONE, Grouping
+from evalspec.metrics.passes import Job
+from evalspec.metrics.rows import Predictor, View
+
+if TYPE_CHECKING:
+    from evalspec.metrics.sample import Sample
+
+
+class Part(Struct, frozen=True):
+    """One metric of one model, in every group of a grouping."""
+
+    metric: str
+    model: Predictor | None
+    grouping: Grouping = EVERYONE
+    label: int | None = None  # one class against the rest
+    argument: float | None = None
+
+
+# How much a unit of each row's weight moves its group's value: worked out from a block, or kept beside it.
+RowInfluence = Callable[[View], Floats] | Blocks[Floats]
+
+
+class Fit(Struct, frozen=True, kw_only=True):
+    """A value for each group, not finite where it is undefined, and the means to find its uncertainty."""
+
+    value: Floats
+    influence: Callable[[], RowInfluence] | None = None
+    # Sums of the squares and fourth powers of the influence values, where unclustered rows allow a shorter way.
+    moments: Callable[[], Job[Floats]] | None = None
+    behind: Floats | None = None  # the effective rows that a value of no variance rests on; default: the group's
+    behind_rows: Callable[[View], Mask] | None = None  # which rows those are
+    bounds: tuple[float, Floats | float] | None = None  # a range narrower than the declared one
+    exact_if_constant: bool = False
+    quantiles: Callable[[Floats], Job[Floats]] | None = None  # the values at these shares, by share and group
+
+
+Compute = Callable[["Sample", Part], Job[Fit]]

@@ -1,0 +1,86 @@
+"""Slices of the rows. Every metric is computed for all groups of a grouping at once."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from evalspec.arrays import Codes, Floats, Mask
+
+if TYPE_CHECKING:
+    from evalspec.data.table import Block
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+class Grouping(Struct, frozen=True, eq=False):
+    """Puts every row in one of `size` groups."""
+
+    size: int
+    codes: "Callable[[Block], Codes]"
+
+
+EVERYONE = Grouping(1, lambda block: np.zeros(block.rows, np.int8))
+
+
+class Groups:
+    """Values arranged group after group: `ids` are the groups that are present, `lengths` their extents."""
+
+    def __init__(self, size: int, ids: Codes, lengths: Codes, order: Codes | None = None) -> None:
+        self.size, self.ids, self.lengths, self.order = size, ids, lengths, order
+        self.starts = np.cumsum(lengths) - lengths
+
+    @classmethod
+    def single(cls, rows: int) -> "Groups":
+        return cls(1, np.zeros(1, np.intp), np.array([rows]))
+
+    @classmethod
+    def of(cls, codes: Codes, size: int) -> "Groups":
+        """Arrange rows by their codes, keeping their order within a group."""
+        narrow = codes.astype(np.min_scalar_type(size), copy=False)  # a radix sort needs 16 bits or fewer
+        order = np.argsort(narrow, kind="stable")
+        lengths = np.diff(np.searchsorted(narrow.take(order), np.arange(size + 1, dtype=narrow.dtype)))
+        ids = np.flatnonzero(lengths)
+        return cls(size, ids, lengths[ids], order)
+
+    def arrange(self, values: Array) -> Array:
+        return values if self.order is None else values.take(self.order)  # type: ignore[return-value]
+
+    def restore(self, values: Floats) -> Floats:
+        """Put arranged values back in the order of the rows."""
+        if self.order is None:
+            return values
+        restored = np.empty_like(values)
+        restored[self.order] = values
+        return restored
+
+    def total(self, values: Floats | Mask, combine: np.ufunc = np.add) -> Floats:
+        totals = np.zeros(self.size)
+        totals[self.ids] = combine.reduceat(values, self.starts, dtype=np.float64)
+        return totals
+
+    def moments(self, values: Floats, copies: Floats | None) -> Floats:
+        """The totals of the squares and of the fourth powers."""
+        squares = values * values
+        counted = squares if copies is None else squares * copies
+        second = self.total(counted)
+        counted *= squares
+        return np.array([second, self.total(counted)])
+
+    def spread(self, per_group: Floats) -> Floats:
+        """Each arranged value's own group's entry. One group gives one entry, which broadcasts."""
+        return per_group[self.ids] if len(self.ids) == 1 else np.repeat(per_group[self.ids], self.lengths)
+
+    def spans(self) -> list[slice]:
+        return [slice(start, start + n) for start, n in zip(self.starts.tolist(), self.lengths.tolist(), strict=True)]
+
+
+def bins(values: Floats, edges: Floats, *, closed_left: bool) -> Codes:
+    """The bin of each value among a few inner edges; comparing with each edge beats a search."""
+    passes = np.greater_equal if closed_left else np.greater
+    codes = np.zeros(len(values), np.int8)
+    for edge in edges:
+        codes += passes(values, edge).view(np.int8)
+    return codes

@@ -1,0 +1,155 @@
+"""Metrics of stated probabilities."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from evalspec.arrays import Floats
+from evalspec.messages import translatable
+from evalspec.metrics.calibration import CLIP, calibration_intercept, calibration_slope
+from evalspec.metrics.confusion import MASS
+from evalspec.metrics.declaration import Metric, in_classification
+from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.groups import bins
+from evalspec.metrics.of_labels import ONE_CLASS
+from evalspec.metrics.passes import Job
+from evalspec.metrics.rows import Rows, View
+from evalspec.metrics.sample import Sample
+from evalspec.metrics.sums import SumFormula, mean_of
+
+COX = "Cox (1958), Biometrika 45; Van Calster and others (2019), BMC Medicine 17"
+_BINS = 10
+
+
+def _log_likelihood(rows: Rows) -> Floats:
+    clipped = np.clip(rows.probability_of_truth, CLIP, 1 - CLIP)
+    return np.log(clipped, out=clipped)
+
+
+def _squared_miss(rows: Rows) -> Floats:
+    if rows.label is not None:
+        miss = rows.event - rows.score
+        return np.square(miss, out=miss)
+    miss = rows.probabilities.copy()
+    miss[np.arange(len(miss)), rows.true_class] -= 1
+    return np.asarray(np.einsum("ij,ij->i", miss, miss))
+
+
+def _brier(sample: Sample, part: Part) -> Job[Fit]:
+    fit = yield from mean_of(_squared_miss)(sample, part)
+    return fit if part.label is None else replace(fit, bounds=(0.0, 1.0))
+
+
+def _prediction(rows: Rows) -> Floats:
+    return rows.predicted_number if rows.is_numeric else rows.score
+
+
+def _mean_prediction(sample: Sample, part: Part) -> Job[Fit]:
+    fit = yield from mean_of(_prediction)(sample, part)
+    return replace(fit, exact_if_constant=True, bounds=(0.0, 1.0) if sample.setting.classes else None)
+
+
+def _ece(sample: Sample, part: Part) -> Job[Fit]:
+    grouping = part.grouping
+
+    def gaps(view: View) -> Floats:
+        stated, came_true = view.rows(part.model, part.label).claim
+        place = bins(stated, np.arange(1, _BINS) / _BINS, closed_left=True) + view.codes(grouping) * np.intp(_BINS)
+        gap = came_true - stated
+        return np.bincount(place, gap if view.mass is None else gap * view.mass, grouping.size * _BINS) * 1.0
+
+    summed = yield from sample.add(gaps)
+    return Fit(value=np.abs(summed).reshape(-1, _BINS).sum(axis=1) / sample.census(grouping).totals[MASS])
+
+
+METRICS = (
+    Metric(
+        name="log_loss",
+        title=translatable("Log loss"),
+        meaning=translatable("The average surprise at the true class. Confident mistakes cost the most."),
+        formula="mean(−ln P(true class))",
+        source="Good (1952), Journal of the Royal Statistical Society B 14(1)",
+        needs=in_classification("probability"),
+        one_class=True,
+        compute=SumFormula((_log_likelihood,), lambda total, summed: -summed / total),
+        highest=None,
+        better="lower",
+        interval="log",
+        default_for=("binary", "multiclass"),
+    ),
+    Metric(
+        name="brier",
+        title=translatable("Brier score"),
+        meaning=translatable(
+            "The mean squared gap between probability and outcome. With several classes, summed over them."
+        ),
+        formula="mean((probability − outcome)²)",
+        source="Brier (1950), Monthly Weather Review 78(1)",
+        needs=in_classification("probability"),
+        one_class=True,
+        compute=_brier,
+        highest=2,
+        better="lower",
+        interval="log",
+        default_for=("binary", "multiclass"),
+    ),
+    Metric(
+        name="ece",
+        title=translatable("Expected calibration error"),
+        meaning=translatable(
+            "The mean gap between stated probability and observed rate, in ten bins of equal width. "
+            "With several classes, for the likeliest one."
+        ),
+        formula="sum(rows(bin) × |observed − stated|) / n",
+        source="Naeini, Cooper and Hauskrecht (2015), AAAI",
+        needs=in_classification("probability"),
+        one_class=True,
+        compute=_ece,
+        better="lower",
+        interval=None,
+    ),
+    Metric(
+        name="mean_prediction",
+        title=translatable("Mean prediction"),
+        meaning=translatable("The average of the model's probabilities or predicted numbers."),
+        formula="mean(prediction)",
+        source="A plain mean",
+        needs={"binary": "probability", "regression": "numbers"},
+        needs_truth=False,
+        one_class=True,
+        compute=_mean_prediction,
+        lowest=None,
+        highest=None,
+        better=None,
+        interval="signed",
+    ),
+    Metric(
+        name="calibration_slope",
+        title=translatable("Calibration slope"),
+        meaning=translatable("1 is ideal. Below 1 the probabilities are too extreme; above 1, too timid."),
+        formula="b in logit P(positive) = a + b × logit(probability)",
+        source=COX,
+        undefined=translatable("the probabilities of the two classes do not overlap, or there is only one class"),
+        needs={"binary": "probability"},
+        one_class=True,
+        compute=calibration_slope,
+        lowest=None,
+        highest=None,
+        better=None,
+        interval="signed",
+    ),
+    Metric(
+        name="calibration_intercept",
+        title=translatable("Calibration intercept"),
+        meaning=translatable("0 is ideal. Below 0 the probabilities are too high overall; above 0, too low."),
+        formula="a in logit P(positive) = a + logit(probability)",
+        source=COX,
+        undefined=ONE_CLASS,
+        needs={"binary": "probability"},
+        one_class=True,
+        compute=calibration_intercept,
+        lowest=None,
+        highest=None,
+        better=None,
+        interval="signed",
+    ),
+)

@@ -1,0 +1,170 @@
+"""Metrics of how a score ranks the rows. Equal scores are one threshold."""
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.messages import translatable
+from evalspec.metrics.declaration import Metric, in_classification
+from evalspec.metrics.of_labels import FAWCETT, NO_POSITIVES, ONE_CLASS
+from evalspec.metrics.order import OrderFormula, Ranked
+from evalspec.metrics.passes import Job
+from evalspec.metrics.ranking import Cells, Ranking
+
+SIDDIQI = "Siddiqi (2006), Credit Risk Scorecards"
+
+
+def _positives_above(cells: Cells) -> Floats:
+    return cells.tp - 0.5 * cells.positives
+
+
+def _roc_auc(ranking: Ranking, _: float) -> Job[Ranked]:
+    positives, negatives = ranking.positives, ranking.negatives
+    won = yield from ranking.total(lambda cells: cells.negatives * _positives_above(cells))
+    pairs = positives * negatives
+
+    def influence(cells: Cells) -> tuple[Floats, Floats]:
+        """How many more pairs a row wins than the average row of its class."""
+        spread = cells.groups.spread
+        negatives_above = cells.fp - 0.5 * cells.negatives
+        return spread(negatives - won / positives) - negatives_above, _positives_above(cells) - spread(won / negatives)
+
+    return Ranked(won / pairs, influence, (1 / pairs, 1 / pairs))
+
+
+def _gini(ranking: Ranking, _: float) -> Job[Ranked]:
+    auc = yield from _roc_auc(ranking, _)
+    assert auc.factors is not None
+    return Ranked(2 * auc.value - 1, auc.influence, (2 * auc.factors[0], 2 * auc.factors[1]))
+
+
+def _precision_terms(cells: Cells) -> tuple[Floats, Floats, Floats]:
+    """Precision; and how one more selected row, positive or negative, changes positives × precision."""
+    precision = cells.tp / cells.selected
+    share = cells.positives / cells.selected
+    fall = share * precision
+    return precision, share - fall, fall
+
+
+def _average_precision(ranking: Ranking, _: float) -> Job[Ranked]:
+    def range_sums(cells: Cells) -> list[Floats]:
+        precision, rise, fall = _precision_terms(cells)
+        return [cells.groups.total(term) for term in (cells.positives * precision, rise, fall)]
+
+    summed, rises, falls = np.array((yield from ranking.ask(range_sums))).swapaxes(0, 1)
+    average = summed.sum(axis=0) / ranking.positives
+
+    def influence(cells: Cells) -> tuple[Floats, Floats]:
+        precision, rise, fall = _precision_terms(cells)
+        precision += cells.from_below(rise, rises)
+        return precision - cells.groups.spread(average), cells.from_below(fall, falls)
+
+    return Ranked(average, influence, (1 / ranking.positives, -1 / ranking.positives))
+
+
+def _ks(ranking: Ranking, _: float) -> Job[Ranked]:
+    def widest(cells: Cells) -> Floats:
+        return cells.groups.total(np.abs(cells.tp / cells.all_positives - cells.fp / cells.all_negatives), np.maximum)
+
+    return Ranked(np.max((yield from ranking.ask(widest)), axis=0))
+
+
+def _lift(ranking: Ranking, share: float) -> Job[Ranked]:
+    def found(cells: Cells) -> Floats:
+        room = share * (cells.all_positives + cells.all_negatives) - (cells.selected - cells.mass)
+        return cells.positives * np.clip(room / cells.mass, 0, 1)
+
+    return Ranked((yield from ranking.total(found)) / (share * ranking.positives))
+
+
+def _recall_at_fpr(ranking: Ranking, limit: float) -> Job[Ranked]:
+    found = yield from ranking.total(lambda c: c.positives * (c.fp <= limit * (1 + 1e-12) * c.all_negatives))
+    return Ranked(np.where(ranking.negatives > 0, found / ranking.positives, np.nan))
+
+
+METRICS = (
+    Metric(
+        name="roc_auc",
+        aliases=("auc",),
+        title=translatable("ROC AUC"),
+        meaning=translatable(
+            "The chance that a positive row outscores a negative one: 0.5 is chance. "
+            "With several classes, the mean of each against the rest."
+        ),
+        formula="P(positive > negative) + P(tie) / 2",
+        source="Hanley and McNeil (1982), Radiology 143(1); DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44(3)",
+        undefined=ONE_CLASS,
+        needs=in_classification("score"),
+        one_class=True,
+        compute=OrderFormula(_roc_auc, two_sample=True),
+        interval="rank",
+        default_for=("binary", "multiclass"),
+    ),
+    Metric(
+        name="average_precision",
+        title=translatable("Average precision"),
+        meaning=translatable(
+            "The mean precision at the score of each positive row: chance is the prevalence. "
+            "With several classes, the mean of each against the rest."
+        ),
+        formula="sum(step in recall × precision)",
+        source="Boyd, Eng and Page (2013), ECML PKDD",
+        undefined=NO_POSITIVES,
+        needs=in_classification("score"),
+        one_class=True,
+        compute=OrderFormula(_average_precision),
+        interval="rank",
+        default_for=("binary", "multiclass"),
+    ),
+    Metric(
+        name="gini",
+        title=translatable("Gini"),
+        meaning=translatable("ROC AUC on a scale where 0 is chance and 1 is perfect."),
+        formula="2 × roc_auc − 1",
+        source=SIDDIQI,
+        undefined=ONE_CLASS,
+        needs={"binary": "score"},
+        one_class=True,
+        compute=OrderFormula(_gini, two_sample=True),
+        lowest=-1,
+        interval="rank",
+    ),
+    Metric(
+        name="ks",
+        title=translatable("Kolmogorov–Smirnov"),
+        meaning=translatable("The widest gap between the score distributions of the two classes."),
+        formula="max(|recall − fpr|)",
+        source=SIDDIQI,
+        undefined=ONE_CLASS,
+        needs={"binary": "score"},
+        one_class=True,
+        compute=OrderFormula(_ks),
+        interval=None,
+    ),
+    Metric(
+        name="lift",
+        title=translatable("Lift"),
+        meaning=translatable("How many times more common positives are in the top share of scores than overall."),
+        formula="precision(top share) / prevalence",
+        source=SIDDIQI,
+        undefined=NO_POSITIVES,
+        needs={"binary": "score"},
+        one_class=True,
+        argument="share",
+        compute=OrderFormula(_lift),
+        highest=None,
+        interval=None,
+    ),
+    Metric(
+        name="recall_at_fpr",
+        title=translatable("Recall at a false positive rate"),
+        meaning=translatable("The best recall of any threshold whose false positive rate is within the limit."),
+        formula="max(recall), fpr <= limit",
+        source=FAWCETT,
+        undefined=ONE_CLASS,
+        needs={"binary": "score"},
+        one_class=True,
+        argument="share",
+        compute=OrderFormula(_recall_at_fpr),
+        interval=None,
+    ),
+)

@@ -1,0 +1,165 @@
+"""Metrics of the order of scores, averaged over classes and over folds where that is called for."""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Floats, Mask
+from evalspec.blocks.base import Blocks
+from evalspec.metrics.confusion import ROWS, effective_rows
+from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.passes import Job, together
+from evalspec.metrics.ranking import CellInfluence, Cells, Ranking
+from evalspec.metrics.rows import Rows, View
+from evalspec.metrics.sample import RankBy, Sample
+
+
+class Ranked(Struct, frozen=True):
+    """A metric of one ranking."""
+
+    value: Floats
+    influence: CellInfluence | None = None
+    # Constants of each group, for positives and negatives, kept out of `influence` to save work on every cell.
+    factors: tuple[Floats, Floats] | None = None
+
+
+def by_score(rows: Rows) -> tuple[Floats, Mask]:
+    return rows.score, rows.event
+
+
+def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked) -> Fit:
+    """The fit of a metric that rests on one ranking."""
+    model, label, grouping, influence, factors = part.model, part.label, part.grouping, ranked.influence, ranked.factors
+    assert model is not None
+    if influence is None or factors is None:
+        return Fit(value=ranked.value)
+
+    def cell_moments(cells: Cells) -> Floats:
+        sides = zip(influence(cells), (cells.positives, cells.negatives), factors, strict=True)
+        second, fourth = np.zeros((2, grouping.size))
+        for values, copies, factor in sides:
+            squares, fourths = cells.groups.moments(np.broadcast_to(values, copies.shape), copies)
+            second += np.where(squares == 0, 0, squares * factor**2)
+            fourth += np.where(squares == 0, 0, fourths * factor**4)
+        return np.array([second, fourth])
+
+    return Fit(
+        value=ranked.value,
+        influence=lambda: sample.ranking(by, model, label, grouping, traceable=True).onto_rows(_scaled(ranked)),
+        moments=None if sample.weighted else lambda: sample.ranking(by, model, label, grouping).add(cell_moments),
+    )
+
+
+class OrderFormula(Struct, frozen=True):
+    """`formula` takes a ranking and the metric's argument."""
+
+    formula: Callable[[Ranking, float], Job[Ranked]]
+    two_sample: bool = False  # scales influence values by √(m / (m − 1)) in each class of m rows, as DeLong does
+
+    def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
+        assert part.model is not None
+        if part.label is None or part.model.by_fold:
+            fit = yield from self._averaged(sample, part)
+        else:
+            ranking = sample.ranking(by_score, part.model, part.label, part.grouping)
+            ranked = yield from self._one(sample, ranking, part)
+            fit = fit_ranked(sample, part, by_score, ranked)
+        return _with_smallest_class(sample, part, fit)
+
+    def _one(self, sample: Sample, ranking: Ranking, part: Part) -> Job[Ranked]:
+        ranked = yield from self.formula(ranking, part.argument or 0.0)
+        if not self.two_sample or ranked.factors is None:
+            return ranked
+        positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, part))
+        return Ranked(ranked.value, ranked.influence, (ranked.factors[0] * positive, ranked.factors[1] * negative))
+
+    def _averaged(self, sample: Sample, part: Part) -> Job[Fit]:
+        """The mean, over the classes in a group's truth, of the mean over the folds that hold both sides."""
+        model, size = part.model, part.grouping.size
+        assert model is not None
+        grouping, owner = sample.within_folds(part.grouping) if model.by_fold else (part.grouping, np.arange(size))
+        present = np.flatnonzero(sample.census(part.grouping).by_class[ROWS].any(axis=1)).tolist()
+        parts = [Part(part.metric, model, grouping, label, part.argument) for label in present]
+        if part.label is not None:
+            parts = [Part(part.metric, model, grouping, part.label, part.argument)]
+        if model.by_fold and grouping.size == sample.length:  # one row in each fold
+            return Fit(value=np.full(size, np.nan))
+        rankings = [sample.ranking(by_score, model, one.label, grouping, traceable=True) for one in parts]
+        each = yield from together(self._one(sample, *pair) for pair in zip(rankings, parts, strict=True))
+
+        counted = np.isfinite([ranked.value for ranked in each])
+        if model.by_fold:
+            counted &= np.array([ranking.negatives > 0 for ranking in rankings])
+        folds = np.array([np.bincount(owner, row, size) for row in counted])
+        classes = np.count_nonzero(folds, axis=0)
+        shares = np.where(counted, 1 / (folds * classes)[:, owner], 0)
+        weighted = np.where(counted, shares * np.array([ranked.value for ranked in each]), 0).sum(axis=0)
+        value = np.where(classes > 0, np.bincount(owner, weighted, size), np.nan)
+        if each[0].influence is None:
+            return Fit(value=value)
+
+        def influence() -> Blocks[Floats]:
+            return reduce(
+                lambda summed, more: summed.map(np.add, more),
+                (
+                    ranking.onto_rows(_shared(ranked, share, ranked.value - value[owner], _class_rows(sample, one)))
+                    for ranking, ranked, share, one in zip(rankings, each, shares, parts, strict=True)
+                ),
+            )
+
+        return Fit(value=value, influence=influence)
+
+
+def _class_rows(sample: Sample, part: Part) -> tuple[Floats, Floats]:
+    census = sample.census(part.grouping)
+    positives = census.by_class[ROWS, part.label]
+    return positives, census.totals[ROWS] - positives
+
+
+def _scaled(ranked: Ranked) -> CellInfluence:
+    influence, factors = ranked.influence, ranked.factors
+    assert influence is not None and factors is not None
+
+    def scaled(cells: Cells) -> tuple[Floats, Floats]:
+        positive, negative = influence(cells)
+        return positive * cells.groups.spread(factors[0]), negative * cells.groups.spread(factors[1])
+
+    return scaled
+
+
+def _shared(ranked: Ranked, share: Floats, departure: Floats, class_rows: tuple[Floats, Floats]) -> CellInfluence:
+    """One term's part in an average. A class of one row shows no spread of its own, so it takes the term's."""
+    scaled = _scaled(ranked)
+
+    def shared(cells: Cells) -> tuple[Floats, Floats]:
+        spread, weights = cells.groups.spread, (cells.standing.positives, cells.standing.negatives)
+        positive, negative = (
+            np.where(spread(share) > 0, spread(share) * (values + spread(np.where(rows == 1, departure / mass, 0))), 0)
+            for values, rows, mass in zip(scaled(cells), class_rows, weights, strict=True)
+        )
+        return positive, negative
+
+    return shared
+
+
+def _with_smallest_class(sample: Sample, part: Part, fit: Fit) -> Fit:
+    census, label, grouping = sample.census(part.grouping), part.label, part.grouping
+    sums = (census if label is None else census.against_rest(label)).by_class
+    smallest = np.where(sums[ROWS] > 0, sums[ROWS], np.inf).argmin(axis=0)
+    behind = sums[:, smallest, np.arange(grouping.size)]
+    if label is not None:  # a class of one row gives no interval
+        behind = np.where(behind[ROWS] > 1, behind, 0)
+
+    def behind_rows(view: View) -> Mask:
+        truth = view.rows(None).true_class
+        return np.asarray((truth if label is None else truth == label) == smallest[view.codes(grouping)])
+
+    return Fit(
+        value=fit.value,
+        influence=fit.influence,
+        moments=fit.moments,
+        behind=effective_rows(behind),
+        behind_rows=behind_rows,
+    )

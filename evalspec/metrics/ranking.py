@@ -1,0 +1,175 @@
+"""Rows in order of falling score, seen one range at a time with the class weights that lie above it."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property, partial
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Codes, Floats
+from evalspec.blocks.base import Blocks
+from evalspec.metrics import sorting
+from evalspec.metrics.groups import Groups
+from evalspec.metrics.passes import Job, Source, run
+from evalspec.metrics.rows import View
+
+T = TypeVar("T")
+
+RANGE_ROWS = 1 << 17  # fits the processor's cache; with more than MANY_RANGES, ranges grow to LONGEST_RANGE first
+MANY_RANGES = 96
+LONGEST_RANGE = 1 << 21
+_SAMPLES_PER_RANGE = 32
+
+
+class Standing(Struct, frozen=True):
+    """Where a range stands in the whole order."""
+
+    index: int
+    above: tuple[float, float]  # positive and negative weight of its first group in earlier ranges
+    positives: Floats  # of every group, in all ranges
+    negatives: Floats
+
+
+class Cells:
+    """One range. `tp` and `fp` are what a threshold at each cell's score would select within its group."""
+
+    def __init__(self, cells: sorting.Range, standing: Standing) -> None:
+        self.stored, self.standing = cells, standing
+        self.groups = Groups(len(standing.positives), cells.groups, cells.lengths)
+        self._kept: dict[Hashable, Any] = {}
+
+    def keep(self, make: Callable[["Cells"], T]) -> T:
+        if make not in self._kept:
+            self._kept[make] = make(self)
+        return cast(T, self._kept[make])
+
+    @property
+    def score(self) -> Floats:
+        return self.stored.score
+
+    @cached_property
+    def positives(self) -> Floats:
+        return self.stored.positives.astype(np.float64, copy=False)
+
+    @cached_property
+    def negatives(self) -> Floats:
+        return self.stored.negatives.astype(np.float64, copy=False)
+
+    @cached_property
+    def mass(self) -> Floats:
+        return self.positives + self.negatives
+
+    @cached_property
+    def tp(self) -> Floats:
+        return self._accumulate(self.positives, self.standing.above[0], 1)
+
+    @cached_property
+    def fp(self) -> Floats:
+        return self._accumulate(self.negatives, self.standing.above[1], 1)
+
+    @cached_property
+    def selected(self) -> Floats:
+        return self.tp + self.fp
+
+    @cached_property
+    def all_positives(self) -> Floats:
+        return self.groups.spread(self.standing.positives)
+
+    @cached_property
+    def all_negatives(self) -> Floats:
+        return self.groups.spread(self.standing.negatives)
+
+    def from_below(self, values: Floats, by_range: Floats) -> Floats:
+        """The sum of `values` over each cell and all lower ones of its group, given their totals in each range."""
+        return self._accumulate(values, by_range[self.standing.index + 1 :, self.groups.ids[-1]].sum(), -1)
+
+    def _accumulate(self, values: Floats, carried: float, direction: int) -> Floats:
+        sums = np.empty(len(values))
+        spans = self.groups.spans()[::direction]
+        for span in spans:  # each group on its own: subtracting an offset would lose a light group's digits
+            np.add.accumulate(values[span][::direction], out=sums[span][::direction])
+        if carried:
+            sums[spans[0]] += carried
+        return sums
+
+
+# How much one unit of positive, and of negative, weight at each cell moves a metric.
+CellInfluence = Callable[[Cells], tuple[Floats, Floats]]
+
+
+class Ranking(Source[Cells]):
+    """A traceable ranking can hand values back to the rows, which makes its sort slower."""
+
+    def __init__(
+        self, source: Source[View], select: Callable[[View], sorting.Scored], groups: int, rows: int, traceable: bool
+    ) -> None:
+        self.traceable, self._block_count = traceable, len(source.blocks)
+        cuts, view = _cuts(source, select, rows), source.view
+        ranges = source.blocks.exchange(
+            lambda block: sorting.split(select(view(block)), cuts, traceable), sorting.merge, len(cuts) + 1
+        )
+        self.positives, self.negatives = np.zeros(groups), np.zeros(groups)
+        standings = []
+        for index, (ids, positives, negatives) in enumerate(ranges.collect(_class_weights)):
+            above = float(self.positives[ids[0]]), float(self.negatives[ids[0]])
+            standings.append(Standing(index, above, self.positives, self.negatives))
+            self.positives[ids] += positives
+            self.negatives[ids] += negatives
+        super().__init__(Cells, ranges, ranges.engine.blocks(standings))
+
+    def total(self, term: Callable[[Cells], Floats]) -> Job[Floats]:
+        return self.add(lambda cells: cells.groups.total(term(cells)))
+
+    def quantiles(self, shares: Floats) -> Job[Floats]:
+        """By share and group, the score with that share of the weight above it; between two, their midpoint."""
+        totals = self.positives + self.negatives
+        targets = [np.clip(shares + nudge, 1e-13, 1 - 1e-13) * totals for nudge in (-1e-13, 1e-13)]
+        found = yield from self.ask(partial(_reaching, targets=np.array(targets)))
+        before, after = np.max(found, axis=0)
+        return np.where(np.isfinite(before), before / 2 + after / 2, np.nan)
+
+    def onto_rows(self, influence: CellInfluence) -> Blocks[Floats]:
+        """Each row's value, in the blocks that the rows came from."""
+
+        def split(stored: sorting.Range, standing: Standing) -> list[tuple[Codes, Floats]]:
+            trace = stored.trace
+            assert trace is not None
+            table = np.empty((len(stored.score), 2))
+            with np.errstate(all="ignore"):
+                table[:, 1], table[:, 0] = influence(Cells(stored, standing))
+            ends = np.cumsum(trace.lengths)[:-1]
+            return list(zip(np.split(trace.origin, ends), np.split(table.take(trace.slot), ends), strict=True))
+
+        return self.blocks.exchange(split, _in_row_order, self._block_count, *self.beside)
+
+
+def _cuts(source: Source[View], select: Callable[[View], sorting.Scored], rows: int) -> list[sorting.Cut]:
+    length = min(max(RANGE_ROWS, rows // MANY_RANGES), LONGEST_RANGE)
+    if rows <= 2 * length:
+        return []
+    step = length // _SAMPLES_PER_RANGE | 1
+    sampled = run(source.ask(lambda view: sorting.sample_cuts(select(view), step)))
+    return sorting.choose_cuts([cut for cuts in sampled for cut in cuts], rows // length)
+
+
+def _class_weights(cells: sorting.Range) -> tuple[Codes, Floats, Floats]:
+    starts = np.cumsum(cells.lengths) - cells.lengths
+    positives, negatives = (np.add.reduceat(side, starts, dtype=float) for side in (cells.positives, cells.negatives))
+    return cells.groups, positives, negatives
+
+
+def _reaching(cells: Cells, targets: Floats) -> Floats:
+    """The highest score at which the selected weight reaches each target, or minus infinity."""
+    found = np.full(targets.shape, -np.inf)
+    for group, span in zip(cells.groups.ids.tolist(), cells.groups.spans(), strict=True):
+        places = span.start + cells.selected[span].searchsorted(targets[..., group])
+        found[..., group] = np.where(places < span.stop, cells.score.take(places, mode="clip"), -np.inf)
+    return found
+
+
+def _in_row_order(pieces: list[tuple[Codes, Floats]]) -> Floats:
+    values = np.empty(sum(len(origin) for origin, _ in pieces))
+    for origin, piece in pieces:
+        values[origin] = piece
+    return values

@@ -1,0 +1,86 @@
+"""The scored rows, with the collapsed and sorted forms of them that metrics share."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from evalspec.arrays import Codes
+from evalspec.blocks.base import Blocks
+from evalspec.metrics.confusion import Confusion, cells_of
+from evalspec.metrics.groups import Grouping
+from evalspec.metrics.passes import Source, run
+from evalspec.metrics.ranking import Ranking
+from evalspec.metrics.rows import Predictor, Rows, Setting, View
+from evalspec.metrics.sorting import Scored
+
+if TYPE_CHECKING:
+    from evalspec.data.table import Block
+
+RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each row
+
+
+class Sample(Source[View]):
+    def __init__(self, blocks: "Blocks[Block]", classes: int, positive: int | None, dropped_share: float = 0.0) -> None:
+        facts = blocks.collect(_facts)
+        self.length = sum(length for length, *_ in facts)
+        *_, self.weighted, self.clustered = facts[0]
+        rows = sum(rows for _, rows, *_ in facts)
+        mean_weight = sum(block_rows / rows * mean for _, block_rows, mean, *_ in facts) if self.weighted else 1.0
+        self.setting = Setting(classes, positive, mean_weight)
+        self.dropped_share = dropped_share
+        self._confusions: dict[tuple[Predictor | None, Grouping], Confusion] = {}
+        self._rankings: dict[tuple[RankBy, Predictor, int | None, Grouping], Ranking] = {}
+        self._folded: dict[Grouping, tuple[Grouping, Codes]] = {}
+        super().__init__(partial(View, setting=self.setting), blocks)
+
+    def confusion(self, model: Predictor | None, grouping: Grouping) -> Confusion:
+        if (model, grouping) not in self._confusions:
+            width = self.setting.classes + 1
+            cells = run(self.ask(lambda view: cells_of(view, model, grouping, width)))
+            self._confusions[model, grouping] = Confusion.merged(cells, grouping.size, width)
+        return self._confusions[model, grouping]
+
+    def census(self, grouping: Grouping) -> Confusion:
+        """A confusion of which only the truth matters: any model's will do."""
+        known = (confusion for (_, by), confusion in self._confusions.items() if by is grouping)
+        return next(known, None) or self.confusion(None, grouping)
+
+    def ranking(
+        self, by: RankBy, model: Predictor, label: int | None, grouping: Grouping, *, traceable: bool = False
+    ) -> Ranking:
+        key = by, model, label, grouping
+        traceable = traceable or self.weighted or self.clustered
+        if key not in self._rankings or traceable > self._rankings[key].traceable:
+
+            def select(view: View) -> Scored:
+                return Scored(view.codes(grouping), *by(view.rows(model, label)), view.mass)
+
+            self._rankings[key] = Ranking(self, select, grouping.size, self.length, traceable)
+        return self._rankings[key]
+
+    def forget_rankings(self) -> None:
+        self._rankings.clear()
+
+    def within_folds(self, grouping: Grouping) -> tuple[Grouping, Codes]:
+        """Each group divided by fold, and the group that each such part belongs to."""
+        if grouping not in self._folded:
+            size = grouping.size
+
+            def keys(block: "Block") -> Codes:
+                assert block.fold is not None
+                return block.fold.astype(np.intp) * size + grouping.codes(block)
+
+            present = np.unique(np.concatenate(self.blocks.collect(lambda block: np.unique(keys(block)))))
+            parts = Grouping(len(present), lambda block: present.searchsorted(keys(block)))
+            self._folded[grouping] = parts, present % size
+        return self._folded[grouping]
+
+
+def _facts(block: "Block") -> tuple[int, float, float, bool, bool]:
+    rows = block.rows if block.count is None else float(block.count.sum())
+    mean = 1.0
+    if block.weight is not None:
+        mean = float(np.sum(block.weight * (1 / rows if block.count is None else block.count / rows)))
+    return block.rows, rows, mean, block.weight is not None, block.cluster is not None

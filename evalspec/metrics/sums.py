@@ -1,0 +1,70 @@
+"""Metrics that are a formula over sums of per-row terms."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Floats, Mask
+from evalspec.metrics.confusion import MASS
+from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.passes import Job
+from evalspec.metrics.rows import Rows, View
+from evalspec.metrics.sample import Sample
+from evalspec.metrics.traced import Traced
+
+Term = Callable[[Rows], Floats | Mask]
+ArrangedTerms = Callable[[View], list[Floats | Mask]]
+
+
+def arranged(view: View, part: Part, term: Term) -> Floats | Mask:
+    """A term's values, group after group."""
+    key = part.model, part.label, term
+    values = view.keep(key, lambda: term(view.rows(part.model, part.label)))
+    return view.keep((*key, part.grouping), lambda: view.groups(part.grouping).arrange(values))
+
+
+class SumFormula(Struct, frozen=True):
+    """`formula` takes the total weight, then the weighted sum of each term."""
+
+    terms: tuple[Term, ...]
+    formula: Callable[..., Traced]
+
+    def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
+        terms = self.terms
+        return fit_sums(sample, part, lambda view: [arranged(view, part, term) for term in terms], self.formula)
+
+
+def mean_of(term: Term) -> SumFormula:
+    return SumFormula((term,), lambda total, summed: summed / total)
+
+
+def fit_sums(sample: Sample, part: Part, terms: ArrangedTerms, formula: Callable[..., Traced]) -> Job[Fit]:
+    grouping = part.grouping
+
+    def block_sums(view: View) -> Floats:
+        groups, mass = view.groups(grouping), view.arranged_mass(grouping)
+        return np.array([groups.total(term if mass is None else term * mass) for term in terms(view)])
+
+    sums = yield from sample.add(block_sums)
+    inputs = [Traced(summed) for summed in (sample.census(grouping).totals[MASS], *sums)]
+    result = formula(*inputs)
+    by_total, *by_sums = result.derivatives(inputs)
+
+    def arranged_influence(view: View) -> Floats:
+        spread = view.groups(grouping).spread
+        influence, *others = (term * spread(slope) for term, slope in zip(terms(view), by_sums, strict=True))
+        for other in (*others, spread(by_total)):
+            influence += other
+        return influence
+
+    def block_moments(view: View) -> Floats:
+        groups, influence = view.groups(grouping), arranged_influence(view)
+        if view.weight is not None:
+            influence *= groups.arrange(view.weight)
+        return groups.moments(influence, None if view.block.count is None else groups.arrange(view.block.count))
+
+    def row_influence(view: View) -> Floats:
+        return view.groups(grouping).restore(arranged_influence(view))
+
+    return Fit(value=result.value, influence=lambda: row_influence, moments=lambda: sample.add(block_moments))

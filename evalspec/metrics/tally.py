@@ -1,0 +1,128 @@
+"""Metrics that are a formula over the diagonal and margins of a confusion matrix."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Codes, Floats
+from evalspec.metrics.confusion import FOURTHS, MASS, SQUARES, effective_rows
+from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.passes import Job, done
+from evalspec.metrics.rows import View
+from evalspec.metrics.sample import Sample
+from evalspec.metrics.traced import Traced
+
+
+class Tally:
+    """Weights by class and group. `tp`, `fp`, `fn` and `tn` are for two classes, the second being positive."""
+
+    def __init__(self, hits: Floats, missed: Floats, mistaken: Floats, argument: float | None = None) -> None:
+        self.hits = Traced(hits)  # of the class, and called so
+        self.missed = Traced(missed)  # of the class, and called something else
+        self.mistaken = Traced(mistaken)  # called the class, and something else
+        self.argument = argument or 0.0
+
+    @classmethod
+    def of_two(cls, tp: Floats, fp: Floats, fn: Floats, tn: Floats, argument: float | None = None) -> "Tally":
+        missed = np.array([fp, fn])
+        return cls(np.array([tn, tp]), missed, missed[::-1], argument)
+
+    @cached_property
+    def actual(self) -> Traced:
+        return self.hits + self.missed
+
+    @cached_property
+    def predicted(self) -> Traced:
+        return self.hits + self.mistaken
+
+    @cached_property
+    def total(self) -> Traced:
+        return self.actual.over_classes()
+
+    @property
+    def tp(self) -> Traced:
+        return self.hits[1]
+
+    @property
+    def tn(self) -> Traced:
+        return self.hits[0]
+
+    @property
+    def fn(self) -> Traced:
+        return self.missed[1]
+
+    @property
+    def fp(self) -> Traced:
+        return self.missed[0]
+
+    def per_cell(self, result: Traced) -> Callable[[Codes, Codes, Codes], Floats]:
+        """The derivative of `result` by the weight of the cells at these groups, truths and predictions."""
+        hit, missed, mistaken = result.derivatives([self.hits, self.missed, self.mistaken])
+        return lambda group, truth, prediction: np.where(
+            truth == prediction, hit[truth, group], missed[truth, group] + mistaken[prediction, group]
+        )
+
+
+def smallest_class(tally: Tally) -> Traced:
+    sizes = tally.actual.value
+    smallest = np.where(sizes > 0, sizes, np.inf).argmin(axis=0)
+    return (tally.actual * (np.arange(len(sizes))[:, None] == smallest)).over_classes()
+
+
+class TallyFormula(Struct, frozen=True):
+    """`behind` sums the rows that a perfect value rests on."""
+
+    formula: Callable[[Tally], Traced]
+    behind: Callable[[Tally], Traced] = smallest_class
+    is_count: bool = False
+
+    def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
+        model, grouping, label = part.model, part.grouping, part.label
+        confusion = sample.census(grouping) if model is None else sample.confusion(model, grouping)
+        if label is not None:
+            confusion = confusion.against_rest(label)
+        tally = Tally(*confusion.margins[MASS], argument=part.argument)  # type: ignore[misc]
+        result = self.formula(tally)
+        influence, is_behind = tally.per_cell(result), tally.per_cell(self.behind(tally))
+        cells, width = (confusion.group, confusion.truth, confusion.prediction), confusion.width
+
+        def on_rows(per_cell: Callable[[Codes, Codes, Codes], Floats], view: View) -> Floats:
+            rows = view.rows(model)
+            truth, prediction, group = rows.true_class, rows.predicted_class, view.codes(grouping)
+            if label is not None:
+                truth, prediction = (truth == label).view(np.int8), (prediction == label).view(np.int8)
+            shape = grouping.size, width, width
+            if np.prod(shape) > len(group):
+                return per_cell(group, truth, prediction)
+            return per_cell(*np.indices(shape)).take((group.astype(np.intp) * width + truth) * width + prediction)
+
+        squares = influence(*cells) ** 2
+        powers = [squares * confusion.sums[SQUARES], squares**2 * confusion.sums[FOURTHS]]
+        moments = np.array([confusion.total(power) for power in powers])
+        behind = np.array([confusion.total(sums) for sums in is_behind(*cells) * confusion.sums])
+        return done(
+            Fit(
+                value=result.value,
+                influence=lambda: lambda view: on_rows(influence, view),
+                moments=lambda: done(moments),
+                behind=effective_rows(behind),
+                behind_rows=lambda view: on_rows(is_behind, view) > 0,
+                bounds=(0.0, tally.total.value) if self.is_count else None,
+            )
+        )
+
+
+def proportion(some: Callable[[Tally], Traced], among: Callable[[Tally], Traced]) -> TallyFormula:
+    return TallyFormula(lambda tally: some(tally) / among(tally), among)
+
+
+def count_of(some: Callable[[Tally], Traced]) -> TallyFormula:
+    """A count is its group's fixed size times a proportion."""
+
+    def formula(tally: Tally) -> Traced:
+        counted = some(tally)
+        return counted - counted.value * (tally.total / tally.total.value - 1)
+
+    return TallyFormula(formula, lambda tally: tally.total, is_count=True)
