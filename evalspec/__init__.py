@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from evalspec.api import Evaluation, check, read, run, run_text
     from evalspec.diagnostics import DataError, Diagnostic, EvalspecError, SpecError
     from evalspec.record import Results
+    from evalspec.workflow.verify import verify
 
 __all__ = [
     "DataError",
@@ -21,12 +22,14 @@ __all__ = [
     "read",
     "run",
     "run_text",
+    "verify",
 ]
 
 _HOMES = {
     "evalspec.api": ("Evaluation", "check", "read", "run", "run_text"),
     "evalspec.diagnostics": ("DataError", "Diagnostic", "EvalspecError", "SpecError"),
     "evalspec.record": ("Results",),
+    "evalspec.workflow.verify": ("verify",),
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

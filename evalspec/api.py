@@ -79,8 +79,10 @@ class Evaluation:
         """The report for a notebook, in a frame so that neither page's styles reach the other."""
         from html import escape
 
+        # Without this base, a link to a section would load the notebook's own address into the frame.
+        page = self.to_html().replace("</head>", '<base href="about:srcdoc"></head>', 1)
         return (
-            f'<iframe sandbox title="{escape(self.results.title)}" srcdoc="{escape(self.to_html())}" '
+            f'<iframe sandbox title="{escape(self.results.title)}" srcdoc="{escape(page)}" '
             'style="width: 100%; height: 48rem; border: 0; background: white; resize: vertical"></iframe>'
         )
 

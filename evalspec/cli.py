@@ -78,9 +78,9 @@ def _dispatch(given: argparse.Namespace) -> bool:
 
             init(given.data, given.target, given.positive, given.task)
         case "verify":
-            from evalspec.workflow.verify import verify
+            from evalspec.workflow.verify import verify_command
 
-            return verify(given.spec, given.record, given.scheduler)
+            return verify_command(given.spec, given.record, given.scheduler)
         case "diff":
             from evalspec.workflow.diff import diff
 

@@ -69,16 +69,13 @@ def _paint(finished: threading.Event) -> None:
         redirect_stderr=False,
     )
     idle = _Stage("Working", 0)
-    tasks: dict[_Stage, progress.TaskID] = {}
+    drawn, task = idle, bars.add_task(idle.title, total=None)
     with bars:
         while not finished.is_set():
-            running = list(_stages) or [idle]
-            for ended in tasks.keys() - running:
-                bars.remove_task(tasks.pop(ended))
-            for each in running:
-                if each not in tasks:
-                    title = "".join(filter(str.isprintable, each.title))
-                    tasks[each] = bars.add_task(title, total=each.steps if each.steps > 1 else None)
-                bars.update(tasks[each], completed=each.done)
-            bars.refresh()
+            current = next(iter(_stages), idle)  # the outermost: those inside it come and go too fast to read
+            if current is not drawn:
+                bars.remove_task(task)
+                title = "".join(filter(str.isprintable, current.title))
+                drawn, task = current, bars.add_task(title, total=current.steps if current.steps > 1 else None)
+            bars.update(task, completed=current.done, refresh=True)
             finished.wait(REFRESH)

@@ -1,11 +1,11 @@
 """A run in a screenful of plain words, for the terminal, `summary.md` and `junit.xml`."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from evalspec.record import By, Check, Estimate, Results
+from evalspec.report import numbers
 
 MODELS_ACROSS = 3
 MOST_LINES = 10  # of one list; the record has the rest
@@ -104,11 +104,12 @@ def outcome(check: Check) -> str:
     left, right = check.left, check.right
     if left is None or right is None or left.value is None or right.value is None:
         return check.reason or (left and left.reason) or (right and right.reason) or check.status
-    digits = digits_apart(left.value, right.value)
-    limit = estimate(right, digits) if _has_width(right) else number(right.value, digits, trimmed=True)
-    text = f"{estimate(left, digits)}, needs {check.operator} {limit}"
-    if check.evidence != "plain" and check.difference and _has_width(check.difference):
-        text += f"; difference {estimate(check.difference, digits)}"
+    places = numbers.places_against(numbers.ends(left), right.value, numbers.usual_places(numbers.ends(left)))
+    is_constant = not _has_width(right) and numbers.is_short(right.value)
+    limit = f"{right.value + 0.0:.12g}" if is_constant else estimate(right, places)
+    text = f"{estimate(left, places)}, needs {check.operator} {limit}"
+    if check.evidence != "plain" and check.difference and _has_width(right):
+        text += f"; difference {estimate(check.difference)}"
     return f"{text}; {check.reason}" if check.reason else text
 
 
@@ -137,7 +138,7 @@ def slice_name(by: By) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}" + ("" if count == 1 else "s")
+    return f"{numbers.amount(count)} {noun}" + ("" if count == 1 else "s")
 
 
 def plain(value: float | str) -> str:
@@ -145,34 +146,21 @@ def plain(value: float | str) -> str:
     return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
-def number(value: float, digits: int = 3, *, trimmed: bool = False) -> str:
-    """
-    >>> [number(each) for each in (0.5, 0.00012345, 1234.56, -0.0, 0.99996, 2e20)]
-    ['0.500', '0.000123', '1,235', '0.000', '0.99996', '2e+20']
-    """
-    size = abs(value)
-    if size >= 1e15 or 0 < size < 0.01:
-        return f"{value:.{digits}g}"
-    places = max(0, digits - (int(math.log10(size)) if size >= 1 else 0))
-    while size < 1 and round(size, places) == 1 and places < 12:  # nearly perfect is not perfect
-        places += 1
-    text = f"{value + 0.0:,.{places}f}"
-    return text.rstrip("0").rstrip(".") if trimmed and "." in text else text
+def number(value: float, places: int | None = None) -> str:
+    """Rounded as in the report, but in ASCII."""
+    places = numbers.usual_places([value]) if places is None else places
+    return numbers.fixed(value, places).replace(numbers.MINUS, "-")
 
 
-def digits_apart(one: float, other: float) -> int:
-    """Enough digits that two numbers which differ do not look alike."""
-    return next((digits for digits in range(3, 13) if number(one, digits) != number(other, digits)), 3)
-
-
-def estimate(found: Estimate, digits: int = 3) -> str:
+def estimate(found: Estimate, places: int | None = None) -> str:
     if found.value is None:
         return "undefined"
-    text = number(found.value, digits)
+    places = numbers.usual_places(numbers.ends(found)) if places is None else places
+    text = number(found.value, places)
     if found.lower is not None and found.upper is not None:
-        text += f" [{number(found.lower, digits)}, {number(found.upper, digits)}]"
+        text += f" [{number(found.lower, places)}, {number(found.upper, places)}]"
     if found.p_value is not None:
-        text += " p<0.001" if found.p_value < 0.001 else f" p={found.p_value:.3f}"
+        text += f" p={numbers.p_value(found.p_value)}".replace("=<", "<")
     return text
 
 

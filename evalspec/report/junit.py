@@ -2,25 +2,25 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from evalspec.diagnostics import printable
 from evalspec.record import Check, Results
 from evalspec.report import brief
-from evalspec.report.inert import visible
 
 
 def render_junit(results: Results) -> str:
     """A test fails exactly where the verdict suffers: an unmet `warn unless` passes, with a warning in its output."""
-    title = visible(results.title)
+    title = _text(results.title)
     root = Element("testsuites", name="evalspec")
     suite = SubElement(root, "testsuite", name=title)
     properties = SubElement(suite, "properties")
     SubElement(properties, "property", name="verdict", value=results.verdict)
     for override in brief.overrides(results):
-        SubElement(properties, "property", name="override", value=visible(override))
+        SubElement(properties, "property", name="override", value=_text(override))
     suite.extend([_test(check, title) for check in results.requirements])
     if not results.requirements:  # CI systems take a report without tests for a broken one
         SubElement(SubElement(suite, "testcase", classname=title, name="rules"), "skipped", message="there are none")
     if results.findings:
-        SubElement(suite, "system-out").text = "\n".join(visible(finding.message) for finding in results.findings)
+        SubElement(suite, "system-out").text = "\n".join(_text(finding.message) for finding in results.findings)
     failures = str(len(suite.findall("testcase/failure")))
     for element in (root, suite):
         element.attrib.update(tests=str(len(suite.findall("testcase"))), failures=failures, errors="0")
@@ -32,8 +32,8 @@ def render_junit(results: Results) -> str:
 def _test(check: Check, title: str) -> Element:
     subject = brief.subject(check)
     name = brief.rule_text(check) + (f" [{subject}]" if subject else "")
-    test = Element("testcase", classname=title, name=visible(name))
-    outcome = visible(brief.outcome(check))
+    test = Element("testcase", classname=title, name=_text(name))
+    outcome = _text(brief.outcome(check))
     if check.status == "skipped":
         SubElement(test, "skipped", message=outcome)
     elif check.status == "pass":
@@ -41,6 +41,11 @@ def _test(check: Check, title: str) -> Element:
     elif check.level == "warn":
         SubElement(test, "system-out").text = f"warning ({check.status}): {outcome}"
     else:
-        because = f"\nbecause {visible(check.because)}" if check.because else ""
+        because = f"\nbecause {_text(check.because)}" if check.because else ""
         SubElement(test, "failure", type=check.status, message=outcome).text = outcome + because
     return test
+
+
+def _text(text: str) -> str:
+    """Text that XML can hold."""
+    return printable(text).translate({0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"})

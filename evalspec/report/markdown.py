@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from evalspec.diagnostics import printable
 from evalspec.record import Results
 from evalspec.report import brief
-from evalspec.report.inert import visible
 
 # Markup and HTML; an underscore inside a word is none.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|#(?=[ #]*$)")
@@ -37,7 +37,7 @@ def render_markdown(results: Results) -> str:
 
 def escape(text: str) -> str:
     """Text that Markdown shows as it is."""
-    return _LINKS.sub("&#8288;", _MARKUP.sub(r"\\\g<0>", visible(text)))
+    return _LINKS.sub("&#8288;", _MARKUP.sub(r"\\\g<0>", printable(text)))
 
 
 def table_row(cells: Sequence[str]) -> str:

@@ -7,12 +7,12 @@ from typing import TextIO
 
 from evalspec.diagnostics import Diagnostic, Place
 from evalspec.report.annotations import Level, annotation, in_github_actions
-from evalspec.report.inert import inert
+from evalspec.report.inert import inert, inert_line
 
 
-def say(text: str) -> None:
+def say(*lines: str) -> None:
     """Print an answer on standard output."""
-    show(inert(text))
+    show("\n".join(map(inert_line, lines)))
 
 
 def show(text: str) -> None:
@@ -28,7 +28,7 @@ def note(text: str) -> None:
 def emit(content: str) -> None:
     """Print a file's content: exactly, in UTF-8, unless a terminal is to show it."""
     if sys.stdout and sys.stdout.isatty():
-        say(content.replace("\r\n", "\n").removesuffix("\n"))
+        say(*content.splitlines())
     else:
         _write(sys.stdout, content, "utf-8")
 

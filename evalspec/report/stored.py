@@ -1,0 +1,63 @@
+"""Finds the record in an output of an earlier run."""
+
+import html
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from evalspec.diagnostics import Diagnostic, EvalspecError, Place
+from evalspec.evaluation.records import from_json
+from evalspec.record import Results
+
+if TYPE_CHECKING:
+    from pypdf import PdfReader
+
+_EMBEDDED = re.compile(rb'<template id="record"[^>]*>([^<]*)</template>')
+
+
+class Stored(Struct, frozen=True):
+    kind: Literal["json", "html", "pdf"]
+    content: bytes
+    results: Results
+
+
+def open_stored(content: bytes, path: str) -> Stored:
+    """Read a `results.json`, or the record inside an HTML or PDF report."""
+    if content.startswith(b"%PDF-"):
+        with reading_pdf(content, path) as reader:
+            records = list(reader.attachments.get("results.json", []))
+        return Stored("pdf", content, _only_record(records, path))
+    if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
+        records = [html.unescape(text.decode(errors="replace")).encode() for text in _EMBEDDED.findall(content)]
+        return Stored("html", content, _only_record(records, path))
+    return Stored("json", content, from_json(content, path))
+
+
+@contextmanager
+def reading_pdf(content: bytes, path: str) -> Iterator["PdfReader"]:
+    """A PDF is parsed as it is used, so damage can show anywhere in the block."""
+    import logging
+
+    from pypdf import PdfReader
+
+    log = logging.getLogger("pypdf")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        yield PdfReader(io.BytesIO(content))
+    except Exception as error:  # damage raises KeyError, TypeError and others, besides pypdf's own
+        raise EvalspecError(Diagnostic(f"this PDF cannot be read: {error}", Place(path))) from error
+    finally:
+        log.setLevel(level)
+
+
+def _only_record(records: list[bytes], path: str) -> Results:
+    if len(records) != 1:
+        message = f"this file holds {len(records) or 'no'} evalspec record{'s' * bool(records)}; a report holds one"
+        hint = "use a file that evalspec wrote: printing to PDF or converting a report loses its record"
+        raise EvalspecError(Diagnostic(message, Place(path), hint))
+    return from_json(records[0], path)

@@ -1,0 +1,115 @@
+"""`evalspec diff`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalspec.diagnostics import Diagnostic, EvalspecError, Place
+from evalspec.language.diff import Change, diff_specs
+from evalspec.language.load import load_spec, used_files
+from evalspec.language.spec import Spec
+from evalspec.workflow import console
+from evalspec.workflow.specs import SUFFIX, parts_of_others, specs_under
+
+if TYPE_CHECKING:
+    from evalspec.workflow.git import Revision
+
+_RECORD_SUFFIXES = (".json", ".html", ".htm", ".pdf")
+
+
+def diff(paths: Sequence[Path], base: str | None) -> bool:
+    """False when a spec became easier to pass, or a run passes less."""
+    if base is not None:
+        return all([_against_revision(path, base) for path in paths])  # noqa: C419 (each one is to be reported)
+    if len(paths) != 2:
+        raise EvalspecError(Diagnostic("diff compares two files", hint="give OLD and NEW, or --base REV and a file"))
+    old, new = paths
+    if _is_record(old) != _is_record(new):
+        raise EvalspecError(Diagnostic("one of these is a spec and the other a record", hint="give two of a kind"))
+    if _is_record(new):
+        return _diff_records(old.read_bytes(), str(old), new)
+    return _report(diff_specs(load_spec(old, needs_data=False), load_spec(new, needs_data=False)), new)
+
+
+def _is_record(path: Path) -> bool:
+    return path.suffix.lower() in _RECORD_SUFFIXES
+
+
+def _report(changes: Sequence[Change], path: Path) -> bool:
+    easier = [change.text for change in changes if change.easier]
+    lines = [f"  changed: {change.text}" for change in changes if not change.easier]
+    lines += [f"  EASIER:  {text}" for text in easier]
+    summary = (
+        "may be easier to pass" if easier else "changed, and no easier to pass" if changes else "the same in meaning"
+    )
+    console.say(f"{path}: {summary}", *lines)
+    if easier:
+        console.annotate("error", "This spec may be easier to pass", "\n".join(easier), Place(str(path)))
+    return not easier
+
+
+def _diff_records(old_content: bytes, old_name: str, path: Path) -> bool:
+    from evalspec.report.stored import open_stored
+    from evalspec.report.terminal import render_section
+    from evalspec.workflow.movement import movement, passes_less
+
+    old, new = open_stored(old_content, old_name).results, open_stored(path.read_bytes(), str(path)).results
+    sections = movement(old, new)
+    for section in sections:
+        console.show(render_section(section, colour=console.wants_colour()) + "\n")
+    verdict = f"{new.verdict}, as before" if old.verdict == new.verdict else f"{old.verdict} -> {new.verdict}"
+    worse = passes_less(old, new)
+    console.say(f"Verdict: {verdict}." + " The new run passes less." * worse + " No metric moved." * (not sections))
+    return not worse
+
+
+def _against_revision(path: Path, base: str) -> bool:
+    from evalspec.workflow.git import Revision
+
+    revision = Revision(base, path)
+    files_then = revision.files(path)
+    if not (files_then or path.exists()):
+        raise EvalspecError(Diagnostic(f"there is no such file, now or at {base}", Place(str(path))))
+    if _is_record(path) and files_then:
+        return _diff_records(revision.read(path), f"{base}:{path}", path)
+    if path.is_file():
+        return _spec_against(revision, path, was_there=bool(files_then))
+    inside = [file.relative_to(path.resolve()) for file in files_then if file.suffix == SUFFIX]
+    then = _whole_specs([path / file for file in inside if not _is_hidden(file)], revision.read)
+    now = _whole_specs(specs_under(path), Path.read_bytes)
+    if not (then or now):
+        raise EvalspecError(Diagnostic(f"there is no {SUFFIX} file here, now or at {base}", Place(str(path))))
+    outcomes = [
+        _spec_against(revision, spec, was_there=spec in then)
+        if spec in now
+        else _report([Change("the spec was removed or renamed", easier=True)], spec)
+        for spec in sorted(then | now)
+    ]
+    return all(outcomes)
+
+
+def _is_hidden(file: Path) -> bool:
+    return any(folder.startswith(".") for folder in file.parent.parts)
+
+
+def _whole_specs(files: Iterable[Path], read: Callable[[Path], bytes]) -> set[Path]:
+    """Leaves out those that others use: a change to one shows in each spec that uses it."""
+    resolved = {file: file.resolve() for file in files}
+    parts = parts_of_others({whole: used_files(file, read=read) for file, whole in resolved.items()})
+    return {file for file, whole in resolved.items() if whole not in parts}
+
+
+def _spec_against(revision: "Revision", path: Path, *, was_there: bool) -> bool:
+    if not was_there:
+        console.say(f"{path}: new since {revision.name}")
+        return True
+    new = load_spec(path, needs_data=False)
+    return _report(diff_specs(_spec_then(revision, path), new), path)
+
+
+def _spec_then(revision: "Revision", path: Path) -> Spec:
+    try:
+        return load_spec(path, needs_data=False, read=revision.read)
+    except EvalspecError as error:
+        heading = Diagnostic(f"{path} cannot be compared: at {revision.name} it had the errors below")
+        raise EvalspecError(heading, *error.diagnostics) from error

@@ -1,0 +1,104 @@
+"""`evalspec metrics`, and the reference page: both are drawn from the metrics' declarations."""
+
+from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
+from evalspec.metrics.catalogue import ALIASES, METRICS
+from evalspec.metrics.declaration import Metric
+from evalspec.report.markdown import escape
+from evalspec.report.terminal import aligned
+from evalspec.workflow import console
+
+_NEEDS = {
+    "nothing": "the data alone",
+    "labels": "predicted labels",
+    "score": "a score or a probability",
+    "probability": "a probability",
+    "numbers": "predicted numbers",
+}
+_ARGUMENTS = {None: "", "beta": "(2)", "share": "(10%)", "column": ""}
+_INTERVALS = {
+    "proportion": "Wilson",
+    "bounded": "Wilson, at the effective sample size",
+    "rank": "Wilson, at the effective sample size, with Student's t",
+    "log": "Student's t on the log scale",
+    "signed": "value ± t × standard error",
+    "count": "the number of rows times a proportion's interval",
+    "quantile": "a proportion's interval, inverted",
+    "exact": "none: the value is exact",
+    None: "none, so a rule on it cannot use `with confidence` or `unless disproved`",
+}
+_INTRODUCTION = """\
+# Metrics
+
+<!-- Generated from the declarations: evalspec metrics --markdown > docs/metrics.md -->
+
+`evalspec metrics NAME` prints any entry of this page. [Methods](methods.md) explains the intervals.
+TP, FP, FN and TN are the true positives, false positives, false negatives and true negatives.
+A metric that cannot be computed is undefined, with a reason; it is never reported as 0."""
+
+
+def metrics(name: str | None, *, markdown: bool) -> None:
+    if markdown:
+        console.emit((_entry(_find(name)) if name else reference_page()) + "\n")
+    elif name:
+        metric = _find(name)
+        facts = aligned(list(_facts(metric).items()))
+        console.say(f"{_usage(metric)}: {metric.title}", metric.meaning, "", *(f"  {line}" for line in facts))
+    else:
+        rows = [[_usage(metric), metric.title, ", ".join(metric.needs)] for metric in METRICS.values()]
+        console.say(*aligned([["name", "what it is", "tasks"], *rows]), "", "`evalspec metrics NAME` explains one.")
+
+
+def reference_page() -> str:
+    rows = [
+        f"| [`{_usage(metric)}`](#{metric.name}) | {escape(metric.title)} | {', '.join(metric.needs)} |"
+        for metric in METRICS.values()
+    ]
+    index = "\n".join(["| Name | What it is | Tasks |", "| --- | --- | --- |", *rows])
+    return "\n\n".join([_INTRODUCTION, index, *map(_entry, METRICS.values())])
+
+
+def _entry(metric: Metric) -> str:
+    facts = _facts(metric) | {"Formula": f"`{metric.formula}`"}
+    listed = "\n".join(f"- **{key}:** {value}" for key, value in facts.items())
+    return f"## {metric.name}\n\n**{metric.title}.** {metric.meaning}\n\n{listed}"
+
+
+def _find(name: str) -> Metric:
+    bare = name.partition("(")[0].strip().lower()
+    if metric := METRICS.get(ALIASES.get(bare, bare)):
+        return metric
+    hint = did_you_mean(bare, [*METRICS, *ALIASES]) or "`evalspec metrics` lists them"
+    raise EvalspecError(Diagnostic(f'unknown metric "{name}"', hint=hint))
+
+
+def _usage(metric: Metric) -> str:
+    return metric.name + _ARGUMENTS[metric.argument]
+
+
+def _facts(metric: Metric) -> dict[str, str]:
+    tasks: dict[str, list[str]] = {}
+    for task, output in metric.needs.items():
+        tasks.setdefault(_NEEDS[output], []).append(task)
+    needs = "; ".join(f"{output} ({', '.join(names)})" for output, names in tasks.items())
+    facts = {
+        "Formula": metric.formula,
+        "Needs": needs + ("" if metric.needs_truth else "; no `target` is needed"),
+        "Range": _range(metric) + (f"; {metric.better} is better" if metric.better else ""),
+        "Undefined when": metric.undefined,
+        "Interval": _INTERVALS[metric.interval],
+        "One class": f'`{metric.name}("label")`, or `for each class` in a rule' if _takes_class(metric) else "",
+        "Also called": ", ".join(f"`{alias}`" for alias in metric.aliases),
+        "Default for": ", ".join(metric.default_for),
+        "Source": metric.source,
+    }
+    return {key: value for key, value in facts.items() if value}
+
+
+def _takes_class(metric: Metric) -> bool:
+    return metric.one_class and metric.argument is None
+
+
+def _range(metric: Metric) -> str:
+    if metric.lowest is None:
+        return "any number" if metric.highest is None else f"at most {metric.highest:g}"
+    return f"{metric.lowest:g} or more" if metric.highest is None else f"{metric.lowest:g} to {metric.highest:g}"

@@ -1,0 +1,99 @@
+"""`evalspec check` and `evalspec fmt`."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from evalspec import api
+from evalspec.diagnostics import Diagnostic, EvalspecError, Place, SpecError
+from evalspec.language.load import read_source, used_files
+from evalspec.workflow import console
+
+SUFFIX = ".eval"
+
+
+def check(given: Sequence[Path], params: api.Params) -> None:
+    """A file that another of them uses, such as a shared policy, is checked as a part of that one."""
+    paths = spec_files(given)
+    faults: dict[Path, Sequence[Diagnostic]] = {}
+    uses: dict[Path, set[Path]] = {}
+    for path in paths:
+        try:
+            sources = api.check(path, params=params).sources[1:]
+            uses[path.resolve()] = {source.location.resolve() for source in sources if source.location}
+        except SpecError as error:
+            faults[path] = error.diagnostics
+            uses[path.resolve()] = used_files(path)
+    parts = parts_of_others(uses)
+    if found := [each for path in faults if path.resolve() not in parts for each in faults[path]]:
+        raise SpecError(*dict.fromkeys(found))
+    console.say(f"{paths[0]}: no errors" if len(paths) == 1 else f"{len(paths):,} files: no errors")
+
+
+def parts_of_others(uses: dict[Path, set[Path]]) -> set[Path]:
+    """The files reached from one that nothing uses. Files that only use each other, in a cycle, are not."""
+    waiting = list(uses.keys() - set().union(*uses.values()))
+    parts: set[Path] = set()
+    while waiting:
+        reached = uses.get(waiting.pop(), set()) - parts
+        parts |= reached
+        waiting += reached
+    return parts
+
+
+def fmt(given: Sequence[Path], *, only_check: bool) -> bool:
+    """A file with an error is left as it is; the others are formatted all the same."""
+    from evalspec.language.formatter import format_source
+
+    paths = spec_files(given)
+    faults: list[Diagnostic] = []
+    changed = 0
+    for path in paths:
+        try:
+            content = format_source(read_source(path), str(path)).encode()
+            found = path.read_bytes()
+            if b"\r\n" in found:  # as git checks files out on Windows
+                content = content.replace(b"\n", b"\r\n")
+            if content != found:
+                changed += 1
+                if only_check:
+                    _report_unformatted(path)
+                else:
+                    _rewrite(path, content)
+        except EvalspecError as error:
+            faults += error.diagnostics
+    if faults:
+        raise SpecError(*faults)
+    if not changed:
+        console.say(f"{paths[0] if len(paths) == 1 else f'{len(paths):,} files'}: already formatted")
+    return not (only_check and changed)
+
+
+def _report_unformatted(path: Path) -> None:
+    console.say(f"Would format {path}")
+    console.annotate("error", "evalspec fmt", "This file is not formatted: run evalspec fmt.", Place(str(path)))
+
+
+def _rewrite(path: Path, content: bytes) -> None:
+    from evalspec.report.outputs import put_in_place
+
+    put_in_place({path.resolve(): content})
+    console.say(f"Formatted {path}")
+
+
+def spec_files(given: Iterable[Path]) -> list[Path]:
+    """The files named, and the specs in the folders named."""
+    paths: list[Path] = []
+    for path in given:
+        found = list(specs_under(path)) if path.is_dir() else [path]
+        if not found:
+            raise EvalspecError(Diagnostic(f"there is no {SUFFIX} file in this folder", Place(str(path))))
+        paths += found
+    return list(dict.fromkeys(paths))
+
+
+def specs_under(folder: Path) -> Iterator[Path]:
+    """In name order, leaving out hidden folders."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(files) if name.endswith(SUFFIX))

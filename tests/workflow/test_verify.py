@@ -1,0 +1,150 @@
+import json
+from pathlib import Path
+
+import pytest
+from pypdf import PdfWriter
+from pypdf.annotations import FreeText
+from pypdf.generic import ContentStream, NameObject
+
+import evalspec
+from evalspec.report import pdf
+
+
+@pytest.fixture
+def record(command, classifier):
+    """Runs the classifier, and returns a function that edits the record."""
+    classifier("param floor = 0.9", "require recall >= $floor", "slice by region")
+    assert command("run s.eval --out out --format html --set floor=0.5").status == 0
+
+    def edit(change):
+        results = json.loads(Path("out/results.json").read_bytes())
+        change(results)
+        Path("out/results.json").write_text(json.dumps(results))
+
+    return edit
+
+
+def replace(name, old, new):
+    content = Path(name).read_bytes()
+    assert old in content
+    Path(name).write_bytes(content.replace(old, new, 1))
+
+
+@pytest.mark.parametrize("name", ["results.json", "report.html"])
+def test_an_untouched_output_is_verified_with_its_own_parameters(name, record, command, snapshot):
+    before = snapshot(".")
+    done = command(f"verify s.eval out/{name}")
+    assert done.status == 0
+    assert "floor overridden to 0.5" in done.out
+    assert snapshot(".") == before
+
+
+@pytest.mark.parametrize("name", ["results.json", "report.html"])
+def test_changed_data_names_the_file_and_the_numbers(name, record, command):
+    replace("d.csv", b"1,0,south", b"1,1,south")
+    done = command(f"verify s.eval out/{name}")
+    assert done.status == 1
+    assert "models.m.metrics.recall.value: 0.7 recorded, 0.8 now" in done.out
+    assert "models.m.slices[region = south].metrics.recall.value" in done.out
+    assert done.out.endswith("changed: d.csv\n")
+
+
+def test_a_changed_spec_is_named(record):
+    replace("s.eval", b"0.9", b"0.8")
+    assert evalspec.verify("s.eval", "out/results.json")[0].startswith("s.eval: the content differs")
+
+
+@pytest.mark.parametrize(("nudge", "status"), [(1e-11, 0), (1e-8, 1)])
+def test_numbers_agree_to_a_billionth(nudge, status, record, command):
+    record(lambda results: results["models"]["m"]["metrics"]["recall"].update(value=0.7 + nudge))
+    assert command("verify s.eval out/results.json").status == status
+
+
+def test_versions_are_no_difference(record, command):
+    record(lambda results: results["provenance"].update(evalspec="0.0.1", libraries={"numpy": "1.0"}))
+    assert command("verify s.eval out/results.json").status == 0
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda results: results.update(verdict="fail"),
+        lambda results: results["findings"].clear(),
+        lambda results: results["requirements"].clear(),
+        lambda results: results["provenance"].pop("overridden"),
+        lambda results: results["provenance"]["specs"][0].update(text="require recall >= 1"),
+        lambda results: results["models"]["m"]["slices"].reverse(),
+        lambda results: results["models"]["m"]["confusion"]["1"].update({"1": 8}),
+    ],
+)
+def test_an_edited_record_is_caught(change, record, command):
+    record(change)
+    assert command("verify s.eval out/results.json").status == 1
+
+
+def test_a_record_of_an_unknown_format_is_refused(record, command):
+    record(lambda results: results.update(format=2))
+    done = command("verify s.eval out/results.json")
+    assert done.status == 2
+    assert "format 2" in done.err
+
+
+def test_an_edited_number_in_the_page_is_named(record, command):
+    replace("out/report.html", b">0.700<", b">0.900<")
+    done = command("verify s.eval out/report.html")
+    assert done.status == 1
+    assert 'it shows "0.900"; its record gives "0.700"' in done.out
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b"</style>", b"td { opacity: 0 }</style>"), (b"<svg ", b"<svg hidden "), (b"</html>", b"</html>\n<![x")],
+)
+def test_edited_markup_is_caught(old, new, record, command):
+    replace("out/report.html", old, new)
+    assert command("verify s.eval out/report.html").status == 1
+
+
+def test_windows_line_ends_are_no_edit(record, command):
+    for path in map(Path, ["s.eval", "out/report.html"]):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert command("verify s.eval out/report.html").status == 0
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b"<html></html>", b"%PDF-1.7 cut short", b"\xff\xfe\x00"])
+def test_what_is_no_record_is_refused(content, command, classifier):
+    classifier()
+    Path("thing").write_bytes(content)
+    done = command("verify s.eval thing")
+    assert done.status == 2
+    assert "thing" in done.err
+
+
+def test_a_pdf_is_verified_by_what_its_pages_show(command, classifier, monkeypatch):
+    classifier()
+    command("run s.eval --out out --format pdf")
+    assert command("verify s.eval out/report.pdf").status == 0
+
+    with monkeypatch.context() as patch:  # other pages around the same record
+        real = pdf.render_page
+        patch.setattr(pdf, "render_page", lambda *arguments: real(*arguments).replace(">0.700<", ">0.900<", 1))
+        evalspec.read("out/report.pdf").write("edited", "pdf")
+    drawn = pdf.Pdf(Path("out/report.pdf").read_bytes(), [])
+    monkeypatch.setattr(pdf, "render_pdf", lambda _: drawn)  # it is the same each time, and slow
+    done = command("verify s.eval edited/report.pdf")
+    assert done.status == 1
+    assert 'it shows "0.900"; its record gives "0.700"' in done.out
+
+    copy = PdfWriter(clone_from="out/report.pdf")
+    copy.write("saved.pdf")
+    assert command("verify s.eval saved.pdf").status == 0
+
+    page = copy.pages[0]
+    covered = ContentStream(None, copy)
+    covered.set_data(page.get_contents().get_data() + b"\n1 g 0 0 500 500 re f")
+    page[NameObject("/Contents")] = copy._add_object(covered)
+    copy.add_annotation(1, FreeText(text="0.900", rect=(50, 550, 200, 650)))
+    copy.write("covered.pdf")
+    out = command("verify s.eval covered.pdf").out
+    assert "page 1 has" in out
+    assert "page 2 has a comment" in out
