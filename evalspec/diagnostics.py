@@ -94,11 +94,16 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     >>> did_you_mean("Recal", ["precision", "recall"])
     'did you mean "recall"?'
     """
+    name = closest(word, known)
+    return f'did you mean "{name}"?' if name else ""
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     spellings = {name[:_LONGEST_SOURCE].casefold(): name for name in known}
-    closest = get_close_matches(word[:_LONGEST_SOURCE].casefold(), spellings, n=1, cutoff=0.7)
-    return f'did you mean "{spellings[closest[0]]}"?' if closest else ""
+    matches = get_close_matches(word[:_LONGEST_SOURCE].casefold(), spellings, n=1, cutoff=0.7)
+    return spellings[matches[0]] if matches else None
 
 
 def _is_hidden(character: str) -> bool:

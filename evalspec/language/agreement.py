@@ -1,0 +1,107 @@
+"""Checks that statements agree with each other. Metrics are left to fit.py."""
+
+from collections.abc import Hashable, Iterable, Mapping
+
+from evalspec.diagnostics import Place, did_you_mean
+from evalspec.language.problems import Problems, mention
+from evalspec.language.spec import ColumnModel, Learner, Spec
+from evalspec.language.supply import outputs
+
+Places = Mapping[str, Place]  # of the statements, by keyword
+
+
+def check_agreement(spec: Spec, places: Places, problems: Problems) -> None:
+    _check_classes(spec, places, problems)
+    _check_repeats(spec, problems)
+    _check_features(spec, problems)
+    if not problems.doubts("model"):
+        _check_models(spec, places, problems)
+    if spec.target is None and not problems.doubts("target"):
+        _check_without_truth(spec, problems)
+
+
+def check_class(label: str, place: Place, classes: Mapping[str, object], problems: Problems) -> None:
+    if classes and label not in classes:
+        hint = did_you_mean(label, classes) or f"they are {', '.join(list(classes)[:20])}"
+        problems.add(f'"{label}" is not among the classes', place, hint)
+
+
+def unknown_model(name: str, place: Place, spec: Spec, problems: Problems) -> None:
+    names = [model.name for model in spec.models]
+    if names and not problems.doubts(f"model {name}"):
+        problems.add(f'unknown model "{name}"', place, did_you_mean(name, names) or f"there are {', '.join(names)}")
+
+
+def _check_classes(spec: Spec, places: Places, problems: Problems) -> None:
+    if spec.positive and spec.task != "binary":
+        hint = 'for one class, write recall("LABEL")' if spec.task == "multiclass" else "leave it out"
+        problems.add(f"positive does not apply to a {spec.task} task", places["positive"], hint)
+    if not spec.classes:
+        return
+    classes = {label.text: label for label in spec.classes}
+    if spec.task == "regression":
+        problems.add("classes does not apply to a regression task", places["classes"], "leave it out")
+    elif spec.task == "binary" and len(classes) != 2:
+        hint = "list both" if len(classes) == 1 else "relabel the others, or write: task multiclass"
+        problems.add(f"a binary task has two classes, not {len(classes)}", places["classes"], hint)
+    elif len(classes) == 1:
+        problems.add("a task has at least two classes", places["classes"])
+    elif spec.positive and spec.task == "binary":
+        check_class(spec.positive.text, spec.positive.at, classes, problems)
+    for model in spec.models:
+        if isinstance(model, ColumnModel) and model.class_probabilities:
+            given = {label.text for label, _ in model.class_probabilities}
+            for label, _ in model.class_probabilities:
+                check_class(label.text, label.at, classes, problems)
+            absent = next((label for label in classes if label not in given), None)
+            if absent and given <= classes.keys() and not problems.doubts(f"model {model.name}"):
+                hint = f'add: probability COLUMN for "{absent}"'
+                problems.add(f'the model "{model.name}" has no probability for "{absent}"', model.at, hint)
+
+
+def _check_repeats(spec: Spec, problems: Problems) -> None:
+    def once(entries: Iterable[tuple[Hashable, str, Place]]) -> None:
+        first: dict[Hashable, Place] = {}
+        for key, message, place in entries:
+            if (earlier := first.setdefault(key, place)) is not place:
+                problems.add(message, place, f"it is also on {mention(earlier, place)}")
+
+    once((model.name, f'there are two models called "{model.name}"', model.at) for model in spec.models)
+    once((part.model, f'the errors of "{part.model}" are explained twice', part.at) for part in spec.explanations)
+    once((part.column.name, "this stability is given twice", part.column.at) for part in spec.stability)
+    once(
+        (frozenset(column.name for column in part.columns), "this fairness is given twice", part.columns[0].at)
+        for part in spec.fairness
+    )
+
+
+def _check_features(spec: Spec, problems: Problems) -> None:
+    for model in spec.models:
+        for column in (model.features.listed or ()) if isinstance(model, Learner) else ():
+            if spec.target and column.name == spec.target.name:
+                problems.add(f'"{column.name}" is the target, so it cannot be a feature', column.at, "leave it out")
+
+
+def _check_models(spec: Spec, places: Places, problems: Problems) -> None:
+    models = {model.name: model for model in spec.models}
+    if spec.baseline is not None and spec.baseline not in models:
+        unknown_model(spec.baseline, places["baseline"], spec, problems)
+    for explanation in spec.explanations:
+        if explanation.model not in models:
+            unknown_model(explanation.model, explanation.at, spec, problems)
+        elif outputs(spec, models[explanation.model]).isdisjoint({"labels", "numbers"}):
+            message = f'without a threshold, "{explanation.model}" has no errors to explain'
+            problems.add(message, explanation.at, "add one to the model, such as: threshold 0.5")
+    if spec.cases and models and not any(isinstance(model, Learner) for model in spec.models):
+        problems.add("predict needs a model that is learned here", spec.cases[0].at, "add: model tree = id3")
+
+
+def _check_without_truth(spec: Spec, problems: Problems) -> None:
+    hint = "add: target COLUMN"
+    for model in spec.models:
+        if isinstance(model, Learner):
+            problems.add(f'without a target, "{model.name}" has nothing to learn', model.at, hint)
+        elif model.invalid_as_wrong:
+            problems.add(f'without a target, no answer of "{model.name}" is the wrong one', model.at, hint)
+    for explanation in spec.explanations:
+        problems.add("without a target there are no errors to explain", explanation.at, hint)

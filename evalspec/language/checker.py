@@ -1,0 +1,117 @@
+"""Statements to a Spec, with every error that needs no data."""
+
+from pathlib import PurePosixPath
+
+from msgspec.structs import replace
+
+from evalspec.diagnostics import Place
+from evalspec.language.agreement import check_agreement
+from evalspec.language.fit import check_fit
+from evalspec.language.groupings import with_groupings
+from evalspec.language.limits import MOST_CLASSES
+from evalspec.language.metric_expressions import MetricExpressions
+from evalspec.language.params import in_force, prevailing, value_of
+from evalspec.language.problems import Fault, Problems
+from evalspec.language.read_data import read_data, read_file, read_validation
+from evalspec.language.read_models import read_explanation, read_model
+from evalspec.language.read_report import read_about, read_case, read_report
+from evalspec.language.read_rules import read_fairness, read_requirement, read_slices, read_stability, read_suggestion
+from evalspec.language.row_expressions import RowExpressions
+from evalspec.language.sources import Sources
+from evalspec.language.spec import Label, Learner, MetricRef, Previous, ReportOptions, Spec, Validation
+from evalspec.language.vocabulary import TOP, form_hint
+from evalspec.language.words import Block, Context, Words
+from evalspec.metrics.declaration import Task
+
+_TASKS: tuple[Task, ...] = ("binary", "multiclass", "regression")
+
+
+def check(sources: Sources, *, needs_data: bool) -> Spec:
+    problems = sources.problems
+    definitions = prevailing(sources.params, sources.reaches, problems)
+    values = in_force(definitions, sources.overrides, problems)
+    own = in_force(definitions, {}, Problems()) if sources.overrides else values
+    block = Block(sources.statements, TOP, Context(problems, values))
+
+    task = block.one("task", lambda words: words.choice("task", _TASKS))
+    spec = _read(block, sources, task)
+    _check_required(block, task, Place(problems.paths[0]), needs_data=needs_data)
+    if task:
+        check_agreement(spec, block.places, problems)
+        check_fit(spec, problems)
+    problems.raise_any()
+
+    params = {name: value_of(token) for name, token in values.items()}
+    overridden = {name: value_of(own[name]) for name in params if name in sources.overrides and name in own}
+    overridden = {name: value for name, value in overridden.items() if value != params[name]}
+    return replace(with_groupings(spec), params=params, overridden=overridden)
+
+
+def _read(block: Block, sources: Sources, task: Task | None) -> Spec:
+    """The spec as far as it can be read."""
+    folders = sources.folders
+    rows, metrics = RowExpressions(block.context), MetricExpressions(block.context)
+    metrics.define(block)
+    data = block.one("data", lambda words: read_data(words, folders, rows))
+    models = block.every("model", lambda words: read_model(words, task, folders))
+    validation = block.one("validate", lambda words: read_validation(words, folders, rows))
+    learner = next((model for model in models if isinstance(model, Learner)), None)
+    return Spec(
+        title=block.one("title", Words.text) or PurePosixPath(sources.files[0].path).name,
+        folder=sources.folder,
+        sources=tuple(sources.files),
+        data=data,
+        task=task or "binary",
+        target=block.one("target", Words.column),
+        positive=block.one("positive", Words.label),
+        classes=block.one("classes", _classes) or (),
+        count=block.one("count", Words.column),
+        weight=block.one("weight", Words.column),
+        cluster=block.one("cluster", Words.column),
+        models=models,
+        validation=validation or (Validation("folds", learner.at) if learner else None),
+        seed=block.one("seed", lambda words: words.whole(0)) or 0,
+        confidence=block.one("confidence", _confidence) or 0.95,
+        formulas=metrics.formulas,
+        metrics=_listed(block, metrics),
+        baseline=block.one("baseline", Words.name),
+        previous=block.one("previous", lambda words: Previous(read_file(words, folders), words.accept("optional"))),
+        slices=tuple(grouping for listed in block.every("slice", read_slices) for grouping in listed),
+        fairness=block.every("fairness", read_fairness),
+        stability=block.every("stability", read_stability),
+        requirements=block.every(("require", "warn"), lambda words: read_requirement(words, metrics)),
+        suggestions=block.every("suggest", lambda words: read_suggestion(words, metrics)),
+        explanations=block.every("explain", read_explanation),
+        cases=block.every("predict", read_case),
+        about=read_about(block),
+        report=block.one("report", read_report) or ReportOptions(),
+    )
+
+
+def _classes(words: Words) -> tuple[Label, ...]:
+    labels = words.labels()
+    if len(labels) > MOST_CLASSES:
+        raise Fault(f"there are more classes than the limit of {MOST_CLASSES:,}", labels[MOST_CLASSES].at)
+    return labels
+
+
+def _confidence(words: Words) -> float:
+    return words.number(lambda level: 0.5 <= level < 1, "at least 0.5 and below 1")
+
+
+def _listed(block: Block, metrics: MetricExpressions) -> tuple[MetricRef, ...]:
+    found: dict[tuple[str, str | None], MetricRef] = {}
+    for listed in block.every("metrics", lambda words: words.several(lambda: metrics.listed(words.take()))):
+        for ref in filter(None, listed):
+            found.setdefault((ref.name, ref.scope), ref)
+    return tuple(found.values())
+
+
+def _check_required(block: Block, task: Task | None, file: Place, *, needs_data: bool) -> None:
+    problems = block.context.problems
+    for keyword in ("data", "task", "model"):
+        if keyword not in block.places and not problems.doubts(keyword) and (needs_data or keyword != "data"):
+            problems.add(f'the spec has no "{keyword}" statement', file, form_hint(TOP, keyword))
+    if task == "binary" and "positive" not in block.places and not problems.doubts("positive"):
+        hint = 'name the class that the model should find, as in: positive "yes"'
+        problems.add("a binary task needs its positive class, which is never guessed", block.places["task"], hint)

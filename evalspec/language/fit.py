@@ -1,0 +1,204 @@
+"""Checks that each metric suits the task, the models and the place where it is used."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.language.agreement import check_class, unknown_model
+from evalspec.language.expressions import inherit, leaves
+from evalspec.language.groupings import reference_of, stability_of
+from evalspec.language.layout import quoted
+from evalspec.language.problems import Problems
+from evalspec.language.spec import Expression, Learner, MetricRef, Requirement, Spec
+from evalspec.language.supply import headline, is_model_free, needs, outputs
+from evalspec.language.words import either
+from evalspec.metrics.catalogue import METRICS
+from evalspec.metrics.declaration import Output
+
+Complaint = tuple[str, str]  # a message and its hint
+
+_WANTED = {"score": "a score or a probability", "probability": "a probability"}
+
+
+class _Setting(Struct, frozen=True):
+    """All that matters about the place where a metric is used."""
+
+    kind: Literal["list", "rule", "having", "suggest"]
+    has_stability: bool = False
+    has_reference: bool = False
+    needs_interval: bool = False
+    is_narrowed: bool = False
+    in_each: bool = False
+    each_class: bool = False
+
+
+def check_fit(spec: Spec, problems: Problems) -> None:
+    fit = _Fit(spec, problems)
+    for ref in spec.metrics:
+        fit.check(ref, _Setting("list", has_stability=bool(spec.stability)))
+    for rule in spec.requirements:
+        _check_rule(rule, fit)
+    for suggestion in spec.suggestions:
+        if spec.task != "binary":
+            problems.add(f"a {spec.task} task has no threshold to suggest", suggestion.at)
+            continue
+        if fit.knows_models and not any("score" in given for given in fit.all_outputs):
+            hint = "give a model a probability or a score"
+            problems.add("no model has a score to put a threshold on", suggestion.at, hint)
+        fit.check(suggestion.objective, _Setting("suggest"))
+        if suggestion.constraint:
+            fit.check(suggestion.constraint.expression, _Setting("suggest"))
+    if fit.knows_models and not problems.doubts("target", "metrics", "require", "warn", "stability"):
+        _check_something_is_measured(spec, problems)
+
+
+def _check_rule(rule: Requirement, fit: "_Fit") -> None:
+    spec = fit.spec
+    if rule.each_class and spec.task == "regression":
+        fit.problems.add("a regression task has no classes", rule.at, "for groups of rows, write: in each COLUMN")
+        return
+    setting = _Setting(
+        "rule",
+        has_stability=stability_of(spec, rule) is not None,
+        has_reference=reference_of(spec, rule) is not None,
+        needs_interval=rule.evidence != "plain",
+        is_narrowed=bool(rule.within),
+        in_each=bool(rule.each),
+        each_class=rule.each_class,
+    )
+    fit.check(rule.left, setting)
+    fit.check(rule.right, setting)
+    if rule.having:
+        fit.check(rule.having.expression, replace(setting, kind="having", needs_interval=False))
+
+
+def _check_something_is_measured(spec: Spec, problems: Problems) -> None:
+    if not (headline(spec) or spec.requirements or spec.stability or spec.target):
+        hint = "add: target COLUMN" + (", or a threshold, for selection_rate" if spec.task == "binary" else "")
+        problems.add("without a target, nothing can be measured of this model", spec.models[0].at, hint)
+
+
+class _Fit:
+    def __init__(self, spec: Spec, problems: Problems) -> None:
+        self.spec, self.problems = spec, problems
+        self.models = {model.name: model for model in spec.models}
+        self.classes = {label.text: label for label in spec.classes}
+        self.knows_models = bool(spec.models) and not problems.doubts("model")
+        self.all_outputs = {outputs(spec, model) for model in spec.models}
+        self._judged_outputs = {outputs(spec, model) for model in spec.models if model.name != spec.baseline}
+        self._of_formulas: dict[tuple[object, ...], Complaint | None] = {}
+
+    def check(self, expression: Expression, setting: _Setting) -> None:
+        for leaf in leaves(expression):
+            if isinstance(leaf, MetricRef) and (complaint := self._complaint(leaf, setting)):
+                message, hint = complaint
+                is_custom = leaf.metric in self.spec.formulas
+                self.problems.add(f'in "{leaf.name}", {message}' if is_custom else message, leaf.at, hint)
+
+    def _complaint(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
+        if ref.model is not None and ref.model not in self.models and ref.scope != "previous":
+            unknown_model(ref.model, ref.at, self.spec, self.problems)
+            return None
+        if complaint := self._of_scope(ref, setting):
+            return complaint
+        if ref.metric in self.spec.formulas:
+            key = (ref.metric, ref.model, ref.scope, setting)
+            if key not in self._of_formulas:
+                self._of_formulas[key] = self._of_formula(ref, setting)
+            return self._of_formulas[key]
+        if ref.metric not in METRICS:  # a custom metric with errors of its own
+            return None
+        if ref.label is not None and self.spec.task != "regression":
+            check_class(ref.label, ref.at, self.classes, self.problems)
+        elif setting.each_class and METRICS[ref.metric].one_class:
+            ref = replace(ref, label="")  # any one class
+        return self._of_task(ref) or self._of_setting(ref, setting) or self._of_models(ref, setting)
+
+    def _of_formula(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
+        for part in leaves(self.spec.formulas[ref.metric].expression):
+            if not isinstance(part, MetricRef):
+                continue
+            if ref.scope and part.scope:
+                return f"{part.scope} cannot stand inside {ref.scope}", ""
+            if complaint := self._complaint(inherit(part, ref), setting):
+                return complaint
+        return None
+
+    def _of_scope(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
+        scope, doubts = ref.scope, self.problems.doubts
+        if scope is None:
+            return None
+        if setting.kind in ("list", "suggest"):
+            return f"{scope}(...) has a meaning only in a rule", ""
+        is_repeated = setting.in_each or setting.each_class
+        if scope == "previous" and self.spec.previous is None and not doubts("previous"):
+            return "there is no earlier record to look in", 'add: previous "results.json"'
+        if scope == "overall" and not (is_repeated or setting.is_narrowed):
+            return "this rule is already on all rows", "add: in each COLUMN, or leave out overall(...)"
+        if scope in ("highest", "lowest") and not is_repeated:
+            return f"{scope}(...) needs slices to choose from", "add to the rule: in each COLUMN"
+        if scope in ("highest", "lowest") and setting.kind == "having":
+            return f"{scope}(...) is taken over the slices that having keeps, so having cannot use it", ""
+        if scope == "reference" and not setting.has_reference and not doubts("fairness", "stability"):
+            hint = "write the rule in each COLUMN, and add fairness by COLUMN or stability by COLUMN"
+            return "reference(...) needs a fairness or stability by the same columns as the rule", hint
+        return None
+
+    def _of_task(self, ref: MetricRef) -> Complaint | None:
+        spec, metric = self.spec, METRICS[ref.metric]
+        if needs(spec, ref) is None and spec.task == "multiclass" and metric.one_class:
+            averages = [f"{average}_{ref.metric}" for average in ("macro", "weighted")]
+            arguments = ref.name.removesuffix(")") + (", " if ref.number is not None else "(")
+            options = [name for name in averages if name in METRICS] + [f"{arguments}{quoted('LABEL')})"]
+            return f"with several classes, {ref.name} alone is ambiguous", f"write {either(options)}"
+        if needs(spec, ref) is None:
+            plain = ref.metric.partition("_")[2] if spec.task == "binary" else ""
+            tasks = " and ".join(metric.needs)
+            hint = f"write: {plain}" if plain in METRICS else f"it is for {tasks} tasks" if ref.label is None else ""
+            return f"{ref.name} does not apply to a {spec.task} task", hint
+        if metric.needs_truth and spec.target is None and not self.problems.doubts("target"):
+            return f"{ref.name} needs the truth, and the spec has no target", "add: target COLUMN"
+        return None
+
+    def _of_setting(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
+        metric = METRICS[ref.metric]
+        is_shift = metric.argument == "column"
+        if setting.kind == "suggest" and ref.model is not None:
+            return "a threshold is suggested for every model in turn", f"write {ref.name} without a model"
+        if setting.kind == "suggest" and (is_shift or needs(self.spec, ref) not in ("labels", "nothing")):
+            hint = "use metrics of labels, such as f1 or recall, and counts, such as fp"
+            return f"{ref.name} does not change with the threshold", hint
+        if is_shift and ref.scope in ("overall", "reference"):
+            return f"{ref.name} is already a slice's shift from the reference", f"leave out {ref.scope}(...)"
+        if is_shift and not setting.has_stability and not self.problems.doubts("stability"):
+            hint = "add stability by COLUMN" + (", and write the rule in each COLUMN" if setting.kind != "list" else "")
+            return f"{ref.name} exists only in the slices of a stability", hint
+        if setting.needs_interval and metric.interval is None:
+            hint = 'leave out "with confidence" or "unless disproved", or use another metric'
+            return f"{ref.name} has no interval, and this rule needs one", hint
+        return None
+
+    def _of_models(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
+        if not self.knows_models or setting.kind == "suggest" or is_model_free(ref):
+            return None
+        needed = needs(self.spec, ref)
+        if ref.model is not None:
+            if ref.scope == "previous" or needed in outputs(self.spec, self.models[ref.model]):
+                return None
+            return self._lacking(ref, needed, f'the model "{ref.model}" has none')
+        candidates = self.all_outputs if setting.kind == "list" else self._judged_outputs
+        if any(needed in given for given in candidates):
+            return None
+        if setting.kind != "list" and (not candidates or any(needed in given for given in self.all_outputs)):
+            hint = f"a bare metric spares the baseline; to check it, write: {self.spec.baseline}.{ref.name}"
+            return f"only the baseline has {ref.name}", hint
+        return self._lacking(ref, needed, "no model has one")
+
+    def _lacking(self, ref: MetricRef, needed: Output | None, lack: str) -> Complaint:
+        if needed == "labels":
+            return f"{ref.name} needs a threshold, and {lack}", "it is never guessed; add to the model: threshold 0.5"
+        column = 'probabilities "p_{class}"' if self.spec.task == "multiclass" else "probability COLUMN"
+        has_columns = not all(isinstance(model, Learner) for model in self.spec.models)
+        hint = f"add to the model: {column}" if has_columns else "id3, c45 and knn give probabilities"
+        return f"{ref.name} needs {_WANTED[str(needed)]}, and {lack}", hint

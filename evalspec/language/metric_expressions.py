@@ -1,0 +1,202 @@
+"""Checks the names and shapes in metric expressions. Whether a metric suits the task and models is left to fit.py."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.diagnostics import Place, did_you_mean
+from evalspec.language.expressions import leaves
+from evalspec.language.layout import quoted
+from evalspec.language.limits import MOST_DEPTH, too_deep
+from evalspec.language.operators import COMPARISONS, arguments, signed, word
+from evalspec.language.ordering import in_dependency_order
+from evalspec.language.problems import Fault, Reported, mention
+from evalspec.language.spec import Expression, Formula, MetricRef, Number, Operation, Scope
+from evalspec.language.syntax import NAMES, Item, Node, Token, span
+from evalspec.language.vocabulary import METRIC_FUNCTIONS, SCOPES
+from evalspec.language.words import Block, Context, Words, column_of, label_of, number_of
+from evalspec.metrics.catalogue import ALIASES, METRICS
+from evalspec.metrics.declaration import Metric
+
+_EXAMPLES = {"beta": "2", "share": "10%"}
+
+
+class MetricExpressions(Struct):
+    context: Context
+    formulas: dict[str, Formula] = {}  # the sound custom metrics, each after those that it uses
+    _defined: dict[str, Place] = {}
+    _depths: dict[str, int] = {}
+
+    def define(self, block: Block) -> None:
+        """Read the custom metrics."""
+        bodies = dict(block.every("metric", self._declaration))
+        formulas = {name: Formula(self._number(body), self.context.text([body])) for name, body in bodies.items()}
+        uses = {
+            name: [leaf.metric for leaf in leaves(formula.expression) if isinstance(leaf, MetricRef)]
+            for name, formula in formulas.items()
+        }
+        for name in in_dependency_order(uses, self._defined, "metric", self.context.problems):
+            if all(used in self.formulas or used in METRICS for used in uses[name]):
+                expression = formulas[name].expression
+                self._depths[name] = self._depth(expression) + isinstance(expression, MetricRef)
+                if self._depths[name] <= MOST_DEPTH:
+                    self.formulas[name] = formulas[name]
+                else:
+                    self.context.problems.record(too_deep(self._defined[name]))
+
+    def value(self, item: Item) -> Expression:
+        return self._within_limit(self._number(item))
+
+    def condition(self, item: Item) -> Formula:
+        return Formula(self._within_limit(self._condition(item)), self.context.text([item]))
+
+    def listed(self, item: Item) -> MetricRef | None:
+        """An entry of `metrics`."""
+        return self.context.attempt(lambda: self._listed(item))
+
+    def _listed(self, item: Item) -> MetricRef:
+        ref = self._checked_number(item)
+        if not isinstance(ref, MetricRef):
+            raise Fault("metrics lists names, not formulas", item.at, "name the formula first: metric NAME = ...")
+        if ref.model:
+            raise Fault("metrics are listed for every model", item.at, f"write: {ref.name}")
+        return ref
+
+    def _declaration(self, words: Words) -> tuple[str, Item]:
+        name = words.name()
+        if name in METRICS or name in ALIASES or name in METRIC_FUNCTIONS or name in SCOPES:
+            raise Fault(f'"{name}" is built in', words.last_at, "give your metric another name")
+        if name.partition("(")[0] in (*METRICS, *ALIASES):
+            raise Fault(f'"{name}" reads as a built-in metric', words.last_at, "give your metric another name")
+        if earlier := self._defined.get(name):
+            hint = f"it is also on {mention(earlier, words.at)}: keep one"
+            raise Fault(f'the metric "{name}" is defined twice', words.last_at, hint)
+        self._defined[name] = words.last_at
+        words.expect("=")
+        return name, words.take()
+
+    def _depth(self, expression: Expression) -> int:
+        if isinstance(expression, Operation):
+            return 1 + max(map(self._depth, expression.operands))
+        return self._depths.get(expression.metric, 0) if isinstance(expression, MetricRef) else 0
+
+    def _within_limit(self, expression: Expression) -> Expression:
+        is_sound = all(
+            leaf.metric in METRICS or leaf.metric in self.formulas
+            for leaf in leaves(expression)
+            if isinstance(leaf, MetricRef)
+        )
+        if is_sound and self._depth(expression) > MOST_DEPTH:
+            self.context.problems.record(too_deep(expression.at))
+        return expression
+
+    def _condition(self, item: Item) -> Expression:
+        if isinstance(item, Node):
+            parts = item.children
+            if item.kind == "group":
+                return self._condition(parts[1])
+            if item.kind == "prefix" and word(parts[0]) == "not":
+                return Operation("not", (self._condition(parts[1]),), item.at)
+            if item.kind == "infix" and word(parts[1]) in ("and", "or", *COMPARISONS):
+                read = self._number if word(parts[1]) in COMPARISONS else self._condition
+                return Operation(word(parts[1]), tuple(map(read, parts[::2])), item.at)
+        raise Fault("expected a comparison of metrics", item.at, "write something like: n >= 30")
+
+    def _number(self, item: Item) -> Expression:
+        """With a fault recorded and a stand-in returned, so that the rest of the expression is checked too."""
+        return self.context.attempt(lambda: self._checked_number(item)) or Number(0.0, item.at)
+
+    def _checked_number(self, item: Item) -> Expression:
+        if isinstance(item, Token):
+            token = self.context.resolve(item)
+            return Number(number_of(token), token.at) if token.type == "NUMBER" else self._reference(token)
+        parts = item.children
+        if item.kind == "group":
+            return self._checked_number(parts[1])
+        if item.kind == "prefix" and word(parts[0]) != "not":
+            return signed(item, self._number(parts[1]))
+        if item.kind == "infix" and word(parts[1]) in ("+", "-", "*", "/"):
+            return Operation(word(parts[1]), (self._number(parts[0]), self._number(parts[2])), item.at)
+        if item.kind == "call" and word(parts[0]) in METRIC_FUNCTIONS:
+            return self._function(item)
+        if item.kind == "call" and word(parts[0]) in SCOPES:
+            return self._scoped(item)
+        if item.kind == "call":
+            return self._reference(item)
+        if item.kind == "qualified":
+            return replace(self._reference(parts[2]), model=word(parts[0]), at=item.at)
+        raise Fault("expected a number, but this is a condition", item.at)
+
+    def _function(self, node: Node) -> Operation:
+        name, given = word(node.children[0]), arguments(node)
+        if (len(given) > 1) != (name in ("min", "max")):
+            raise Fault(f"{name} has the wrong number of arguments", node.at, f"write: {METRIC_FUNCTIONS[name]}")
+        return Operation(name, tuple(map(self._number, given)), node.at)
+
+    def _scoped(self, node: Node) -> MetricRef:
+        scope: Scope = next(scope for scope in SCOPES if scope == word(node.children[0]))
+        given = arguments(node)
+        ref = self._checked_number(given[0])
+        if len(given) > 1 or not isinstance(ref, MetricRef):
+            raise Fault(f"{scope} takes one metric", node.at, "name a formula first: metric NAME = ...")
+        if ref.scope:
+            raise Fault(f"{ref.scope} cannot stand inside {scope}", ref.at)
+        return replace(ref, scope=scope, at=node.at)
+
+    def _reference(self, item: Item) -> MetricRef:
+        """A metric's name, with its arguments if it is a call."""
+        head, given = (item, []) if isinstance(item, Token) else (item.children[0], arguments(item))
+        assert isinstance(head, Token)
+        name = head.value
+        if head.type not in NAMES:
+            raise Fault("expected a metric or a number, but this is text", head.at, "a metric goes without quotes")
+        if name in self._defined:
+            if given:
+                hint = "for one class, name it in the formula, or write the rule for each class"
+                raise Fault(f'the custom metric "{name}" takes no arguments', item.at, hint)
+            return MetricRef(name, name, item.at)
+        if metric := METRICS.get(ALIASES.get(name, name)):
+            return self._with_arguments(MetricRef(name, metric.name, item.at), metric, given)
+        if self.context.problems.doubts(f"metric {name}"):
+            raise Reported
+        raise Fault(f'unknown metric "{name}"', head.at, self._hint(name))
+
+    def _hint(self, name: str) -> str:
+        if name in SCOPES or name in METRIC_FUNCTIONS:
+            return f"write: {METRIC_FUNCTIONS.get(name, f'{name}(MODEL.METRIC)')}"
+        if name in self.context.params:
+            return f"for the parameter, write: ${name}"
+        known = [*METRICS, *ALIASES, *self._defined, *METRIC_FUNCTIONS, *SCOPES]
+        return did_you_mean(name, known) or "`evalspec metrics` lists them"
+
+    def _with_arguments(self, ref: MetricRef, metric: Metric, given: list[Item]) -> MetricRef:
+        rest, shown = [self._argument(item) for item in given], []
+        if metric.argument in _EXAMPLES:
+            example = f"write: {ref.name}({_EXAMPLES[metric.argument]})"
+            if not rest or rest[0].type != "NUMBER":
+                raise Fault(f"{ref.name} needs a number", ref.at, example)
+            token = rest.pop(0)
+            number = number_of(token)
+            if metric.argument == "share" and not 0 <= number <= 1:
+                raise Fault(f"a share is from 0 to 1, not {token.text}", token.at, example)
+            if metric.name == "lift" and number == 0:
+                raise Fault("lift needs a share above 0", token.at, example)
+            if metric.argument == "beta" and not 1e-100 <= number <= 1e100:
+                raise Fault(f"beta must be above 0 and of a usable size, not {token.text}", token.at, example)
+            ref, shown = replace(ref, number=number), [token.text]
+        if rest and metric.argument == "column":
+            column = column_of(rest.pop(0))
+            ref, shown = replace(ref, column=column), [column.name]
+        elif rest and metric.one_class:
+            label = label_of(rest.pop(0)).text
+            ref, shown = replace(ref, label=label), [*shown, quoted(label)]
+        if rest:
+            raise Fault(f"{ref.name} takes no {'further ' if shown else ''}argument", rest[0].at)
+        return replace(ref, name=f"{ref.name}({', '.join(shown)})") if shown else ref
+
+    def _argument(self, item: Item) -> Token:
+        if isinstance(item, Token):
+            return self.context.resolve(item)
+        sign, number = item.children[0], item.children[-1]
+        if item.kind == "prefix" and isinstance(number, Token) and number.type == "NUMBER" and word(sign) != "not":
+            return replace(number, text=word(sign) + number.text, at=span(sign.at, number.at))
+        raise Fault("a metric's argument is a plain number, label or column", item.at)

@@ -1,0 +1,117 @@
+"""Works out the value of each `param`: `--set` overrides the using file, which overrides a used one."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.diagnostics import Place, did_you_mean
+from evalspec.language.layout import quoted
+from evalspec.language.ordering import in_dependency_order
+from evalspec.language.problems import Fault, Problems, mention
+from evalspec.language.syntax import NAMES, Statement, Token, is_name_character
+from evalspec.language.vocabulary import TOP
+from evalspec.language.words import Block, Context, Words, number_of
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?")
+
+
+class Definition(Struct, frozen=True):
+    name: str
+    at: Place
+    statement: Statement
+
+    @property
+    def written(self) -> list[Token]:
+        """The value, with its sign if it has one."""
+        return [item for item in self.statement.items[3:] if isinstance(item, Token)]
+
+
+def definitions(statements: Iterable[Statement], problems: Problems) -> list[Definition]:
+    """The `param` statements of one file."""
+    found: dict[str, Definition] = {}
+
+    def read(words: Words) -> None:
+        name = words.literal("a name", NAMES)
+        if not name.value or not all(map(is_name_character, name.value)):
+            raise Fault("a parameter's name has only letters, digits and _", name.at)
+        if earlier := found.get(name.value):
+            hint = f"it is also on {mention(earlier.at, name.at)}: keep one"
+            raise Fault(f'the parameter "{name.value}" is given twice', name.at, hint)
+        words.expect("=")
+        if not words.accept("-"):
+            words.accept("+")
+        if not words.peek():
+            raise words.wanted("a number or text in quotes")
+        words.take()
+        words.end()
+        found[name.value] = Definition(name.value, name.at, words.statement)
+
+    Block(statements, TOP, Context(problems)).every("param", read)
+    return list(found.values())
+
+
+def prevailing(
+    params: Iterable[Definition], reaches: Mapping[str, set[str]], problems: Problems
+) -> dict[str, Definition]:
+    """For each name, the definition that no using file overrides."""
+    by_name: dict[str, list[Definition]] = {}
+    for param in params:
+        by_name.setdefault(param.name, []).append(param)
+    chosen = {}
+    for name, rivals in by_name.items():
+        overridden = set().union(*(reaches[rival.at.path] for rival in rivals)) if len(rivals) > 1 else set()
+        chosen[name], *others = [rival for rival in rivals if rival.at.path not in overridden]
+        for other in others:
+            if [token.text for token in other.written] != [token.text for token in chosen[name].written]:
+                hint = f"it is also on {mention(chosen[name].at, other.at)}: set it in the file that uses both"
+                problems.add(f'two used files give the parameter "{name}" different values', other.at, hint)
+    return chosen
+
+
+def in_force(
+    params: Mapping[str, Definition], overrides: Mapping[str, str | float], problems: Problems
+) -> dict[str, Token]:
+    """Each parameter's value, as a STRING or a NUMBER."""
+    for name in overrides:
+        if name not in params and not problems.doubts("param"):
+            hint = did_you_mean(name, params) or (f"it has {', '.join(params)}" if params else "it has none")
+            problems.add(f'the spec has no parameter "{name}" to set', None, hint)
+    values: dict[str, Token] = {}
+    context = Context(problems, values)
+
+    def evaluate(param: Definition) -> Token:
+        token = Words(param.statement, TOP, context, start=3).literal("a number or text in quotes")
+        if token.type in NAMES:
+            token = replace(token, type="STRING", text=quoted(token.value))
+        token = _overridden(token, param, overrides[param.name]) if param.name in overrides else token
+        value_of(token)
+        return token
+
+    uses = {name: [t.value for t in param.written if t.type == "PARAMETER"] for name, param in params.items()}
+    for name in in_dependency_order(uses, {name: param.at for name, param in params.items()}, "parameter", problems):
+        if value := context.attempt(partial(evaluate, params[name])):
+            values[name] = value
+        else:
+            problems.doubt(f"param {name}")
+    for name in params.keys() - values.keys():
+        problems.doubt(f"param {name}")
+    return {name: values[name] for name in params if name in values}
+
+
+def value_of(token: Token) -> float | str:
+    return number_of(token) if token.type == "NUMBER" else token.value
+
+
+def _overridden(own: Token, param: Definition, given: str | float) -> Token:
+    text = given if isinstance(given, str) else str(given).lower().removesuffix(".0")
+    if own.type == "STRING":
+        if not text.isprintable() and any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
+            raise Fault(f'the value given for "{param.name}" is not UTF-8 text', param.at)
+        return replace(own, text=quoted(text))
+    if not _NUMBER.fullmatch(text.strip()):
+        raise Fault(f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, "write it as 0.8 or 80%")
+    new = replace(own, text=text.strip())
+    return own if number_of(new) == number_of(own) else new

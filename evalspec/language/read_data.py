@@ -1,0 +1,200 @@
+"""Reads `data`, and what other statements share with it: files, reading options, `validate`."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from evalspec.language.labels import canonical
+from evalspec.language.ordering import in_dependency_order
+from evalspec.language.problems import Fault, mention
+from evalspec.language.row_expressions import RowExpressions
+from evalspec.language.spec import Column, Data, Derive, File, Join, Order, Reading, Relabel, Validation
+from evalspec.language.syntax import NAMES, Item, tokens
+from evalspec.language.words import Block, Words, refuse_repeats
+
+Folders = Mapping[str, Path]  # of each spec file, by the path that its places show
+
+_VALIDATIONS = ("folds", "leave_one_out", "by", "holdout", "on", "training")
+
+
+def read_file(words: Words, folders: Folders) -> File:
+    return File(words.path(), folders[words.at.path], words.last_at)
+
+
+def read_data(words: Words, folders: Folders, rows: RowExpressions) -> Data:
+    def stacked() -> File:
+        file = read_file(words, folders)
+        return replace(file, alias=words.label().text) if words.accept("as") else file
+
+    files = words.several(stacked)
+    refuse_repeats((file.written, file.at) for file in files)
+    into = words.column() if words.accept("into") else None
+    block = words.block("data")
+    reading = _reading(block)
+    if reading.sha256 and len(files) > 1:
+        words.context.problems.add("sha256 pins one file, but several are stacked here", block.places["sha256"])
+    rows.date_format = reading.date_format
+    orders = block.every("order", lambda words: Order(words.column(), tuple(label.text for label in words.labels())))
+    words.context.attempt(lambda: _once_each([order.column for order in orders], "is given an order twice"))
+    return Data(
+        files,
+        into,
+        reading,
+        joins=block.every("join", lambda words: read_join(words, folders)),
+        relabels=_relabels(block),
+        derives=_derives(block, rows),
+        orders=orders,
+        filters=block.every("where", lambda words: rows.formula(words.take())),
+        drop_incomplete=bool(block.one("drop", _drop)),
+    )
+
+
+def read_join(words: Words, folders: Folders) -> Join:
+    """`join`, or a model's `from`."""
+    file = read_file(words, folders)
+    words.expect("on")
+    return Join(file, words.columns(), _reading(words.block(words.keyword)))
+
+
+def read_validation(words: Words, folders: Folders, rows: RowExpressions) -> Validation:
+    if words.accept("on", "rows", "where"):
+        return Validation("rows", words.at, condition=rows.formula(words.take()))
+    if words.accept("on"):
+        return Validation("file", words.at, file=read_file(words, folders))
+    match words.choice("way to validate", _VALIDATIONS):
+        case "folds":
+            return Validation("folds", words.at, folds=words.whole(2))
+        case "holdout":
+            share = words.number(lambda share: 0 < share < 1, "given a share between 0 and 1")
+            return Validation("holdout", words.at, share=share)
+        case "by":
+            return Validation("by", words.at, column=words.column())
+        case "training":
+            return Validation("training", words.at)
+        case "leave_one_out":
+            return Validation("leave_one_out", words.at)
+    raise Fault('"on" goes without quotes', words.last_at, words.form)
+
+
+def _drop(words: Words) -> bool:
+    words.expect("incomplete")
+    return True
+
+
+def _reading(block: Block) -> Reading:
+    markers = block.every("missing", lambda words: words.several(lambda: canonical(words.text())))
+    return Reading(
+        sheet=block.one("sheet", Words.text),
+        encoding=block.one("encoding", _encoding),
+        separator=block.one("separator", _separator),
+        decimal=block.one("decimal", _decimal),
+        date_format=block.one("date_format", _date_format),
+        sha256=block.one("sha256", _sha256),
+        missing=tuple(dict.fromkeys(marker for listed in markers for marker in listed)),
+    )
+
+
+def _encoding(words: Words) -> str:
+    name = words.text()
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        hint = 'common ones are "utf-8", "utf-16", "cp1252" (Western Windows) and "cp874" (Thai Windows)'
+        raise Fault(f'unknown encoding "{name}"', words.last_at, hint) from None
+    return name
+
+
+def _separator(words: Words) -> str:
+    text = words.text()
+    if text == "tab":
+        return "\t"
+    if len(text) != 1 or not text.isascii() or text.isalnum() or text in '"\n':
+        raise Fault("a separator is one ASCII punctuation mark, a space, or tab", words.last_at, words.form)
+    return text
+
+
+def _decimal(words: Words) -> str:
+    if (mark := words.text()) not in (",", "."):
+        raise Fault('the decimal mark is "," or "."', words.last_at)
+    return mark
+
+
+def _date_format(words: Words) -> str:
+    pattern = words.text()
+    try:
+        names_year = datetime.strptime(datetime(2024, 11, 23, tzinfo=UTC).strftime(pattern), pattern).year == 2024
+    except (ValueError, re.error):
+        names_year = False
+    if not names_year:
+        hint = 'write %Y for the year, %m for the month and %d for the day, as in "%d/%m/%Y"'
+        raise Fault("dates cannot be read with this format", words.last_at, hint)
+    return pattern
+
+
+def _sha256(words: Words) -> str:
+    digest = words.text().strip().lower()
+    if not re.fullmatch(r"[0-9a-f]{64}", digest):
+        raise Fault("a SHA-256 is 64 hexadecimal digits", words.last_at, "a report's Data section shows each file's")
+    return digest
+
+
+def _relabels(block: Block) -> tuple[Relabel, ...]:
+    """One for each column: its statements add up, and all rename at once."""
+    found: dict[str, Relabel] = {}
+
+    def read(words: Words) -> None:
+        column = words.column()
+        names = found.setdefault(column.name, Relabel(column, {})).names
+
+        def rename() -> None:
+            old = words.label()
+            if old.text in names:
+                raise Fault(f'"{old.text}" is relabelled twice', old.at, "keep one")
+            words.expect("as")
+            names[old.text] = words.label().text
+
+        words.several(rename)
+
+    block.every("relabel", read)
+    return tuple(found.values())
+
+
+def _derives(block: Block, rows: RowExpressions) -> tuple[Derive, ...]:
+    """Each after those that it uses."""
+    context = block.context
+    bodies: dict[str, tuple[Column, Item]] = {}
+    uses: dict[str, list[str]] = {}
+
+    def declare(words: Words) -> None:
+        column = words.column()
+        if column.name in bodies:
+            _once_each([bodies[column.name][0], column], "is derived twice")
+        words.expect("=")
+        body = words.take()
+        parts = list(tokens([body]))
+        is_call = [part.type == "LPAR" for part in parts[1:]] + [False]
+        names = [part.value for part, call in zip(parts, is_call, strict=True) if part.type in NAMES and not call]
+        if column.name in names:
+            raise Fault(f'"{column.name}" is derived from itself', column.at, "give the new column a new name")
+        bodies[column.name], uses[column.name] = (column, body), names
+
+    def derive(column: Column, body: Item) -> Derive:
+        expression, rows.derived[column.name] = rows.value(body)
+        return Derive(column, expression, context.text([body]))
+
+    block.every("derive", declare)
+    places = {name: column.at for name, (column, _) in bodies.items()}
+    order = in_dependency_order(uses, places, "column", context.problems)
+    return tuple(filter(None, (context.attempt(partial(derive, *bodies[name])) for name in order)))
+
+
+def _once_each(columns: list[Column], complaint: str) -> None:
+    first: dict[str, Column] = {}
+    for column in columns:
+        if (earlier := first.setdefault(column.name, column)) is not column:
+            hint = f"it is also on {mention(earlier.at, column.at)}: keep one"
+            raise Fault(f'"{column.name}" {complaint}', column.at, hint)

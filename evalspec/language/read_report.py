@@ -1,0 +1,56 @@
+"""Reads what only shows in the report: `about`, `report` and the cases of `predict`."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from evalspec.language.labels import canonical
+from evalspec.language.problems import Fault
+from evalspec.language.spec import Case, Column, Label, ReportOptions
+from evalspec.language.words import Block, Words, refuse_repeats
+
+T = TypeVar("T")
+
+
+def read_about(block: Block) -> dict[str, str]:
+    """Several `about` blocks add up."""
+    fields = [field for fields in block.every("about", partial(_fields, read=Words.text)) for field in fields]
+    block.context.attempt(lambda: refuse_repeats((key.name, key.at) for key, _ in fields))
+    return {key.name: text for key, text in fields}
+
+
+def read_case(words: Words) -> Case:
+    values = _fields(words, lambda words: Label(canonical(words.text()), words.last_at))
+    refuse_repeats((column.name, column.at) for column, _ in values)
+    if not words.statements():
+        raise Fault("this case has no values", words.at, words.form)
+    return Case(values, words.at)
+
+
+def read_report(words: Words) -> ReportOptions:
+    block, default = words.block("report"), ReportOptions()
+    if words.statement.block is None:
+        raise words.wanted('"{"')
+    curves = block.every("curves", lambda words: words.several(lambda: words.choice("curve", ("gain", "decision"))))
+    signoff = block.every("signoff", lambda words: words.several(words.text))
+    return ReportOptions(
+        language=block.one("language", lambda words: words.choice("language", ("en", "th"))) or default.language,
+        paper=block.one("paper", lambda words: words.choice("paper size", ("a4", "letter"))) or default.paper,
+        signoff=tuple(role for roles in signoff for role in roles),
+        curves=tuple(dict.fromkeys(curve for listed in curves for curve in listed)),
+    )
+
+
+def _fields(words: Words, read: Callable[[Words], T]) -> tuple[tuple[Column, T], ...]:
+    """The entries of a block whose keys are free: each is a name and a value."""
+
+    def field(entry: Words) -> tuple[Column, T]:
+        entry.form = words.form
+        key, value = entry.column(), read(entry)
+        if entry.next_is(","):
+            raise Fault('unexpected ","', entry.take().at, 'put ";" or a new line between entries')
+        entry.end()
+        return key, value
+
+    entries = (Words(entry, words.keyword, words.context, start=0) for entry in words.statements() if not entry.broken)
+    return tuple(filter(None, (words.context.attempt(partial(field, entry)) for entry in entries)))

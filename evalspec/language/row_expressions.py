@@ -1,0 +1,180 @@
+"""Checks the expressions of `derive`, `where` and `validate on rows where`."""
+
+from datetime import datetime
+from itertools import pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from evalspec.diagnostics import did_you_mean
+from evalspec.language.layout import written_name
+from evalspec.language.operators import COMPARISONS, arguments, signed, word
+from evalspec.language.problems import Fault
+from evalspec.language.spec import Column, Expression, Formula, Label, Number, Operation
+from evalspec.language.syntax import Item, Node, Token, tokens
+from evalspec.language.vocabulary import ROW_FUNCTIONS
+from evalspec.language.words import Context, column_of, label_of, number_of
+
+# A column is read as whatever its use calls for.
+Kind = Literal["number", "text", "condition", "column"]
+
+
+class RowExpressions(Struct):
+    context: Context
+    date_format: str | None = None
+    derived: dict[str, Kind] = {}  # what each derived column holds
+
+    def formula(self, item: Item) -> Formula:
+        return Formula(self._condition(item), self.context.text([item]))
+
+    def value(self, item: Item) -> tuple[Expression, Kind]:
+        if isinstance(item, Token):
+            return self._leaf(self.context.resolve(item))
+        parts = item.children
+        match item.kind:
+            case "group":
+                return self.value(parts[1])
+            case "prefix" if word(parts[0]) == "not":
+                return Operation("not", (self._condition(parts[1]),), item.at), "condition"
+            case "prefix":
+                return signed(item, self._number(parts[1])), "number"
+            case "infix" if word(parts[1]) in ("and", "or"):
+                return Operation(word(parts[1]), tuple(map(self._condition, parts[::2])), item.at), "condition"
+            case "infix" if word(parts[1]) in COMPARISONS:
+                return self._comparison(item), "condition"
+            case "infix":
+                return Operation(word(parts[1]), tuple(map(self._number, parts[::2])), item.at), "number"
+            case "membership" | "absence":
+                test = self._membership(item) if item.kind == "membership" else self._absence(item)
+                is_negated = any(isinstance(part, Token) and part.type == "NOT" for part in parts)
+                return (Operation("not", (test,), item.at) if is_negated else test), "condition"
+            case "call":
+                return self._call(item)
+        name = "".join(token.text for token in tokens([item]))
+        raise Fault("a name with a dot needs backticks", item.at, f"write: `{name}`")
+
+    def _leaf(self, token: Token) -> tuple[Expression, Kind]:
+        if token.type == "NUMBER":
+            return Number(number_of(token), token.at), "number"
+        if token.type == "STRING":
+            if not token.value.strip():
+                raise Fault("an empty cell is a missing value, not text", token.at, "write: COLUMN is missing")
+            return label_of(token), "text"
+        return column_of(token), "column"
+
+    def _condition(self, item: Item) -> Expression:
+        expression, kind = self.value(item)
+        if isinstance(expression, Column) and self.derived.get(expression.name) == "condition":
+            return Operation("==", (expression, Label("true", item.at)), item.at)
+        if isinstance(expression, Column):
+            name = written_name(expression.name)
+            raise Fault("a column alone is not a condition", item.at, f'compare it: {name} == "true", or {name} == 1')
+        if kind != "condition":
+            raise Fault(f"expected a condition, but this is {_described(kind)}", item.at, "compare it with something")
+        return expression
+
+    def _number(self, item: Item) -> Expression:
+        expression, kind = self.value(item)
+        kind = self.derived.get(expression.name, kind) if isinstance(expression, Column) else kind
+        if kind == "condition":
+            raise Fault("expected a number, but this is a condition", item.at, "write: if(CONDITION, 1, 0)")
+        if kind == "text" and not isinstance(expression, Column):
+            hint = "in an expression, a column's name goes in backticks" if isinstance(expression, Label) else ""
+            raise Fault("expected a number, but this is text", item.at, hint)
+        return expression
+
+    def _comparable(self, item: Item) -> tuple[Expression, Kind]:
+        expression, kind = self.value(item)
+        if kind == "condition":
+            raise Fault("a condition cannot be compared", item.at, "join conditions with and, or and not")
+        return expression, kind
+
+    def _comparison(self, node: Node) -> Operation:
+        operator = word(node.children[1])
+        (left, left_kind), (right, right_kind) = map(self._comparable, node.children[::2])
+        if isinstance(left, Label | Number) and isinstance(right, Label | Number):
+            hint = "a column's name goes in backticks, not quotes, in an expression"
+            raise Fault("this compares no column", node.at, hint)
+        if {left_kind, right_kind} == {"number", "text"}:
+            raise Fault("this compares a number with text", node.at, "a number goes without quotes")
+        if operator not in ("==", "!="):
+            self._check_ordered(left, left_kind, right)
+            self._check_ordered(right, right_kind, left)
+        return Operation(operator, (left, right), node.at)
+
+    def _check_ordered(self, side: Expression, kind: Kind, other: Expression) -> None:
+        if kind == "text" and not (isinstance(side, Label) and isinstance(other, Column | Operation)):
+            hint = 'compare the date itself, as in day >= "2026-10-01", or list labels: x in ("a", "b")'
+            raise Fault("text has no order", side.at, hint)
+        if isinstance(side, Label) and isinstance(other, Column) and not self._is_date(side.text):
+            hint = 'a date is written "2026-10-01", a number without quotes, and labels as x in ("a", "b")'
+            raise Fault(f'"{side.text}" is not a date, and text has no order', side.at, hint)
+
+    def _is_date(self, text: str) -> bool:
+        for parse in (datetime.fromisoformat, lambda text: datetime.strptime(text, self.date_format or "%Y-%m-%d")):
+            try:
+                parse(text)
+            except ValueError:
+                continue
+            return True
+        return False
+
+    def _membership(self, node: Node) -> Operation:
+        subject, kind = self._comparable(node.children[0])
+        members = []
+        for item in arguments(node):
+            member, member_kind = self.value(item)
+            if not isinstance(member, Label | Number):
+                raise Fault("this list takes only numbers, or labels in quotes", item.at, 'write: x in ("a", "b")')
+            if kind not in ("column", member_kind):
+                raise Fault(f"expected {_described(kind)} here", item.at, "a list holds numbers or labels, not both")
+            kind = member_kind
+            members.append(member)
+        return Operation("in", (subject, *members), node.at)
+
+    def _absence(self, node: Node) -> Operation:
+        return Operation("missing", (self.value(node.children[0])[0],), node.at)
+
+    def _call(self, node: Node) -> tuple[Expression, Kind]:
+        name, given = word(node.children[0]), arguments(node)
+        if name not in ROW_FUNCTIONS:
+            hint = did_you_mean(name, ROW_FUNCTIONS) or f"there are {', '.join(ROW_FUNCTIONS)}"
+            raise Fault(f'unknown function "{name}"', node.children[0].at, hint)
+        if len(given) != (3 if name == "if" else max(2, len(given)) if name == "cut" else 1):
+            raise Fault(f"{name} has the wrong number of arguments", node.at, f"write: {ROW_FUNCTIONS[name]}")
+        if name == "if":
+            return self._choice(node, given)
+        if name == "cut":
+            return Operation(name, (self._number(given[0]), *self._edges(given[1:])), node.at), "text"
+        if name in ("year", "quarter", "month"):
+            date = self.value(given[0])[0]
+            if not isinstance(date, Column):
+                raise Fault(f"{name} takes a column of dates", given[0].at, f"write: {ROW_FUNCTIONS[name]}")
+            return Operation(name, (date,), node.at), "number" if name == "year" else "text"
+        return Operation(name, (self._number(given[0]),), node.at), "number"
+
+    def _choice(self, node: Node, given: list[Item]) -> tuple[Expression, Kind]:
+        condition = self._condition(given[0])
+        (then, then_kind), (otherwise, otherwise_kind) = map(self.value, given[1:])
+        kind = otherwise_kind if then_kind == "column" else then_kind
+        if kind == "condition" or otherwise_kind == "condition":
+            then, otherwise, kind = self._condition(given[1]), self._condition(given[2]), "condition"
+        elif otherwise_kind not in (kind, "column"):
+            raise Fault("one branch is a number and the other is text", node.at, "put both in quotes, or neither")
+        return Operation("if", (condition, then, otherwise), node.at), kind
+
+    def _edges(self, given: list[Item]) -> list[Number]:
+        edges = []
+        for item in given:
+            edge = self.value(item)[0]
+            if not isinstance(edge, Number):
+                raise Fault("the edges of cut are plain numbers", item.at, f"write: {ROW_FUNCTIONS['cut']}")
+            edges.append(edge)
+        for low, high in pairwise(edges):
+            if high.value <= low.value:
+                raise Fault("each edge of cut must be larger than the one before", high.at)
+        return edges
+
+
+def _described(kind: Kind) -> str:
+    return "text" if kind == "text" else f"a {kind}"

@@ -1,0 +1,130 @@
+"""Reads a spec's text and follows `use`."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from evalspec.diagnostics import Diagnostic, Place, SpecError
+from evalspec.language.limits import MOST_BYTES, MOST_DEPTH
+from evalspec.language.params import Definition, definitions, in_force
+from evalspec.language.parser import parse
+from evalspec.language.problems import Fault, Problems
+from evalspec.language.spec import Source
+from evalspec.language.syntax import Statement
+from evalspec.language.vocabulary import TOP
+from evalspec.language.words import Block, Context, Words
+
+Read = Callable[[Path], bytes]  # raises OSError
+
+
+def read_bytes(path: Path) -> bytes:
+    """No more of a file than it takes to see that it is too large."""
+    with path.open("rb") as file:
+        return file.read(MOST_BYTES + 1)
+
+
+def read_source(path: Path, read: Read = read_bytes) -> str:
+    """A spec file's text, with \\n line ends and no BOM. Raises SpecError."""
+    try:
+        return decode(read(path), str(path))
+    except OSError as error:
+        raise SpecError(Diagnostic(f'cannot read "{path}": {_reason(error)}')) from None
+
+
+def decode(raw: bytes, path: str) -> str:
+    if raw.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise SpecError(Diagnostic("this spec is saved as UTF-16", Place(path), "save it as UTF-8"))
+    if b"\0" in raw:
+        hint = "a spec is plain text; another tool keeps its logs in .eval files"
+        raise SpecError(Diagnostic("this is a binary file, not a spec", Place(path), hint))
+    if len(raw) > MOST_BYTES:
+        raise SpecError(Diagnostic("this spec is larger than the limit of 1 MB", Place(path)))
+    raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        return raw.decode().removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        place = Place(path, raw.count(b"\n", 0, error.start) + 1)
+        raise SpecError(Diagnostic("this spec is not UTF-8 text", place, "save it as UTF-8")) from None
+
+
+def _reason(error: OSError) -> str:
+    return "there is no such file" if isinstance(error, FileNotFoundError) else (error.strerror or str(error)).lower()
+
+
+def used_path(folder: Path, written: str) -> Path:
+    return folder / written.replace("\\", "/")
+
+
+class Sources(Struct):
+    """A spec with the files that it uses. A file that is reached twice counts once."""
+
+    folder: Path
+    read: Read
+    overrides: Mapping[str, str | float]
+    problems: Problems
+    files: list[Source] = []
+    statements: list[Statement] = []  # with those of a used file in the place of its `use`
+    params: list[Definition] = []
+    folders: dict[str, Path] = {}  # of each file, by the path that its places show
+    reaches: dict[str, set[str]] = {}  # the files that each one uses, directly or not
+    _shown: dict[str, str] = {}  # by real path
+    _open: dict[str, list[Definition]] = {}  # the files being read, outermost first
+    _bytes: int = 0
+
+    def add(self, text: str, shown: str, relative: str, location: Path | None) -> None:
+        self.files.append(Source(relative, text, location))
+        self.folders[shown] = location.parent if location else self.folder
+        self.reaches[shown] = set()
+        self.problems.paths.append(shown)
+        self._bytes += len(text.encode())
+        if self._bytes > MOST_BYTES:
+            raise SpecError(Diagnostic("with this file the spec is larger than the limit of 1 MB", Place(shown)))
+        if location:
+            self._shown[os.path.realpath(location)] = shown
+        statements, errors = parse(text, shown)
+        for error in errors:
+            self.problems.record(error)
+        self._open[shown] = definitions([s for s in statements if s.first.text == "param"], self.problems)
+        self.params += self._open[shown]
+        for statement in statements:
+            if statement.first.text == "use":
+                Block([statement], TOP, self._context_of(statement)).every("use", lambda w: self._use(w, relative))
+            elif statement.first.text != "param":
+                self.statements.append(statement)
+        del self._open[shown]
+
+    def _context_of(self, use: Statement) -> Context:
+        """A `use` sees the parameters of its own file and of those that lead to it."""
+        if all(getattr(item, "type", "") != "PARAMETER" for item in use.items):
+            return Context(self.problems)
+        visible = {param.name: param for params in reversed(self._open.values()) for param in params}
+        overrides = {name: value for name, value in self.overrides.items() if name in visible}
+        return Context(self.problems, in_force(visible, overrides, Problems()))
+
+    def _use(self, words: Words, user_relative: str) -> None:
+        user = words.at.path
+        written = words.path()
+        words.end()
+        location = used_path(self.folders[user], written)
+        known = self._shown.get(os.path.realpath(location))
+        if known in self._open:
+            chain = list(self._open)
+            circle = " uses ".join([*chain[chain.index(known) :], known])
+            raise Fault("these files use each other in a circle", words.last_at, circle)
+        if len(self._open) > MOST_DEPTH:
+            raise Fault(f"use is nested more than {MOST_DEPTH} deep", words.last_at)
+        shown = known or os.path.normpath(used_path(Path(user).parent, written))
+        if not known:
+            try:
+                text = decode(self.read(location), shown)
+            except OSError as error:
+                hint = "a path is relative to the file that names it"
+                raise Fault(f'cannot read "{written}": {_reason(error)}', words.last_at, hint) from None
+            relative = used_path(Path(user_relative).parent, written)
+            relative = Path(os.path.relpath(relative, self.folder) if relative.is_absolute() else relative)
+            if shown in self.folders:  # another file by the same name, through a link
+                shown = os.path.realpath(location)
+            self.add(text, shown, Path(os.path.normpath(relative)).as_posix(), location)
+        self.reaches[user] |= {shown, *self.reaches[shown]}

@@ -1,0 +1,79 @@
+"""The syntax tree. It keeps every token as written, so that the formatter and the checker can share it."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.diagnostics import Place
+
+NAMES = ("WORD", "BACKTICKED")
+VALUES = (*NAMES, "STRING", "NUMBER", "PARAMETER")
+
+
+class Token(Struct, frozen=True):
+    type: str  # a terminal of the grammar
+    text: str  # as written
+    start: int  # in characters from the start of the file
+    at: Place
+
+    @property
+    def value(self) -> str:
+        """A string without its quotes, a name without its backticks, a parameter without its `$`."""
+        if self.type == "STRING":
+            return self.text[3:-3] if self.text.startswith('"""') else self.text[1:-1]
+        text = self.text[1:-1].strip() if self.type == "BACKTICKED" else self.text.removeprefix("$")
+        return unicodedata.normalize("NFC", text)
+
+
+NodeKind = Literal["infix", "prefix", "membership", "absence", "qualified", "group", "call"]
+
+
+class Node(Struct, frozen=True):
+    """An expression of more than one token."""
+
+    kind: NodeKind
+    children: "tuple[Item, ...]"  # operators, parentheses and commas included
+    depth: int
+    at: Place
+
+
+Item = Token | Node
+
+
+class Braces(Struct, frozen=True):
+    opening: Token
+    statements: "tuple[Statement, ...]"
+    closing: Token
+
+
+class Statement(Struct, frozen=True):
+    items: tuple[Item, ...]  # the keyword first
+    block: Braces | None = None
+    broken: bool = False  # it has a syntax error, and `items` holds only its first words
+
+    @property
+    def first(self) -> Token:
+        return next(tokens(self.items))
+
+
+def tokens(items: Iterable[Item]) -> Iterator[Token]:
+    pending = list(items)[::-1]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Token):
+            yield item
+        else:
+            pending.extend(reversed(item.children))
+
+
+def span(first: Place, last: Place) -> Place:
+    """From one place to another, or to the end of the first one's line."""
+    end = last.column + last.length if last.line == first.line else len(first.source) + 1
+    return replace(first, length=end - first.column)
+
+
+def is_name_character(character: str) -> bool:
+    return character.isalnum() or character == "_" or unicodedata.category(character).startswith("M")

@@ -1,0 +1,134 @@
+"""Says in the user's words why a token cannot stand where it does."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from evalspec.diagnostics import Diagnostic
+from evalspec.language.syntax import NAMES, VALUES, Token, is_name_character
+from evalspec.language.vocabulary import FORMS, TOP, form_hint, unknown_statement
+
+_MEANT = {
+    "'": "text goes in double quotes",
+    "&": "write: and",
+    "|": "write: or",
+    "!": "write: not, or !=",
+    "^": "there is no power: multiply, or use sqrt or exp",
+    "%": "write it right after the number, as in 80%",
+    "$": "write the parameter's name right after it",
+    "[": "a list needs no brackets: only commas, and parentheses after in",
+    ":": "leave it out: a value follows its keyword after a space",
+    "≥": "write: >=",
+    "≤": "write: <=",
+    "≠": "write: !=",
+    "×": "write: *",
+    "÷": "write: /",
+    **dict.fromkeys("−–—", "write a plain hyphen: -"),
+}
+_CURLY_QUOTES = "“”„‘’«»"
+_UNQUOTED = re.compile(r"[^\s,;{}()\"`=<>#]*")
+_LONGEST_RUN = 200
+
+
+def unexpected(token: Token, before: Sequence[Token], section: str, *, wants_value: bool) -> Diagnostic:
+    """The error for `token`, which follows the tokens `before` in a statement of a `section` block."""
+    first = before[0] if before else token
+    if token.type == "STRAY":
+        return _stray(token)
+    if first.type in NAMES and section in FORMS and first.text not in FORMS[section]:
+        return unknown_statement(first, section)
+    if not before:
+        return Diagnostic(f"a statement cannot start with {describe(token)}", token.at, _start_hint(token))
+    hint = _slip(token, before) or layout_hint(token, before, section) or form_hint(section, first.text)
+    if token.type != "END":
+        return Diagnostic(f"unexpected {describe(token)}", token.at, hint)
+    last = before[-1]
+    if wants_value:
+        return Diagnostic(f"something is missing after {describe(last)}", last.at, hint)
+    return Diagnostic(f"the statement is not complete after {describe(last)}", last.at, hint)
+
+
+def never_closed(bracket: Token) -> Diagnostic:
+    closing = ")" if bracket.text == "(" else "}"
+    return Diagnostic(f'this "{bracket.text}" is never closed', bracket.at, f'add the "{closing}"')
+
+
+def describe(token: Token) -> str:
+    text = token.text if len(token.text) <= 40 else token.text[:37] + "..."
+    return text if token.type == "STRING" else f'"{text}"'
+
+
+def layout_hint(token: Token, before: Sequence[Token], section: str) -> str:
+    """A hint for text that lacks its quotes, a comma too many, or two statements run together."""
+    if run := _unquoted_run(token):
+        return f'put a name in backticks, `{run}`, and a label or a file in quotes, "{run}"'
+    keywords = FORMS.get(section, {})
+    if len(before) > 2 and before[-2].text == "," and before[-1].at.line > before[-2].at.line:
+        return "the line before ends with a comma, so it continues on this one"
+    if token.text in keywords and before[-1].type in (*VALUES, "RBRACE", "RPAR"):
+        return 'to start another statement, go to a new line or put ";" before it'
+    return ""
+
+
+def _unquoted_run(token: Token) -> str:
+    """The text without spaces around a token, if it is something like tear-prod-rate or data/loans.csv."""
+    if token.type in ("END", "STRING", "BACKTICKED"):
+        return ""
+    source, start = token.at.source, token.at.column - 1
+    left = _UNQUOTED.match(source[max(0, start - _LONGEST_RUN) : start][::-1])
+    right = _UNQUOTED.match(source[start : start + _LONGEST_RUN])
+    assert left and right
+    run = left[0][::-1] + right[0]
+    is_joined = right[0] and run != token.text and re.search(r"\w[-./\\:@]+\w", run)
+    return run if is_joined else ""
+
+
+def _slip(token: Token, before: Sequence[Token]) -> str:
+    """A hint for habits from other languages."""
+    keyword, last = before[0].text, before[-1]
+    if keyword in ("require", "warn") and all(earlier.type != "HAVING" for earlier in before):
+        compared = any(earlier.type == "COMPARISON" for earlier in before)
+        if compared and (token.type == "COMPARISON" or (token.text in ("and", "or") and last.type != "EACH")):
+            return "a rule makes one comparison: write a rule for each"
+        if token.text == "," and any(earlier.type == "EACH" for earlier in before):
+            return 'join the columns with "and" for their combinations, or write a rule for each'
+    if token.text in (">", "<") and last.text == "=":
+        return f"write: {token.text}="
+    if token.text == "=" and keyword in ("where", "derive", "validate") and last.type in (*VALUES, "RPAR"):
+        return "to compare, write: =="
+    if token.text == "/" and last.text == "/":
+        return 'a comment starts with "#"'
+    return ""
+
+
+def _start_hint(token: Token) -> str:
+    if token.text == "{":
+        return "put it at the end of the line before"
+    if token.text == "}":
+        return "no block is open"
+    if token.text == "/":
+        return 'a comment starts with "#"'
+    return "a line continues only after a comma or inside parentheses"
+
+
+def _stray(token: Token) -> Diagnostic:
+    if token.text[0] in '"`':
+        quote = '"""' if token.text.startswith('"""') else token.text[0]
+        hint = f"add the closing {quote}" + ('; text of several lines goes in """' if quote == '"' else "")
+        return Diagnostic("this quote is never closed", replace(token.at, length=len(quote)), hint)
+    skipped = 1 if token.text.startswith("$") and len(token.text) > 1 else 0
+    offset = next(i for i, character in enumerate(token.text) if i >= skipped and not is_name_character(character))
+    character = token.text[offset]
+    place = replace(token.at, column=token.at.column + offset, length=1)
+    if character in _CURLY_QUOTES:
+        return Diagnostic("this is a curly quote, as word processors make", place, 'write a straight one: "')
+    name = unicodedata.name(character, f"U+{ord(character):04X}").lower()
+    if character.isspace():
+        return Diagnostic(f"this is no ordinary space ({name})", place, "type a space in its place")
+    if not character.isprintable():
+        return Diagnostic(f"there is an invisible character here ({name})", place, "delete it")
+    run = _unquoted_run(token)
+    quoting = layout_hint(token, (), TOP) if run else "a name that holds it goes in backticks, and text in quotes"
+    return Diagnostic(f'unexpected "{character}"', place, quoting if run else _MEANT.get(character, quoting))
