@@ -65,11 +65,21 @@ def _local_client() -> Iterator["Client"]:
 def _client_at(address: str) -> "Client":
     from distributed import Client
 
+    class TidyClient(Client):
+        """Left to the garbage collector, a client that failed to connect can deadlock the next one."""
+
+        def start(self, **options: Any) -> None:
+            try:
+                super().start(**options)
+            except BaseException:
+                self.close()
+                raise
+
     hint = 'give the address that "dask scheduler" prints, such as tcp://HOST:8786, or "local"'
     if not address.strip():  # Dask would start a cluster of its own
         raise _error("the scheduler's address is empty", hint)
     try:
-        return Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        return TidyClient(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise _error(f'no Dask scheduler answers at "{address}": {error}', hint) from error
 
