@@ -1,0 +1,91 @@
+"""Histograms and binned scatter plots."""
+
+from itertools import pairwise
+
+from evalspec.record import Curves, Density, Histogram
+from evalspec.report.numbers import amount, plain
+from evalspec.report.plots import GUIDE, PENS, SHADES, Canvas, Plot, Point, shade
+from evalspec.report.scales import Scale, scale_over
+from evalspec.report.writer import Writer
+
+
+def _outline(edges: list[float], shares: list[float]) -> list[Point]:
+    tops = [(x, share) for bounds, share in zip(pairwise(edges), shares, strict=True) for x in bounds]
+    return [(edges[0], 0), *tops, (edges[-1], 0)]
+
+
+def _histogram(histogram: Histogram, line: float | None) -> Canvas:
+    """With the first series filled, and an upright line."""
+    x = scale_over([*histogram.edges, *([] if line is None else [line])])
+    y = scale_over([0, *(share for shares in histogram.shares.values() for share in shares)])
+    canvas = Canvas(x, y)
+    bins = zip(pairwise(histogram.edges), next(iter(histogram.shares.values())), strict=True)
+    canvas.boxes([(start, 0, end, share) for (start, end), share in bins if share], "#dbe6f1")
+    if line is not None:
+        canvas.line([(line, 0), (line, y.high)], GUIDE)
+    return canvas
+
+
+def scores(w: Writer, model: str, curves: Curves) -> list[Plot]:
+    results, found = w.results, curves.scores
+    if found is None or not found.shares:
+        return []
+    labels = sorted(found.shares, key=lambda label: label != results.positive)
+    threshold = results.models[model].threshold
+    canvas = _histogram(Histogram(found.edges, {label: found.shares[label] for label in labels}), threshold)
+    for label, pen in zip(labels, PENS, strict=False):
+        canvas.line(_outline(found.edges, found.shares[label]), pen)
+        if results.target:
+            canvas.key(f"{results.target} = {label}", pen)
+    notes = [w.say("The less the classes overlap, the better.")] if len(labels) > 1 else []
+    if threshold is not None:
+        notes.append(w.say("The upright line is the threshold in use, {threshold}.", threshold=plain(threshold)))
+    y_title = w.say("Share of the class") if results.target else w.say("Share of rows")
+    return [canvas.plot(w.of_model(w.say("Distribution of scores"), model), " ".join(notes), w.say("Score"), y_title)]
+
+
+def regression(w: Writer, model: str, curves: Curves) -> list[Plot]:
+    plots = []
+    error = w.say("Error (predicted − true)")
+    if density := curves.predicted:
+        scale = scale_over([*density.x_edges, *density.y_edges])
+        canvas = _scatter(density, scale, scale)
+        canvas.line([(scale.low, scale.low), (scale.high, scale.high)], GUIDE)
+        note = f"{w.say('Perfect predictions lie on the diagonal.')} {_shading(w, density)}"
+        title = w.of_model(w.say("Predicted against true"), model)
+        plots.append(canvas.plot(title, note, w.say("True value"), w.say("Predicted value")))
+    if density := curves.residuals:
+        across = scale_over(density.x_edges)
+        canvas = _scatter(density, across, scale_over([0, *density.y_edges]))
+        canvas.line([(across.low, 0), (across.high, 0)], GUIDE)
+        note = f"{w.say('An even band around 0 is good; a slope or a fan is a pattern missed.')} {_shading(w, density)}"
+        plots.append(canvas.plot(w.of_model(w.say("Residuals"), model), note, w.say("Predicted value"), error))
+    if (errors := curves.errors) and errors.shares:
+        canvas = _histogram(errors, 0)
+        canvas.line(_outline(errors.edges, next(iter(errors.shares.values()))), PENS[0])
+        note = w.say("To the right of the upright line, the model predicted too much.")
+        plots.append(
+            canvas.plot(w.of_model(w.say("Distribution of errors"), model), note, error, w.say("Share of rows"))
+        )
+    return plots
+
+
+def _fullest(density: Density) -> float:
+    return max((rows for _, _, rows in density.cells), default=0)
+
+
+def _shading(w: Writer, density: Density) -> str:
+    if _fullest(density) <= 1:
+        return w.say("Each square is a row.")
+    return w.say("Darker squares hold more rows, up to {n}.", n=amount(_fullest(density)))
+
+
+def _scatter(density: Density, x: Scale, y: Scale) -> Canvas:
+    canvas, most = Canvas(x, y), _fullest(density)
+    xs, ys = density.x_edges, density.y_edges
+    boxes: dict[str, list[tuple[float, float, float, float]]] = {fill: [] for fill in SHADES}
+    for i, j, rows in density.cells:
+        boxes[shade(rows, most)].append((xs[i], ys[j], xs[i + 1], ys[j + 1]))
+    for fill, squares in boxes.items():
+        canvas.boxes(squares, fill, fill)
+    return canvas

@@ -1,0 +1,48 @@
+"""What a report is made of. Each kind of block is drawn by the template that it names."""
+
+from typing import ClassVar
+
+from msgspec import Struct
+
+
+class Block(Struct, frozen=True):
+    template: ClassVar[str]
+
+    def needs_full_width(self) -> bool:
+        return False
+
+
+class Section(Struct, frozen=True):
+    id: str
+    title: str
+    blocks: list[Block]
+
+
+class Heading(Block, frozen=True):
+    template = "heading"
+    text: str
+
+
+class Paragraph(Block, frozen=True):
+    template = "paragraph"
+    text: str
+
+
+class Facts(Block, frozen=True):
+    template = "facts"
+    entries: list[tuple[str, str]]
+
+
+class Gallery(Block, frozen=True):
+    """Figures that stand two abreast where there is room."""
+
+    template = "gallery"
+    figures: list[Block]
+
+    def pairs(self) -> list[list[Block]]:
+        pairs: list[list[Block]] = []
+        for figure in self.figures:
+            if not pairs or len(pairs[-1]) == 2 or figure.needs_full_width() or pairs[-1][0].needs_full_width():
+                pairs.append([])
+            pairs[-1].append(figure)
+        return pairs

@@ -1,0 +1,101 @@
+"""A table of estimates in which every column is also a forest plot."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.record import Estimate
+from evalspec.report.numbers import amount
+from evalspec.report.scales import Scale
+from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, forest_scale, strip
+from evalspec.report.writer import Writer
+
+MOST_COLUMNS = 4
+_WIDTH = 100  # of a table, in about as many characters as an axis can hold
+
+
+class Entry(Struct, frozen=True):
+    """One row: a slice, a group, a class or a model."""
+
+    label: Cell
+    estimates: Mapping[str, Estimate]
+    rows: float | None = None
+    small: bool = False
+    total: bool = False  # what the other rows are compared with
+
+
+def forests(
+    w: Writer,
+    caption: str,
+    heading: str,
+    entries: Sequence[Entry],
+    metrics: Sequence[str],
+    *,
+    lines: Mapping[str, float | None] | None = None,
+    notes: Sequence[str] = (),
+    titles: Mapping[str, str] | None = None,
+) -> list[Table]:
+    """As many tables as the metrics need. `lines` gives each metric's line of reference."""
+    notes = list(notes)
+    if any(entry.small for entry in entries):
+        notes.append(w.say("A hollow point marks fewer than 30 rows: too few to say much."))
+    runs = batches(metrics, MOST_COLUMNS)
+    return [
+        Table(
+            w.continued(caption, index),
+            *_layout(w, heading, entries, run, lines or {}, titles or {}),
+            notes if index == len(runs) - 1 else [],
+        )
+        for index, run in enumerate(runs)
+    ]
+
+
+def _layout(
+    w: Writer,
+    heading: str,
+    entries: Sequence[Entry],
+    metrics: Sequence[str],
+    lines: Mapping[str, float | None],
+    titles: Mapping[str, str],
+) -> tuple[list[Column], list[Row]]:
+    counted = any(entry.rows is not None for entry in entries)
+    longest = max(len(entry.label.text) for entry in entries)
+    label_width = min(max(longest + 2, 15), 40 if len(metrics) == 1 else 30 if len(metrics) < 4 else 22)
+    columns = [Column(heading, label_width, "text")]
+    if counted:
+        columns.append(Column(w.say("Rows"), max(7, *(len(amount(entry.rows or 0)) + 2 for entry in entries))))
+    ruler = [Cell()] * len(columns)
+    alone = len(metrics) == 1  # then the plot has a column of its own, beside the numbers
+    width = (_WIDTH - sum(column.width for column in columns)) / len(metrics)
+    scales = {metric: _scale(entries, metric, lines.get(metric)) for metric in metrics}
+    for metric, scale in scales.items():
+        title = titles.get(metric) or w.metric(metric)
+        if alone:
+            columns += [Column(title, 23), Column("", width - 23, "plot")]
+        else:
+            columns.append(Column(title, width, "plot"))
+        defined = any(e.value is not None for entry in entries if (e := entry.estimates.get(metric)))
+        ruler += [Cell()] * alone + [axis(scale, int(width - 23 * alone)) if defined else Cell()]
+
+    rows = []
+    for entry in entries:
+        cells = [replace(entry.label, aside=w.say("small")) if entry.small else entry.label]
+        if counted:
+            cells.append(Cell("" if entry.rows is None else amount(entry.rows)))
+        for metric, scale in scales.items():
+            estimate = entry.estimates.get(metric)
+            cell = w.estimate(estimate, metric)
+            drawn = strip(scale, estimate, lines.get(metric)) if estimate else None
+            cells += [cell, Cell(strip=drawn)] if alone else [replace(cell, strip=drawn)]
+        rows.append(Row(cells, "small" if entry.small else "total" if entry.total else ""))
+    return columns, [*rows, Row(ruler, "axis")]
+
+
+def _scale(entries: Sequence[Entry], metric: str, line: float | None) -> Scale:
+    present = [entry for entry in entries if metric in entry.estimates]
+    firm = [entry.estimates[metric] for entry in present if not entry.small]
+    loose = [entry.estimates[metric] for entry in present if entry.small]
+    if all(entry.small or entry.total for entry in present):
+        firm += loose
+    return forest_scale(firm, loose, [line])

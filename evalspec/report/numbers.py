@@ -1,0 +1,97 @@
+"""Numbers as text: few digits, but never so few that they mislead."""
+
+from collections.abc import Iterable
+from math import floor, isclose, log10
+
+from evalspec.record import Estimate
+
+MINUS = "−"
+_MOST_EXTRA_PLACES = 3  # spent on telling a number from 0, from 1, or from the other end of its interval
+
+
+def _exponent(value: float) -> int:
+    return floor(log10(abs(value))) if value else 0
+
+
+def fixed(value: float, places: int) -> str:
+    """`value` to that many decimal places; in scientific notation when it is huge or tiny.
+
+    >>> fixed(-1234.5678, 2), fixed(-0.0001, 3), fixed(3.21e-9, 11)
+    ('−1,234.57', '0.000', '3.21e−9')
+    """
+    value = round(value, places) + 0.0
+    exponent = _exponent(value)
+    if -6 < exponent < 12:
+        text = f"{value:,.{max(places, 0) if value or places < 9 else 0}f}"
+    else:
+        text = f"{value:.{max(places + exponent, 0)}e}".replace("e+", "e").replace("e-0", "e-")
+    return text.replace("-", MINUS)
+
+
+def plain(value: float) -> str:
+    """A number that someone chose, such as a threshold, with all its digits and no more."""
+    return f"{value + 0.0:,.12g}".replace("-", MINUS)
+
+
+def amount(rows: float) -> str:
+    """A number of rows, which weights and missing values can make fractional."""
+    if isclose(rows, round(rows), rel_tol=1e-12) or rows >= 1000:
+        return f"{round(rows):,}"
+    return fixed(rows, 1) if rows >= 0.1 else f"{rows:.1g}"
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{100 * share:.1f}%".replace(".0%", "%") if share in (0, 1) else f"{100 * share:.1f}%"
+
+
+def p_value(p: float) -> str:
+    """With enough digits to show which side of a customary level it is on."""
+    if p < 0.001:
+        return "<0.001"
+    return fixed(p, max(places_against([p], level, 3) for level in (0.01, 0.05, 0.1)))
+
+
+def ends(estimate: Estimate) -> list[float]:
+    """Those of the value and its bounds that exist."""
+    return [x for x in (estimate.value, estimate.lower, estimate.upper) if x is not None]
+
+
+def usual_places(numbers: list[float]) -> int:
+    """Decimal places for a value and its bounds: three for a rate, about four digits for anything larger."""
+    exponent = _exponent(max(map(abs, numbers), default=0))
+    if exponent >= 12:
+        return 3 - exponent
+    least = max(3 - exponent, 0) if exponent >= 0 else max(3, 1 - exponent)
+    distinct = {float(f"{x:.12g}") for x in (*numbers, 0, 1)}
+    for places in range(least, least + _MOST_EXTRA_PLACES + 1):
+        if len({round(x, places) for x in distinct}) == len(distinct):
+            return places
+    return least
+
+
+def _side(value: float, limit: float) -> int:
+    """Rules treat sides that agree to 12 digits as equal."""
+    return 0 if isclose(value, limit, rel_tol=1e-12) else 1 if value > limit else -1
+
+
+def is_short(value: float) -> bool:
+    """Whether `plain` writes it in a few digits."""
+    return isclose(float(f"{value:.7g}"), value, rel_tol=1e-13)
+
+
+def places_against(numbers: Iterable[float], limit: float, least: int) -> int:
+    """The fewest decimal places at which each number is seen on its true side of `limit`.
+
+    >>> places_against([0.7996], 0.8, 3), places_against([0.75], 0.8, 3)
+    (4, 3)
+    """
+    sides = [(x, _side(x, limit)) for x in numbers]
+    for places in range(least, 330):
+        shown = [round(limit, places), *([limit] if is_short(limit) else [])]
+        if all(_side(round(x, places), mark) == side for x, side in sides for mark in shown):
+            return places
+    return least

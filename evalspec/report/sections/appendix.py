@@ -1,0 +1,121 @@
+"""Definitions, methods, the spec as written, and how to prove the report again."""
+
+from shlex import quote
+
+from evalspec.record import Definition, SpecFile
+from evalspec.report.document import Block, Facts, Heading, Paragraph
+from evalspec.report.sections.summary import shown_value
+from evalspec.report.tables import Cell, Column, Row, Table
+from evalspec.report.writer import Writer
+
+_MOST_SPEC_LINES = 400
+_LONGEST_SPEC_LINE = 1000
+
+
+class Listing(Block, frozen=True):
+    template = "listing"
+    path: str
+    sha256: str
+    text: str
+    cut_short: bool
+
+
+class Verification(Block, frozen=True):
+    template = "verification"
+    spec: str  # as a word of a shell command
+
+
+def appendix(w: Writer) -> list[Block]:
+    provenance = w.results.provenance
+    spec = provenance.specs[0].path if provenance.specs else "SPEC"
+    return [
+        *_definitions(w),
+        Heading(w.say("How the intervals were made")),
+        *_methods(w),
+        Heading(w.say("The spec")),
+        *map(_listing, provenance.specs),
+        Heading(w.say("How to verify this report")),
+        Verification(quote(spec)),
+        _versions(w),
+    ]
+
+
+def _definitions(w: Writer) -> list[Block]:
+    rows = [
+        Row(
+            [
+                Cell(w.metric(name), below="" if w.metric(name) == name else name),
+                _meaning(w, d),
+                Cell(w.translate(d.formula)),
+            ]
+        )
+        for name, d in w.results.definitions.items()
+    ]
+    columns = [
+        Column(w.say("Metric"), 22, "text"),
+        Column(w.say("Meaning"), 48, "text"),
+        Column(w.say("Formula"), 30, "text"),
+    ]
+    return [Heading(w.say("Definitions")), Table(w.say("The metrics in this report"), columns, rows)] if rows else []
+
+
+def _meaning(w: Writer, definition: Definition) -> Cell:
+    better = {"higher": w.say("Higher is better."), "lower": w.say("Lower is better."), None: ""}[definition.better]
+    return Cell(w.translate(definition.meaning) or w.say("Defined in the spec."), aside=better)
+
+
+def _methods(w: Writer) -> list[Block]:
+    results = w.results
+    methods = {
+        "proportion": w.say("Wilson’s score interval."),
+        "bounded": w.say("Wilson’s interval, at the sample size that gives the metric’s own variance."),
+        "rank": w.say(
+            "Wilson’s interval with Student’s t, at the size that gives the metric’s variance (for AUC, DeLong’s)."
+        ),
+        "log": w.say("Student’s t on a logarithmic scale."),
+        "signed": w.say("The value, plus or minus Student’s t times its standard error."),
+        "count": w.say("The number of rows times the interval of a proportion."),
+        "quantile": w.say("The interval of a proportion, turned into a range of values."),
+        "exact": w.say("Known exactly."),
+        "formula": w.say("The intervals of the parts, combined by MOVER (Zou and Donner, 2008)."),
+        None: w.say("No interval is given."),
+    }
+    users: dict[str | None, list[str]] = {}
+    for name, definition in results.definitions.items():
+        users.setdefault(definition.interval, []).append(w.metric(name))
+    rows = [Row([Cell(", ".join(users[method])), Cell(text)]) for method, text in methods.items() if method in users]
+    if results.comparisons or any(model.fairness for model in results.models.values()):
+        text = w.say("MOVER (Zou and Donner, 2008), allowing for the correlation of values measured on the same rows.")
+        rows.append(Row([Cell(w.say("Differences, gaps and ratios")), Cell(text)]))
+    sentences = [
+        w.say(
+            "An interval shows how far a value could move on another sample of the same kind and size: about {level} "
+            "of such intervals hold the true value. It says nothing of bias in how the rows were chosen or labelled. "
+            "Variances come from each row’s influence on the metric, with no resampling.",
+            level=w.confidence(),
+        )
+    ]
+    if results.sample.weight or results.sample.cluster:
+        sentences.append(
+            w.say("They allow for weights and clusters, with Student’s t in place of the normal quantile.")
+        )
+    columns = [Column(w.say("For"), 40, "text"), Column(w.say("Method"), 60, "text")]
+    return [Paragraph(" ".join(sentences)), *([Table(w.say("Interval methods"), columns, rows)] if rows else [])]
+
+
+def _listing(spec: SpecFile) -> Listing:
+    lines = spec.text.rstrip().split("\n")
+    shown = [line[:_LONGEST_SPEC_LINE] for line in lines[:_MOST_SPEC_LINES]]
+    return Listing(spec.path, spec.sha256, "\n".join(shown), cut_short=shown != lines)
+
+
+def _versions(w: Writer) -> Facts:
+    provenance = w.results.provenance
+    versions = {"evalspec": provenance.evalspec, **provenance.libraries}
+    facts = [
+        (w.say("Made with"), ", ".join(f"{name} {version}" for name, version in versions.items())),
+        (w.say("Seed"), str(provenance.seed)),
+    ]
+    if provenance.params:
+        facts.append((w.say("Parameters"), ", ".join(f"{k} = {shown_value(v)}" for k, v in provenance.params.items())))
+    return Facts(facts)

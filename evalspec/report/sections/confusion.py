@@ -1,0 +1,147 @@
+"""Confusion matrices: a table for a few classes; for many, a picture and a list of the commonest mistakes."""
+
+from math import ceil
+
+from msgspec import Struct
+
+from evalspec.record import ModelResults
+from evalspec.report.document import Block
+from evalspec.report.numbers import amount, percent
+from evalspec.report.plots import SHADES, Mark
+from evalspec.report.tables import Cell, Column, Row, Table, bar
+from evalspec.report.writer import Writer
+
+_MOST_IN_A_TABLE = 14  # classes
+_MOST_MISTAKES = 12
+_MOST_SQUARES = 100  # along a picture's side; beyond that, neighbouring classes share one
+_HALF_A_PAGE = 25  # ems
+_TINTS = 5  # the style sheet has .tint0 to .tint5
+_OUTCOMES = (("TP", "FN"), ("FP", "TN"))
+
+
+class Square(Struct, frozen=True):
+    rows: str
+    remark: str
+    tint: int
+    correct: bool
+
+
+class Matrix(Block, frozen=True):
+    template = "matrix"
+    caption: str
+    headings: list[str]
+    rows: list[tuple[str, list[Square], str]]  # the true class, its squares, and its total
+    totals: list[str]
+    label_width: int  # in percent
+    least_width: int  # in ems
+    note: str
+
+    def needs_full_width(self) -> bool:
+        return self.least_width > _HALF_A_PAGE
+
+
+class Picture(Block, frozen=True):
+    template = "picture"
+    title: str
+    note: str
+    side: int
+    marks: list[Mark]
+
+
+def matrix(w: Writer, name: str, model: ModelResults) -> Block:
+    results = w.results
+    truths = [label for label in results.classes if label in model.confusion or results.task == "binary"]
+    if results.task == "binary":
+        truths.sort(key=lambda label: label != results.positive)
+    seen = {label for row in model.confusion.values() for label in row}
+    predicted = [*truths, *(c for c in results.classes if c in seen and c not in model.confusion and c not in truths)]
+    predicted += sorted(seen.difference(predicted))
+    counts = [model.confusion.get(label, {}) for label in truths]
+    caption = w.of_model(w.say("Confusion matrix"), name)
+    if len(predicted) > _MOST_IN_A_TABLE + 1:
+        return _picture(w, caption, predicted, counts)
+    return _table(w, caption, predicted, counts)
+
+
+def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, float]]) -> Matrix:
+    binary = w.results.task == "binary" and len(labels) == 2
+    names = [w.label(label) for label in labels]
+    digits = len(amount(sum(sum(row.values()) for row in counts)))
+    longest = max(map(len, names))
+    numbered = not binary and longest * len(labels) > 70
+    characters = max(digits + 1, 4 if numbered else min(longest + 1, 12))  # in a square
+    label_ems = 2 + min(longest, 30) / 2
+    ems = label_ems + (len(labels) + 1) * characters * 0.55
+    rows = []
+    for i, row in enumerate(counts):
+        total = sum(row.values())
+        squares = []
+        for j, label in enumerate(labels):
+            share = row.get(label, 0) / total if total else 0
+            remark = " · ".join([_OUTCOMES[i][j], *([percent(share)] if total else [])]) if binary else ""
+            squares.append(Square(amount(row.get(label, 0)), remark, ceil(share * _TINTS - 1e-9), i == j))
+        rows.append((f"{i + 1}. {names[i]}" if numbered else names[i], squares, amount(total)))
+    headings = [str(j + 1) if numbered and j < len(counts) else name for j, name in enumerate(names)]
+    totals = [amount(sum(row.get(label, 0) for row in counts)) for label in labels]
+    note = w.say("Darker cells hold more of their row; correct ones are in bold.")
+    if binary:
+        note = w.say("TP, TN: true positives and negatives. FP, FN: false ones. Shares are of the true class.")
+    if w.results.sample.weight:
+        note += " " + w.say("Rows are weighted.")
+    return Matrix(
+        caption, headings, rows, totals, round(100 * label_ems / max(ems, _HALF_A_PAGE)), min(round(ems), 54), note
+    )
+
+
+def _picture(w: Writer, caption: str, labels: list[str], counts: list[dict[str, float]]) -> Picture:
+    pooled = ceil(len(labels) / _MOST_SQUARES)
+    place = {label: j // pooled for j, label in enumerate(labels)}
+    squares: dict[tuple[int, int], float] = {}
+    totals: dict[int, float] = {}
+    for i, row in enumerate(counts):
+        totals[i // pooled] = totals.get(i // pooled, 0) + sum(row.values())
+        for label, rows in row.items():
+            squares[i // pooled, place[label]] = squares.get((i // pooled, place[label]), 0) + rows
+    paths = [""] * len(SHADES)
+    for (i, j), rows in squares.items():
+        if rows:
+            paths[max(ceil(rows / totals[i] * len(SHADES) - 1e-9), 1) - 1] += f"M{j} {i}h1v1h-1z"
+    note = w.say(
+        "True classes run down and predicted ones across, in the same order, so correct answers lie on the diagonal. "
+        "Darker squares hold more of their row."
+    )
+    if pooled > 1:
+        note += " " + w.say("Each square pools {n} neighbouring classes.", n=pooled)
+    marks = [Mark(path, fill=fill) for path, fill in zip(paths, SHADES, strict=True) if path]
+    return Picture(caption, note, ceil(len(labels) / pooled), marks)
+
+
+def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]:
+    mistakes = [
+        (rows, truth, label) for truth, row in model.confusion.items() for label, rows in row.items() if label != truth
+    ]
+    if len(w.results.classes) <= 6 or not mistakes:
+        return []
+    most = _MOST_MISTAKES if len(w.results.models) <= 2 else _MOST_MISTAKES // 2
+    shown = sorted(mistakes, key=lambda mistake: -mistake[0])[:most]
+    columns = [
+        Column(w.say("True class"), 32, "text"),
+        Column(w.say("Predicted as"), 32, "text"),
+        Column(w.say("Rows"), 9),
+        Column(w.say("Of the class"), 12),
+        Column("", 15, "plot"),
+    ]
+    table_rows = [
+        Row(
+            [
+                Cell(truth),
+                Cell(w.label(label)),
+                Cell(amount(rows)),
+                Cell(percent(rows / sum(model.confusion[truth].values()))),
+                bar(rows, shown[0][0]),
+            ]
+        )
+        for rows, truth, label in shown
+    ]
+    caption = w.of_model(w.say("Commonest mistakes"), name)
+    return [Table(caption, columns, table_rows, w.left_out(len(shown), len(mistakes)))]

@@ -1,0 +1,124 @@
+"""The files, what became of their rows, and the rows that were scored."""
+
+from evalspec.record import DataFile, ValidationUsed
+from evalspec.report.document import Block, Facts
+from evalspec.report.numbers import amount, percent
+from evalspec.report.tables import Cell, Column, Row, Table, bar, most_important
+from evalspec.report.writer import Writer
+
+_MOST_FILES = 24
+_MOST_CLASSES = 15
+
+
+def data(w: Writer) -> list[Block]:
+    return [*_files(w), _rows(w), *_treatment(w), *_balance(w)]
+
+
+def validation_words(w: Writer, validation: ValidationUsed) -> str:
+    values = {"folds": amount(validation.folds), "detail": validation.detail}
+    return {
+        "folds": w.say("Cross-validation in {folds} folds", **values),
+        "leave_one_out": w.say("Leave-one-out cross-validation, in {folds} folds", **values),
+        "by": w.say("Cross-validation in {folds} folds, one for each value of {detail}", **values),
+        "holdout": w.say("A random share of the rows, {detail}, was held out from training", **values),
+        "rows": w.say("The rows where {detail} were held out from training", **values),
+        "file": w.say("The rows of {detail} were held out from training", **values),
+        "training": w.say("None: learners were scored on the rows that they learned from"),
+    }[validation.kind]
+
+
+def _files(w: Writer) -> list[Block]:
+    files = w.results.provenance.files
+    columns = [
+        Column(w.say("File and its SHA-256"), 59, "text"),
+        Column(w.say("Used as"), 16, "text"),
+        Column(w.say("Rows"), 12),
+        Column(w.say("Bytes"), 13),
+    ]
+    shown = most_important(files, _MOST_FILES, lambda file: (file.role == "data", -file.bytes))
+    rows = [_file(w, file) for file in shown]
+    return [Table(w.say("Files"), columns, rows, w.left_out(len(shown), len(files)))] if files else []
+
+
+def _file(w: Writer, file: DataFile) -> Row:
+    role = {
+        "data": w.say("data"),
+        "join": w.say("joined columns"),
+        "model": w.say("a model’s outputs"),
+        "test": w.say("held-out rows"),
+        "previous": w.say("an earlier record"),
+        "table": w.say("a table in memory"),
+    }[file.role]
+    unused = w.say("{n} unused", n=amount(file.unused_rows)) if file.unused_rows else ""
+    rows = Cell("–" if file.rows is None else amount(file.rows), below=unused)
+    return Row([Cell(file.path, below=file.sha256), Cell(role), rows, Cell(amount(file.bytes))])
+
+
+def _rows(w: Writer) -> Table:
+    counts = w.results.rows
+    steps = [
+        (w.say("Read"), counts.read),
+        (w.say("Filtered out"), counts.filtered),
+        (w.say("Dropped as incomplete"), counts.dropped),
+        *([(w.say("Used only for training"), counts.used - counts.scored)] if counts.used > counts.scored else []),
+        (w.say("Scored"), counts.scored),
+    ]
+    columns = [Column(heading, 1) for heading, _ in steps]
+    return Table(w.say("What became of the rows"), columns, [Row([Cell(amount(rows)) for _, rows in steps])])
+
+
+def _treatment(w: Writer) -> list[Block]:
+    sample = w.results.sample
+    facts = [(w.say("Rows kept where"), condition) for condition in sample.filters]
+    if sample.count:
+        text = w.say(
+            "Each row stands for as many rows as its {column} says, which makes {n} scored.",
+            column=sample.count,
+            n=amount(sample.size),
+        )
+        facts.append((w.say("Counts"), text))
+    if sample.weight:
+        text = w.say("Rows are weighted by {column}, rescaled to a mean of 1.", column=sample.weight)
+        facts.append((w.say("Weights"), text))
+    if sample.cluster:
+        text = w.say(
+            "Rows that share a value of {column} are not taken as independent; there are {n} such clusters.",
+            column=sample.cluster,
+            n=amount(sample.clusters or 0),
+        )
+        facts.append((w.say("Clusters"), text))
+    if sample.validation:
+        facts.append((w.say("Validation"), validation_words(w, sample.validation)))
+    return [Facts(facts)] if facts else []
+
+
+def _balance(w: Writer) -> list[Block]:
+    balance = w.results.sample.balance
+    total = sum(balance.values())
+    if not total:
+        return []
+    shown = most_important(list(balance), _MOST_CLASSES, lambda label: (-balance[label],))
+    largest = max(balance.values())
+    rows = [
+        Row(
+            [
+                Cell(label, w.say("positive") if label == w.results.positive else ""),
+                Cell(amount(balance[label])),
+                Cell(percent(balance[label] / total)),
+                bar(balance[label], largest),
+            ]
+        )
+        for label in shown
+    ]
+    columns = [
+        Column(w.say("True class"), 38, "text"),
+        Column(w.say("Rows"), 14),
+        Column(w.say("Share"), 10),
+        Column("", 38, "plot"),
+    ]
+    notes = w.left_out(len(shown), len(balance))
+    if notes:
+        notes.append(
+            w.count("The smallest class has {n} row.", "The smallest class has {n} rows.", min(balance.values()))
+        )
+    return [Table(w.say("Class balance of the scored rows"), columns, rows, notes)]

@@ -1,0 +1,33 @@
+"""The segments in which a model goes wrong."""
+
+from evalspec.report.document import Block, Paragraph
+from evalspec.report.forests import Entry, forests
+from evalspec.report.outline import readable
+from evalspec.report.tables import Cell
+from evalspec.report.writer import Writer
+
+_MOST_SEGMENTS = 16
+
+
+def error_segments(w: Writer) -> list[Block]:
+    blocks: list[Block] = []
+    title = w.say("Mean absolute error") if w.results.task == "regression" else w.say("Error rate")
+    for name, model in w.results.models.items():
+        entries = [
+            Entry(
+                Cell(w.all_of([readable(w, text) for text in segment.conditions])),
+                {"error": segment.error},
+                segment.rows,
+                segment.rows < 30,
+            )
+            for segment in model.error_segments[:_MOST_SEGMENTS]
+        ]
+        if entries:
+            caption = w.of_model(w.say("Segments, worst first"), name)
+            notes = w.left_out(len(entries), len(model.error_segments))
+            blocks += forests(w, caption, w.say("Rows where"), entries, ["error"], titles={"error": title}, notes=notes)
+    text = w.say(
+        "A small tree was grown on half of the scored rows to find where the model errs. "
+        "Its segments were then measured on the other half, so the search does not flatter these figures."
+    )
+    return [Paragraph(text), *blocks] if blocks else []

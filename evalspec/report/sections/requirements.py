@@ -1,0 +1,180 @@
+"""Every rule, drawn against its limit."""
+
+from msgspec.structs import replace
+
+from evalspec.record import Check, Results, Status
+from evalspec.report.document import Block, Paragraph
+from evalspec.report.numbers import fixed, is_short, plain
+from evalspec.report.readings import Reading, is_exact, read
+from evalspec.report.scales import Scale
+from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip_against
+from evalspec.report.writer import Writer
+
+SEVERITY: dict[Status, int] = {"fail": 0, "undefined": 1, "inconclusive": 2, "pass": 3, "skipped": 4}
+_SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
+_MOST_CHECKS = 240  # in the whole table, shared among the rules
+_PLOT_WIDTH = 27
+
+
+def by_rule(results: Results) -> list[list[Check]]:
+    rules: dict[int, list[Check]] = {}
+    for check in results.requirements:
+        rules.setdefault(check.rule, []).append(check)
+    return list(rules.values())
+
+
+def rule_status(checks: list[Check]) -> Status:
+    return min((check.status for check in checks), key=SEVERITY.__getitem__)
+
+
+def status_cell(w: Writer, level: str, status: Status) -> Cell:
+    if level == "warn" and status == "fail":
+        return Cell(status=("warning", w.say("Warning")))
+    words = {
+        "pass": w.say("Pass"),
+        "fail": w.say("Fail"),
+        "inconclusive": w.say("Inconclusive"),
+        "undefined": w.say("Undefined"),
+        "skipped": w.say("Skipped"),
+    }
+    return Cell(status=("warning" if level == "warn" and status == "undefined" else status, words[status]))
+
+
+def scope(w: Writer, check: Check) -> str:
+    """Which model, slice and class were checked."""
+    parts = [
+        check.model if len(w.results.models) > 1 else None,
+        w.slice(check.by) if check.by else None,
+        None if check.class_ is None else w.say("class {label}", label=check.class_),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def compared(w: Writer, check: Check) -> str:
+    """The check in a few words."""
+    reading = read(check)
+    if reading is None or reading.measured.value is None or reading.limit.value is None:
+        return _reason(w, check)
+    cell = _measured(w, check, reading)
+    values = {"value": f"{cell.text} {cell.aside}".strip(), "limit": _limit(w, reading)}
+    if reading.is_difference:
+        return w.say("the sides differ by {value}; needed {limit}", **values)
+    return w.say("measured {value}; needed {limit}", **values)
+
+
+def requirements(w: Writer) -> list[Block]:
+    rules = by_rule(w.results)
+    if not rules:
+        return []
+    most = min(max(_MOST_CHECKS // len(rules), 6), 24)
+    columns = [
+        Column(w.say("Checked on"), 27, "text"),
+        Column(w.say("Measured"), 22),
+        Column(w.say("Needed"), 11),
+        Column("", _PLOT_WIDTH, "plot"),
+        Column(w.say("Status"), 13, "text"),
+    ]
+    legend = w.say(
+        "The point is the measured value and the line through it is its {level} interval. "
+        "The upright stroke is the limit, and the rule is met on the shaded side.",
+        level=w.confidence(),
+    )
+    rows = [row for checks in rules for row in _rule(w, checks, most)]
+    return [Paragraph(legend), Table(w.say("Rules and their checks"), columns, rows, _how_decided(w))]
+
+
+def _how_decided(w: Writer) -> list[str]:
+    checks = w.results.requirements
+    evidence = {check.evidence for check in checks}
+    notes = []
+    if "plain" in evidence:
+        notes.append(w.say("Unless a rule says otherwise, the value alone decides it, whatever its interval."))
+    if "with confidence" in evidence:
+        notes.append(
+            w.say(
+                "“with confidence”: the rule passes if the whole interval meets the limit, "
+                "fails if none of it does, and is otherwise inconclusive."
+            )
+        )
+    if "unless disproved" in evidence:
+        notes.append(
+            w.say(
+                "“unless disproved”: the rule passes if any of the interval meets the limit. "
+                "Over several slices, the intervals shown here are widened by Bonferroni’s rule."
+            )
+        )
+    if any(check.status == "undefined" for check in checks):
+        notes.append(w.say("A requirement whose value is undefined counts as failed."))
+    if any(check.level == "warn" for check in checks):
+        notes.append(w.say("A “warn unless” rule never changes the verdict."))
+    return notes
+
+
+def _rule(w: Writer, checks: list[Check], most: int) -> list[Row]:
+    first = checks[0]
+    shown = most_important(checks, most, lambda check: (SEVERITY[check.status], _margin(check)))
+    remarks = [w.say("Because: {reason}", reason=first.because)] if first.because else []
+    if len(shown) < len(checks):
+        counted = [check for check in checks if check.status != "skipped"]
+        met = sum(check.status == "pass" for check in counted)
+        remarks.append(w.say("Checks met: {met} of {checked}, worst first.", met=met, checked=len(counted)))
+        remarks += w.left_out(len(shown), len(checks))
+    keyword = "require" if first.level == "require" else "warn unless"
+    rows = [Row([Cell(f"{first.rule + 1}. {keyword} {first.text}", below="\n".join(remarks))], "group")]
+
+    readings = [reading for check in shown if (reading := read(check)) and reading.measured.value is not None]
+    scale = forest_scale([r.measured for r in readings], also=[x for r in readings for x in _room_around_limit(r)])
+    rows += [_check(w, check, scale) for check in shown]
+    if any(reading.limit.value is not None for reading in readings):
+        rows.append(Row([Cell(), Cell(), Cell(), axis(scale, _PLOT_WIDTH), Cell()], "axis"))
+    return rows
+
+
+def _room_around_limit(reading: Reading) -> list[float]:
+    """So that both the side that passes and the side that fails can be seen."""
+    value, limit = reading.measured.value, reading.limit.value
+    if value is None or limit is None:
+        return []
+    room = abs(value - limit) / 8
+    return [limit - room if limit else 0, limit + room]
+
+
+def _margin(check: Check) -> float:
+    """By how much the rule is met."""
+    if check.left is None or check.right is None or check.left.value is None or check.right.value is None:
+        return 0
+    return (check.left.value - check.right.value) * (1 if check.operator in (">", ">=") else -1)
+
+
+def _reason(w: Writer, check: Check) -> str:
+    sides = [side.reason for side in (check.left, check.right) if side and side.value is None]
+    return w.translate(next(filter(None, [check.reason, *sides]), None))
+
+
+def _measured(w: Writer, check: Check, reading: Reading) -> Cell:
+    cell = w.estimate(reading.measured, places=reading.places())
+    if reading.is_difference and check.left and check.right:
+        sides = {"left": w.estimate(check.left).text, "right": w.estimate(check.right).text}
+        return replace(cell, below=w.say("difference of {left} and {right}", **sides))
+    return cell
+
+
+def _limit(w: Writer, reading: Reading) -> str:
+    limit = reading.limit.value
+    if limit is None:
+        return w.say("undefined")
+    text = plain(limit) if is_exact(reading.limit) and is_short(limit) else fixed(limit, reading.places())
+    return f"{_SIGNS[reading.operator]}\u00a0{text}"
+
+
+def _check(w: Writer, check: Check, scale: Scale) -> Row:
+    where = Cell(scope(w, check) or w.say("All rows"))
+    status = replace(status_cell(w, check.level, check.status), footnote=_reason(w, check))
+    reading = read(check)
+    if reading is None:
+        return Row([where, Cell(), Cell(), Cell(), status])
+    drawn = None
+    if reading.measured.value is not None and reading.limit.value is not None:
+        drawn = strip_against(scale, reading.measured, reading.limit.value, at_least=reading.operator in (">", ">="))
+    measured = replace(_measured(w, check, reading), footnote="")
+    return Row([where, measured, Cell(_limit(w, reading)), Cell(strip=drawn), status])

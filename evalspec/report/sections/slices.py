@@ -1,0 +1,121 @@
+"""Metrics in each slice, against the overall value."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from evalspec.record import By, GroupGap, ModelResults, Shift, Slice
+from evalspec.report.document import Block, Heading, Paragraph
+from evalspec.report.forests import MOST_COLUMNS, Entry, forests
+from evalspec.report.tables import Cell, Table
+from evalspec.report.writer import Writer
+
+Part = TypeVar("Part", Slice, GroupGap, Shift)
+Columns = tuple[str, ...]
+
+_MOST_ESTIMATES = 360  # in the whole section; they set the size of the file and the time that a PDF takes
+_FEWEST_ROWS, _MOST_ROWS = 6, 30
+
+
+def by_columns(parts: Iterable[Part]) -> dict[Columns, list[Part]]:
+    """The slices of each `slice by`."""
+    grouped: dict[Columns, list[Part]] = {}
+    for part in parts:
+        grouped.setdefault(tuple(part.by), []).append(part)
+    return grouped
+
+
+def heading(w: Writer, columns: Columns) -> Heading:
+    return Heading(w.say("By {columns}", columns=" × ".join(columns)))
+
+
+def most_rows(estimates_in_a_row: int) -> int:
+    """How many rows each table of a section gets, given the width of all its tables together."""
+    return min(max(_MOST_ESTIMATES // max(estimates_in_a_row, 1), _FEWEST_ROWS), _MOST_ROWS)
+
+
+def failing(w: Writer, model: str) -> list[By]:
+    """The slices in which the model does not meet some rule."""
+    unmet = (c for c in w.results.requirements if c.status not in ("pass", "skipped") and c.model in (model, None))
+    return [check.by for check in unmet if check.by]
+
+
+def identity(by: By) -> frozenset[tuple[str, str | None]]:
+    return frozenset(by.items())
+
+
+def slice_metrics(w: Writer, found: list[Slice]) -> list[str]:
+    """The headline's first; without those that no slice has a value for, unless that is all of them."""
+    present = dict.fromkeys(metric for part in found for metric in part.metrics)
+    ordered = [metric for metric in dict.fromkeys([*w.results.headline, *present]) if metric in present]
+    defined = {metric for part in found for metric, estimate in part.metrics.items() if estimate.value is not None}
+    return [metric for metric in ordered if metric in defined] or ordered[:1]
+
+
+def slices(w: Writer) -> list[Block]:
+    tables: dict[Columns, list[tuple[str, list[Slice], list[str]]]] = {}
+    for name, model in w.results.models.items():
+        for columns, found in by_columns(model.slices).items():
+            metrics = slice_metrics(w, found)
+            if metrics and not _shown_elsewhere(model, columns, metrics):
+                tables.setdefault(columns, []).append((name, found, metrics))
+    if not tables:
+        return []
+    every = [table for together in tables.values() for table in together]
+    crowded = sum(min(len(found), _MOST_ROWS) * len(metrics) for _, found, metrics in every) > _MOST_ESTIMATES
+    widest = MOST_COLUMNS if crowded else None
+    most = most_rows(sum(len(metrics[:widest]) for _, _, metrics in every)) if crowded else _MOST_ROWS
+    text = w.say(
+        "Each slice’s value and {level} interval. The upright line is the value on all rows. "
+        "Among many slices, a few will stand apart by chance alone.",
+        level=w.confidence(),
+    )
+    blocks: list[Block] = [Paragraph(text)]
+    for columns, together in tables.items():
+        blocks.append(heading(w, columns))
+        for name, found, metrics in together:
+            blocks += slice_tables(w, name, found, metrics, most, widest)
+    return blocks
+
+
+def _shown_elsewhere(model: ModelResults, columns: Columns, metrics: list[str]) -> bool:
+    groups = by_columns(model.fairness).get(columns)
+    return columns in by_columns(model.stability) or (groups is not None and set(metrics) <= set(groups[0].metrics))
+
+
+def slice_tables(
+    w: Writer, name: str, found: list[Slice], metrics: list[str], most: int, widest: int | None = None
+) -> list[Table]:
+    model = w.results.models[name]
+    overall = {metric: estimate.value for metric, estimate in model.metrics.items()}
+    notes = []
+    shown = found
+    if len(found) > most:
+        first, unmet = metrics[0], set(map(identity, failing(w, name)))
+
+        def rank(part: Slice) -> tuple[bool, bool, float]:
+            value = part.metrics[first].value if first in part.metrics else None
+            return identity(part.by) not in unmet, part.small, w.badness(first, value, overall.get(first))
+
+        shown = sorted(found, key=rank)[:most]
+        notes.append(w.say("Slices that miss a rule come first, then the worst by {metric}.", metric=w.metric(first)))
+        notes += w.left_out(len(shown), len(found))
+    kept = _keeping_pairs(metrics, widest)
+    if others := [w.metric(metric) for metric in metrics if metric not in kept]:
+        notes.append(w.say("The record also holds: {metrics}.", metrics=", ".join(others)))
+    entries = [Entry(Cell(w.say("All rows")), model.metrics, w.results.sample.size, total=True)]
+    entries += [Entry(Cell(w.labels(part.by)), part.metrics, part.rows, part.small) for part in shown]
+    columns = " × ".join(found[0].by)
+    caption = w.of_model(w.say("Metrics by {columns}", columns=columns), name)
+    return forests(w, caption, columns, entries, kept, lines=overall, notes=notes)
+
+
+def _keeping_pairs(metrics: list[str], most: int | None) -> list[str]:
+    """The first few metrics, never parting a precision from the recall that goes with it."""
+    kept = metrics[:most]
+    for metric in kept:
+        partner = (
+            metric.replace("precision", "recall") if "precision" in metric else metric.replace("recall", "precision")
+        )
+        if partner in metrics and partner not in kept:
+            return [other for other in kept if other != metric]
+    return kept

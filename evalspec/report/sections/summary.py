@@ -1,0 +1,228 @@
+"""The first page: what was tested, on what, whether it passed, and what should worry the reader."""
+
+from collections import Counter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.record import Check, Finding
+from evalspec.report.document import Block, Facts
+from evalspec.report.numbers import amount, plain
+from evalspec.report.scales import UNIT
+from evalspec.report.sections.data import validation_words
+from evalspec.report.sections.requirements import SEVERITY, by_rule, compared, rule_status, scope, status_cell
+from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, strip
+from evalspec.report.writer import Writer
+
+_MOST_RULES = 5
+_MOST_FINDINGS = 6
+_MOST_NAMES = 4
+_MOST_MODELS_ACROSS = 5
+
+
+class Concern(Struct, frozen=True):
+    """A rule that was not met, and its worst check."""
+
+    number: int
+    text: str
+    status: Cell
+    detail: str
+
+
+class Findings(Block, frozen=True):
+    template = "findings"
+    sentences: list[str]
+
+
+class Summary(Struct, frozen=True):
+    verdict: str
+    tally: str
+    overrides: list[str]
+    facts: Facts
+    headline: list[Table]
+    concerns: list[Concern]
+    more_concerns: int
+    findings: Findings
+    more_findings: int
+
+
+def summary(w: Writer) -> Summary:
+    results = w.results
+    verdicts = {
+        "pass": w.say("Pass"),
+        "fail": w.say("Fail"),
+        "inconclusive": w.say("Inconclusive"),
+        "none": w.say("No verdict"),
+    }
+    unmet = [checks for checks in by_rule(results) if rule_status(checks) not in ("pass", "skipped")]
+    unmet.sort(key=lambda checks: (checks[0].level != "require", SEVERITY[rule_status(checks)]))
+    findings = _one_of_each_kind_first(results.findings)
+    return Summary(
+        verdicts[results.verdict],
+        _tally(w),
+        _overrides(w),
+        Facts([*_subject(w), *_about(w)]),
+        _headline(w),
+        [_concern(w, checks) for checks in unmet[:_MOST_RULES]],
+        len(unmet[_MOST_RULES:]),
+        Findings([w.finding(finding) for finding in findings[:_MOST_FINDINGS]]),
+        len(findings[_MOST_FINDINGS:]),
+    )
+
+
+def all_findings(w: Writer) -> list[Block]:
+    """A section of their own, when the first page cannot hold them."""
+    findings = w.results.findings
+    return [Findings([w.finding(finding) for finding in findings])] if len(findings) > _MOST_FINDINGS else []
+
+
+def _one_of_each_kind_first(findings: list[Finding]) -> list[Finding]:
+    seen: Counter[str] = Counter()
+    turns = []
+    for finding in findings:
+        turns.append((seen[finding.code], finding))
+        seen[finding.code] += 1
+    return [finding for _, finding in sorted(turns, key=lambda turn: turn[0])]
+
+
+def _tally(w: Writer) -> str:
+    statuses = Counter((checks[0].level, rule_status(checks)) for checks in by_rule(w.results))
+    met, open_ = statuses["require", "pass"], statuses["require", "inconclusive"]
+    failed = statuses["require", "fail"] + statuses["require", "undefined"]
+    warnings = sum(statuses["warn", status] for status in ("fail", "undefined", "inconclusive"))
+    skipped = statuses["require", "skipped"]
+    checked = met + open_ + failed
+    sentences = []
+    if not checked:
+        sentences.append(w.say("No requirement was checked.") if skipped else w.say("Nothing was required."))
+    elif met == checked:
+        sentences.append(w.count("The one requirement is met.", "All {n} requirements are met.", met))
+    else:
+        sentences.append(w.say("Requirements met: {met} of {checked}.", met=met, checked=checked))
+    if failed:
+        sentences.append(w.count("{n} failed.", "{n} failed.", failed))
+    if open_:
+        sentences.append(w.count("{n} cannot be decided on this data.", "{n} cannot be decided on this data.", open_))
+    if skipped and checked:
+        sentences.append(w.count("{n} was skipped.", "{n} were skipped.", skipped))
+    if warnings:
+        sentences.append(w.count("{n} warning was raised.", "{n} warnings were raised.", warnings))
+    return " ".join(sentences)
+
+
+def shown_value(value: float | str) -> str:
+    return f'"{value}"' if isinstance(value, str) else plain(value)
+
+
+def _overrides(w: Writer) -> list[str]:
+    provenance = w.results.provenance
+    return [
+        w.say(
+            "Overridden for this run: {name} = {value}, where the spec says {original}.",
+            name=name,
+            value=shown_value(provenance.params[name]),
+            original=shown_value(original),
+        )
+        for name, original in provenance.overridden.items()
+    ]
+
+
+def _some(w: Writer, names: list[str], most: int = _MOST_NAMES) -> str:
+    if len(names) <= most:
+        return ", ".join(names)
+    return w.say("{names} and {more} more", names=", ".join(names[: most - 1]), more=amount(len(names) - most + 1))
+
+
+def _subject(w: Writer) -> list[tuple[str, str]]:
+    results = w.results
+    if results.task == "regression":
+        task = w.say("Regression of {target}", target=results.target) if results.target else w.say("Regression")
+    elif results.task == "binary":
+        positive = f"{results.target} = {results.positive}" if results.target else results.positive
+        task = w.say("Binary classification; positive means {positive}", positive=positive)
+    elif results.target:
+        task = w.say("Classification of {target} into {n} classes", target=results.target, n=len(results.classes))
+    else:
+        task = w.say("Classification into {n} classes", n=len(results.classes))
+    if results.target is None:
+        task += " " + w.say("(the true outcomes are not known)")
+
+    models = [w.say("{model} (baseline)", model=name) if name == results.baseline else name for name in results.models]
+    files = _some(w, [file.path for file in results.provenance.files if file.role in ("data", "test", "table")])
+    scored = w.count("{n} row scored, from {files}", "{n} rows scored, from {files}", results.sample.size, files=files)
+    if left_out := results.rows.filtered + results.rows.dropped:
+        scored += "; " + w.count("{n} row left out", "{n} rows left out", left_out)
+    facts = [
+        (w.say("Task"), task),
+        (w.count("Model", "Models", len(models)), _some(w, models, 8)),
+        (w.say("Data"), scored),
+    ]
+    if results.sample.validation:
+        facts.append((w.say("Validation"), validation_words(w, results.sample.validation)))
+    return facts
+
+
+def _about(w: Writer) -> list[tuple[str, str]]:
+    customary = {
+        "purpose": w.say("Purpose"),
+        "owner": w.say("Owner"),
+        "date": w.say("Date"),
+        "limitations": w.say("Limitations"),
+    }
+    return [
+        (customary.get(key) or (key[:1].upper() + key[1:]).replace("_", " "), text)
+        for key, text in w.results.about.items()
+    ]
+
+
+def _concern(w: Writer, checks: list[Check]) -> Concern:
+    status = rule_status(checks)
+    unmet = [check for check in checks if check.status not in ("pass", "skipped")]
+    first = next(check for check in unmet if check.status == status)
+    detail = ": ".join(filter(None, [scope(w, first), compared(w, first)]))
+    if len(unmet) > 1:
+        detail += "; " + w.count("{n} more check is not met", "{n} more checks are not met", len(unmet) - 1)
+    return Concern(first.rule + 1, first.text, status_cell(w, first.level, status), detail)
+
+
+def _headline(w: Writer) -> list[Table]:
+    results = w.results
+    caption = w.say("Headline metrics, with {level} intervals", level=w.confidence())
+    if not results.headline:
+        return []
+    if len(results.models) == 1:
+        return [_one_model(w, caption)]
+    tables = []
+    for part, names in enumerate(batches(list(results.models), _MOST_MODELS_ACROSS)):
+        columns = [Column(w.say("Metric"), 22, "text"), *(Column(name, max(78 / len(names), 15)) for name in names)]
+        rows = [
+            Row([Cell(w.metric(metric)), *(w.estimate(results.models[n].metrics.get(metric), metric) for n in names)])
+            for metric in results.headline
+        ]
+        tables.append(Table(w.continued(caption, part), columns, rows))
+    return tables
+
+
+def _one_model(w: Writer, caption: str) -> Table:
+    """Each metric that runs from 0 to 1 is drawn on that scale."""
+    [model] = w.results.models.values()
+    rows = []
+    for metric in w.results.headline:
+        estimate, definition = model.metrics.get(metric), w.results.definitions.get(metric)
+        cell = w.estimate(estimate, metric)
+        is_share = definition is not None and (definition.lowest, definition.highest) == (0, 1)
+        better = {"higher": w.say("higher"), "lower": w.say("lower"), None: ""}[
+            definition.better if definition else None
+        ]
+        drawn = Cell(strip=strip(UNIT, estimate) if estimate and is_share else None)
+        value = replace(cell, aside="", style=cell.style or "strong")
+        rows.append(Row([Cell(w.metric(metric)), value, Cell(cell.aside), Cell(better, style="quiet"), drawn]))
+    columns = [
+        Column(w.say("Metric"), 27, "text"),
+        Column(w.say("Value"), 12),
+        Column(w.say("Interval"), 19),
+        Column(w.say("Better if"), 11),
+    ]
+    if not any(row.cells[-1].strip for row in rows):
+        return Table(caption, columns, [Row(row.cells[:-1]) for row in rows])
+    return Table(caption, [*columns, Column("", 31, "plot")], [*rows, Row([*[Cell()] * 4, axis(UNIT, 31)], "axis")])

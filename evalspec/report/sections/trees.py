@@ -1,0 +1,171 @@
+"""Each learned tree: its diagram, rules, working and features; and the new cases that learners decided."""
+
+from evalspec.record import Node, Tree
+from evalspec.report.document import Block, Heading, Paragraph
+from evalspec.report.numbers import amount, fixed, percent, plain, usual_places
+from evalspec.report.outline import Outline, readable
+from evalspec.report.sections.diagram import diagram
+from evalspec.report.tables import Cell, Column, Row, Table, bar, most_important
+from evalspec.report.writer import Writer
+
+_MOST_RULES = 20
+_MOST_WORKED_NODES = 4
+_MOST_CANDIDATES = 6
+_MOST_FEATURES = 15
+_MOST_STEPS = 16  # of a case's path
+_MOST_PROBABILITIES = 4
+
+
+def trees(w: Writer) -> list[Block]:
+    blocks: list[Block] = []
+    for name, model in w.results.models.items():
+        if tree := model.tree:
+            if len(w.results.models) > 1:
+                blocks.append(Heading(name))
+            blocks += [_description(w, tree), diagram(w, w.of_model(w.say("The tree"), name), tree)]
+            blocks += [*_rules(w, name, tree), *_working(w, name, tree), *_importance(w, name, tree)]
+    return blocks
+
+
+def _description(w: Writer, tree: Tree) -> Paragraph:
+    text = w.count(
+        "Learned from {rows} rows, this tree has {n} leaf and a depth of {depth}.",
+        "Learned from {rows} rows, this tree has {n} leaves and a depth of {depth}.",
+        tree.leaves,
+        rows=amount(tree.nodes[0].rows),
+        depth=amount(tree.depth),
+    )
+    if tree.training_accuracy is not None:
+        text += " " + w.say(
+            "It gets {share} of those rows right, which says little about how it will do on others.",
+            share=percent(tree.training_accuracy),
+        )
+    return Paragraph(text)
+
+
+def _rules(w: Writer, name: str, tree: Tree) -> list[Table]:
+    outline = Outline(tree)
+    leaves, waiting = [], [outline.root]
+    while waiting:  # in the diagram's order
+        node = waiting.pop()
+        waiting += reversed(outline.children(node))
+        if node.feature is None:
+            leaves.append(node)
+    if len(leaves) < 2:
+        return []
+    shown = most_important(leaves, _MOST_RULES, lambda leaf: (-leaf.rows,))
+    columns = [Column(w.say("If"), 62, "text"), Column(w.say("Then"), 19, "text"), Column(w.say("Rows"), 10)]
+    rows = [
+        Row(
+            [
+                Cell(w.all_of(outline.path(leaf))),
+                Cell(w.label(leaf.prediction), style="strong"),
+                Cell(amount(leaf.rows)),
+            ]
+        )
+        for leaf in shown
+    ]
+    if outline.root.distribution:
+        columns.append(Column(w.say("Right"), 9))
+        for row, leaf in zip(rows, shown, strict=True):
+            total = sum(leaf.distribution.values())
+            row.cells.append(Cell(percent(leaf.distribution.get(str(leaf.prediction), 0) / total) if total else "–"))
+    notes = []
+    if len(shown) < tree.leaves:
+        counts = {"shown": len(shown), "leaves": amount(tree.leaves), "recorded": amount(len(leaves))}
+        notes.append(
+            w.say("Of {leaves} rules the record holds {recorded}; these {shown} cover the most rows.", **counts)
+        )
+    return [Table(w.of_model(w.say("The tree as rules"), name), columns, rows, notes)]
+
+
+def _working(w: Writer, name: str, tree: Tree) -> list[Table]:
+    worked = [node for node in tree.nodes if node.candidates and node.entropy is not None]
+    if not worked:
+        return []
+    impurity, remaining = {
+        "entropy": (w.say("Entropy"), w.say("Conditional entropy")),
+        "gini": (w.say("Gini impurity"), w.say("Impurity left")),
+        "variance": (w.say("Variance"), w.say("Variance left")),
+    }[tree.impurity]
+    columns = [
+        Column(w.say("Candidate test"), 36, "text"),
+        Column(remaining, 19),
+        Column(w.say("Gain"), 13),
+        Column("", 19, "plot"),
+        Column(w.say("Gain ratio"), 13),
+    ]
+    outline, shown = Outline(tree), worked[:_MOST_WORKED_NODES]
+    rows = [row for node in shown for row in _node_working(w, outline, node, impurity)]
+    notes = [
+        w.say("Gain is the impurity that a test removes; gain ratio divides it by the entropy of the split itself.")
+    ]
+    if len(shown) < len(worked) or any(len(node.candidates) > _MOST_CANDIDATES for node in shown):
+        notes.append(w.say("These are the best candidates at the top nodes; the record holds more."))
+    return [Table(w.of_model(w.say("The working, node by node"), name), columns, rows, notes)]
+
+
+def _node_working(w: Writer, outline: Outline, node: Node, impurity: str) -> list[Row]:
+    entropy = node.entropy or 0
+    places = usual_places([entropy])
+    largest = sorted(node.distribution.items(), key=lambda share: -share[1])
+    classes = ", ".join(f"{label}: {amount(rows)}" for label, rows in largest[:4]) + ", …" * (len(largest) > 4)
+    facts = [w.count("{n} row", "{n} rows", node.rows), classes, f"{impurity} {fixed(entropy, places)}"]
+    rows = [Row([Cell(w.all_of(outline.path(node)), below=" · ".join(filter(None, facts)))], "group")]
+    ranked = sorted(node.candidates, key=lambda candidate: (candidate.feature != node.feature, -candidate.gain))
+    best = max(candidate.gain for candidate in ranked)
+    for candidate in ranked[:_MOST_CANDIDATES]:
+        test = candidate.feature + ("" if candidate.threshold is None else f" ≤ {plain(candidate.threshold)}")
+        chosen = candidate.feature == node.feature
+        cells = [
+            Cell(test, w.say("chosen") if chosen else ""),
+            Cell(fixed(candidate.conditional_entropy, places)),
+            Cell(fixed(candidate.gain, places)),
+            bar(candidate.gain, best),
+            Cell(fixed(candidate.gain_ratio, places)),
+        ]
+        rows.append(Row(cells, "total" if chosen else ""))
+    return rows
+
+
+def _importance(w: Writer, name: str, tree: Tree) -> list[Table]:
+    shares = list(tree.importance.items())
+    if not any(share > 0 for _, share in shares):
+        return []
+    rows = [Row([Cell(f), Cell(percent(share)), bar(share, shares[0][1])]) for f, share in shares[:_MOST_FEATURES]]
+    columns = [Column(w.say("Feature"), 36, "text"), Column(w.say("Share of the gain"), 19), Column("", 45, "plot")]
+    return [Table(w.of_model(w.say("Feature importance"), name), columns, rows, w.left_out(len(rows), len(shares)))]
+
+
+def new_cases(w: Writer) -> list[Block]:
+    rows: list[Row] = []
+    case, cases, answered = None, 0, set[str]()
+    for prediction in w.results.predictions:
+        if prediction.case != case or prediction.model in answered:
+            case, cases, answered = prediction.case, cases + 1, set()
+            values = ", ".join(f"{column} = {value}" for column, value in case.items())
+            rows.append(Row([Cell(w.say("Case {number}", number=cases), below=values)], "group"))
+        answered.add(prediction.model)
+        likeliest = sorted(prediction.probabilities.items(), key=lambda pair: -pair[1])[:_MOST_PROBABILITIES]
+        steps = [readable(w, step) for step in prediction.path]
+        if len(steps) > _MOST_STEPS:
+            hidden = w.say("({n} more steps)", n=amount(len(steps) - _MOST_STEPS + 1))
+            steps = [*steps[: _MOST_STEPS - 2], hidden, steps[-1]]
+        cells = [
+            Cell(prediction.model),
+            Cell(w.label(prediction.prediction), style="strong"),
+            Cell("\n".join(f"{label}: {percent(p)}" for label, p in likeliest) or "–", style="lines"),
+            Cell(" → ".join(steps) or "–"),
+        ]
+        rows.append(Row(cells))
+    columns = [
+        Column(w.say("Model"), 16, "text"),
+        Column(w.say("Prediction"), 17, "text"),
+        Column(w.say("Probabilities"), 21, "text"),
+        Column(w.say("Path through the tree"), 46, "text"),
+    ]
+    has_smoothing = any(p.probabilities and w.results.models[p.model].tree for p in w.results.predictions)
+    notes = (
+        [w.say("A tree’s probabilities are smoothed, so that a small leaf is never certain.")] if has_smoothing else []
+    )
+    return [Table(w.say("Each learner’s answer"), columns, rows, notes)] if rows else []

@@ -1,0 +1,107 @@
+"""How learners were scored: each fold's values, and the options that were tried."""
+
+from evalspec.record import ModelResults, Trial, Tuning
+from evalspec.report.document import Block, Gallery, Heading, Paragraph
+from evalspec.report.numbers import amount, plain
+from evalspec.report.plots import GUIDE, PENS, Canvas, Plot, category_scale
+from evalspec.report.scales import scale_over
+from evalspec.report.sections.performance import options_text
+from evalspec.report.tables import Cell, Column, Row, Table, batches, most_important
+from evalspec.report.writer import Writer
+
+_MOST_FOLDS = 12
+_MOST_TRIALS = 24
+
+
+def validation(w: Writer) -> list[Block]:
+    blocks: list[Block] = []
+    folded = {name: model for name, model in w.results.models.items() if len(model.folds) > 1}
+    if folded:
+        text = w.say(
+            "Each row was scored by a model that had not seen it. These predictions are pooled and treated as the "
+            "sample, so the intervals do not include the effect of training on other rows."
+        )
+        if all(fold.rows <= 1 for model in folded.values() for fold in model.folds):
+            blocks.append(Paragraph(f"{text} {w.say('Each fold is a single row, so its values are not listed.')}"))
+        else:
+            blocks += [Paragraph(text), *(table for name, model in folded.items() for table in _folds(w, name, model))]
+    tuned = [(name, model, model.tuning) for name, model in w.results.models.items() if model.tuning]
+    if tuned:
+        text = w.say(
+            "Options were chosen inside the training rows, so the rows that were scored had no part in the choice. "
+            "A training score far above the held-out one is a sign of overfitting."
+        )
+        plots: list[Block] = [plot for tried in tuned for plot in _trial_plot(w, *tried)]
+        blocks += [Heading(w.say("Options tried")), Paragraph(text), Gallery(plots)]
+        blocks += [_trial_table(w, *tried) for tried in tuned]
+    return blocks
+
+
+def _folds(w: Writer, name: str, model: ModelResults) -> list[Table]:
+    metrics = [m for m in model.folds[0].metrics if any(fold.metrics.get(m) is not None for fold in model.folds)]
+    if not metrics:
+        return []
+    first = metrics[0]
+    shown = most_important(model.folds, _MOST_FOLDS, lambda fold: (w.badness(first, fold.metrics.get(first)),))
+    notes = w.left_out(len(shown), len(model.folds))
+    if notes:
+        notes.insert(0, w.say("Worst first, by {metric}.", metric=w.metric(first)))
+    label_width = min(max(len(fold.name) for fold in shown) + 9, 26)
+    tables = []
+    for part, run in enumerate(batches(metrics, 8)):
+        columns = [Column(w.say("Fold"), label_width, "text"), Column(w.say("Rows"), 9)]
+        columns += [Column(w.metric(metric), (91 - label_width) / len(run)) for metric in run]
+        rows = [
+            Row([Cell(fold.name), Cell(amount(fold.rows)), *(Cell(w.number(fold.metrics.get(m))) for m in run)])
+            for fold in shown
+        ]
+        overall = [Cell(w.number(model.metrics[m].value if m in model.metrics else None)) for m in run]
+        rows.append(Row([Cell(w.say("Overall")), Cell(amount(w.results.sample.size)), *overall], "total"))
+        tables.append(Table(w.continued(w.of_model(w.say("Each fold"), name), part), columns, rows, notes))
+    return tables
+
+
+def _is_chosen(model: ModelResults, trial: Trial) -> bool:
+    return all(model.chosen.get(option) == value for option, value in trial.options.items())
+
+
+def _trial_plot(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> list[Plot]:
+    trials = tuning.trials
+    scores = {w.say("Held out"): [t.held_out for t in trials], w.say("Training"): [t.training for t in trials]}
+    defined = [score for series in scores.values() for score in series if score is not None]
+    if not defined:
+        return []
+    y = scale_over(defined)
+    labels = [", ".join(map(plain, trial.options.values())) for trial in trials]
+    canvas = Canvas(category_scale(len(trials)), y, labels)
+    for place, trial in enumerate(trials):
+        if _is_chosen(model, trial):
+            canvas.line([(place, y.low), (place, y.high)], GUIDE)
+    for (label, series), pen in zip(scores.items(), PENS, strict=False):
+        points = [(place, score) for place, score in enumerate(series) if score is not None]
+        canvas.line(points, pen)
+        canvas.points(points, pen)
+        canvas.key(label, pen, marked=True)
+    note = w.say(
+        "The upright line is the choice made on all the training rows: {options}.", options=options_text(model.chosen)
+    )
+    title = w.of_model(w.say("Training and held-out score"), name)
+    return [canvas.plot(title, note, ", ".join(trials[0].options), w.metric(tuning.metric))]
+
+
+def _trial_table(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> Table:
+    shown = most_important(tuning.trials, _MOST_TRIALS, lambda trial: (-w.badness(tuning.metric, trial.held_out),))
+    rows = [
+        Row(
+            [
+                Cell(options_text(trial.options), w.say("chosen") if _is_chosen(model, trial) else ""),
+                Cell(w.number(trial.training)),
+                Cell(w.number(trial.held_out)),
+            ],
+            "total" if _is_chosen(model, trial) else "",
+        )
+        for trial in shown
+    ]
+    columns = [Column(w.say("Options"), 56, "text"), Column(w.say("Training"), 22), Column(w.say("Held out"), 22)]
+    caption = w.of_model(w.say("{metric} of each trial", metric=w.metric(tuning.metric)), name)
+    return Table(caption, columns, rows, w.left_out(len(shown), len(tuning.trials)))

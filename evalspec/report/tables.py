@@ -1,0 +1,136 @@
+"""Tables, and the strips that make a column of estimates into a forest plot."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.record import Estimate
+from evalspec.report.document import Block
+from evalspec.report.numbers import ends
+from evalspec.report.scales import Scale, legible, scale_over
+
+T = TypeVar("T")
+Span = tuple[float, float]  # left edge and width, in percent of a cell
+
+
+class Strip(Struct, frozen=True):
+    """One row of a forest plot or a bar chart. Positions are in percent of the cell."""
+
+    point: float | None = None
+    interval: Span | None = None
+    runs_off: str = ""  # the ends at which the interval leaves the scale: "left", "right" or both
+    line: float | None = None
+    zone: Span | None = None  # where a rule is met
+    bar: float | None = None
+
+
+class Cell(Struct, frozen=True):
+    text: str = ""
+    aside: str = ""  # in small type after the text: an interval, a unit
+    below: str = ""  # in small type on a line of its own
+    style: str = ""
+    footnote: str = ""
+    status: tuple[str, str] | None = None  # a rule's status, and the word for it
+    strip: Strip | None = None
+    ticks: Sequence[tuple[float, str]] = ()
+
+
+class Column(Struct, frozen=True):
+    heading: str
+    width: float  # relative to the other columns
+    kind: Literal["text", "number", "plot"] = "number"
+
+
+class Row(Struct, frozen=True):
+    cells: list[Cell]
+    kind: Literal["", "group", "axis", "total", "small"] = ""  # a group's one cell spans the table
+
+
+class Table(Block, frozen=True):
+    template = "table"
+    caption: str
+    columns: list[Column]
+    rows: list[Row]
+    notes: list[str] = []
+
+    def widths(self) -> list[float]:
+        whole = sum(column.width for column in self.columns)
+        return [round(100 * column.width / whole, 1) for column in self.columns]
+
+    def phone_layout(self) -> str:
+        """Whether it stays a grid on a phone, or each row becomes a card."""
+        fits = len(self.columns) <= 4 and all(len(c.text + c.aside + c.below) <= 22 for r in self.rows for c in r.cells)
+        return "grid" if fits and not any(row.kind == "axis" for row in self.rows) else "cards"
+
+    def footnotes(self) -> dict[str, int]:
+        """Each distinct footnote, and its number."""
+        texts = dict.fromkeys(cell.footnote for row in self.rows for cell in row.cells if cell.footnote)
+        return {text: number for number, text in enumerate(texts, 1)}
+
+    def groups(self) -> list[list[Row]]:
+        groups: list[list[Row]] = []
+        for row in self.rows:
+            if row.kind == "group" or not groups:
+                groups.append([])
+            groups[-1].append(row)
+        return groups
+
+
+def _at(scale: Scale, value: float) -> float:
+    return round(100 * scale.share(value), 1)
+
+
+def _span(scale: Scale, start: float, end: float) -> Span:
+    return _at(scale, start), round(_at(scale, end) - _at(scale, start), 1)
+
+
+def strip(scale: Scale, estimate: Estimate, line: float | None = None) -> Strip | None:
+    if estimate.value is None:
+        return None
+    drawn = Strip(_at(scale, estimate.value), line=None if line is None else _at(scale, line))
+    if estimate.lower is None or estimate.upper is None:
+        return drawn
+    slack = (scale.high - scale.low) * 1e-6
+    beyond = {"left": estimate.lower < scale.low - slack, "right": estimate.upper > scale.high + slack}
+    runs_off = " ".join(end for end, is_beyond in beyond.items() if is_beyond)
+    return replace(drawn, interval=_span(scale, estimate.lower, estimate.upper), runs_off=runs_off)
+
+
+def strip_against(scale: Scale, estimate: Estimate, limit: float, *, at_least: bool) -> Strip:
+    zone = _span(scale, limit, scale.high) if at_least else _span(scale, scale.low, limit)
+    return replace(strip(scale, estimate, limit) or Strip(line=_at(scale, limit)), zone=zone)
+
+
+def bar(value: float, largest: float) -> Cell:
+    return Cell(strip=Strip(bar=round(100 * max(value, 0) / largest, 1) if largest > 0 else 0))
+
+
+def forest_scale(firm: Iterable[Estimate], loose: Iterable[Estimate] = (), also: Iterable[float | None] = ()) -> Scale:
+    """Holds every value and the `firm` intervals. The `loose` ones, of a few rows, may run off its ends."""
+    bounds = [x for estimate in firm for x in ends(estimate)]
+    others = [x for estimate in loose for x in (ends(estimate)[:1] if bounds else ends(estimate))]
+    return scale_over([*bounds, *others, *(x for x in also if x is not None)], steps=4)
+
+
+def axis(scale: Scale, characters: int) -> Cell:
+    return Cell(ticks=[(round(100 * share, 1), label) for share, label in legible(scale.ticks(), characters)])
+
+
+def batches(items: Sequence[T], most: int) -> list[Sequence[T]]:
+    """Split into the fewest runs of at most `most`, as even as can be.
+
+    >>> batches("abcde", 4)
+    ['abc', 'de']
+    """
+    if not items:
+        return []
+    runs = -(-len(items) // most)
+    size = -(-len(items) // runs)
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def most_important(items: Sequence[T], most: int, rank: Callable[[T], tuple[float, ...]]) -> list[T]:
+    """All the items in their own order if they fit; otherwise those that rank lowest, lowest first."""
+    return list(items) if len(items) <= most else sorted(items, key=rank)[:most]

@@ -1,0 +1,132 @@
+"""Puts the parts of one record into words and digits, in the report's language."""
+
+from collections import Counter
+
+from evalspec.record import OTHER, By, Estimate, Finding, Results
+from evalspec.report.environment import translations
+from evalspec.report.numbers import amount, ends, fixed, places_against, plain, usual_places
+from evalspec.report.readings import is_exact, read
+from evalspec.report.tables import Cell
+
+
+def _key(value: float) -> str:
+    return f"{value:.12g}"
+
+
+class Writer:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self._translations = translations(results.report.language)
+        self._shared_titles = Counter(self._title(name) for name in results.definitions)
+        # A value close to a rule's limit keeps its extra digits wherever it appears.
+        self._close_calls: dict[str, int] = {}
+        for check in results.requirements:
+            for side, other in ((check.left, check.right), (check.right, check.left)):
+                if side and other and side.value is not None and other.value is not None:
+                    self._keep_digits(side, places_against([side.value], other.value, usual_places(ends(side))))
+            if reading := read(check):
+                self._keep_digits(reading.measured, reading.places())
+
+    def _keep_digits(self, estimate: Estimate, places: int) -> None:
+        if estimate.value is not None and places > usual_places(ends(estimate)):
+            if is_exact(estimate) and round(estimate.value, 3) == estimate.value:
+                return
+            key = _key(estimate.value)
+            self._close_calls[key] = max(places, self._close_calls.get(key, places))
+
+    def say(self, message: str, /, **values: object) -> str:
+        return self.translate(message).format(**values)
+
+    def count(self, singular: str, plural: str, n: float, /, **values: object) -> str:
+        """A message about `{n}` things."""
+        return self._translations.ngettext(singular, plural, 1 if n == 1 else 2).format(n=amount(n), **values)
+
+    def translate(self, text: str | None) -> str:
+        """Text from the record, which was marked as translatable where it was written."""
+        return self._translations.gettext(text) if text else ""
+
+    def finding(self, finding: Finding) -> str:
+        template = self.translate(finding.template)
+        return finding.message if template == finding.template else template.format(**finding.values)
+
+    def _title(self, name: str) -> str:
+        definition = self.results.definitions.get(name)
+        if definition is None or definition.title == name:
+            return name
+        argument = name.partition("(")[2].removesuffix(")").strip('"`')
+        return self.translate(definition.title) + (f" ({argument})" if argument else "")
+
+    def metric(self, name: str) -> str:
+        """A metric's title; with its name too where the spec uses two names for it."""
+        title = self._title(name)
+        return f"{title} ({name})" if self._shared_titles[title] > 1 else title
+
+    def label(self, label: str | float | None) -> str:
+        """A class, a slice's value or a prediction."""
+        if label is None:
+            return self.say("(missing)")
+        if not isinstance(label, str):
+            return self.number(label)
+        return self.say("(other)") if label == OTHER else label
+
+    def labels(self, by: By) -> str:
+        return " · ".join(self.label(label) for label in by.values())
+
+    def slice(self, by: By) -> str:
+        return ", ".join(f"{column} = {self.label(label)}" for column, label in by.items())
+
+    def all_of(self, conditions: list[str]) -> str:
+        return f" {self.say('and')} ".join(conditions) or self.say("All rows")
+
+    def of_model(self, caption: str, model: str) -> str:
+        """The caption, naming the model if there are several."""
+        return f"{caption}: {model}" if len(self.results.models) > 1 else caption
+
+    def continued(self, caption: str, part: int) -> str:
+        return self.say("{caption} (continued)", caption=caption) if part else caption
+
+    def left_out(self, shown: int, total: int) -> list[str]:
+        """The note under a table that was cut short."""
+        if shown >= total:
+            return []
+        return [self.say("{shown} of {total} are shown; the record holds the other {more}.",
+                         shown=amount(shown), total=amount(total), more=amount(total - shown))]  # fmt: skip
+
+    def confidence(self) -> str:
+        return f"{plain(100 * self.results.confidence)}%"
+
+    def places(self, numbers: list[float]) -> int:
+        usual = usual_places(numbers)
+        return max(usual, self._close_calls.get(_key(numbers[0]), usual)) if numbers else usual
+
+    def number(self, value: float | None) -> str:
+        return "–" if value is None else fixed(value, self.places([value]))
+
+    def estimate(self, estimate: Estimate | None, metric: str = "", *, places: int | None = None) -> Cell:
+        """The value, its interval, and a footnote with the reason for either's absence."""
+        if estimate is None:
+            return Cell("–", style="absent")
+        reason = self.translate(estimate.reason)
+        if estimate.value is None:
+            return Cell(self.say("undefined"), style="absent", footnote=reason)
+        places = self.places(ends(estimate)) if places is None else places
+        definition = self.results.definitions.get(metric)
+        if definition and definition.interval in ("count", "exact") and float(estimate.value).is_integer():
+            places = 0
+        interval = ""
+        if estimate.lower is not None and estimate.upper is not None and estimate.lower != estimate.upper:
+            interval = f"[{fixed(estimate.lower, places)}, {fixed(estimate.upper, places)}]"
+        return Cell(fixed(estimate.value, places), interval, footnote=reason)
+
+    def inline(self, estimate: Estimate, metric: str = "") -> str:
+        cell = self.estimate(estimate, metric)
+        return f"{cell.text} {cell.aside}".strip()
+
+    def badness(self, metric: str, value: float | None, usual: float | None = None) -> float:
+        """Sorts the worst first: by the metric's direction, or else by distance from what is usual."""
+        if value is None:
+            return float("inf")
+        definition = self.results.definitions.get(metric)
+        if definition is None or definition.better is None:
+            return -abs(value - (usual or 0))
+        return value if definition.better == "higher" else -value

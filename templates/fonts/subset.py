@@ -1,0 +1,28 @@
+"""Make the bundled faces from Sarabun's TrueType files: `python subset.py REGULAR.ttf SEMIBOLD.ttf`."""
+
+import sys
+from pathlib import Path
+
+from fontTools import subset
+
+from evalspec.report.typesetting import BEYOND_LATIN, WEIGHTS
+
+
+def write_face(source: str, target: Path, *, latin_only: bool) -> None:
+    # Ligatures are left out, so that text copied from the PDF is the text that was written.
+    options = subset.Options(
+        flavor="woff2", hinting=False, layout_features=["ccmp", "kern", "mark", "mkmk"], name_IDs=["*"]
+    )
+    options.notdef_outline = True
+    font = subset.load_font(source, options)
+    subsetter = subset.Subsetter(options)
+    subsetter.populate(unicodes=[c for c in font.getBestCmap() if not (latin_only and BEYOND_LATIN.match(chr(c)))])
+    subsetter.subset(font)
+    subset.save_font(font, target, options)
+
+
+if __name__ == "__main__":
+    for weight, source in zip(WEIGHTS, sys.argv[1:], strict=True):
+        for coverage in ("latin", "full"):
+            target = Path(__file__).with_name(f"sarabun-{coverage}-{weight}.woff2")
+            write_face(source, target, latin_only=coverage == "latin")
