@@ -1,0 +1,138 @@
+"""The `leak` finding: a feature that gives the answer away, and scored rows that were also learned from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalspec.arrays import Codes
+from evalspec.data.table import Block, Feature, Table
+from evalspec.evaluation.learning.rows import columns_of
+from evalspec.evaluation.learning.splits import Split
+from evalspec.learners.examples import Column, Sample, is_missing, is_nominal
+from evalspec.learners.runs import Array, starts_of
+from evalspec.record import Finding, finding
+
+LEAST_ROWS = 100
+LEAST_OTHERS = 5  # rows outside the largest class, so that a perfect prediction is no accident
+ROWS_PER_RULE = 5  # a feature that needs a rule for every row or two has only memorised them
+GLANCE = 2000  # rows that clear most features at once
+LEAST_COPIES = 10
+
+
+def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split) -> list[Finding]:
+    assert block.truth is not None
+    columns = columns_of(block, features)
+    found = [
+        finding(
+            "leak",
+            "{feature} alone predicts the target perfectly on all {rows} rows; check that it is known before the "
+            "outcome is.",
+            feature=feature.name,
+            rows=f"{split.final.size:,.0f}",
+        )
+        for feature, column in zip(features, columns, strict=True)
+        if _gives_away(column, block, split.final, bool(table.classes))
+    ]
+    if copies := _copies_in_training(columns, block.truth, split):
+        found.append(
+            finding(
+                "leak",
+                "{copies} of the {rows} scored rows also occur among the rows learned from, far more than chance "
+                "would give; remove the copies, or declare a cluster.",
+                copies=f"{copies:,}",
+                rows=f"{len(split.scored.rows):,}",
+            )
+        )
+    return found
+
+
+def _gives_away(column: Column, block: Block, sample: Sample, classified: bool) -> bool:
+    assert block.truth is not None
+    if sample.size < LEAST_ROWS:
+        return False
+    for rows in (sample.rows[:: max(1, len(sample.rows) // GLANCE)], sample.rows):
+        rules = _rules(column[rows], block.truth[rows], classified)
+        if rules is None or rules > sample.size / ROWS_PER_RULE:
+            return False
+    assert rules is not None
+    if block.cluster is not None and rules > len(np.unique(block.cluster[sample.rows])) / 2:
+        return False
+    _, outcome = np.unique(block.truth[sample.rows], return_inverse=True)
+    return bool(sample.size - np.bincount(outcome, sample.count).max() >= LEAST_OTHERS)
+
+
+def _rules(values: Column, truth: Array, classified: bool) -> int | None:
+    """How many labels, ranges of numbers or straight lines it takes to give the truth exactly, if they can."""
+    if not (is_nominal(values) or classified):
+        return 1 if _on_a_line(values, truth) else None
+    if not is_nominal(values):
+        values = np.where(is_missing(values), np.inf, values)
+    order = values.argsort()
+    values, truth = values[order], truth[order]
+    same, changes = values[1:] == values[:-1], truth[1:] != truth[:-1]
+    if (same & changes).any():
+        return None
+    if is_nominal(values):
+        return 1 + int((~same).sum())
+    ranges = 1 + int(changes.sum())
+    return ranges if ranges <= 2 * len(np.unique(truth)) else None
+
+
+def _on_a_line(values: Column, truth: Array) -> bool:
+    span = np.ptp(values)
+    if not span > 0:  # constant, or with gaps
+        return bool(np.ptp(truth) == 0)
+    low, high = truth[values.argmin()], truth[values.argmax()]
+    return bool(np.abs(low + (values - values.min()) / span * (high - low) - truth).max() <= 1e-9 * abs(high - low))
+
+
+def _copies_in_training(columns: Sequence[Column], truth: Array, split: Split) -> int:
+    """How many scored rows equal, in every feature and the truth, a row that their model learned from; 0 if few."""
+    plan = split.plan
+    if plan is None or not columns:
+        return 0
+    identity = _hashed([*columns, truth])
+    if len(identity) - (distinct := _distinct(identity)) < LEAST_COPIES:
+        return 0
+    side = np.empty(len(identity), dtype=np.intp)  # the copies that `count` declares are meant, and are not counted
+    side[plan.place] = plan.fold
+    _, kind = np.unique(identity, return_inverse=True)
+    lowest, highest = np.full(distinct, plan.folds), np.full(distinct, -1)
+    np.minimum.at(lowest, kind, side)
+    np.maximum.at(highest, kind, side)
+    copies = int(((lowest != highest)[kind] & (side >= 0)).sum())
+    scored = int((side >= 0).sum())
+    if copies < max(LEAST_COPIES, 0.05 * scored):
+        return 0
+    if split.fold is None and _beyond_training_rate(copies, scored, kind[side < 0]):
+        return copies
+    return copies if _rows_are_distinctive(columns, truth, distinct) else 0
+
+
+def _beyond_training_rate(copies: int, scored: int, training: Codes) -> bool:
+    """By chance, a scored row would repeat a training row as often as one training row repeats another."""
+    repeating = int((np.bincount(training)[training] > 1).sum())
+    expected = scored * (repeating + 2) / (len(training) + 2)
+    return bool(copies > 2 * expected + 5 * expected**0.5)
+
+
+def _rows_are_distinctive(columns: Sequence[Column], truth: Array, distinct: int) -> bool:
+    """If rows agreed by chance, many more would agree in all but their most varied feature."""
+    variety = [_distinct(_hashed([column])) for column in columns]
+    if len(columns) < 3 or distinct < LEAST_ROWS / 2 or np.log(variety).sum() < 3 * np.log(distinct):
+        return False
+    others = [column for place, column in enumerate(columns) if place != np.argmax(variety)]
+    return 10 * (distinct - _distinct(_hashed([*others, truth]))) < len(truth) - distinct
+
+
+def _hashed(columns: Sequence[Column]) -> Array:
+    mixed = np.zeros(len(columns[0]), dtype=np.uint64)
+    for column in columns:
+        mixed ^= column.astype(np.uint64) if is_nominal(column) else column.view(np.uint64)
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    return mixed
+
+
+def _distinct(keys: Array) -> int:
+    return len(starts_of(np.sort(keys)))

@@ -1,0 +1,118 @@
+"""Fits a spec's learners and selects the rows on which all of its models are scored."""
+
+import numpy as np
+from msgspec import Struct, structs
+
+from evalspec.data.table import Table
+from evalspec.evaluation.learning import findings
+from evalspec.evaluation.learning.leaks import leaks
+from evalspec.evaluation.learning.learned import Learned
+from evalspec.evaluation.learning.predict import NewRows, predict_cases
+from evalspec.evaluation.learning.pupil import Pupil
+from evalspec.evaluation.learning.rows import only_block, outputs_of, taken, with_block
+from evalspec.evaluation.learning.splits import CROSS_VALIDATION, Split, detail_of, split_for
+from evalspec.evaluation.learning.training import choose, cross_validate
+from evalspec.evaluation.learning.trees import Wording
+from evalspec.language.spec import Learner, Spec
+from evalspec.learners.examples import Answers, Sample
+from evalspec.learners.fitting import TREES, decided
+from evalspec.learners.runs import Array, starts_of
+from evalspec.learners.tree import Tree
+from evalspec.record import Finding, ModelResults, Prediction, ValidationUsed
+
+__all__ = ["Learned", "learn"]
+
+
+class _Outcome(Struct, frozen=True):
+    answers: Answers
+    results: ModelResults
+    training_score: float | None
+    predictions: list[Prediction]
+    findings: list[Finding]
+
+
+def learn(spec: Spec, table: Table) -> Learned:
+    validation = spec.validation
+    assert validation is not None
+    learners = [model for model in spec.models if isinstance(model, Learner)]
+    if not learners and validation.kind in (*CROSS_VALIDATION, "training"):
+        return Learned(table, ValidationUsed(validation.kind, 0, detail_of(validation)), {}, [], [], [], {})
+
+    block = only_block(table)
+    split = split_for(spec, table, block, validation)
+    folds = max(len(split.fold_names), 1) if learners else 0
+    for learner in learners:
+        Pupil(spec, table, block, learner).check(split.final, folds)
+    cases = None
+    if spec.cases and learners:
+        from evalspec.data.new_rows import case_rows
+
+        cases = case_rows(spec, table)
+    outcomes = {learner.name: _outcome(Pupil(spec, table, block, learner), split, cases) for learner in learners}
+
+    found = []
+    if learners:
+        features = dict.fromkeys(
+            feature for learner in learners if learner.kind != "majority" for feature in table.features[learner.name]
+        )
+        found += [findings.training_score()] if validation.kind == "training" else []
+        found += leaks(table, block, list(features), split) + findings.rare_class(table, block, validation, split)
+
+    scored = taken(block, split.scored)
+    outputs = scored.outputs | {name: outputs_of(outcome.answers) for name, outcome in outcomes.items()}
+    table = with_block(table, structs.replace(scored, outputs=outputs, fold=split.fold))
+    return Learned(
+        table=structs.replace(table, rows=structs.replace(table.rows, scored=len(starts_of(split.scored.rows)))),
+        validation=ValidationUsed(validation.kind, folds, detail_of(validation)),
+        models={name: outcome.results for name, outcome in outcomes.items()},
+        predictions=[outcome.predictions[case] for case in range(len(spec.cases)) for outcome in outcomes.values()],
+        findings=found + [each for outcome in outcomes.values() for each in outcome.findings],
+        fold_names=split.fold_names,
+        training_scores={
+            name: outcome.training_score for name, outcome in outcomes.items() if outcome.training_score is not None
+        },
+    )
+
+
+def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:
+    learner = pupil.learner
+    choice = choose(pupil, split.final, record=True)
+    settings = choice.settings
+    final = None
+    if split.fold is None or cases is not None or learner.kind in TREES:
+        final = pupil.trainer.fit(split.final, settings)
+    if final is None or split.fold is not None:
+        answers = cross_validate(pupil, split)
+    else:
+        answers = pupil.answer(final, settings, split.scored.rows)
+
+    tree = training_score = None
+    if isinstance(final, Tree):
+        own = answers
+        if split.plan is not None:
+            own = final.answer(pupil.examples.columns, split.final.rows, labels_only=settings.threshold is None)
+            own = decided(own, settings, pupil.table.positive)
+        training_score = _training_score(pupil, split.final, own.prediction)
+        tree = Wording(pupil.table, pupil.features, final.forest).tree(training_score if pupil.table.classes else None)
+    predictions, found = ([], []) if final is None or cases is None else predict_cases(pupil, final, settings, cases)
+    results = ModelResults(
+        kind=learner.kind,
+        metrics={},
+        features=[] if learner.kind == "majority" else [feature.name for feature in pupil.features],
+        options=pupil.options(settings),
+        threshold=settings.threshold,
+        chosen=choice.chosen,
+        tuning=choice.tuning,
+        tree=tree,
+    )
+    found = findings.unseen_value(pupil, answers, "scored", split.scored.count) + found
+    return _Outcome(answers, results, training_score, predictions, found)
+
+
+def _training_score(pupil: Pupil, training: Sample, prediction: Array) -> float | None:
+    """Accuracy, or R²."""
+    truth, mass = pupil.examples.target[training.rows], training.mass(pupil.examples.weight)
+    if pupil.table.classes:
+        return float(np.average(prediction == truth, weights=mass))
+    spread = np.average(np.square(truth - np.average(truth, weights=mass)), weights=mass)
+    return float(1 - np.average(np.square(truth - prediction), weights=mass) / spread) if np.ptp(truth) else None

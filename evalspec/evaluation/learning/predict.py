@@ -1,0 +1,88 @@
+"""A final model's answers for new rows: `predict { }` and `evalspec predict`."""
+
+from typing import Protocol
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.data.table import Outputs, Table
+from evalspec.evaluation.learning.findings import unseen_value
+from evalspec.evaluation.learning.pupil import Pupil
+from evalspec.evaluation.learning.rows import HasFeatures, all_rows, columns_of, only_block, outputs_of
+from evalspec.evaluation.learning.splits import CROSS_VALIDATION, split_for
+from evalspec.evaluation.learning.training import choose
+from evalspec.evaluation.learning.trees import Wording
+from evalspec.language.spec import Learner, Spec
+from evalspec.learners.examples import Answers, Fitted, Settings, is_missing
+from evalspec.learners.tree import Tree
+from evalspec.record import Finding, Prediction
+
+
+class NewRows(HasFeatures, Protocol):
+    @property
+    def rows(self) -> int: ...
+
+
+class Predicted(Struct, frozen=True):
+    outputs: Outputs
+    findings: list[Finding]
+
+
+def predict_rows(spec: Spec, table: Table, new_rows: NewRows, model_name: str) -> Predicted:
+    """Fit the learner as the report shows it, and apply it."""
+    (learner,) = (model for model in spec.models if isinstance(model, Learner) and model.name == model_name)
+    block = only_block(table)
+    training = all_rows(block)
+    if spec.validation is not None and spec.validation.kind not in CROSS_VALIDATION:
+        training = split_for(spec, table, block, spec.validation).final
+    pupil = Pupil(spec, table, block, learner)
+    pupil.check(training, 1)
+    settings = choose(pupil, training, record=False).settings
+    answers = pupil.answer(pupil.trainer.fit(training, settings), settings, np.arange(new_rows.rows), new_rows)
+    return Predicted(outputs_of(answers), unseen_value(pupil, answers, "new"))
+
+
+def predict_cases(
+    pupil: Pupil, model: Fitted, settings: Settings, cases: NewRows
+) -> tuple[list[Prediction], list[Finding]]:
+    answers = pupil.answer(model, settings, np.arange(cases.rows), cases)
+    classes = pupil.table.classes
+    predictions = []
+    for place, case in enumerate(pupil.spec.cases):
+        values = {column.name: label.text for column, label in case.values}
+        answer = answers.prediction[place]
+        predictions.append(
+            Prediction(
+                model=pupil.learner.name,
+                case=values,
+                prediction=classes[answer] if classes else float(answer),
+                path=_path(pupil, model, cases, place, values) if isinstance(model, Tree) else [],
+                probabilities=_probabilities(pupil, answers, place),
+            )
+        )
+    return predictions, unseen_value(pupil, answers, "cases")
+
+
+def _probabilities(pupil: Pupil, answers: Answers, place: int) -> dict[str, float]:
+    table = pupil.table
+    if answers.probabilities is not None:
+        return dict(zip(table.classes, answers.probabilities[place].tolist(), strict=True))
+    if answers.score is None or pupil.learner.kind == "svm":
+        return {}
+    score = float(answers.score[place])
+    return {label: score if code == table.positive else 1 - score for code, label in enumerate(table.classes)}
+
+
+def _path(pupil: Pupil, tree: Tree, cases: NewRows, place: int, values: dict[str, str]) -> list[str]:
+    """The conditions met, as far as the first test that has no single branch for the case."""
+    columns = columns_of(cases, pupil.features)
+    node = int(tree.ends(columns, np.array([place]))[0])
+    wording = Wording(pupil.table, pupil.features, tree.forest)
+    path = [wording.condition(step) for step in tree.forest.ancestry(node)]
+    if (feature := tree.forest.feature[node]) < 0:
+        return path
+    name = pupil.features[feature].name
+    if is_missing(columns[feature])[place]:
+        return [*path, f"{name} is missing"]
+    given = {column.casefold(): value for column, value in values.items()}
+    return [*path, f"{name} = {values.get(name, given.get(name.casefold(), '?'))} (no branch)"]

@@ -1,0 +1,85 @@
+"""Moves between a table's one block and the learners' arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from evalspec.arrays import Codes, Floats
+from evalspec.data.table import Block, Feature, Outputs, Table
+from evalspec.learners.examples import Answers, Column, Sample
+from evalspec.learners.runs import number_keys
+
+
+class HasFeatures(Protocol):
+    @property
+    def labels(self) -> Mapping[str, Codes]: ...
+
+    @property
+    def numbers(self) -> Mapping[str, Floats]: ...
+
+
+def only_block(table: Table) -> Block:
+    blocks: list[Block] = table.blocks.collect(lambda block: block)
+    (block,) = blocks
+    return block
+
+
+def with_block(table: Table, block: Block) -> Table:
+    return structs.replace(table, blocks=table.blocks.engine.blocks([block]))
+
+
+def all_rows(block: Block) -> Sample:
+    return Sample(np.arange(block.rows), block.count)
+
+
+def columns_of(rows: HasFeatures, features: Sequence[Feature]) -> list[Column]:
+    return [(rows.labels if feature.nominal else rows.numbers)[feature.name] for feature in features]
+
+
+def taken(block: Block, sample: Sample) -> Block:
+    """The sample's rows, which may repeat, with its counts."""
+    if len(sample.rows) == block.rows and np.array_equal(sample.rows, np.arange(block.rows)):
+        return structs.replace(block, count=sample.count, held_out=None)
+
+    def take(values: NDArray[Any] | None) -> NDArray[Any] | None:
+        return None if values is None else values[sample.rows]
+
+    return Block(
+        rows=len(sample.rows),
+        truth=take(block.truth),
+        outputs={name: Outputs(*map(take, structs.astuple(outputs))) for name, outputs in block.outputs.items()},
+        count=sample.count,
+        weight=take(block.weight),
+        cluster=None if block.cluster is None else number_keys(block.cluster[sample.rows], block.rows)[1],
+        labels={name: codes[sample.rows] for name, codes in block.labels.items()},
+        numbers={name: values[sample.rows] for name, values in block.numbers.items()},
+    )
+
+
+class Pool:
+    """Gathers the answers of several folds."""
+
+    def __init__(self, rows: int) -> None:
+        self.rows = rows
+        self.parts: dict[str, NDArray[Any]] = {}
+
+    def add(self, places: Codes, answers: Answers) -> None:
+        for name, values in structs.asdict(answers).items():
+            if values is None:
+                continue
+            if len(places) == self.rows:
+                self.parts[name] = values
+                continue
+            if name not in self.parts:
+                self.parts[name] = np.empty((self.rows, *values.shape[1:]), dtype=np.result_type(values, np.int32))
+            self.parts[name][places] = values
+
+    def answers(self) -> Answers:
+        return Answers(**self.parts)
+
+
+def outputs_of(answers: Answers) -> Outputs:
+    return Outputs(answers.prediction, answers.score, answers.probabilities)

@@ -1,0 +1,113 @@
+"""`explain errors`: a tree finds where a model is wrong on half of the rows, and the other half measures it."""
+
+import numpy as np
+from msgspec import Struct, structs
+
+from evalspec.data.table import Table
+from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.evaluation import scoring
+from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, taken
+from evalspec.evaluation.learning.trees import amount, comparison
+from evalspec.language.spec import Explanation, Spec
+from evalspec.learners.coding import Coded
+from evalspec.learners.examples import Column, Examples, Sample, Settings, is_missing, is_nominal
+from evalspec.learners.folds import Dealer
+from evalspec.learners.forest import Forest
+from evalspec.learners.grower import grow
+from evalspec.learners.runs import number_keys
+from evalspec.learners.tree import Tree
+from evalspec.record import ErrorSegment
+
+MOST_LABELS = 30  # of one feature that get a branch of their own
+
+
+class _Question(Struct, frozen=True):
+    """A feature as the tree sees it. A rule must say which rows it covers, so no row is ever shared out."""
+
+    name: str
+    column: Column
+    answers: tuple[str, ...] | None  # what each code says; None for a number
+
+
+def error_segments(spec: Spec, table: Table, explanation: Explanation) -> list[ErrorSegment]:
+    block = only_block(table)
+    features = table.error_features[explanation.model]
+    if not features:
+        message = f'there is no usable feature with which to explain the errors of "{explanation.model}"'
+        raise DataError(Diagnostic(message, explanation.at, "the data needs a column that has no other role"))
+    errors = scoring.errors(spec, table, block, explanation.model)
+    # The halves are not stratified by error: that would tie the measured half to the one that chose the segments.
+    dealer = Dealer(all_rows(block), None, block.cluster, spec.seed)
+    if dealer.units < 2:
+        return []
+    plan = dealer.holdout(0.5)
+    (pieces,) = plan.scored()
+    growing, measured = plan.training(pieces), plan.held_out(pieces)
+
+    questions = [
+        question
+        for feature, column in zip(features, columns_of(block, features), strict=True)
+        for question in _questions(feature.name, column, table, growing, explanation.min_leaf)
+    ]
+    classes = 2 if table.classes else 0
+    target = (errors.astype(np.int8) if classes else errors)[growing.rows]
+    weight = None if block.weight is None else block.weight[growing.rows]
+    examples = Examples([question.column[growing.rows] for question in questions], target, classes, weight)
+    settings = Settings(kind="id3", max_depth=explanation.max_depth, min_leaf=explanation.min_leaf)
+    forest = grow(Coded(examples), [Sample(np.arange(len(target)), growing.count)], settings)
+
+    ends = Tree(forest, 0, classes, None).ends([question.column for question in questions], measured.rows)
+    nodes, segment = number_keys(ends, len(forest.parent))
+    half = taken(structs.replace(block, outputs={}, labels={}, numbers={}, truth=None), measured)
+    estimates = scoring.mean_by_group(
+        errors[measured.rows],
+        segment,
+        len(nodes),
+        count=half.count,
+        weight=half.weight,
+        cluster=half.cluster,
+        confidence=spec.confidence,
+        share=bool(classes),
+    )
+    segments = [
+        ErrorSegment(_rule(forest, questions, node), amount(rows), estimate)
+        for node, rows, estimate in zip(
+            nodes.tolist(), np.bincount(segment, half.count).tolist(), estimates, strict=True
+        )
+    ]
+    return sorted(segments, key=lambda segment: (-(segment.error.value or 0.0), -segment.rows))
+
+
+def _questions(name: str, column: Column, table: Table, growing: Sample, min_leaf: int) -> list[_Question]:
+    missing = is_missing(column)
+    if not is_nominal(column):
+        gap = _Question(name, missing.view(np.int8), (f"{name} is not missing", f"{name} is missing"))
+        return [_Question(name, column, None), *([gap] if missing.any() else [])]
+    # Rare labels are pooled: a branch for each would win on gain, and top the list by chance.
+    labels = table.labels[name]
+    seen = column[growing.rows].astype(np.intp) + 1
+    rows = np.bincount(seen, growing.count, len(labels) + 1)[1:]
+    common = np.argsort(-rows, kind="stable")[:MOST_LABELS]
+    common = np.sort(common[rows[common] >= min_leaf]) if len(labels) > 2 else np.arange(len(labels))
+    code = np.full(len(labels) + 1, len(common), dtype=np.int8)
+    code[common], code[-1] = np.arange(len(common)), len(common) + 1
+    answers = (*(f"{name} = {labels[label]}" for label in common), f"{name} is any other value", f"{name} is missing")
+    return [_Question(name, code[column], answers)]
+
+
+def _rule(forest: Forest, questions: list[_Question], end: int) -> list[str]:
+    """The conditions that lead to a node, in the order of the features, less those that a later one implies."""
+    conditions: dict[tuple[int, int], str] = {}
+    if (feature := int(forest.feature[end])) >= 0:  # its rows met no branch
+        question = questions[feature]
+        gap = question.answers is None or len(question.answers) == 2
+        conditions[feature, 2] = f"{question.name} is {'missing' if gap else 'any other value'}"
+    for node in reversed(forest.ancestry(end)):
+        parent, branch = forest.parent[node], int(forest.branch[node])
+        question = questions[forest.feature[parent]]
+        if question.answers is None:
+            text = comparison(question.name, branch, forest.threshold[parent])
+            conditions.setdefault((int(forest.feature[parent]), 1 - branch), text)
+        else:
+            conditions[int(forest.feature[parent]), 0] = question.answers[branch]
+    return [conditions[key] for key in sorted(conditions)]

@@ -1,0 +1,129 @@
+"""What each form of `validate` trains on and scores."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Codes
+from evalspec.data.table import Block, Table
+from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.evaluation.learning.rows import all_rows
+from evalspec.language.spec import Learner, Spec, Validation
+from evalspec.learners.examples import Sample
+from evalspec.learners.folds import Dealer, Plan, held_rows, whole_rows
+from evalspec.learners.runs import number_keys
+
+CROSS_VALIDATION = ("folds", "leave_one_out", "by")
+
+
+class Split(Struct, frozen=True):
+    """With no plan, the final model scores its own training rows."""
+
+    plan: Plan | None
+    final: Sample  # what the model that is shown learns from
+    scored: Sample  # a row comes once for each fold that has copies of it
+    fold: Codes | None  # of each scored row, under cross-validation
+    fold_names: list[str]
+
+    def folds(self) -> Iterator[Codes]:
+        """Under cross-validation, each fold's places among the scored rows."""
+        return iter(()) if self.plan is None or self.fold is None else self.plan.scored()
+
+    def trainings(self) -> Iterator[Sample]:
+        """Under cross-validation, each fold's training rows."""
+        return iter(()) if self.plan is None else map(self.plan.training, self.folds())
+
+
+def dealer_for(spec: Spec, table: Table, block: Block, sample: Sample) -> Dealer:
+    classes = None if block.truth is None or not table.classes else block.truth.astype(np.int16, copy=False)
+    return Dealer(sample, classes, block.cluster, spec.seed)
+
+
+def crossed(plan: Plan, names: list[str] | None = None) -> Split:
+    names = names or [str(fold + 1) for fold in range(plan.folds)]
+    return Split(plan, plan.sample, Sample(plan.sample.rows[plan.place], plan.count), plan.fold, names)
+
+
+def split_for(spec: Spec, table: Table, block: Block, validation: Validation) -> Split:
+    everything = all_rows(block)
+    if validation.kind == "training":
+        return Split(None, everything, everything, None, [])
+    if validation.kind == "by":
+        return _by_column(spec, table, block, validation)
+    if block.held_out is not None:
+        _check_held_out(spec, block, validation)
+        plan = held_rows(everything, block.held_out)
+    else:
+        dealer = dealer_for(spec, table, block, everything)
+        _check_units(dealer, validation)
+        if validation.kind != "holdout":
+            return crossed(dealer.folds(validation.folds) if validation.kind == "folds" else dealer.leave_one_out())
+        plan = dealer.holdout(validation.share)
+    (pieces,) = plan.scored()
+    return Split(plan, plan.training(pieces), plan.held_out(pieces), None, [])
+
+
+def detail_of(validation: Validation) -> str | None:
+    if validation.column is not None:
+        return validation.column.name
+    if validation.condition is not None:
+        return validation.condition.text
+    if validation.file is not None:
+        return validation.file.written
+    return f"{validation.share:g}" if validation.kind == "holdout" else None
+
+
+def _refusal(validation: Validation, message: str, hint: str = "") -> DataError:
+    return DataError(Diagnostic(message, validation.at, hint))
+
+
+def _check_units(dealer: Dealer, validation: Validation) -> None:
+    if dealer.units < 2:
+        unit = "row" if dealer.cluster is None else "cluster"
+        raise _refusal(validation, f"there is only one {unit}, so none can be held out", "validation needs two or more")
+    if validation.kind == "folds" and dealer.cluster is not None and dealer.units < validation.folds:
+        message = f"{validation.folds} folds need as many clusters, and there are only {dealer.units}"
+        raise _refusal(validation, message, f"write `validate folds {dealer.units}` or `validate leave_one_out`")
+
+
+def _by_column(spec: Spec, table: Table, block: Block, validation: Validation) -> Split:
+    assert validation.column is not None
+    name = validation.column.name
+    codes, labels = block.labels[name], table.labels[name]
+    if lacking := int((codes < 0).sum()):
+        message = f'"{name}" is missing in {lacking:,} of the rows, which so belong to no fold'
+        raise _refusal(validation, message, f"fill it in, or keep only the rows where {name} is not missing")
+    found, fold = number_keys(codes, len(labels))
+    if len(found) < 2:
+        message = f'"{name}" is "{labels[found[0]]}" in every row, which leaves no rows to learn from'
+        raise _refusal(validation, message, "name a column with two values or more")
+    _check_clusters_whole(spec, block, fold, validation)
+    return crossed(whole_rows(all_rows(block), fold), [labels[code] for code in found])
+
+
+def _check_held_out(spec: Spec, block: Block, validation: Validation) -> None:
+    assert block.held_out is not None
+    if not block.held_out.any():
+        raise _refusal(validation, "this `validate` leaves no rows to score")
+    if spec_learns(spec):
+        if block.held_out.all():
+            raise _refusal(validation, "this `validate` scores every row, which leaves no rows to learn from")
+        _check_clusters_whole(spec, block, block.held_out.astype(np.int8), validation)
+
+
+def _check_clusters_whole(spec: Spec, block: Block, side: Codes, validation: Validation) -> None:
+    if block.cluster is None or spec.cluster is None:
+        return
+    one_side = np.zeros(block.rows, dtype=side.dtype)
+    one_side[block.cluster] = side
+    if spanning := len(np.unique(block.cluster[one_side[block.cluster] != side])):
+        message = (
+            f'{spanning:,} of the clusters in "{spec.cluster.name}" would have rows both learned from and scored, '
+            "and a cluster never spans folds"
+        )
+        raise _refusal(validation, message, "use `validate folds` or `validate holdout`, which keep clusters whole")
+
+
+def spec_learns(spec: Spec) -> bool:
+    return any(isinstance(model, Learner) for model in spec.models)

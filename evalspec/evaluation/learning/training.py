@@ -1,0 +1,53 @@
+"""Fits one learner: once for each fold, and once more for the model that is shown."""
+
+from itertools import compress
+
+from msgspec import Struct
+
+from evalspec.evaluation.learning.pupil import INNER_FOLDS, Pupil
+from evalspec.evaluation.learning.rows import Pool
+from evalspec.evaluation.learning.splits import Split
+from evalspec.learners.examples import Answers, Sample, Settings
+from evalspec.progress import stage
+from evalspec.record import Tuning
+
+
+class Choice(Struct, frozen=True):
+    settings: Settings
+    chosen: dict[str, float] = {}
+    tuning: Tuning | None = None
+
+
+def choose(pupil: Pupil, training: Sample, *, record: bool) -> Choice:
+    """The settings of the final model."""
+    if not pupil.learner.tries:
+        return Choice(pupil.candidates[0])
+    from evalspec.evaluation.learning.tuning import Tuner
+
+    tuner = Tuner(pupil)
+    with stage(f"Choosing options for {pupil.learner.name}", INNER_FOLDS) as advance:
+        ((best, scores),) = tuner.choices([training], advance)
+        return Choice(pupil.candidates[best], pupil.trials[best], tuner.record(training, scores) if record else None)
+
+
+def cross_validate(pupil: Pupil, split: Split) -> Answers:
+    """Each scored row's answer, from the model that did not see it."""
+    assert split.plan is not None
+    plan, folds = split.plan, list(split.folds())
+    choices = [0] * len(folds)
+    if len(pupil.candidates) > 1:
+        from evalspec.evaluation.learning.tuning import Tuner
+
+        with stage(f"Choosing options for {pupil.learner.name} in each fold", INNER_FOLDS * len(folds)) as advance:
+            choices = [best for best, _ in Tuner(pupil).choices(split.trainings(), advance)]
+
+    pool = Pool(len(split.scored.rows))
+    with stage(f"Validating {pupil.learner.name}", len(folds)) as advance:
+        for candidate in sorted(set(choices)):
+            settings = pupil.candidates[candidate]
+            its_folds = list(compress(folds, (choice == candidate for choice in choices)))
+            fitted = pupil.trainer.fit_each(map(plan.training, its_folds), [settings])
+            for places, (model,) in zip(its_folds, fitted, strict=True):
+                pool.add(places, pupil.answer(model, settings, split.scored.rows[places]))
+                advance()
+    return pool.answers()

@@ -1,0 +1,106 @@
+"""`try`: chooses among a learner's candidates by cross-validation inside its training rows."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import tee
+
+import numpy as np
+from msgspec import structs
+
+from evalspec.arrays import Codes
+from evalspec.data.table import Block
+from evalspec.evaluation import scoring
+from evalspec.evaluation.learning.pupil import INNER_FOLDS, Pupil
+from evalspec.evaluation.learning.rows import Pool, outputs_of, taken, with_block
+from evalspec.evaluation.learning.splits import Split, crossed, dealer_for
+from evalspec.language.expressions import references
+from evalspec.language.supply import headline, supplies
+from evalspec.learners.examples import Answers, Sample
+from evalspec.metrics.catalogue import METRICS
+from evalspec.record import Trial, Tuning
+
+TIE = 1e-12
+
+Scores = list[float | None]
+
+
+class Tuner:
+    def __init__(self, pupil: Pupil) -> None:
+        self.pupil = pupil
+        spec = pupil.spec
+        usable = [
+            ref
+            for ref in headline(spec)
+            if all(supplies(spec, pupil.learner, part) is None for part in references(ref, spec.formulas))
+        ]
+        if not usable:
+            raise pupil.refusal("has a `try`, but can supply none of the listed metrics", "list one that it can")
+        self.ref = usable[0]
+        self.better = None if self.ref.metric in spec.formulas else METRICS[self.ref.metric].better
+        self.bare = structs.replace(pupil.block, outputs={}, labels={}, numbers={})
+
+    def choices(self, trainings: Iterable[Sample], advance: Callable[[], None]) -> Iterator[tuple[int, Scores]]:
+        """For each set of training rows: the best candidate, and the held-out score of every one."""
+        pupil = self.pupil
+        splits, ahead = tee(map(self._inner_split, trainings))
+        fitted = pupil.trainer.fit_each((part for split in ahead for part in split.trainings()), pupil.candidates)
+        for split in splits:
+            pools = [Pool(len(split.scored.rows)) for _ in pupil.candidates]
+            for places, models in zip(split.folds(), fitted, strict=False):
+                for pool, model, settings in zip(pools, models, pupil.candidates, strict=True):
+                    pool.add(places, pupil.answer(model, settings, split.scored.rows[places]))
+                advance()
+            block = self._block(split.scored, split.fold)
+            scores = [self._score(block, pool.answers()) for pool in pools]
+            yield self._best(scores, block), scores
+
+    def record(self, training: Sample, held_out: Scores) -> Tuning:
+        pupil, block = self.pupil, self._block(training, None)
+        (models,) = pupil.trainer.fit_each([training], pupil.candidates)
+        trials = [
+            Trial(options, self._score(block, pupil.answer(model, settings, training.rows)), score)
+            for options, model, settings, score in zip(pupil.trials, models, pupil.candidates, held_out, strict=True)
+        ]
+        return Tuning(self.ref.name, trials)
+
+    def _inner_split(self, training: Sample) -> Split:
+        pupil = self.pupil
+        dealer = dealer_for(pupil.spec, pupil.table, pupil.block, training)
+        if dealer.units < 2:
+            unit = "row" if dealer.cluster is None else "cluster"
+            raise pupil.refusal(
+                f"cannot `try` anything with only one {unit} to learn from", "give the option one value"
+            )
+        return crossed(dealer.folds(INNER_FOLDS))
+
+    def _block(self, sample: Sample, fold: Codes | None) -> Block:
+        return structs.replace(taken(self.bare, sample), fold=fold)
+
+    def _score(self, block: Block, answers: Answers) -> float | None:
+        name = self.pupil.learner.name
+        table = with_block(self.pupil.table, structs.replace(block, outputs={name: outputs_of(answers)}))
+        return scoring.score(self.pupil.spec, table, name, self.ref)
+
+    def _best(self, scores: Scores, block: Block) -> int:
+        """A metric with no direction is better the nearer it is to its value for perfect answers."""
+        if all(score is None for score in scores):
+            message = f"cannot choose by {self.ref.name}, which is undefined on the inner folds for every value tried"
+            raise self.pupil.refusal(message, "list another metric first")
+        values = np.array(scores, dtype=np.float64)
+        if self.better is not None:
+            merit = values if self.better == "higher" else -values
+        elif (ideal := self._score(block, self._perfect(block))) is not None:
+            merit = -np.abs(values - ideal)
+        else:
+            message = f"cannot choose by {self.ref.name}: there is no telling whether higher or lower is better"
+            raise self.pupil.refusal(message, "list another metric first")
+        best = np.nanmax(merit)
+        return int((merit >= best - TIE * abs(best)).argmax())
+
+    def _perfect(self, block: Block) -> Answers:
+        table, truth = self.pupil.table, block.truth
+        assert truth is not None
+        if table.positive is not None:
+            return Answers(truth, score=(truth == table.positive).astype(np.float64))
+        if table.classes:
+            return Answers(truth, probabilities=np.equal.outer(truth, np.arange(len(table.classes))).astype(np.float64))
+        return Answers(truth)

@@ -1,0 +1,64 @@
+"""Features as small integers, worked out once for all folds."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from evalspec.arrays import Codes, Floats
+from evalspec.blocks.threads import default_threads, run_tasks
+from evalspec.learners.examples import Examples, is_missing, is_nominal
+from evalspec.learners.runs import lengths_of, starts_of
+
+U = TypeVar("U")
+
+WORTH_THREADS = 200_000  # cells
+FEW_VALUES = 256
+
+
+def in_parallel(task: Callable[[int], U], count: int, cells: int) -> list[U]:
+    if cells < WORTH_THREADS:
+        return [task(index) for index in range(count)]
+    return run_tasks(task, count, default_threads(), "Growing trees")
+
+
+class Coded:
+    """Code 0 is missing. A label is its own code plus 1; a number is its rank among the distinct values, from 1."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.examples = examples
+        self.rows = len(examples.target)
+        self.features = len(examples.columns)
+        self.nominal = np.array([is_nominal(column) for column in examples.columns], dtype=bool)
+        self.codes = np.empty((self.features, self.rows), dtype=np.int32)
+        self._holders = in_parallel(self._code, self.features, self.codes.size)
+        self.space = self.codes.max(axis=1).astype(np.intp) + 1
+        self.incomplete = self.codes.min(axis=1) == 0
+
+    def _code(self, feature: int) -> Codes:
+        """Fill in a feature's codes, and return a row that holds each of its distinct numbers."""
+        column, codes = self.examples.columns[feature], self.codes[feature]
+        if self.nominal[feature]:
+            np.add(column, 1, out=codes, dtype=np.int32, casting="unsafe")
+            return np.empty(0, dtype=np.int32)
+        missing = is_missing(column)
+        if missing.any():  # NaN would take the sort off its fast path
+            codes[:] = 0
+            known = (~missing).nonzero()[0]
+            order = known[column[known].argsort()]
+        else:
+            order = column.argsort()
+        starts = starts_of(column[order])
+        codes[order] = np.arange(1, len(starts) + 1, dtype=np.int32).repeat(lengths_of(starts, len(order)))
+        holders: Codes = order[starts].astype(np.int32)
+        return holders
+
+    def values(self, feature: int, codes: Codes) -> Floats:
+        """The numbers that these codes of a numeric feature stand for."""
+        values: Floats = self.examples.columns[feature][self._holders[feature][codes - 1]]
+        return values
+
+    def alike(self) -> Iterator[Codes]:
+        """Groups of features that can be searched in one pass."""
+        kind = 2 * self.nominal + (self.space > FEW_VALUES)
+        return (group for which in range(4) if len(group := (kind == which).nonzero()[0]))

@@ -1,0 +1,73 @@
+"""k nearest neighbours, found by scikit-learn.
+
+Rows with the same features are one point. When a point holds more rows than are still needed, all of them vote
+with a fraction each, so that neither the order of the rows nor `count` changes an answer.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+
+from evalspec.arrays import Codes
+from evalspec.learners.coding import in_parallel
+from evalspec.learners.examples import Answers, Column, Examples, Sample, likeliest
+from evalspec.learners.preparing import Preparation, one_thread
+from evalspec.learners.runs import number_keys
+
+CHUNK = 2048  # rows asked about at once
+
+
+class Neighbors:
+    def __init__(self, examples: Examples, sample: Sample, neighbors: int, point: Codes) -> None:
+        """`point` is `points_of(examples)`."""
+        self.classes, self.positive, self.neighbors = examples.classes, examples.positive, neighbors
+        mass = sample.mass(examples.weight)
+        mass = np.ones(len(sample.rows)) if mass is None else mass
+        found, point = number_keys(point[sample.rows], len(point))
+        holder = np.empty(len(found), dtype=np.intp)
+        holder[point] = sample.rows
+        target = examples.target[sample.rows]
+        self.size, self.mass = np.bincount(point, sample.count), np.bincount(point, mass)
+        if self.classes:
+            self.votes = sparse.csr_matrix((mass, (point, target)), shape=(len(found), self.classes))
+        else:
+            self.votes = sparse.csr_matrix(np.bincount(point, mass * target)[:, None])
+        self.prepare = Preparation(examples.columns, sample.rows, mass)
+        self.index = NearestNeighbors(n_neighbors=min(neighbors, len(found)))
+        self.index.fit(self.prepare(examples.columns, holder))
+
+    def answer(self, columns: Sequence[Column], rows: Codes) -> Answers:
+        shares = np.empty((len(rows), max(self.classes, 1)))
+
+        def vote(index: int) -> None:
+            chunk = slice(index * CHUNK, (index + 1) * CHUNK)
+            with one_thread():  # again, as OpenMP's limit holds for one thread only
+                near = self.index.kneighbors(self.prepare(columns, rows[chunk]), return_distance=False)
+            size = self.size[near]
+            part = np.clip((self.neighbors - (size.cumsum(axis=1) - size)) / size, 0, 1)
+            bounds = np.arange(len(near) + 1) * near.shape[1]
+            ballots = sparse.csr_matrix((part.ravel(), near.ravel(), bounds), shape=(len(near), len(self.size)))
+            shares[chunk] = (ballots @ self.votes).toarray() / (part * self.mass[near]).sum(axis=1, keepdims=True)
+
+        with one_thread():
+            in_parallel(vote, -(-len(rows) // CHUNK), len(rows) * len(self.size))
+        if not self.classes:
+            return Answers(shares[:, 0])
+        np.minimum(shares, 1, out=shares)
+        if self.positive is None:
+            return Answers(likeliest(shares), probabilities=shares)
+        return Answers(likeliest(shares), score=shares[:, self.positive].copy())
+
+
+def points_of(examples: Examples) -> Codes:
+    """Number the distinct rows of features, in an order that their values alone decide."""
+    point, points = np.zeros(len(examples.target), dtype=np.intp), 1
+    for column in examples.columns:
+        values, rank = np.unique(column, return_inverse=True)
+        found, point = number_keys(point * len(values) + rank, points * len(values))
+        points = len(found)
+        if points == len(point):
+            break
+    return point

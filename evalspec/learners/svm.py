@@ -1,0 +1,57 @@
+"""Support vector machines, fitted by scikit-learn."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
+
+from evalspec.arrays import Codes
+from evalspec.learners.examples import Answers, Column, Examples, Fitted, Sample, Settings
+from evalspec.learners.majority import Constant
+from evalspec.learners.preparing import Preparation, Scale, one_thread
+
+MOST_EXACT_ROWS = 10_000  # with more, a linear kernel is left to LIBLINEAR, whose time grows only as the rows do
+
+
+def fit_svm(examples: Examples, sample: Sample, settings: Settings) -> Fitted:
+    target = examples.target[sample.rows]
+    if target.min() < target.max():
+        return Machine(examples, sample, settings)
+    score = None if examples.positive is None else 1.0 if target[0] == examples.positive else -1.0
+    return Constant(target[0].item(), score)
+
+
+class Machine:
+    def __init__(self, examples: Examples, sample: Sample, settings: Settings) -> None:
+        self.positive = examples.positive
+        mass = sample.mass(examples.weight)
+        mass = np.ones(len(sample.rows)) if mass is None else mass
+        self.prepare = Preparation(examples.columns, sample.rows, mass)
+        target = examples.target[sample.rows]
+        self.scale = None if examples.classes else Scale(target, mass)
+        self.machine = _machine(examples, settings, settings.gamma or 1 / (self.prepare.spread or 1))
+        with one_thread(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # LIBLINEAR's last digits; its model is scored anyway
+            points = self.prepare(examples.columns, sample.rows)
+            self.machine.fit(points, target if self.scale is None else self.scale(target), sample_weight=mass)
+
+    def answer(self, columns: Sequence[Column], rows: Codes) -> Answers:
+        points = self.prepare(columns, rows)
+        with one_thread():
+            if self.scale is not None:
+                return Answers(self.machine.predict(points) * self.scale.deviation + self.scale.mean)
+            if self.positive is None:
+                return Answers(self.machine.predict(points))
+            score = self.machine.decision_function(points)
+        return Answers((score > 0).astype(np.intp), score if self.positive else -score)
+
+
+def _machine(examples: Examples, settings: Settings, gamma: float) -> Any:
+    if settings.kernel == "linear" and len(examples.target) > MOST_EXACT_ROWS:
+        if examples.classes:
+            return LinearSVC(C=settings.cost, loss="hinge", random_state=0)
+        return LinearSVR(C=settings.cost, epsilon=0.1, random_state=0)
+    return (SVC if examples.classes else SVR)(C=settings.cost, kernel=settings.kernel, gamma=gamma)
