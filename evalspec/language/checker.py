@@ -109,8 +109,13 @@ def _listed(block: Block, metrics: MetricExpressions) -> tuple[MetricRef, ...]:
 
 def _check_required(block: Block, task: Task | None, file: Place, *, needs_data: bool) -> None:
     problems = block.context.problems
-    for keyword in ("data", "task", "model"):
-        if keyword not in block.places and not problems.doubts(keyword) and (needs_data or keyword != "data"):
+    absent = [word for word in ("data", "task", "model") if word not in block.places and not problems.doubts(word)]
+    if len(absent) == 3:
+        hint = 'add data "FILE", task and model; a shared policy is checked through a spec that uses it'
+        problems.add("this file has no data, task or model", file, hint)
+        return
+    for keyword in absent:
+        if needs_data or keyword != "data":
             problems.add(f'the spec has no "{keyword}" statement', file, form_hint(TOP, keyword))
     if task == "binary" and "positive" not in block.places and not problems.doubts("positive"):
         hint = 'name the class that the model should find, as in: positive "yes"'

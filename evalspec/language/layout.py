@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from evalspec.language.syntax import NAMES, VALUES, Token, is_name_character
+from evalspec.language.syntax import NAMES, VALUES, Item, Token, is_name_character, tokens
 
 _READ_AS_KEYWORDS = ("all", "not", "each", "try")
 
@@ -27,23 +27,20 @@ def written_name(name: str) -> str:
     return quoted(name) if "`" in name or "\n" in name else f"`{name}`"
 
 
-def spaced(tokens: Iterable[Token], *, in_expression: bool = True) -> Iterator[tuple[str, Token]]:
-    """Each token with the space, or none, that goes before it. Outside expressions every + and - is a sign."""
+def spaced(items: Iterable[Item]) -> Iterator[tuple[str, Token]]:
+    """Each token of a statement with the space, or none, that goes before it."""
     last: Token | None = None
     after_sign = False
-    for token in tokens:
-        joined = (
-            last is None
-            or after_sign
-            or last.type in ("LPAR", "DOT")
-            or token.type in ("RPAR", "COMMA", "DOT")
-            or (token.type == "LPAR" and last.type in NAMES)
-        )
-        yield ("" if joined else " "), token
-        after_operand = in_expression and last is not None and last.type in (*VALUES, "RPAR")
-        after_sign = token.type in ("PLUS", "MINUS") and not after_operand
-        last = token
-
-
-def one_line(tokens: Iterable[Token]) -> str:
-    return "".join(space + token.text for space, token in spaced(tokens))
+    for item in items:
+        for index, token in enumerate(tokens([item])):
+            before = last if index else None  # within the same expression
+            joined = (
+                last is None
+                or after_sign
+                or last.type in ("LPAR", "DOT")
+                or token.type in ("RPAR", "COMMA", "DOT")
+                or (token.type == "LPAR" and before is not None and before.type in NAMES)
+            )
+            yield ("" if joined else " "), token
+            after_sign = token.type in ("PLUS", "MINUS") and (before is None or before.type not in (*VALUES, "RPAR"))
+            last = token

@@ -4,14 +4,14 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from lark import Lark, Transformer, UnexpectedToken
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec import grammar
 from evalspec.diagnostics import Diagnostic, Place, SpecError
 from evalspec.language.limits import MOST_DEPTH, MOST_ERRORS, too_deep
 from evalspec.language.syntax import Braces, Item, Node, NodeKind, Statement, Token, is_name_character, span
@@ -34,7 +34,7 @@ def parse(text: str, path: str) -> tuple[tuple[Statement, ...], list[Diagnostic]
 @cache
 def lark_parser() -> Lark:
     """Its tables are kept beside the bytecode, where only those who can change the program can change them."""
-    folder = Path(grammar.__file__).parent
+    folder = Path(import_module("evalspec.grammar").__path__[0])
     tables = folder / "__pycache__" / f"evalspec.{sys.implementation.cache_tag}.tables"
     with contextlib.suppress(OSError):
         tables.parent.mkdir(exist_ok=True)
@@ -110,7 +110,7 @@ class _Parser:
         self.errors: list[Diagnostic] = []
         self.left_open: list[int] = []  # where the braces are that the file never closes
         self._unclosed = unclosed  # the same, from a first reading: these blocks end where the indentation does
-        self._lark = lark_parser().parse_interactive(text)
+        self._lark: Any = lark_parser().parse_interactive(text)
         self._state = self._lark.parser_state
         self._levels = [_Level(TOP)]
         self._parentheses: list[Token] = []
@@ -169,7 +169,7 @@ class _Parser:
 
     def _feed(self, token: Token | _Broken) -> bool:
         try:
-            self._lark.feed_token(cast(Any, token))
+            self._lark.feed_token(token)
         except UnexpectedToken:
             return False
         return True

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from evalspec.diagnostics import Place, closest, did_you_mean
 from evalspec.language.labels import canonical
-from evalspec.language.layout import one_line
+from evalspec.language.layout import spaced
 from evalspec.language.problems import Fault, Problems, Reported, mention
 from evalspec.language.spec import Column, Label
 from evalspec.language.syntax import NAMES, Item, Node, Statement, Token, span, tokens
@@ -43,10 +43,10 @@ class Context(Struct):
 
     def text(self, items: Iterable[Item]) -> str:
         """Items in canonical layout, with parameters filled in."""
-        filled = (
-            self.params.get(token.value, token) if token.type == "PARAMETER" else token for token in tokens(items)
+        return "".join(
+            space + (self.params.get(token.value, token) if token.type == "PARAMETER" else token).text
+            for space, token in spaced(items)
         )
-        return one_line(filled)
 
     def attempt(self, read: Callable[[], T]) -> T | None:
         """The result, or None with the fault recorded."""

@@ -1,0 +1,259 @@
+"""All that a spec says beside its rules, as facts that `diff` can compare one by one."""
+
+import os
+from collections.abc import Hashable, Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from evalspec.language.change import Effect
+from evalspec.language.expressions import references
+from evalspec.language.groupings import reference_of, stability_of
+from evalspec.language.layout import quoted
+from evalspec.language.meanings import Meanings
+from evalspec.language.sources import used_path
+from evalspec.language.spec import (
+    Column,
+    ColumnModel,
+    Data,
+    Features,
+    File,
+    Formula,
+    Join,
+    Learner,
+    Model,
+    Operation,
+    Reading,
+    Spec,
+    Validation,
+)
+
+
+class Fact(Struct, frozen=True):
+    """One thing that a spec says, with the effect on passing if a new spec adds, changes or removes it."""
+
+    subject: str
+    shown: str
+    meaning: Hashable = None  # when it is other than `shown`
+    changed: Effect = "unsure"
+    added: Effect | None = None  # by default, as when it is changed
+    removed: Effect | None = None
+    one_of_many: bool = False  # the subject has other facts beside this one
+
+    @property
+    def sense(self) -> Hashable:
+        return self.shown if self.meaning is None else self.meaning
+
+
+def _if(matters: object) -> Effect:
+    return "unsure" if matters else "none"
+
+
+def _names(columns: Iterable[Column], joiner: str = ", ") -> str:
+    return joiner.join(column.name for column in columns)
+
+
+def _value(value: object) -> str:
+    return quoted(value) if isinstance(value, str) else repr(value).removesuffix(".0")
+
+
+class Facts:
+    """Lists what one of the two specs says. How much a fact matters can depend on the rest of both."""
+
+    def __init__(self, spec: Spec, old: Spec, new: Spec, meanings: Meanings) -> None:
+        self.spec, self.meanings = spec, meanings
+        self.shared_models = {model.name for model in old.models} & {model.name for model in new.models}
+        self.learners = [model for model in new.models if isinstance(model, Learner)]
+        self.has_rules = any(rule.level == "require" for rule in old.requirements)
+        self.takes_all_columns = any(learner.features.listed is None for learner in self.learners)
+        self.drops_rows = bool(new.data and new.data.drop_incomplete)
+        self.is_random = any(side.validation and side.validation.kind in ("folds", "holdout") for side in (old, new))
+        self.is_tuned = any(learner.tries for learner in self.learners)
+        self.referred_to = _columns_referred_to(old)
+
+    def by_key(self) -> dict[Hashable, Fact]:
+        spec = self.spec
+        facts = [*self._setting(), *(self._data(spec.data) if spec.data else ()), *self._groupings(), *self._shown()]
+        for model in spec.models:
+            facts += self._model(model)
+        return {(fact.subject, fact.one_of_many and fact.sense): fact for fact in facts}
+
+    def _setting(self) -> Iterator[Fact]:
+        spec = self.spec
+        yield Fact("task", spec.task)
+        for role in ("target", "count", "weight", "cluster"):
+            if column := getattr(spec, role):
+                yield Fact(role, column.name)
+        if spec.positive:
+            yield Fact("positive class", quoted(spec.positive.text))
+        if spec.classes:
+            yield Fact("classes", ", ".join(quoted(label.text) for label in spec.classes))
+        if spec.validation:
+            yield self._validation(spec.validation)
+        yield Fact("seed", str(spec.seed), changed=_if(self.is_random or self.learners))
+        if spec.baseline:  # bare rules spare it
+            is_new = spec.baseline not in self.shared_models
+            added = _if(self.has_rules and not is_new)
+            yield Fact("baseline", spec.baseline, changed=_if(self.has_rules), added=added, removed="none")
+        if spec.previous:
+            yield Fact("previous record", self._file(spec.previous.file), added="none", removed="none")
+            if spec.previous.optional:
+                yield Fact("leave to skip rules without the previous record", "optional", removed="none")
+
+    def _validation(self, validation: Validation) -> Fact:
+        details = {
+            "folds": f"folds {validation.folds}",
+            "holdout": f"holdout {validation.share}",
+            "by": validation.column and f"by {validation.column.name}",
+            "rows": validation.condition and f"on rows where {validation.condition.text}",
+            "file": validation.file and f"on {self._file(validation.file)}",
+        }
+        all_rows = _if(validation.kind in ("holdout", "rows", "file", "training"))
+        meaning = self._formula(validation.condition) if validation.condition else None
+        return Fact(
+            "validation", details.get(validation.kind) or validation.kind, meaning, "unsure", all_rows, all_rows
+        )
+
+    def _data(self, data: Data) -> Iterator[Fact]:
+        files = (self._file(file) + (f" as {quoted(file.alias)}" if file.alias else "") for file in data.files)
+        yield Fact("data file", ", ".join(files) + (f" into {data.into.name}" if data.into else ""))
+        yield from _reading(data.reading, "the data")
+        for join in data.joins:
+            yield Fact("join", self._join(join), one_of_many=True)
+            yield from _reading(join.reading, self._file(join.file))
+        for relabel in data.relabels:
+            pairs = (f"{quoted(old)} as {quoted(new)}" for old, new in sorted(relabel.names.items()))
+            yield Fact(f"relabel of {relabel.column.name}", ", ".join(pairs))
+        for derive in data.derives:
+            meaning = self.meanings.of(derive.expression, {})
+            yield Fact(f"derived column {derive.column.name}", derive.text, meaning, added=_if(self.takes_all_columns))
+        for order in data.orders:  # the first slice is a stability's default reference
+            matters = _if(order.column.name.casefold() in self.referred_to)
+            yield Fact(f"order of {order.column.name}", ", ".join(map(quoted, order.labels)), changed=matters)
+        for condition in data.filters:
+            yield Fact("filter", f"where {condition.text}", self._formula(condition), one_of_many=True)
+        if data.drop_incomplete:
+            yield Fact("leave to drop rows", "drop incomplete", removed="none")
+
+    def _model(self, model: Model) -> Iterator[Fact]:
+        kind = model.kind if isinstance(model, Learner) else "columns of the data"
+        moves_others = isinstance(model, ColumnModel) and (self.drops_rows or self.takes_all_columns)
+        removed = _if(self.has_rules or moves_others)
+        yield Fact(f"model {model.name}", kind, added=_if(moves_others), removed=removed)
+        if model.name in self.shared_models:
+            settings = _learner(model) if isinstance(model, Learner) else self._columns(model)
+            yield from (Fact(f"{part} of model {model.name}", shown) for part, shown in settings if shown)
+            if isinstance(model, ColumnModel) and model.source:
+                yield from _reading(model.source.reading, f"the file of model {model.name}")
+
+    def _columns(self, model: ColumnModel) -> Iterator[tuple[str, str | None]]:
+        by_class = sorted(f"{column.name} for {quoted(label.text)}" for label, column in model.class_probabilities)
+        yield "prediction", model.prediction.name if model.prediction else None
+        yield "probability", model.probability.name if model.probability else None
+        yield "score", model.score.name if model.score else None
+        yield "direction", "lower_is_positive" if model.lower_is_positive else None
+        yield "threshold", None if model.threshold is None else _value(model.threshold)
+        yield "probabilities", model.probability_pattern.name if model.probability_pattern else ", ".join(by_class)
+        yield "file", self._join(model.source) if model.source else None
+        yield "stray answers", "invalid as wrong" if model.invalid_as_wrong else None
+
+    def _groupings(self) -> Iterator[Fact]:
+        def matters(columns: Iterable[Column]) -> Effect:
+            return _if(any(column.name.casefold() in self.referred_to for column in columns))
+
+        for columns in self.spec.slices:
+            yield Fact("slice", _names(columns, " and "), _set(columns), "none", one_of_many=True)
+        for fairness in self.spec.fairness:
+            ordered = sorted(fairness.columns, key=lambda column: column.name)
+            labels = dict(zip(fairness.columns, fairness.reference, strict=False))
+            reference = ", ".join(quoted(labels[column].text) for column in ordered if labels) or "by default"
+            yield Fact(f"fairness by {_names(ordered, ' and ')}", f"reference {reference}", changed=matters(ordered))
+        for stability in self.spec.stability:
+            subject = f"stability by {stability.column.name}"
+            reference = quoted(stability.reference.text) if stability.reference else "by default"
+            yield Fact(subject, f"reference {reference}", changed=matters([stability.column]))
+            for column in stability.columns:
+                yield Fact(f"column of {subject}", column.name, changed="none", one_of_many=True)
+
+    def _shown(self) -> Iterator[Fact]:
+        """What decides nothing by itself. A formula or a parameter is judged by what it moves."""
+        spec = self.spec
+        if spec.title != PurePosixPath(spec.sources[0].path).name:
+            yield Fact("title", quoted(spec.title), changed="none")
+        for name, value in spec.params.items():
+            yield Fact(f"parameter {name}", _value(value), changed="none")
+        for name, formula in spec.formulas.items():
+            yield Fact(f"metric {name}", formula.text, self._formula(formula), "none")
+        if spec.metrics:
+            meanings = tuple(self.meanings.of(ref, spec.formulas) for ref in spec.metrics)
+            names = tuple(
+                ref.metric if ref.metric in spec.formulas else m for ref, m in zip(spec.metrics, meanings, strict=True)
+            )
+            yield Fact("list of metrics", ", ".join(ref.name for ref in spec.metrics), frozenset(names), "none")
+            if self.is_tuned:
+                yield Fact("metric that chooses among the options of try", spec.metrics[0].name, meanings[0])
+        for goal in spec.suggestions:
+            objective = self.meanings.of(goal.objective, spec.formulas)
+            meaning = (goal.maximize, objective, goal.constraint and self._formula(goal.constraint))
+            yield Fact("suggested threshold", goal.text, meaning, "none", one_of_many=True)
+        for part in spec.explanations:
+            settings = [*_features(part.features), ("max_depth", part.max_depth), ("min_leaf", part.min_leaf)]
+            shown = "; ".join(f"{key} {value}" for key, value in settings if value)
+            yield Fact(f"explanation of the errors of {part.model}", shown, changed="none")
+        for case in spec.cases:
+            values = sorted(f"{column.name} {quoted(label.text)}" for column, label in case.values)
+            yield Fact("case to predict", "; ".join(values), changed="none", one_of_many=True)
+        for key, text in spec.about.items():
+            yield Fact(f"about {key}", quoted(text), changed="none")
+        for key, setting in asdict(spec.report).items():
+            if setting:
+                shown = setting if isinstance(setting, str) else ", ".join(map(quoted, setting))
+                yield Fact(f"report {key}", shown, changed="none")
+
+    def _formula(self, formula: Formula) -> int:
+        return self.meanings.of(formula.expression, self.spec.formulas)
+
+    def _file(self, file: File) -> str:
+        """As the main spec would name it."""
+        path = used_path(file.folder, file.written)
+        is_absolute = used_path(Path(), file.written).is_absolute()
+        return quoted((path if is_absolute else Path(os.path.relpath(path, self.spec.folder))).as_posix())
+
+    def _join(self, join: Join) -> str:
+        return f"{self._file(join.file)} on {', '.join(sorted(_set(join.keys)))}"
+
+
+def _set(columns: Iterable[Column]) -> frozenset[str]:
+    return frozenset(column.name for column in columns)
+
+
+def _reading(reading: Reading, of: str) -> Iterator[Fact]:
+    for option, value in asdict(reading).items():
+        if value:
+            shown = quoted(value) if isinstance(value, str) else ", ".join(map(quoted, sorted(value)))
+            yield Fact(f"{option} of {of}", shown, added=_if(option != "sha256"))
+
+
+def _features(features: Features) -> Iterator[tuple[str, str]]:
+    excepted = ", ".join(sorted(_set(features.excepted)))
+    yield "features", _names(features.listed) if features.listed else f"all except {excepted}" if excepted else "all"
+    yield "nominal", ", ".join(sorted(_set(features.nominal)))
+
+
+def _learner(learner: Learner) -> Iterator[tuple[str, str | None]]:
+    yield from _features(learner.features)
+    yield from ((option, _value(value)) for option, value in learner.options.items())
+    yield from ((option, f"try {', '.join(map(_value, values))}") for option, values in learner.tries.items())
+
+
+def _columns_referred_to(spec: Spec) -> set[str]:
+    """Those in which a `require` is held against a reference slice."""
+    found: set[str] = set()
+    for rule in spec.requirements:
+        if rule.level == "require" and (reference_of(spec, rule) or stability_of(spec, rule)):
+            parts = (rule.left, rule.right, *([rule.having.expression] if rule.having else []))
+            refs = references(Operation("and", parts, rule.at), spec.formulas)
+            if any(ref.scope == "reference" or ref.metric == "psi" for ref in refs):
+                found.update(column.name.casefold() for column in (*rule.each, *(column for column, _ in rule.within)))
+    return found
