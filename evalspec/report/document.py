@@ -13,6 +13,7 @@ class Block(Struct, frozen=True):
 
 
 class Section(Struct, frozen=True):
+    number: int
     id: str
     title: str
     blocks: list[Block]

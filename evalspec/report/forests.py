@@ -40,7 +40,9 @@ def forests(
     notes = list(notes)
     if any(entry.small for entry in entries):
         notes.append(w.say("A hollow point marks fewer than 30 rows: too few to say much."))
-    runs = batches(metrics, MOST_COLUMNS)
+    shown = [w.inline(entry.estimates[m], m) for entry in entries for m in metrics if m in entry.estimates]
+    longest = max(map(len, shown), default=0)
+    runs = batches(metrics, MOST_COLUMNS if longest <= 23 else 3 if longest <= 30 else 2)
     return [
         Table(
             w.continued(caption, index),
@@ -64,7 +66,9 @@ def _layout(
     label_width = min(max(longest + 2, 15), 40 if len(metrics) == 1 else 30 if len(metrics) < 4 else 22)
     columns = [Column(heading, label_width, "text")]
     if counted:
-        columns.append(Column(w.say("Rows"), max(7, *(len(amount(entry.rows or 0)) + 2 for entry in entries))))
+        columns.append(
+            Column(w.say("Rows"), max(7, *(len(amount(entry.rows or 0)) + 2 for entry in entries)), leading=True)
+        )
     ruler = [Cell()] * len(columns)
     alone = len(metrics) == 1  # then the plot has a column of its own, beside the numbers
     width = (_WIDTH - sum(column.width for column in columns)) / len(metrics)

@@ -36,7 +36,7 @@ def render_page(results: Results, medium: Medium, record: str = "") -> str:
     return templates.get_template("page.html").render(
         results=results,
         title=show_controls(results.title),
-        style=Markup(style_sheet(medium) + font_faces(body)),
+        style=Markup(style_sheet(medium) + font_faces(body, medium)),
         body=Markup(body),
         record=Markup(escape(record, quote=False)),
     )

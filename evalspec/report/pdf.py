@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -17,7 +18,7 @@ from evalspec.diagnostics import Diagnostic, EvalspecError
 from evalspec.evaluation.records import to_json
 from evalspec.record import Results
 from evalspec.report.html import render_page
-from evalspec.report.typesetting import decompose_sara_am
+from evalspec.report.typesetting import decompose_sara_am, font_file
 
 _NO_DATE = datetime(2000, 1, 1, tzinfo=UTC)  # where the format demands one; the clock must not change a byte
 _MOST_CHARACTERS_NAMED = 8
@@ -38,7 +39,7 @@ def render_pdf(results: Results) -> Pdf:
     page = decompose_sara_am(render_page(results, "paper"))
     with _ONE_AT_A_TIME, _fixed_font_dates(), _missing_characters() as missing:
         weasyprint = _import_weasyprint()
-        document = weasyprint.HTML(string=page, url_fetcher=weasyprint.URLFetcher(allowed_protocols=["data"]))
+        document = weasyprint.HTML(string=page, url_fetcher=_font_fetcher(weasyprint))
         attachments = [
             weasyprint.Attachment(
                 file_obj=io.BytesIO(content), name=name, relationship=role, created=_NO_DATE, modified=_NO_DATE
@@ -67,9 +68,21 @@ def _import_weasyprint() -> Any:
         with redirect_stdout(io.StringIO()):  # it prints a banner when it fails
             import weasyprint
     except OSError as error:
-        hint = "install it with `apt install libpango-1.0-0 libpangoft2-1.0-0` or `brew install pango`"
-        raise PangoMissing(Diagnostic("a PDF needs the Pango library, which was not found", hint=hint)) from error
+        message = "a PDF needs Pango: `apt install libpango-1.0-0 libpangoft2-1.0-0`, or `brew install pango`"
+        raise PangoMissing(Diagnostic(message)) from error
     return weasyprint
+
+
+def _font_fetcher(weasyprint: Any) -> Any:
+    """The page can load the bundled faces, and nothing from any file or host."""
+
+    class FontFetcher(weasyprint.URLFetcher):  # type: ignore[misc]
+        def fetch(self, url: str, headers: object = None) -> Any:
+            if not re.fullmatch(r"face:\w+-\d+", url):
+                raise ValueError(f"a report loads nothing: {url}")
+            return weasyprint.urls.URLFetcherResponse(url, font_file(url.removeprefix("face:")))
+
+    return FontFetcher()
 
 
 @contextmanager

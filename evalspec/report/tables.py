@@ -34,13 +34,17 @@ class Cell(Struct, frozen=True):
     footnote: str = ""
     status: tuple[str, str] | None = None  # a rule's status, and the word for it
     strip: Strip | None = None
-    ticks: Sequence[tuple[float, str]] = ()
+    ticks: Sequence[tuple[float, str]] = ()  # each one's place in percent, and its label
 
 
 class Column(Struct, frozen=True):
     heading: str
     width: float  # relative to the other columns
     kind: Literal["text", "number", "plot"] = "number"
+    leading: bool = False  # on a phone, it stands beside the row's heading
+
+    def classes(self) -> str:
+        return self.kind + " leading" * self.leading + " alone" * (self.kind == "plot" and not self.heading)
 
 
 class Row(Struct, frozen=True):
@@ -64,10 +68,10 @@ class Table(Block, frozen=True):
         fits = len(self.columns) <= 4 and all(len(c.text + c.aside + c.below) <= 22 for r in self.rows for c in r.cells)
         return "grid" if fits and not any(row.kind == "axis" for row in self.rows) else "cards"
 
-    def footnotes(self) -> dict[str, int]:
-        """Each distinct footnote, and its number."""
+    def footnotes(self) -> dict[str, str]:
+        """Each distinct footnote, and its mark: a letter, since a digit would read as a power."""
         texts = dict.fromkeys(cell.footnote for row in self.rows for cell in row.cells if cell.footnote)
-        return {text: number for number, text in enumerate(texts, 1)}
+        return {text: chr(ord("a") + index % 26) * (1 + index // 26) for index, text in enumerate(texts)}
 
     def groups(self) -> list[list[Row]]:
         groups: list[list[Row]] = []
@@ -104,7 +108,7 @@ def strip_against(scale: Scale, estimate: Estimate, limit: float, *, at_least: b
 
 
 def bar(value: float, largest: float) -> Cell:
-    return Cell(strip=Strip(bar=round(100 * max(value, 0) / largest, 1) if largest > 0 else 0))
+    return Cell(strip=Strip(bar=round(100 * min(max(value / largest, 0), 1), 1) if largest > 0 else 0))
 
 
 def forest_scale(firm: Iterable[Estimate], loose: Iterable[Estimate] = (), also: Iterable[float | None] = ()) -> Scale:

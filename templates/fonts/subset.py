@@ -4,8 +4,20 @@ import sys
 from pathlib import Path
 
 from fontTools import subset
+from fontTools.ttLib import TTFont
 
 from evalspec.report.typesetting import BEYOND_LATIN, WEIGHTS
+
+
+def widen_underscore(font: TTFont) -> None:
+    """Sarabun's is short and low, and gets lost in names such as `roc_auc`."""
+    outline = font["glyf"]["underscore"].coordinates
+    width, _ = font["hmtx"]["underscore"]
+    outline.scale((420 / width, 1))
+    outline.translate((30, 130))
+    outline.toInt()
+    font["glyf"]["underscore"].recalcBounds(font["glyf"])
+    font["hmtx"]["underscore"] = (480, 30)
 
 
 def write_face(source: str, target: Path, *, latin_only: bool) -> None:
@@ -18,6 +30,7 @@ def write_face(source: str, target: Path, *, latin_only: bool) -> None:
     subsetter = subset.Subsetter(options)
     subsetter.populate(unicodes=[c for c in font.getBestCmap() if not (latin_only and BEYOND_LATIN.match(chr(c)))])
     subsetter.subset(font)
+    widen_underscore(font)
     subset.save_font(font, target, options)
 
 

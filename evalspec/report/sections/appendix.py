@@ -25,6 +25,15 @@ class Verification(Block, frozen=True):
     spec: str  # as a word of a shell command
 
 
+class SignOff(Block, frozen=True):
+    template = "signoff"
+    roles: list[str]
+
+
+def sign_off(w: Writer) -> list[Block]:
+    return [SignOff(w.results.report.signoff)] if w.results.report.signoff else []
+
+
 def appendix(w: Writer) -> list[Block]:
     provenance = w.results.provenance
     spec = provenance.specs[0].path if provenance.specs else "SPEC"

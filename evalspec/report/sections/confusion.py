@@ -70,7 +70,7 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
     longest = max(map(len, names))
     numbered = not binary and longest * len(labels) > 70
     characters = max(digits + 1, 4 if numbered else min(longest + 1, 12))  # in a square
-    label_ems = 2 + min(longest, 30) / 2
+    label_ems = 2 + min(max(longest, 4), 30) / 2
     ems = label_ems + (len(labels) + 1) * characters * 0.55
     rows = []
     for i, row in enumerate(counts):

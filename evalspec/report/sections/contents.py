@@ -1,7 +1,7 @@
 """The sections that follow the summary, in order. One with nothing to say is left out."""
 
 from evalspec.report.document import Section
-from evalspec.report.sections.appendix import appendix
+from evalspec.report.sections.appendix import appendix, sign_off
 from evalspec.report.sections.curves import curves
 from evalspec.report.sections.data import data
 from evalspec.report.sections.errors import error_segments
@@ -19,19 +19,21 @@ from evalspec.report.writer import Writer
 
 def sections(w: Writer) -> list[Section]:
     every = [
-        Section("findings", w.say("Findings"), all_findings(w)),
-        Section("requirements", w.say("Requirements"), requirements(w)),
-        Section("data", w.say("Data"), data(w)),
-        Section("performance", w.say("Performance"), performance(w)),
-        Section("curves", w.say("Curves"), curves(w)),
-        Section("thresholds", w.say("Suggested thresholds"), thresholds(w)),
-        Section("validation", w.say("Validation of learners"), validation(w)),
-        Section("slices", w.say("Slices"), slices(w)),
-        Section("fairness", w.say("Fairness"), fairness(w)),
-        Section("stability", w.say("Stability"), stability(w)),
-        Section("errors", w.say("Where the errors are"), error_segments(w)),
-        Section("trees", w.say("Trees"), trees(w)),
-        Section("cases", w.say("New cases"), new_cases(w)),
-        Section("appendix", w.say("Appendix"), appendix(w)),
+        ("findings", w.say("Findings"), all_findings(w)),
+        ("requirements", w.say("Requirements"), requirements(w)),
+        ("data", w.say("Data"), data(w)),
+        ("performance", w.say("Performance"), performance(w)),
+        ("curves", w.say("Curves"), curves(w)),
+        ("thresholds", w.say("Suggested thresholds"), thresholds(w)),
+        ("validation", w.say("Validation of learners"), validation(w)),
+        ("slices", w.say("Slices"), slices(w)),
+        ("fairness", w.say("Fairness"), fairness(w)),
+        ("stability", w.say("Stability"), stability(w)),
+        ("errors", w.say("Where the errors are"), error_segments(w)),
+        ("trees", w.say("Trees"), trees(w)),
+        ("cases", w.say("New cases"), new_cases(w)),
+        ("appendix", w.say("Appendix"), appendix(w)),
+        ("sign-off", w.say("Sign-off"), sign_off(w)),
     ]
-    return [section for section in every if section.blocks]
+    present = [(anchor, title, blocks) for anchor, title, blocks in every if blocks]
+    return [Section(number, *section) for number, section in enumerate(present, 1)]

@@ -147,7 +147,7 @@ class _Drawing:
         below = [self._box(child, opened) for child in self._branches[node.id]] if node.id in opened else []
         across = sum(width for _, width in below) or 1
         for child, width in below:
-            child.width = int(10000 * width / across) / 100
+            child.width = int(9990 * width / across) / 100  # a hair short, or the last could wrap
             twig.children.append(child)
         return twig, across
 

@@ -106,7 +106,7 @@ def _comparisons(w: Writer) -> list[Block]:
         Column(w.say("Difference"), 24),
         Column("", 26, "plot"),
         Column(w.say("p-value"), 16),
-        Column(w.say("Reading"), 13, "text"),
+        Column(w.say("Reading"), 13, "text", leading=True),
     ]
     text = w.say(
         "Differences are paired: both models are measured on the same rows. A model is called better or worse only "
@@ -198,7 +198,8 @@ def _never_predicted(w: Writer, name: str, model: ModelResults) -> list[str]:
     labels = ", ".join(model.never_predicted[:10]) + ", …" * (len(model.never_predicted) > 10)
     return [
         w.say(
-            "{model} never predicted these classes ({n}): {labels}. Their precision is undefined, and adds 0 to averages.",
+            "Classes that {model} never predicted ({n}): {labels}. "
+            "Their precision is undefined, and adds 0 to averages.",
             model=name,
             n=amount(len(model.never_predicted)),
             labels=labels,

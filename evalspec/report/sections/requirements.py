@@ -68,11 +68,11 @@ def requirements(w: Writer) -> list[Block]:
         return []
     most = min(max(_MOST_CHECKS // len(rules), 6), 24)
     columns = [
-        Column(w.say("Checked on"), 27, "text"),
-        Column(w.say("Measured"), 22),
+        Column(w.say("Checked on"), 25, "text"),
+        Column(w.say("Measured"), 23),
         Column(w.say("Needed"), 11),
         Column("", _PLOT_WIDTH, "plot"),
-        Column(w.say("Status"), 13, "text"),
+        Column(w.say("Status"), 14, "text", leading=True),
     ]
     legend = w.say(
         "The point is the measured value and the line through it is its {level} interval. "

@@ -61,7 +61,7 @@ def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
     caption = w.say("PSI against {reference}", reference=w.slice(periods[0].reference))
     tables = []
     for part, run in enumerate(batches(list(series), 5) if shown else []):
-        columns = [Column(" × ".join(periods[0].by), 22, "text"), Column(w.say("Rows"), 9)]
+        columns = [Column(" × ".join(periods[0].by), 22, "text"), Column(w.say("Rows"), 9, leading=True)]
         columns += [Column(title, 69 / len(run), "plot") for title in run]
         rows = [
             Row(

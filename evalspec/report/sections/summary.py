@@ -211,18 +211,10 @@ def _one_model(w: Writer, caption: str) -> Table:
         estimate, definition = model.metrics.get(metric), w.results.definitions.get(metric)
         cell = w.estimate(estimate, metric)
         is_share = definition is not None and (definition.lowest, definition.highest) == (0, 1)
-        better = {"higher": w.say("higher"), "lower": w.say("lower"), None: ""}[
-            definition.better if definition else None
-        ]
+        title = Cell(w.metric(metric), w.say("lower is better") if definition and definition.better == "lower" else "")
         drawn = Cell(strip=strip(UNIT, estimate) if estimate and is_share else None)
-        value = replace(cell, aside="", style=cell.style or "strong")
-        rows.append(Row([Cell(w.metric(metric)), value, Cell(cell.aside), Cell(better, style="quiet"), drawn]))
-    columns = [
-        Column(w.say("Metric"), 27, "text"),
-        Column(w.say("Value"), 12),
-        Column(w.say("Interval"), 19),
-        Column(w.say("Better if"), 11),
-    ]
+        rows.append(Row([title, replace(cell, style=cell.style or "strong"), drawn]))
+    columns = [Column(w.say("Metric"), 38, "text"), Column(w.say("Value and interval"), 26, "text", leading=True)]
     if not any(row.cells[-1].strip for row in rows):
-        return Table(caption, columns, [Row(row.cells[:-1]) for row in rows])
-    return Table(caption, [*columns, Column("", 31, "plot")], [*rows, Row([*[Cell()] * 4, axis(UNIT, 31)], "axis")])
+        return Table(caption, [columns[0], replace(columns[1], width=62)], [Row(row.cells[:-1]) for row in rows])
+    return Table(caption, [*columns, Column("", 36, "plot")], [*rows, Row([Cell(), Cell(), axis(UNIT, 36)], "axis")])

@@ -49,7 +49,7 @@ def _folds(w: Writer, name: str, model: ModelResults) -> list[Table]:
     label_width = min(max(len(fold.name) for fold in shown) + 9, 26)
     tables = []
     for part, run in enumerate(batches(metrics, 8)):
-        columns = [Column(w.say("Fold"), label_width, "text"), Column(w.say("Rows"), 9)]
+        columns = [Column(w.say("Fold"), label_width, "text"), Column(w.say("Rows"), 9, leading=True)]
         columns += [Column(w.metric(metric), (91 - label_width) / len(run)) for metric in run]
         rows = [
             Row([Cell(fold.name), Cell(amount(fold.rows)), *(Cell(w.number(fold.metrics.get(m))) for m in run)])
