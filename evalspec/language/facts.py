@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from evalspec.language.change import Effect
 from evalspec.language.expressions import references
-from evalspec.language.groupings import reference_of, stability_of
+from evalspec.language.groupings import Yardsticks, expressions_of, narrowing
 from evalspec.language.layout import quoted
 from evalspec.language.meanings import Meanings
 from evalspec.language.sources import used_path
@@ -17,6 +17,7 @@ from evalspec.language.spec import (
     Column,
     ColumnModel,
     Data,
+    Expression,
     Features,
     File,
     Formula,
@@ -190,9 +191,10 @@ class Facts:
             names = tuple(
                 ref.metric if ref.metric in spec.formulas else m for ref, m in zip(spec.metrics, meanings, strict=True)
             )
-            yield Fact("list of metrics", ", ".join(ref.name for ref in spec.metrics), frozenset(names), "none")
+            listed = ", ".join(ref.name for ref in spec.metrics)
+            yield Fact("list of metrics", listed, frozenset(names), "none")
             if self.is_tuned:
-                yield Fact("metric that chooses among the options of try", spec.metrics[0].name, meanings[0])
+                yield Fact("choice among the values of try", "by the first of " + listed, meanings)
         for goal in spec.suggestions:
             objective = self.meanings.of(goal.objective, spec.formulas)
             meaning = (goal.maximize, objective, goal.constraint and self._formula(goal.constraint))
@@ -249,11 +251,14 @@ def _learner(learner: Learner) -> Iterator[tuple[str, str | None]]:
 
 def _columns_referred_to(spec: Spec) -> set[str]:
     """Those in which a `require` is held against a reference slice."""
-    found: set[str] = set()
+    yardsticks = Yardsticks(spec)
+    uses: dict[frozenset[str], list[Expression]] = {}
     for rule in spec.requirements:
-        if rule.level == "require" and (reference_of(spec, rule) or stability_of(spec, rule)):
-            parts = (rule.left, rule.right, *([rule.having.expression] if rule.having else []))
-            refs = references(Operation("and", parts, rule.at), spec.formulas)
-            if any(ref.scope == "reference" or ref.metric == "psi" for ref in refs):
-                found.update(column.name.casefold() for column in (*rule.each, *(column for column, _ in rule.within)))
+        if rule.level == "require" and (yardsticks.reference_of(rule) or yardsticks.stability_of(rule)):
+            uses.setdefault(frozenset(narrowing(rule)), []).extend(expressions_of(rule))
+    found: set[str] = set()
+    for columns, parts in uses.items():
+        refs = references(Operation("and", tuple(parts), parts[0].at), spec.formulas)
+        if any(ref.scope == "reference" or ref.metric == "psi" for ref in refs):
+            found.update(map(str.casefold, columns))
     return found

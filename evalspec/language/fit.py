@@ -1,17 +1,18 @@
 """Checks that each metric suits the task, the models and the place where it is used."""
 
+from collections.abc import Hashable
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.language.agreement import check_class, unknown_model
-from evalspec.language.expressions import inherit, leaves
-from evalspec.language.groupings import reference_of, stability_of
+from evalspec.language.expressions import inherit, leaves, references
+from evalspec.language.groupings import Yardsticks
 from evalspec.language.layout import quoted
 from evalspec.language.problems import Problems
-from evalspec.language.spec import Expression, Learner, MetricRef, Requirement, Spec
-from evalspec.language.supply import headline, is_model_free, needs, outputs
+from evalspec.language.spec import Expression, Learner, MetricRef, Number, Requirement, Spec
+from evalspec.language.supply import headline, is_model_free, needs, outputs, supplies
 from evalspec.language.words import either
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.declaration import Output
@@ -49,6 +50,8 @@ def check_fit(spec: Spec, problems: Problems) -> None:
         fit.check(suggestion.objective, _Setting("suggest"))
         if suggestion.constraint:
             fit.check(suggestion.constraint.expression, _Setting("suggest"))
+    if fit.knows_models and spec.target and not problems.failures:
+        _check_tuning(spec, problems)
     if fit.knows_models and not problems.doubts("target", "metrics", "require", "warn", "stability"):
         _check_something_is_measured(spec, problems)
 
@@ -60,17 +63,35 @@ def _check_rule(rule: Requirement, fit: "_Fit") -> None:
         return
     setting = _Setting(
         "rule",
-        has_stability=stability_of(spec, rule) is not None,
-        has_reference=reference_of(spec, rule) is not None,
+        has_stability=fit.yardsticks.stability_of(rule) is not None,
+        has_reference=fit.yardsticks.reference_of(rule) is not None,
         needs_interval=rule.evidence != "plain",
         is_narrowed=bool(rule.within),
         in_each=bool(rule.each),
         each_class=rule.each_class,
     )
+    _check_limit(rule, fit.problems)
     fit.check(rule.left, setting)
     fit.check(rule.right, setting)
     if rule.having:
         fit.check(rule.having.expression, replace(setting, kind="having", needs_interval=False))
+
+
+def _check_limit(rule: Requirement, problems: Problems) -> None:
+    """`fpr <= 5` would always pass, where 5% was meant."""
+    low, high = (rule.left, rule.right) if rule.operator.startswith("<") else (rule.right, rule.left)
+    metric = METRICS.get(low.metric) if isinstance(low, MetricRef) else None
+    if metric and metric.better == "lower" and metric.highest == 1 and isinstance(high, Number) and high.value > 1:
+        hint = f"for a percentage, write: {high.value:g}%"
+        problems.add(f"{metric.name} is never above 1, so this rule could not fail", high.at, hint)
+
+
+def _check_tuning(spec: Spec, problems: Problems) -> None:
+    for learner in {model.kind: model for model in spec.models if isinstance(model, Learner) and model.tries}.values():
+        parts = (references(ref, spec.formulas) for ref in headline(spec))
+        if not any(all(supplies(spec, learner, part) is None for part in needed) for needed in parts):
+            message = f'try chooses by a listed metric, and "{learner.name}" can supply none of them'
+            problems.add(message, learner.at, "list one that it can, such as accuracy")
 
 
 def _check_something_is_measured(spec: Spec, problems: Problems) -> None:
@@ -84,10 +105,11 @@ class _Fit:
         self.spec, self.problems = spec, problems
         self.models = {model.name: model for model in spec.models}
         self.classes = {label.text: label for label in spec.classes}
+        self.yardsticks = Yardsticks(spec)
         self.knows_models = bool(spec.models) and not problems.doubts("model")
         self.all_outputs = {outputs(spec, model) for model in spec.models}
         self._judged_outputs = {outputs(spec, model) for model in spec.models if model.name != spec.baseline}
-        self._of_formulas: dict[tuple[object, ...], Complaint | None] = {}
+        self._sound: set[Hashable] = set()  # uses of custom metrics, so that none is opened twice
 
     def check(self, expression: Expression, setting: _Setting) -> None:
         for leaf in leaves(expression):
@@ -103,10 +125,12 @@ class _Fit:
         if complaint := self._of_scope(ref, setting):
             return complaint
         if ref.metric in self.spec.formulas:
-            key = (ref.metric, ref.model, ref.scope, setting)
-            if key not in self._of_formulas:
-                self._of_formulas[key] = self._of_formula(ref, setting)
-            return self._of_formulas[key]
+            model = self.models.get(ref.model or "")
+            key = (ref.metric, outputs(self.spec, model) if model else ref.model, ref.scope, setting)
+            if key not in self._sound and (complaint := self._of_formula(ref, setting)):
+                return complaint
+            self._sound.add(key)
+            return None
         if ref.metric not in METRICS:  # a custom metric with errors of its own
             return None
         if ref.label is not None and self.spec.task != "regression":

@@ -1,31 +1,35 @@
 """The slices that a spec asks for or implies, and the `fairness` or `stability` that each rule can refer to."""
 
+from collections.abc import Iterator, Sequence
+
 from msgspec.structs import replace
 
+from evalspec.diagnostics import Place
 from evalspec.language.expressions import references
-from evalspec.language.spec import Column, Fairness, Requirement, Spec, Stability
+from evalspec.language.spec import Column, Expression, Fairness, Operation, Requirement, Spec, Stability
 
 
-def stability_of(spec: Spec, rule: Requirement) -> Stability | None:
-    """What `psi` is measured against in a rule: the stability by a column of its `in each`, else of an `in`."""
-    by_column = {stability.column.name: stability for stability in spec.stability}
-    return next((by_column[name] for name in _narrowing(rule) if name in by_column), None)
+class Yardsticks:
+    """Finds the grouping whose reference slice a rule is held against."""
 
+    def __init__(self, spec: Spec) -> None:
+        self._stabilities = {part.column.name: part for part in spec.stability}
+        self._references: dict[frozenset[str], Fairness | Stability] = {
+            **{frozenset([name]): part for name, part in self._stabilities.items()},
+            **{frozenset(column.name for column in part.columns): part for part in spec.fairness},
+        }
 
-def reference_of(spec: Spec, rule: Requirement) -> Fairness | Stability | None:
-    """What `reference(...)` means in a rule.
+    def stability_of(self, rule: Requirement) -> Stability | None:
+        """For `psi`: the stability by a column of the rule's `in each`, else by one of an `in COLUMN LABEL`."""
+        return next((self._stabilities[name] for name in narrowing(rule) if name in self._stabilities), None)
 
-    It is the fairness, or else the stability, by just the rule's `in each` columns; failing that, by those
-    together with the columns of its `in COLUMN LABEL`.
-    """
-    for names in ({column.name for column in rule.each}, set(_narrowing(rule))):
-        for fairness in spec.fairness:
-            if {column.name for column in fairness.columns} == names:
-                return fairness
-        for stability in spec.stability:
-            if {stability.column.name} == names:
-                return stability
-    return None
+    def reference_of(self, rule: Requirement) -> Fairness | Stability | None:
+        """For `reference(...)`: the fairness, or else the stability, by just the rule's `in each` columns.
+
+        Failing that, the one by those together with the columns of its `in COLUMN LABEL`.
+        """
+        each = frozenset(column.name for column in rule.each)
+        return self._references.get(each) or self._references.get(frozenset(narrowing(rule)))
 
 
 def with_groupings(spec: Spec) -> Spec:
@@ -49,26 +53,31 @@ def with_groupings(spec: Spec) -> Spec:
         grouping((stability.column,))
     rules = tuple(replace(rule, each=grouping(rule.each)) if rule.each else rule for rule in spec.requirements)
     return replace(
-        spec, slices=tuple(slices.values()), fairness=fairness, stability=_watching(spec), requirements=rules
+        spec, slices=tuple(slices.values()), fairness=fairness, stability=tuple(_watching(spec)), requirements=rules
     )
 
 
-def _narrowing(rule: Requirement) -> list[str]:
+def narrowing(rule: Requirement) -> list[str]:
+    """The columns that choose a rule's rows."""
     return [column.name for column in rule.each] + [column.name for column, _ in rule.within]
 
 
-def _watching(spec: Spec) -> tuple[Stability, ...]:
-    if not spec.stability:
-        return ()
-    watched = {part.column.name: {column.name: column for column in part.columns} for part in spec.stability}
-    uses = [(ref, spec.stability) for ref in spec.metrics] + [
-        (side, (stability,))
-        for rule in spec.requirements
-        if (stability := stability_of(spec, rule))
-        for side in (rule.left, rule.right, *([rule.having.expression] if rule.having else []))
-    ]
-    for expression, parts in uses:
-        for column in (ref.column for ref in references(expression, spec.formulas) if ref.column):
-            for part in parts:
-                watched[part.column.name].setdefault(column.name, column)
-    return tuple(replace(part, columns=tuple(watched[part.column.name].values())) for part in spec.stability)
+def expressions_of(rule: Requirement) -> tuple[Expression, ...]:
+    return rule.left, rule.right, *([rule.having.expression] if rule.having else [])
+
+
+def _watching(spec: Spec) -> Iterator[Stability]:
+    def shifted(expressions: Sequence[Expression]) -> list[Column]:
+        refs = references(Operation("and", tuple(expressions), Place("")), spec.formulas)
+        return [ref.column for ref in refs if ref.column]
+
+    yardsticks, listed = Yardsticks(spec), shifted(spec.metrics) if spec.stability else []
+    uses: dict[str, list[Expression]] = {part.column.name: [] for part in spec.stability}
+    for rule in spec.requirements:
+        if stability := yardsticks.stability_of(rule):
+            uses[stability.column.name] += expressions_of(rule)
+    for part in spec.stability:
+        watched: dict[str, Column] = {}
+        for column in (*part.columns, *listed, *shifted(uses[part.column.name])):
+            watched.setdefault(column.name, column)
+        yield replace(part, columns=tuple(watched.values()))

@@ -12,6 +12,7 @@ from evalspec.language.ordering import in_dependency_order
 from evalspec.language.problems import Fault, Reported, mention
 from evalspec.language.spec import Expression, Formula, MetricRef, Number, Operation, Scope
 from evalspec.language.syntax import NAMES, Item, Node, Token, span
+from evalspec.language.syntax_errors import unquoted_run
 from evalspec.language.vocabulary import METRIC_FUNCTIONS, SCOPES
 from evalspec.language.words import Block, Context, Words, column_of, label_of, number_of
 from evalspec.metrics.catalogue import ALIASES, METRICS
@@ -54,7 +55,10 @@ class MetricExpressions(Struct):
         return self.context.attempt(lambda: self._listed(item))
 
     def _listed(self, item: Item) -> MetricRef:
+        failures = self.context.problems.failures
         ref = self._checked_number(item)
+        if self.context.problems.failures > failures:
+            raise Reported
         if not isinstance(ref, MetricRef):
             raise Fault("metrics lists names, not formulas", item.at, "name the formula first: metric NAME = ...")
         if ref.model:
@@ -158,15 +162,17 @@ class MetricExpressions(Struct):
             return self._with_arguments(MetricRef(name, metric.name, item.at), metric, given)
         if self.context.problems.doubts(f"metric {name}"):
             raise Reported
-        raise Fault(f'unknown metric "{name}"', head.at, self._hint(name))
+        raise Fault(f'unknown metric "{name}"', head.at, self._hint(name, unquoted_run(head)))
 
-    def _hint(self, name: str) -> str:
+    def _hint(self, name: str, run: str) -> str:
+        """`run` is the text around it that may be meant as one name, such as roc-auc."""
         if name in SCOPES or name in METRIC_FUNCTIONS:
             return f"write: {METRIC_FUNCTIONS.get(name, f'{name}(MODEL.METRIC)')}"
         if name in self.context.params:
             return f"for the parameter, write: ${name}"
         known = [*METRICS, *ALIASES, *self._defined, *METRIC_FUNCTIONS, *SCOPES]
-        return did_you_mean(name, known) or "`evalspec metrics` lists them"
+        whole = run.replace("-", "_")
+        return did_you_mean(whole if whole in known else name, known) or "`evalspec metrics` lists them"
 
     def _with_arguments(self, ref: MetricRef, metric: Metric, given: list[Item]) -> MetricRef:
         rest, shown = [self._argument(item) for item in given], []

@@ -104,6 +104,10 @@ class _Level(Struct):
     tokens: list[Token] = []
     stack_height: int = 0  # of the parser, under that statement
 
+    @property
+    def ends_in_comma(self) -> bool:
+        return bool(self.tokens) and self.tokens[-1].type == "COMMA"
+
 
 class _Parser:
     def __init__(self, text: str, path: str, unclosed: frozenset[int]) -> None:
@@ -147,7 +151,7 @@ class _Parser:
         """Pass a token to the parser. False if it cannot stand here."""
         level = self._levels[-1]
         if token.type == "END":
-            if token.text == "\n" and (self._parentheses or (level.tokens and level.tokens[-1].text == ",")):
+            if token.text == "\n" and (self._parentheses or level.ends_in_comma):
                 return True
             return self._end_statement()
         if token.type == "RBRACE":
@@ -190,9 +194,10 @@ class _Parser:
             raise SpecError(too_deep(token.at))
 
     def _end_statement(self) -> bool:
-        if not self._feed(self._last):
+        level = self._levels[-1]
+        if level.ends_in_comma or not self._feed(self._last):
             return False
-        self._levels[-1].tokens = []
+        level.tokens = []
         return True
 
     def _close_block(self, brace: Token) -> bool:
@@ -210,13 +215,12 @@ class _Parser:
     def _recover(self, token: Token) -> None:
         """Report a token, put a stand-in in its statement's place, and go on from the next statement."""
         level = self._levels[-1]
-        before = level.tokens
+        before, level.tokens = level.tokens, []
         ends = token.type == "END" or (token.type == "RBRACE" and level.brace is not None)
         if self._parentheses and (ends or _starts_afresh(token, before[0])):
             self.errors.append(never_closed(self._parentheses[-1]))
         else:
-            found = self._last if ends else token
-            self.errors.append(unexpected(found, before, level.section, wants_value="WORD" in self._lark.choices()))
+            self.errors.append(unexpected(self._last if ends else token, before, level.section, self._lark.choices()))
         if len(self.errors) > MOST_ERRORS:
             raise SpecError(*self.errors[:MOST_ERRORS], Diagnostic(f"stopped after {MOST_ERRORS} errors"))
         if before:

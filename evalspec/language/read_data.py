@@ -65,11 +65,12 @@ def read_validation(words: Words, folders: Folders, rows: RowExpressions) -> Val
         return Validation("rows", words.at, condition=rows.formula(words.take()))
     if words.accept("on"):
         return Validation("file", words.at, file=read_file(words, folders))
-    match words.choice("way to validate", _VALIDATIONS):
+    words.subject = words.choice("way to validate", _VALIDATIONS)
+    match words.subject:
         case "folds":
             return Validation("folds", words.at, folds=words.whole(2))
         case "holdout":
-            share = words.number(lambda share: 0 < share < 1, "given a share between 0 and 1")
+            share = words.number(lambda share: 0 < share < 1, "a share between 0 and 1")
             return Validation("holdout", words.at, share=share)
         case "by":
             return Validation("by", words.at, column=words.column())

@@ -12,7 +12,7 @@ from evalspec.language.params import Definition, definitions, in_force
 from evalspec.language.parser import parse
 from evalspec.language.problems import Fault, Problems
 from evalspec.language.spec import Source
-from evalspec.language.syntax import Statement
+from evalspec.language.syntax import Statement, Token, tokens
 from evalspec.language.vocabulary import TOP
 from evalspec.language.words import Block, Context, Words
 
@@ -88,20 +88,20 @@ class Sources(Struct):
             self.problems.record(error)
         self._open[shown] = definitions([s for s in statements if s.first.text == "param"], self.problems)
         self.params += self._open[shown]
+        uses = [item for statement in statements if statement.first.text == "use" for item in tokens(statement.items)]
+        context = Context(self.problems, self._visible() if any(item.type == "PARAMETER" for item in uses) else {})
         for statement in statements:
             if statement.first.text == "use":
-                Block([statement], TOP, self._context_of(statement)).every("use", lambda w: self._use(w, relative))
+                Block([statement], TOP, context).every("use", lambda words: self._use(words, relative))
             elif statement.first.text != "param":
                 self.statements.append(statement)
         del self._open[shown]
 
-    def _context_of(self, use: Statement) -> Context:
+    def _visible(self) -> dict[str, Token]:
         """A `use` sees the parameters of its own file and of those that lead to it."""
-        if all(getattr(item, "type", "") != "PARAMETER" for item in use.items):
-            return Context(self.problems)
         visible = {param.name: param for params in reversed(self._open.values()) for param in params}
         overrides = {name: value for name, value in self.overrides.items() if name in visible}
-        return Context(self.problems, in_force(visible, overrides, Problems()))
+        return in_force(visible, overrides, Problems())
 
     def _use(self, words: Words, user_relative: str) -> None:
         user = words.at.path

@@ -6,7 +6,7 @@ from evalspec.diagnostics import Place
 from evalspec.language.spec import Learner, MetricRef, Model, Spec
 from evalspec.messages import translatable
 from evalspec.metrics.catalogue import METRICS
-from evalspec.metrics.declaration import Output
+from evalspec.metrics.declaration import Metric, Output
 
 _WITHOUT_TRUTH = ("selection_rate", "mean_prediction")  # the default set when there is no target
 _PARTNERS = {
@@ -42,7 +42,7 @@ def needs(spec: Spec, ref: MetricRef) -> Output | None:
 
     Any output serves a bare `psi`, so it too needs "nothing" in particular; `is_model_free` tells it apart.
     """
-    metric = METRICS[ref.metric]
+    metric: Metric = METRICS[ref.metric]
     if metric.argument == "column":
         return "nothing"
     if ref.label is not None:

@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from evalspec.diagnostics import Diagnostic
+from evalspec.diagnostics import Diagnostic, did_you_mean
 from evalspec.language.syntax import NAMES, VALUES, Token, is_name_character
-from evalspec.language.vocabulary import FORMS, TOP, form_hint, unknown_statement
+from evalspec.language.vocabulary import FORMS, KEYWORDS, TOP, form_hint, unknown_statement
 
 _MEANT = {
     "'": "text goes in double quotes",
@@ -32,7 +32,7 @@ _UNQUOTED = re.compile(r"[^\s,;{}()\"`=<>#]*")
 _LONGEST_RUN = 200
 
 
-def unexpected(token: Token, before: Sequence[Token], section: str, *, wants_value: bool) -> Diagnostic:
+def unexpected(token: Token, before: Sequence[Token], section: str, expected: Collection[str]) -> Diagnostic:
     """The error for `token`, which follows the tokens `before` in a statement of a `section` block."""
     first = before[0] if before else token
     if token.type == "STRAY":
@@ -41,11 +41,17 @@ def unexpected(token: Token, before: Sequence[Token], section: str, *, wants_val
         return unknown_statement(first, section)
     if not before:
         return Diagnostic(f"a statement cannot start with {describe(token)}", token.at, _start_hint(token))
-    hint = _slip(token, before) or layout_hint(token, before, section) or form_hint(section, first.text)
+    keywords = [name.lower() for name in expected if name.lower() in KEYWORDS and name.lower() != token.text]
+    hint = (
+        _slip(token, before)
+        or layout_hint(token, before, section)
+        or did_you_mean(token.text, keywords)
+        or form_hint(section, first.text)
+    )
     if token.type != "END":
         return Diagnostic(f"unexpected {describe(token)}", token.at, hint)
     last = before[-1]
-    if wants_value:
+    if "WORD" in expected:
         return Diagnostic(f"something is missing after {describe(last)}", last.at, hint)
     return Diagnostic(f"the statement is not complete after {describe(last)}", last.at, hint)
 
@@ -62,17 +68,19 @@ def describe(token: Token) -> str:
 
 def layout_hint(token: Token, before: Sequence[Token], section: str) -> str:
     """A hint for text that lacks its quotes, a comma too many, or two statements run together."""
-    if run := _unquoted_run(token):
+    if run := unquoted_run(token):
         return f'put a name in backticks, `{run}`, and a label or a file in quotes, "{run}"'
     keywords = FORMS.get(section, {})
     if len(before) > 2 and before[-2].text == "," and before[-1].at.line > before[-2].at.line:
         return "the line before ends with a comma, so it continues on this one"
+    if token.text == "," and token.at.source[token.at.column :].lstrip().partition(" ")[0] in keywords:
+        return 'between statements, put ";" or a new line'
     if token.text in keywords and before[-1].type in (*VALUES, "RBRACE", "RPAR"):
         return 'to start another statement, go to a new line or put ";" before it'
     return ""
 
 
-def _unquoted_run(token: Token) -> str:
+def unquoted_run(token: Token) -> str:
     """The text without spaces around a token, if it is something like tear-prod-rate or data/loans.csv."""
     if token.type in ("END", "STRING", "BACKTICKED"):
         return ""
@@ -88,18 +96,36 @@ def _unquoted_run(token: Token) -> str:
 def _slip(token: Token, before: Sequence[Token]) -> str:
     """A hint for habits from other languages."""
     keyword, last = before[0].text, before[-1]
-    if keyword in ("require", "warn") and all(earlier.type != "HAVING" for earlier in before):
-        compared = any(earlier.type == "COMPARISON" for earlier in before)
-        if compared and (token.type == "COMPARISON" or (token.text in ("and", "or") and last.type != "EACH")):
-            return "a rule makes one comparison: write a rule for each"
-        if token.text == "," and any(earlier.type == "EACH" for earlier in before):
-            return 'join the columns with "and" for their combinations, or write a rule for each'
-    if token.text in (">", "<") and last.text == "=":
-        return f"write: {token.text}="
-    if token.text == "=" and keyword in ("where", "derive", "validate") and last.type in (*VALUES, "RPAR"):
-        return "to compare, write: =="
+    following = token.at.source[token.at.column : token.at.column + 1]
+    if token.text == "=" and following in ("<", ">"):
+        return f"write: {following}="
+    if token.text == "," and last.type == "NUMBER" and following.isdigit():
+        return "a number has a decimal point and no thousands separator"
     if token.text == "/" and last.text == "/":
         return 'a comment starts with "#"'
+    if keyword in ("require", "warn"):
+        return _slip_in_rule(token, before)
+    if token.text == "=" and keyword in ("where", "derive", "validate") and last.type in (*VALUES, "RPAR"):
+        return "to compare, write: =="
+    return ""
+
+
+def _slip_in_rule(token: Token, before: Sequence[Token]) -> str:
+    seen = {earlier.type for earlier in before}
+    if token.text in ("with", "unless") and not seen.isdisjoint(("IN", "FOR", "BECAUSE")) and "COMPARISON" in seen:
+        return "this goes right after the comparison"
+    if "HAVING" in seen or "COMPARISON" not in seen:
+        return ""
+    if token.text == "having":
+        return "having chooses among slices: put in each COLUMN before it"
+    if [earlier.type for earlier in before[-2:]] == ["FOR", "EACH"]:
+        return "write: for each class, or in each COLUMN"
+    if "EACH" in seen and token.text == ",":
+        return 'join the columns with "and" for their combinations, or write a rule for each'
+    if before[-2].type == "IN" and token.text in ("=", "=="):
+        return "leave it out: in COLUMN LABEL"
+    if token.type == "COMPARISON" or token.text in ("and", "or"):
+        return "a rule makes one comparison: write a rule for each"
     return ""
 
 
@@ -129,6 +155,6 @@ def _stray(token: Token) -> Diagnostic:
         return Diagnostic(f"this is no ordinary space ({name})", place, "type a space in its place")
     if not character.isprintable():
         return Diagnostic(f"there is an invisible character here ({name})", place, "delete it")
-    run = _unquoted_run(token)
+    run = unquoted_run(token)
     quoting = layout_hint(token, (), TOP) if run else "a name that holds it goes in backticks, and text in quotes"
     return Diagnostic(f'unexpected "{character}"', place, quoting if run else _MEANT.get(character, quoting))

@@ -93,6 +93,11 @@ FORMS: dict[str, dict[str, str]] = {
 }
 LEARNERS: tuple[LearnerKind, ...] = ("id3", "c45", "knn", "svm", "majority")
 
+# The words of the grammar that start no statement.
+KEYWORDS = (
+    *("unless", "with", "confidence", "disproved", "in", "each", "for", "class", "having", "because"),
+    *("threshold", "subject", "to", "on", "rows", "where", "and", "or", "not", "is", "missing"),
+)
 ROW_FUNCTIONS = {
     "if": "if(CONDITION, A, B)",
     "abs": "abs(x)",
@@ -125,5 +130,5 @@ def unknown_statement(word: Token, section: str) -> Diagnostic:
     learners = [home for home in homes if home in LEARNERS]
     if learners and section in LEARNERS:
         return Diagnostic(f'{section} has no option "{word.text}"', word.at, f"it is for {' and '.join(learners)}")
-    home = f"model NAME = {homes[0]}" if homes[0] in LEARNERS else f"{homes[0]} ..."
-    return Diagnostic(f'"{word.text}" does not belong here', word.at, f"it goes inside {home} {{ }}")
+    home = f"model NAME = {homes[0]}" if homes[0] in LEARNERS else homes[0]
+    return Diagnostic(f'"{word.text}" does not belong here', word.at, f"it goes between the braces of {home}")

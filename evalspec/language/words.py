@@ -92,6 +92,7 @@ class Words:
         self.items = statement.items
         self.position = start
         self.keyword = statement.first.text
+        self.subject = self.keyword  # what a message calls the statement's number
         self.form = form_hint(section, self.keyword)
         self.at = span(self.items[0].at, self.items[-1].at)
         self.last_at = self.items[0].at  # of what was read last
@@ -173,7 +174,8 @@ class Words:
     def number(self, allowed: Callable[[float], bool] = math.isfinite, described: str = "") -> float:
         token = self.literal("a number", ["NUMBER"])
         if not allowed(value := number_of(token)):
-            raise Fault(f"{self.keyword} must be {described}, not {token.text}", token.at, self.form)
+            hint = f"for a percentage, write: {token.text}%" if value > 1 and allowed(value / 100) else ""
+            raise Fault(f"{self.subject} must be {described}, not {token.text}", token.at, hint)
         return value
 
     def whole(self, least: int) -> int:
@@ -219,7 +221,8 @@ class Words:
         if item := self.peek():
             token = next(tokens([item]))
             is_listed = token.type in _LITERALS and self.position > 1 and "," in self.form.split(", or")[0]
-            hint = self._layout_hint(token) or (f"is a comma missing? {self.form}" if is_listed else self.form)
+            listing = "put commas between entries; a name with spaces goes in backticks, a label in quotes"
+            hint = self._layout_hint(token) or (listing if is_listed else self.form)
             raise Fault(f"unexpected {describe(token)}", token.at, hint)
         if self.statement.block and not self._block_was_read:
             raise Fault(f"{self.keyword} takes no block", self.statement.block.opening.at, self.form)

@@ -1,0 +1,173 @@
+"""Feeds mutated examples and generated specs to parse, check, fmt and diff. A traceback or a hang is a fault.
+
+    python -m tests.language.fuzz --seconds 3600 --faults FOLDER
+
+Each kind of fault is printed once, and its spec is kept in FOLDER. Exits 1 if there was any.
+"""
+
+import argparse
+import random
+import re
+import signal
+import sys
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+from evalspec.diagnostics import SpecError
+from evalspec.language.diff import diff_specs
+from evalspec.language.formatter import format_source
+from evalspec.language.load import load_spec
+from evalspec.language.parser import parse
+from evalspec.language.supply import headline
+from evalspec.language.vocabulary import FORMS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
+from evalspec.metrics.catalogue import METRICS
+from tests.language import generated
+
+ROOT = Path(__file__).parents[2]
+HANG_SECONDS = 10  # of processor time
+PIECES = re.compile(r'"[^"\n]*"|[\w.%$]+|[<>=!]=|[ \t]+|[\s\S]')
+ODD = [
+    *"{}(),;\n#\"`$.%=<>+-*/\\'\t\r\x1b\x0c\x85\xa0\u2028\u202e\u200b\ufeff“²๑ั",
+    *['"""', '""', "``", "{}", "1e999", "1e-999", "1e99999999999999999999%", "-0", "9" * 400, "1" * 5000, "nan"],
+    *['use "policy.eval"', 'use "spec.eval"', 'use "."', "use $region", "param a = $a", "param limit = $region"],
+    *['"%Y%Y"', '"%"', '"%c %Y"', '"%G"', '"hex"', '"idna"', '"undefined"', '"0001-01-01T00:00+23:59"'],
+]
+WORDS = sorted(
+    {word for forms in FORMS.values() for form in forms.values() for word in re.findall(r"[a-z_0-9]+", form)}
+    | {*METRICS, *METRIC_FUNCTIONS, *ROW_FUNCTIONS, *SCOPES, "not", "is", "disproved", "class", "try", "none"}
+)
+OVERRIDES = [{}, {}, {}, {"limit": "0.5"}, {"limit": 1e300, "region": 'a"""b'}, {"region": ""}, {"limit": "x"}]
+
+
+class Hang(Exception):
+    pass
+
+
+def mutate(text, rng, donor):
+    pieces = PIECES.findall(text) or [""]
+    for _ in range(rng.choice([1, 1, 1, 2, 3, 8])):
+        at = rng.randrange(len(pieces))
+        stop = at + rng.choice([1, 1, 1, 2, 5, 20])
+        match rng.randrange(14):
+            case 0:
+                pieces[at:stop] = [""]
+            case 1:
+                pieces[at:stop] *= rng.choice([2, 2, 3, 99, 101, 400])
+            case 2:
+                pieces[at : at + rng.randrange(2)] = [rng.choice(ODD)]
+            case 3:
+                pieces[at : at + rng.randrange(2)] = [f" {rng.choice(WORDS)} "]
+            case 4:
+                pieces.insert(at, f"\n{rng.choice(donor.splitlines() or [''])}\n")
+            case 5:
+                pieces[at] = rng.choice(pieces)
+            case 6:
+                pieces[at] = f"{rng.choice(WORDS)}({''.join(pieces[at:stop])})"
+            case 7 | 8:
+                lines = "".join(pieces).split("\n")
+                del lines[rng.randrange(len(lines))]
+                pieces = PIECES.findall("\n".join(lines)) or [""]
+            case _:  # a word for a word mostly still parses, and so reaches the checker
+                words = [index for index, piece in enumerate(pieces) if piece[-1:].isalnum() or piece[-1:] == '"']
+                options = rng.choice([WORDS, [*METRICS], generated.NUMBERS, generated.LABELS, generated.COLUMNS, ODD])
+                pieces[rng.choice(words or [at])] = rng.choice(options)
+    return "".join(pieces)
+
+
+def check(files, params):
+    """The Spec, or None if it is refused in the proper way."""
+
+    def read(path):
+        if path.name not in files:
+            raise FileNotFoundError
+        return files[path.name].encode()
+
+    try:
+        spec = load_spec(Path("spec.eval"), params=params, read=read)
+    except SpecError as error:
+        shown = str(error)
+        assert error.diagnostics, "an error without a message"
+        assert not re.search(r"[\0-\t\x0b-\x1f\x7f-\x9f\u202e]", shown), "a control character in a message"
+        return None
+    headline(spec)
+    return spec
+
+
+def exercise(files, original, params):
+    """Raises on a fault; otherwise says how far the spec got."""
+    text = files["spec.eval"]
+    spec = check(files, params)
+    try:
+        formatted = format_source(text, "spec.eval")
+    except SpecError as error:
+        assert "would change" not in str(error), "the formatter changed the meaning"
+        assert spec is None or "1 MB" in str(error), "a valid spec cannot be formatted"
+        return "syntax error"
+    assert not parse(formatted, "spec.eval")[1]
+    assert format_source(formatted, "spec.eval") == formatted, "the formatter does not settle"
+    tidied = check({**files, "spec.eval": formatted}, params)
+    assert generated.meaning(tidied) == generated.meaning(spec), "the formatted spec means something else"
+    if spec is None:
+        return "spec error"
+    assert diff_specs(spec, tidied) == [], "a spec differs from its formatted self"
+    if before := check({**files, "spec.eval": original}, {}):
+        assert bool(diff_specs(before, spec)) == bool(diff_specs(spec, before)), "a change shows in one direction only"
+    return "valid"
+
+
+def cases(seed):
+    rng = random.Random(seed)
+    examples = {path.name: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("examples/*/*.eval"))}
+    policy = examples.get("policy.eval", "param limit = 1")
+    while True:
+        made = generated.lay_out(generated.statements(rng), rng, [])
+        for _ in range(5):
+            original = rng.choice([made, made, rng.choice([made, *examples.values()])])
+            files = {"spec.eval": original, "policy.eval": policy}
+            name = "policy.eval" if "policy.eval" in original and rng.random() < 0.5 else "spec.eval"
+            files[name] = mutate(files[name], rng, rng.choice([made, *examples.values()]))
+            yield files, original, rng.choice(OVERRIDES) if original is made else {}
+
+
+def main():
+    options = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    options.add_argument("--seconds", type=float, default=60)
+    options.add_argument("--seed", type=int, default=0)
+    options.add_argument("--faults", type=Path, required=True)
+    arguments = options.parse_args()
+
+    def on_hang(*_):
+        raise Hang
+
+    signal.signal(signal.SIGVTALRM, on_hang)
+    outcomes, kinds = Counter(), set()
+    start = reported = time.monotonic()
+    for number, (files, original, params) in enumerate(cases(arguments.seed), 1):
+        signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
+        try:
+            outcomes[exercise(files, original, params)] += 1
+        except Exception as error:
+            outcomes["fault"] += 1
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            if (kind := (type(error), frame.filename, frame.lineno)) not in kinds:
+                kinds.add(kind)
+                folder = arguments.faults / f"{arguments.seed}-{number}"
+                folder.mkdir(parents=True, exist_ok=True)
+                for name, text in {**files, "original.eval": original}.items():
+                    (folder / name).write_bytes(text.encode())
+                print(f"FAULT in {folder}, with {params}\n{traceback.format_exc(limit=-4)}", flush=True)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        now = time.monotonic()
+        is_over = now - start >= arguments.seconds
+        if is_over or now - reported >= 60:
+            reported = now
+            tally = ", ".join(f"{outcomes[name]} {name}" for name in ("valid", "spec error", "syntax error", "fault"))
+            print(f"{now - start:.0f} s ({time.process_time():.0f} s of CPU): {number} cases: {tally}", flush=True)
+        if is_over:
+            return 1 if kinds else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
