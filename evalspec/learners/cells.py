@@ -8,6 +8,8 @@ from msgspec import Struct
 from evalspec.arrays import Codes
 from evalspec.learners.coding import Coded
 from evalspec.learners.frontier import Frontier
+from evalspec.learners.impurity import Purity
+from evalspec.learners.narrowing import Bar, narrowed
 from evalspec.learners.runs import Array, bits, lengths_of, starts_of, tally
 
 
@@ -27,30 +29,27 @@ class Cells(Struct, frozen=True, kw_only=True):
     node: Codes
 
 
-def cells_of(coded: Coded, frontier: Frontier, features: Codes, nodes: range) -> Cells | None:
-    """None when these features are missing throughout these nodes."""
-    entries = slice(frontier.bounds[nodes.start], frontier.bounds[nodes.stop])
-    rows = frontier.row[entries]
-    label_bits, code_bits = bits(coded.examples.classes), bits(coded.space[features].max())
+def cells_of(
+    coded: Coded, frontier: Frontier, features: Codes, nodes: range, purity: Purity, bar: Bar | None
+) -> Cells | None:
+    """With a bar there is one feature, and values whose cuts cannot reach it are lumped together or left out."""
+    entries = frontier.entries(nodes)
+    label_bits, code_bits = bits(frontier.classes), bits(coded.space[features].max())
     run_shift = code_bits + label_bits
     space = len(features) * len(nodes) << run_shift
     integer: type[np.signedinteger[Any]] = np.int32 if space < 2**31 else np.int64
 
-    if len(rows) >= 2000:
-        keys = np.empty((len(features), len(rows)), dtype=np.int32)
-        for feature, line in zip(features, keys, strict=True):
-            coded.codes[feature].take(rows, out=line, mode="wrap")
+    codes = coded.take(features, frontier.row[entries])
+    if bar is not None:
+        node, codes, label, columns = narrowed(codes[0], code_bits, frontier, nodes, purity, bar)
+        keys = node << run_shift | codes << label_bits | label
     else:
-        keys = coded.codes[features[:, None], rows]
-    keys = keys.astype(integer, copy=False)
-    keys <<= label_bits
-    if frontier.label is not None:
-        keys |= frontier.label[entries].astype(integer)
-    if len(nodes) > 1:
-        keys |= (frontier.node[entries] - nodes.start).astype(integer) << run_shift
-    if len(features) > 1:
-        keys += (np.arange(len(features), dtype=integer) * len(nodes) << run_shift)[:, None]
-    columns = [None if column is None else np.tile(column[entries], len(features)) for column in frontier.sums]
+        keys = codes.astype(integer, copy=False) << label_bits
+        of_entry = (np.arange(len(nodes), dtype=integer) << run_shift).repeat(frontier.held(nodes))
+        keys |= of_entry if frontier.label is None else of_entry | frontier.label[entries].astype(integer)
+        if len(features) > 1:
+            keys += (np.arange(len(features), dtype=integer) * len(nodes) << run_shift)[:, None]
+        columns = [None if column is None else np.tile(column[entries], len(features)) for column in frontier.sums]
     cell, sums = tally(keys.ravel(), space, columns)
 
     code_mask = (1 << code_bits) - 1

@@ -7,8 +7,8 @@ from msgspec import structs
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.coding import Coded
-from evalspec.learners.examples import Sample, Settings
-from evalspec.learners.search import GAIN_TIE, SLACK, Tests
+from evalspec.learners.examples import SLACK, Sample, Settings
+from evalspec.learners.search import GAIN_TIE, Tests
 from evalspec.learners.summary import Summary
 
 
@@ -77,7 +77,7 @@ class C45:
     def thresholds(self, feature: int, below: Codes, above: Codes, tree: Codes) -> tuple[Codes, Floats]:
         """The last value of the tree's training rows that is not past the midpoint, found by bisection."""
         lower, upper = self.coded.values(feature, below), self.coded.values(feature, above)
-        limit = _midpoint(lower, upper) + (upper / 2 - lower / 2) * 2 * SLACK
+        limit = _midpoint(lower, upper) + (upper / 2 - lower / 2) * (2 * SLACK)
         present, offset = self.present[feature], tree * self.coded.space[feature]
         low, high = present.searchsorted(offset + below), present.searchsorted(offset + above)
         for _ in range(int((high - low).max() - 1).bit_length()):

@@ -53,12 +53,21 @@ class Coded:
         holders: Codes = order[starts].astype(np.int32)
         return holders
 
+    def take(self, features: Codes, rows: Codes) -> Codes:
+        """The codes, as features × rows."""
+        if len(rows) < 500:
+            return self.codes[features[:, None], rows]
+        codes = np.empty((len(features), len(rows)), dtype=np.int32)
+        for feature, line in zip(features, codes, strict=True):
+            self.codes[feature].take(rows, out=line, mode="clip")  # the default mode copies twice
+        return codes
+
     def values(self, feature: int, codes: Codes) -> Floats:
         """The numbers that these codes of a numeric feature stand for."""
         values: Floats = self.examples.columns[feature][self._holders[feature][codes - 1]]
         return values
 
     def alike(self) -> Iterator[Codes]:
-        """Groups of features that can be searched in one pass."""
+        """Groups of features that can be searched in one pass, the cheapest first."""
         kind = 2 * self.nominal + (self.space > FEW_VALUES)
-        return (group for which in range(4) if len(group := (kind == which).nonzero()[0]))
+        return (group for which in (2, 3, 0, 1) if len(group := (kind == which).nonzero()[0]))

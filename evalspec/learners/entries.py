@@ -10,6 +10,16 @@ from evalspec.learners.coding import Coded
 from evalspec.learners.examples import Sample
 from evalspec.learners.runs import number_keys, ranges
 
+MOST_FRACTIONS = 20_000_000  # made by the tests of one level; or, if that is more,
+FRACTIONS_PER_ROW = 10
+
+
+class TooManyFractions(Exception):
+    """Rows that lack a value would be shared among more branches than memory allows."""
+
+    def __init__(self, feature: int) -> None:
+        self.feature = feature
+
 
 class Entries(Struct, frozen=True):
     """A row that lacks a tested value is at several nodes, with a fraction of itself at each."""
@@ -89,16 +99,19 @@ def descend(coded: Coded, entries: Entries, feature: Codes, cut: Codes) -> tuple
     parent = first_slot.searchsorted(slots, side="right") - 1
     entries = entries.at(child)
     if lacking is not None:
-        entries = joined([entries, _shared_out(lacking, entries, parent, len(feature))])
+        entries = joined([entries, _shared_out(lacking, entries, parent, feature, coded.rows)])
     return parent, slots - first_slot[parent], entries
 
 
-def _shared_out(lacking: Entries, known: Entries, parent: Codes, nodes: int) -> Entries:
+def _shared_out(lacking: Entries, known: Entries, parent: Codes, feature: Codes, rows: int) -> Entries:
     """Rows without the tested value enter every branch, in proportion to its known mass."""
+    nodes = len(feature)
     mass = np.bincount(known.node, known.mass, len(parent))
     share = mass / np.bincount(parent, mass, nodes)[parent]
     children = np.bincount(parent, minlength=nodes)
     copies = children[lacking.node]
+    if copies.sum() > max(MOST_FRACTIONS, FRACTIONS_PER_ROW * rows):
+        raise TooManyFractions(int(np.bincount(feature[lacking.node], copies).argmax()))
     child = ranges((children.cumsum() - children)[lacking.node], copies)
     spread = lacking.take(np.arange(len(copies)).repeat(copies), child)
     size = share[child] if spread.size is None else share[child] * spread.size

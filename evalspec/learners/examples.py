@@ -12,6 +12,7 @@ from evalspec.arrays import Codes, Floats, Mask
 # Floats are a numeric feature, with NaN for missing. Integers are a nominal one, with -1 for missing.
 Column = NDArray[Any]
 
+SLACK = 1e-6  # in comparisons of fractional rows, and in all of C4.5's
 TIE = 1e-9  # shares of a class that are this close are equal
 
 

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from evalspec.arrays import Codes
 from evalspec.learners.coding import Coded
+from evalspec.learners.entries import TooManyFractions
 from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Sample, Settings
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
@@ -38,7 +39,13 @@ class Trainer:
                 yield [fitted[_as_fitted(settings)] for settings in candidates]
         cells = len(self.examples.target) * max(len(self.examples.columns), 10) // 10
         while batch := list(islice(samples, max(1, BATCH_ROWS // cells))):
-            yield from self._trees(batch, candidates, working=False)
+            try:
+                yield from self._trees(batch, candidates, working=False)
+            except TooManyFractions:  # the limit is for one tree
+                if len(batch) == 1:
+                    raise
+                for sample in batch:
+                    yield from self._trees([sample], candidates, working=False)
 
     def _trees(self, samples: Sequence[Sample], candidates: Sequence[Settings], working: bool) -> list[list[Fitted]]:
         """Candidates that differ only in depth, pruning or threshold come from one growing."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.entries import Entries
-from evalspec.learners.examples import Examples
+from evalspec.learners.examples import SLACK, Examples
 from evalspec.learners.runs import Array
 from evalspec.learners.summary import Summary
 
@@ -31,6 +31,23 @@ class Frontier(Struct, frozen=True, kw_only=True):
     training_classes: Codes  # of its tree
 
     weighted: bool
+    classes: int
+
+    @property
+    def deviation(self) -> Array:
+        assert self.sums[-1] is not None
+        return self.sums[-1]
+
+    def entries(self, nodes: range) -> slice:
+        return slice(self.bounds[nodes.start], self.bounds[nodes.stop])
+
+    def held(self, nodes: range) -> Codes:
+        """How many entries each node has."""
+        return self.bounds[nodes.start + 1 : nodes.stop + 1] - self.bounds[nodes.start : nodes.stop]
+
+    def at_least(self, rows: Floats | float, nodes: Codes | slice) -> Array:
+        """The least size, in the unit of each node, that makes up so many rows."""
+        return np.maximum(np.minimum(np.ceil((rows - SLACK) * self.row_unit[nodes]), 2.0**62), 1).astype(np.int64)
 
 
 def frontier_of(
@@ -74,6 +91,7 @@ def frontier_of(
         impurity=summary.impurity[nodes],
         training_classes=training_classes,
         weighted=entries.weight is not None,
+        classes=examples.classes,
     )
 
 

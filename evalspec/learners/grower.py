@@ -9,12 +9,12 @@ from evalspec.arrays import Codes, Floats
 from evalspec.learners.choosing import C45, Id3
 from evalspec.learners.coding import Coded
 from evalspec.learners.entries import Entries, at_roots, descend
-from evalspec.learners.examples import Sample, Settings
+from evalspec.learners.examples import SLACK, Sample, Settings
 from evalspec.learners.forest import Forest, Level, Offer, stack
 from evalspec.learners.frontier import frontier_of
 from evalspec.learners.impurity import Measure, Purity, x_log_x
 from evalspec.learners.runs import order_of
-from evalspec.learners.search import SLACK, Tests, gain_tie, search
+from evalspec.learners.search import Tests, gain_tie, search
 from evalspec.learners.summary import summarise
 
 WORKING_DEPTH = 3  # the deepest nodes that keep their working
@@ -45,7 +45,9 @@ def grow(coded: Coded, samples: Sequence[Sample], settings: Settings, *, working
         entries, tree = _gathered(entries, opened, nodes), tree[opened]
         frontier = frontier_of(examples, entries, summary, opened, levels[0].summary.classes[tree])
         purity = Purity(measure, table if frontier.sums[0] is None else None)
-        tests = rules.judged(search(coded, frontier, purity, settings), summary.mass[opened])
+        shown = working and depth <= WORKING_DEPTH
+        losers = shown or settings.criterion == "gain_ratio"
+        tests = rules.judged(search(coded, frontier, purity, settings, losers=losers), summary.mass[opened])
         feature = rules.choose(tests, tree, gain_tie(frontier, purity))
         split = (feature >= 0).nonzero()[0]
         if not len(split):
@@ -54,7 +56,7 @@ def grow(coded: Coded, samples: Sequence[Sample], settings: Settings, *, working
         level.cut[opened[split]], level.threshold[opened[split]] = _thresholds(
             rules, tests, feature[split], split, tree
         )
-        if working and depth <= WORKING_DEPTH:
+        if shown:
             level.working.update(
                 {int(opened[node]): _offers(rules, tests, node, tree) for node in split[:WORKING_NODES]}
             )

@@ -2,6 +2,7 @@
 
 The purity of some rows is `purity(sum of term(class mass), mass)`, and a test's gain is the purity of its
 branches less that of their union, over the node's mass. Variance has a single "class": the sum of deviations.
+Masses are whole numbers here.
 """
 
 from typing import Literal
@@ -39,5 +40,5 @@ class Purity:
         return square
 
     def of(self, terms: Floats, mass: Array) -> Floats:
-        purity: Floats = terms - self.x_log_x(mass) if self.measure == "entropy" else terms / np.maximum(mass, TINY)
+        purity: Floats = terms - self.x_log_x(mass) if self.measure == "entropy" else terms / np.maximum(mass, 1)
         return purity

@@ -8,11 +8,10 @@ import numpy as np
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.coding import Coded
 from evalspec.learners.entries import Entries, at_roots, descend, joined
-from evalspec.learners.examples import Sample
+from evalspec.learners.examples import SLACK, Sample
 from evalspec.learners.forest import Forest, Level, stack
-from evalspec.learners.runs import first_best, lengths_of, number_keys, order_of, starts_of
-from evalspec.learners.search import SLACK
-from evalspec.learners.summary import summarise
+from evalspec.learners.runs import first_best, lengths_of, number_keys, order_of, ranges, starts_of
+from evalspec.learners.summary import Summary, summarise
 
 MARGIN = 0.1 + SLACK  # expected errors that a smaller tree may add
 
@@ -68,6 +67,11 @@ class _Pruner:
         self.unsettled = np.zeros(len(nodes), dtype=bool)
         self.raised = np.zeros(len(nodes), dtype=bool)
         self.mass, self.as_leaf, self.expected = np.zeros((3, len(nodes)))
+        # Each node's classes, as in a summary, and a row that can stand for each class.
+        self.first_label, self.classes = np.zeros((2, len(nodes)), dtype=np.intp)
+        self.label, self.label_mass = np.empty(0, dtype=np.intp), np.empty(0)
+        self.row_of_class = np.zeros(coded.examples.classes, dtype=np.intp)
+        self.row_of_class[coded.examples.target] = np.arange(coded.rows)
         self.width = max(int(coded.space.max(initial=0)), 2)
         self.edge_node = nodes[forest.levels[1] :]
         self.edge_key = forest.parent[self.edge_node] * self.width + forest.branch[self.edge_node]
@@ -82,7 +86,11 @@ class _Pruner:
         """Give these subtrees their rows, which leaves only their leaves settled. Returns the entries at those."""
         at_leaves = []
         for nodes, _, _, here in self._flow(tops, entries):
-            self.mass[nodes], self.as_leaf[nodes] = self._as_leaves(here, len(nodes))
+            summary, self.as_leaf[nodes] = self._as_leaves(here, len(nodes))
+            self.mass[nodes], self.classes[nodes] = summary.mass, summary.classes
+            self.first_label[nodes] = len(self.label) + summary.classes.cumsum() - summary.classes
+            self.label = np.append(self.label, summary.label)
+            self.label_mass = np.append(self.label_mass, summary.label_mass)
             self.expected[nodes] = self.as_leaf[nodes]
             self.unsettled[nodes] = inner = self.test[nodes] >= 0
             resting = here.take((~inner)[here.node].nonzero()[0])
@@ -97,10 +105,13 @@ class _Pruner:
         moving = (slot >= 0).nonzero()[0]
         staying = waiting.take((slot < 0).nonzero()[0])
         as_is, heaviest = self._children(waiting.node[moving], place, len(ready))
-        entries = _merged(waiting.take(moving, slot[moving]), self.coded.rows)
+        entries = waiting.take(moving, slot[moving])
+        newcomers = entries.take((waiting.node[moving] != heaviest[entries.node]).nonzero()[0])
+        if self.coded.incomplete.any():
+            entries = _merged(entries, self.coded.rows)
 
         as_leaf = self.as_leaf[ready]
-        as_child = self._fed(heaviest, entries, as_leaf)
+        as_child = self._if_raised(heaviest, entries, newcomers)
         to_leaf = (as_leaf <= as_is + MARGIN) & (as_leaf <= as_child + MARGIN)
         to_raise = ~to_leaf & (as_child <= as_is + MARGIN)
         self.expected[ready] = np.where(to_leaf, as_leaf, as_is)
@@ -138,9 +149,9 @@ class _Pruner:
     def _features(self, test: Codes) -> Codes:
         return np.where(test >= 0, self.forest.feature[test], -1)
 
-    def _as_leaves(self, entries: Entries, nodes: int) -> tuple[Floats, Floats]:
+    def _as_leaves(self, entries: Entries, nodes: int) -> tuple[Summary, Floats]:
         summary = summarise(self.coded.examples, entries, nodes, "gini")
-        return summary.mass, expected_errors(summary.mass, summary.errors, self.confidence)
+        return summary, expected_errors(summary.mass, summary.errors, self.confidence)
 
     def _children(self, occupied: Codes, place: Codes, parents: int) -> tuple[Floats, Codes]:
         """The expected errors of each parent's children together, and its heaviest child: the last on ties."""
@@ -152,23 +163,36 @@ class _Pruner:
         heaviest = first_best(self.mass[children], starts, lengths_of(starts, len(children)), SLACK)
         return np.add.reduceat(self.expected[children], starts), children[heaviest]
 
-    def _fed(self, tops: Codes, entries: Entries, as_leaf: Floats) -> Floats:
-        """The expected errors of each subtree if it had these rows."""
-        inner = self.test[tops] >= 0
-        expected = np.where(inner, 0.0, as_leaf)
-        top = inner.nonzero()[0]
-        owners: list[Codes] = []
-        at_leaves, leaves = [], 0
-        for nodes, parent, _, here in self._flow(tops[top], _among(entries, inner)):
-            top = top if not owners else top[parent]
+    def _fed(self, tops: Codes, entries: Entries) -> tuple[Codes, Codes, Entries]:
+        """The leaves that these rows would reach, the place of the top that each is under, and the rows at each."""
+        top = np.arange(len(tops))
+        leaves, owners, at_leaves, count = [], [], [], 0
+        for depth, (nodes, parent, _, here) in enumerate(self._flow(tops, entries)):
+            top = top[parent] if depth else top
             leaf = self.test[nodes] < 0
             resting = _among(here, leaf)
-            at_leaves.append(resting.at(resting.node + leaves))
+            at_leaves.append(resting.at(resting.node + count))
+            leaves.append(nodes[leaf])
             owners.append(top[leaf])
-            leaves += len(owners[-1])
-        if leaves:
-            np.add.at(expected, np.concatenate(owners), self._as_leaves(joined(at_leaves), leaves)[1])
-        return expected
+            count += len(leaves[-1])
+        return np.concatenate(leaves), np.concatenate(owners), joined(at_leaves)
+
+    def _if_raised(self, heaviest: Codes, entries: Entries, newcomers: Entries) -> Floats:
+        """The expected errors of each subtree if it had all of its parent's entries, of which it lacks some."""
+        if self.coded.incomplete.any():  # the shares of missing values would change, so all rows flow again
+            leaves, owner, at_leaves = self._fed(heaviest, entries)
+            return np.bincount(owner, self._as_leaves(at_leaves, len(leaves))[1]).astype(np.float64)
+        leaves, owner, at_leaves = self._fed(heaviest, newcomers)
+        cells = ranges(self.first_label[leaves], self.classes[leaves])
+        residents = Entries(
+            self.row_of_class[self.label[cells]],
+            np.arange(len(leaves)).repeat(self.classes[leaves]),
+            self.label_mass[cells],
+            None,
+        )
+        at_leaves = joined([residents, Entries(at_leaves.row, at_leaves.node, at_leaves.mass, None)])
+        added = self._as_leaves(at_leaves, len(leaves))[1] - self.expected[leaves]
+        return self.expected[heaviest] + np.bincount(owner, added)
 
     def _flow(self, nodes: Codes, entries: Entries) -> Iterator[tuple[Codes, Codes, Codes, Entries]]:
         """Level by level under these nodes: the nodes with rows, their parents' places, their branches, the rows."""
@@ -194,10 +218,8 @@ class _Pruner:
             self.edge_node = np.insert(self.edge_node, at[new], nodes[new])
             self.hangs_from = np.append(self.hangs_from, test[new])
             self.test = np.append(self.test, np.full(len(new), -1))
-            self.unsettled, self.raised, self.mass, self.as_leaf, self.expected = (
-                np.append(values, np.zeros(len(new), dtype=values.dtype))
-                for values in (self.unsettled, self.raised, self.mass, self.as_leaf, self.expected)
-            )
+            for name in ("unsettled", "raised", "mass", "as_leaf", "expected", "first_label", "classes"):
+                setattr(self, name, np.pad(getattr(self, name), (0, len(new))))
         return nodes
 
 

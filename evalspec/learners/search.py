@@ -8,15 +8,16 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.cells import Cells, cells_of
-from evalspec.learners.coding import Coded, in_parallel
-from evalspec.learners.examples import Settings
+from evalspec.learners.coding import FEW_VALUES, Coded, in_parallel
+from evalspec.learners.examples import SLACK, Settings
 from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity, x_log_x
+from evalspec.learners.narrowing import Bar, narrowing_pays
 from evalspec.learners.runs import Array, first_best, lengths_of, order_of, running, starts_of, tally
 
-SLACK = 1e-6  # in comparisons of fractional rows, and in all of C4.5's
 GAIN_TIE = 1e-12
 PIECE = 1 << 16  # entries × features searched in one pass: small enough to stay in the processor's cache
+NARROWED_PIECE = 1 << 18
 FEW_CLASSES = 4
 
 
@@ -39,53 +40,73 @@ def gain_tie(frontier: Frontier, purity: Purity) -> Floats:
     return GAIN_TIE * (frontier.impurity if purity.measure == "variance" else np.ones(len(frontier.impurity)))
 
 
-def search(coded: Coded, frontier: Frontier, purity: Purity, settings: Settings) -> Tests:
+def search(coded: Coded, frontier: Frontier, purity: Purity, settings: Settings, *, losers: bool) -> Tests:
+    """Unless `losers` are wanted, a test whose gain is less than another's at its node may be left out."""
     shape = (coded.features, len(frontier.mass))
     below, above, cuts = np.zeros((3, *shape), dtype=np.int32)
     tests = Tests(np.full(shape, -np.inf), np.ones(shape), below, above, cuts)
     tie = np.full(shape[1], SLACK) if settings.kind == "c45" else gain_tie(frontier, purity)
-    pieces = list(_pieces(coded, frontier))
+    pieces = list(_pieces(coded, frontier, narrow=settings.kind == "id3"))  # C4.5 counts cuts, so it must see all
 
     def search_piece(index: int) -> None:
-        features, nodes = pieces[index]
-        if (cells := cells_of(coded, frontier, features, nodes)) is None:
+        features, nodes, narrow = pieces[index]
+        bar = None
+        if narrow:
+            # Which rivals are in by now depends on the threads, but they only ever rule out tests that would lose.
+            rivals = tests.gain[: 0 if losers else None, nodes.start : nodes.stop]
+            bar = Bar(settings.min_leaf, rivals.max(axis=0, initial=-np.inf))
+        if (cells := cells_of(coded, frontier, features, nodes, purity, bar)) is None:
             return
         if coded.nominal[features[0]]:
-            _nominal_tests(cells, frontier, purity, settings, coded.examples.classes, tests)
+            _nominal_tests(cells, frontier, purity, settings, tests)
         else:
-            _numeric_tests(cells, frontier, purity, settings, coded.examples.classes, tie, tests)
+            _numeric_tests(cells, frontier, purity, settings, tie, tests)
 
     in_parallel(search_piece, len(pieces), coded.features * len(frontier.row))
     return tests
 
 
-def _pieces(coded: Coded, frontier: Frontier) -> Iterator[tuple[Codes, range]]:
-    edges = [*starts_of(frontier.bounds[:-1] // PIECE).tolist(), len(frontier.mass)]
+def _pieces(coded: Coded, frontier: Frontier, narrow: bool) -> Iterator[tuple[Codes, range, bool]]:
+    """Features, nodes, and whether to narrow them; feature after feature, whose codes then stay in the cache."""
+
+    def spans(nodes: range, size: int) -> list[range]:
+        edges = nodes.start + starts_of(frontier.bounds[nodes.start : nodes.stop] // size)
+        return [range(*ends) for ends in pairwise([*edges.tolist(), nodes.stop])]
+
+    def rows(nodes: range) -> int:
+        return int(frontier.bounds[nodes.stop] - frontier.bounds[nodes.start])
+
     for group in coded.alike():
-        for first, end in pairwise(edges):
-            step = max(1, PIECE // int(frontier.bounds[end] - frontier.bounds[first]))
-            for start in range(0, len(group), step):
-                yield group[start : start + step], range(first, end)
+        pieces = []
+        many_numbers = narrow and not coded.nominal[group[0]] and coded.space[group[0]] > FEW_VALUES
+        for span in spans(range(len(frontier.mass)), NARROWED_PIECE):
+            if many_numbers and rows(span) >= PIECE // 4 and narrowing_pays(rows(span), len(span), frontier.classes):
+                pieces += [(group[start : start + 1], span, True) for start in range(len(group))]
+                continue
+            for nodes in spans(span, PIECE):
+                step = max(1, PIECE // rows(nodes))
+                pieces += [(group[start : start + step], nodes, False) for start in range(0, len(group), step)]
+        yield from sorted(pieces, key=lambda piece: int(piece[0][0]))
 
 
 def _numeric_tests(
-    cells: Cells, frontier: Frontier, purity: Purity, settings: Settings, classes: int, tie: Floats, tests: Tests
+    cells: Cells, frontier: Frontier, purity: Purity, settings: Settings, tie: Floats, tests: Tests
 ) -> None:
     starts, lengths, node = cells.starts, cells.lengths, cells.node
     left, known = running(cells.mass, starts)
     right = known.repeat(lengths) - left
-    left_terms, right_terms = _terms_on_each_side(cells, purity, classes, left, right, known)
+    left_terms, right_terms = _terms_on_each_side(cells, purity, frontier.classes, left, right, known)
     score = purity.of(left_terms, left)
     score += purity.of(right_terms, right)
     undivided = score[starts + lengths - 1]
 
     left_size, known_size = running(cells.size, starts) if frontier.weighted else (left, known)
     right_size = known_size.repeat(lengths) - left_size if frontier.weighted else right
-    unit = frontier.row_unit[node]
     least: Floats | float = settings.min_leaf
     if settings.kind == "c45":
-        least = np.maximum(least, np.minimum(25, 0.1 * known_size / unit / frontier.training_classes[node]))
-    admissible = np.minimum(left_size, right_size) >= _at_least(least, unit).repeat(lengths)
+        known_rows = known_size / frontier.row_unit[node]
+        least = np.maximum(least, np.minimum(25, 0.1 * known_rows / frontier.training_classes[node]))
+    admissible = np.minimum(left_size, right_size) >= frontier.at_least(least, node).repeat(lengths)
     admissible[:-1] &= cells.place[1:] != cells.place[:-1]
     np.putmask(score, ~admissible, -np.inf)
 
@@ -98,11 +119,6 @@ def _numeric_tests(
     tests.above[at] = cells.place.take(best + 1, mode="clip") & cells.code_mask
     if settings.kind == "c45":
         tests.cuts[at] = np.add.reduceat(admissible, starts, dtype=np.int32)
-
-
-def _at_least(rows: Floats | float, unit: Floats) -> Array:
-    """The least whole size, in each node's unit, that makes up so many rows."""
-    return np.ceil((rows - SLACK) * unit).clip(1, 2.0**62).astype(np.int64)
 
 
 def _terms_on_each_side(
@@ -155,9 +171,7 @@ def _terms_by_steps(cells: Cells, purity: Purity, classes: int, known: Array) ->
     return left / scale, (right - lost.repeat(cells.lengths)) / scale
 
 
-def _nominal_tests(
-    cells: Cells, frontier: Frontier, purity: Purity, settings: Settings, classes: int, tests: Tests
-) -> None:
+def _nominal_tests(cells: Cells, frontier: Frontier, purity: Purity, settings: Settings, tests: Tests) -> None:
     node = cells.node
     first_cell = starts_of(cells.place)  # of each branch
     first_branch = first_cell.searchsorted(cells.starts)  # of each run
@@ -167,10 +181,10 @@ def _nominal_tests(
     mass = np.add.reduceat(cells.mass, first_cell)
     known = np.add.reduceat(mass, first_branch)
     divided = np.add.reduceat(purity.of(np.add.reduceat(purity.term(summed), first_cell), mass), first_branch)
-    undivided = purity.of(_terms_of_runs(cells, summed, purity, max(classes, 1)), known)
+    undivided = purity.of(_terms_of_runs(cells, summed, purity, max(frontier.classes, 1)), known)
 
     size = np.add.reduceat(cells.size, first_cell) if frontier.weighted else mass
-    large = size >= _at_least(settings.min_leaf, frontier.row_unit[node]).repeat(branches)
+    large = size >= frontier.at_least(settings.min_leaf, node).repeat(branches)
     admissible = np.add.reduceat(large, first_branch, dtype=np.int32) >= 2
 
     at = (cells.feature, node)

@@ -1,25 +1,32 @@
 """Applies a tree to rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats
+from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.coding import in_parallel
 from evalspec.learners.examples import Answers, Column, is_nominal, likeliest
 from evalspec.learners.forest import Forest
-from evalspec.learners.runs import Array, ranges
+from evalspec.learners.runs import ranges
 
-CHUNK_CELLS = 1 << 19  # rows × features, or rows × classes, at hand at once
+AT_ONCE = 1 << 19  # rows × features, rows × classes, or shares of rows
 
 
-class Arrivals(Struct, frozen=True):
-    """Where rows end: at a leaf, or at a test with no branch for them. A row with a missing value ends in shares."""
+class Travellers(Struct, frozen=True):
+    """Rows at nodes. A row that lacks a tested value goes down every branch, in shares."""
 
     place: Codes  # among the rows asked about
     node: Codes
     share: Floats
+
+    def __getitem__(self, chosen: Codes | Mask | slice) -> "Travellers":
+        return Travellers(self.place[chosen], self.node[chosen], self.share[chosen])
+
+
+def _joined(parts: Sequence[Travellers]) -> Travellers:
+    return Travellers(*map(np.concatenate, zip(*((part.place, part.node, part.share) for part in parts), strict=True)))
 
 
 class Tree(Struct, frozen=True):
@@ -29,73 +36,89 @@ class Tree(Struct, frozen=True):
     positive: int | None
 
     def answer(self, columns: Sequence[Column], rows: Codes, *, labels_only: bool = False) -> Answers:
-        prediction = np.empty(len(rows), dtype=self.forest.summary.value.dtype)
+        forest = self.forest
+        prediction = np.zeros(len(rows), dtype=forest.summary.value.dtype)
         strayed = np.full(len(rows), -1, dtype=np.int32)
-        wanted = self.classes > 0 and not labels_only
-        score = np.empty(len(rows)) if wanted and self.positive is not None else None
-        probabilities = np.empty((len(rows), self.classes)) if wanted and score is None else None
+        smoothed = np.zeros((len(rows), self.classes)) if self.classes and not labels_only else None
 
         def answer_chunk(chunk: slice) -> None:
-            arrivals = self._arrivals(columns, rows[chunk], blend=True)
-            prediction[chunk] = self._predictions(arrivals, len(rows[chunk]))
-            stopped = self.forest.feature[arrivals.node] >= 0
-            strayed[chunk][arrivals.place[stopped]] = self.forest.feature[arrivals.node[stopped]]
-            if score is not None:
-                score[chunk] = self._blend(arrivals, len(rows[chunk]), smoothing=1)[:, self.positive]
-            elif probabilities is not None:
-                probabilities[chunk] = self._blend(arrivals, len(rows[chunk]), smoothing=1)
+            size = len(rows[chunk])
+            blended, shares = np.zeros(size, dtype=bool), np.zeros((size, self.classes))
+            for ended in self._travel(columns, rows[chunk], blend=True):
+                feature, value = forest.feature[ended.node], forest.summary.value[ended.node]
+                strayed[chunk][ended.place[feature >= 0]] = feature[feature >= 0]
+                if not self.classes:
+                    np.add.at(prediction[chunk], ended.place, value * ended.share)
+                    continue
+                prediction[chunk][ended.place] = value
+                in_shares = ended[ended.share < 1]
+                blended[in_shares.place] = True
+                self._add_classes(shares, in_shares, smoothing=0)
+                if smoothed is not None:
+                    self._add_classes(smoothed[chunk], ended, smoothing=1)
+            if blended.any():
+                prediction[chunk][blended] = likeliest(shares[blended])
 
         self._by_chunks(answer_chunk, len(rows), len(columns))
-        return Answers(prediction, score, probabilities, strayed)
+        if smoothed is None or self.positive is None:
+            return Answers(prediction, None, smoothed, strayed)
+        return Answers(prediction, smoothed[:, self.positive].copy(), None, strayed)
 
     def ends(self, columns: Sequence[Column], rows: Codes) -> Codes:
         """Each row's leaf, or the first test at which its value is missing or has no branch."""
         ends = np.empty(len(rows), dtype=np.intp)
 
         def end_chunk(chunk: slice) -> None:
-            arrivals = self._arrivals(columns, rows[chunk], blend=False)
-            ends[chunk][arrivals.place] = arrivals.node
+            for ended in self._travel(columns, rows[chunk], blend=False):
+                ends[chunk][ended.place] = ended.node
 
         self._by_chunks(end_chunk, len(rows), len(columns))
         return ends
 
     def _by_chunks(self, task: Callable[[slice], None], rows: int, features: int) -> None:
-        step = max(CHUNK_CELLS // max(features, self.classes, 16), 2048)
+        step = max(AT_ONCE // max(features, self.classes, 16), 2048)
         in_parallel(lambda index: task(slice(index * step, (index + 1) * step)), -(-rows // step), rows * features)
 
-    def _arrivals(self, columns: Sequence[Column], rows: Codes, *, blend: bool) -> Arrivals:
+    def _travel(self, columns: Sequence[Column], rows: Codes, *, blend: bool) -> Iterator[Travellers]:
+        """Where the rows end: at leaves, or at tests with no branch for them."""
         forest = self.forest
         table = np.empty((len(columns), len(rows)))
         for line, column in zip(table, columns, strict=True):
             values = column[rows]
             line[:] = np.where(values < 0, np.nan, values) if is_nominal(column) else values
-        place, node, share = np.arange(len(rows)), np.full(len(rows), self.root), np.ones(len(rows))
-        ended: list[tuple[Array, Array, Array]] = []
-
-        def end(chosen: Array) -> None:
-            ended.append((place[chosen], node[chosen], share[chosen]))
-
-        while len(place):
-            feature = forest.feature[node]
+        waiting = [Travellers(np.arange(len(rows)), np.full(len(rows), self.root), np.ones(len(rows)))]
+        ended: list[Travellers] = []
+        held = 0
+        while waiting:
+            here = waiting.pop()
+            feature = forest.feature[here.node]
             if feature.min() < 0:
-                end((feature < 0).nonzero()[0])
+                ended.append(here[(feature < 0).nonzero()[0]])
+                held += len(ended[-1].place)
                 inner = (feature >= 0).nonzero()[0]
-                place, node, share, feature = place[inner], node[inner], share[inner], feature[inner]
-            value = table.ravel()[feature * len(rows) + place]
-            child = self._children(node, value)
-            if not len(child) or child.min() >= 0:
-                node = child
-                continue
-            lacking = np.isnan(value) & blend
-            end((child < 0) & ~lacking)
-            copies = forest.children[node[lacking]]
-            spread = ranges(forest.first_child[node[lacking]], copies)
-            fraction = forest.summary.mass[spread] / forest.summary.mass[forest.parent[spread]]
-            onward = (child >= 0).nonzero()[0]
-            place = np.concatenate([place[onward], place[lacking].repeat(copies)])
-            share = np.concatenate([share[onward], share[lacking].repeat(copies) * fraction])
-            node = np.concatenate([child[onward], spread])
-        return Arrivals(*map(np.concatenate, zip(*ended, strict=True)))
+                here, feature = here[inner], feature[inner]
+            if len(feature):
+                value = table.ravel()[feature * len(rows) + here.place]
+                onward = Travellers(here.place, self._children(here.node, value), here.share)
+                if onward.node.min() < 0:
+                    lacking = np.isnan(value) & blend
+                    if len(feature) > 1 and len(feature) + forest.children[here.node[lacking]].sum() > 2 * AT_ONCE:
+                        waiting += [here[: len(feature) // 2], here[len(feature) // 2 :]]
+                        continue
+                    ended.append(here[(onward.node < 0) & ~lacking])
+                    held += len(ended[-1].place)
+                    onward = _joined([onward[(onward.node >= 0).nonzero()[0]], self._shared_out(here[lacking])])
+                waiting += [onward] if len(onward.place) else []
+            if ended and (held > AT_ONCE or not waiting):
+                yield _joined(ended)
+                ended, held = [], 0
+
+    def _shared_out(self, lacking: Travellers) -> Travellers:
+        forest = self.forest
+        copies = forest.children[lacking.node]
+        child = ranges(forest.first_child[lacking.node], copies)
+        share = (lacking.share / forest.summary.mass[lacking.node]).repeat(copies) * forest.summary.mass[child]
+        return Travellers(lacking.place.repeat(copies), child, np.minimum(share, 1 - 1e-16))
 
     def _children(self, node: Codes, value: Floats) -> Codes:
         """The child that each value leads to: -1 if it is missing or has no branch."""
@@ -113,25 +136,13 @@ class Tree(Struct, frozen=True):
         child[np.isnan(value)] = -1
         return child
 
-    def _predictions(self, arrivals: Arrivals, rows: int) -> Array:
-        value = self.forest.summary.value[arrivals.node]
-        if not self.classes:
-            return np.bincount(arrivals.place, value * arrivals.share, rows)
-        if len(arrivals.place) > rows:
-            return likeliest(self._blend(arrivals, rows, smoothing=0))
-        prediction = np.empty_like(value)
-        prediction[arrivals.place] = value
-        return prediction
-
-    def _blend(self, arrivals: Arrivals, rows: int, smoothing: int) -> Floats:
-        """Rows × classes: each class's share where the rows end, after adding `smoothing` rows of every class."""
-        summary, node = self.forest.summary, arrivals.node
-        each = arrivals.share / (summary.mass[node] + smoothing * self.classes)
-        present = summary.classes[node]
-        cell = ranges(self.forest.first_label[node], present)
-        keys = (arrivals.place * self.classes).repeat(present) + summary.label[cell]
-        shares = np.bincount(keys, each.repeat(present) * summary.label_mass[cell], rows * self.classes)
-        blended: Floats = shares.astype(np.float64, copy=False).reshape(rows, self.classes)
+    def _add_classes(self, shares: Floats, ended: Travellers, smoothing: int) -> None:
+        """Add to rows × classes each class's share where the rows ended, given `smoothing` more rows of every class."""
+        summary = self.forest.summary
+        each = ended.share / (summary.mass[ended.node] + smoothing * self.classes)
+        present = summary.classes[ended.node]
+        cell = ranges(self.forest.first_label[ended.node], present)
+        keys = (ended.place * self.classes).repeat(present) + summary.label[cell]
+        np.add.at(shares.ravel(), keys, each.repeat(present) * summary.label_mass[cell])
         if smoothing:
-            blended += np.bincount(arrivals.place, each * smoothing, rows)[:, None]
-        return blended
+            shares += np.bincount(ended.place, each * smoothing, len(shares))[:, None]

@@ -124,7 +124,9 @@ def grow_c45(rows, training, min_leaf, max_depth):
         return node
     seen = [{row.values[feature] for row in training} - {None} for feature in range(len(rows[0].values))]
     numeric = [any(isinstance(value, float) for value in values) for values in seen]
-    many = [not number and len(values) >= 0.3 * size(training) - EPS for values, number in zip(seen, numeric, strict=True)]
+    many = [
+        not number and len(values) >= 0.3 * size(training) - EPS for values, number in zip(seen, numeric, strict=True)
+    ]
     tests = []
     for feature, values in enumerate(seen):
         known = [row for row in rows if row.values[feature] is not None]

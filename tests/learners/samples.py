@@ -16,7 +16,9 @@ def random_examples(seed, rows=60, classes=2, missing=0.0, weighted=False):
         random.integers(0, 7, rows).astype(np.int16),
         random.integers(0, 2, rows).astype(np.int8),
     ]
-    signal = columns[0] + (columns[1] == 1) - 0.3 * columns[2] * columns[4] + (columns[3] % 3) + random.normal(size=rows) / 2
+    signal = (
+        columns[0] + (columns[1] == 1) - 0.3 * columns[2] * columns[4] + (columns[3] % 3) + random.normal(size=rows) / 2
+    )
     target = (signal.argsort().argsort() * classes // rows).astype(np.int8) if classes else signal.round(1)
     for column in columns:
         column[random.random(rows) < missing] = -1 if is_nominal(column) else np.nan
@@ -38,12 +40,16 @@ def answers(model, examples):
 
 def reference_rows(examples, count=None):
     count = np.ones(len(examples.target)) if count is None else count
-    weight = np.ones(len(count)) if examples.weight is None else examples.weight / np.average(examples.weight, weights=count)
+    weight = (
+        np.ones(len(count)) if examples.weight is None else examples.weight / np.average(examples.weight, weights=count)
+    )
     columns = [
         [None if (value < 0 if is_nominal(column) else np.isnan(value)) else value for value in column.tolist()]
         for column in examples.columns
     ]
-    return list(map(reference.Row, zip(*columns, strict=True), examples.target.tolist(), count.tolist(), weight.tolist()))
+    return list(
+        map(reference.Row, zip(*columns, strict=True), examples.target.tolist(), count.tolist(), weight.tolist())
+    )
 
 
 def outline(tree):

@@ -26,7 +26,9 @@ def assert_agree(tree, expected, examples, seed):
     new.columns[3][:3] = 9  # never seen
     got = answers(tree, new)
     values = [row.values for row in reference_rows(new)]
-    plain, smoothed = (np.array([reference.shares(expected, row, new.classes, add) for row in values]) for add in (0, 1))
+    plain, smoothed = (
+        np.array([reference.shares(expected, row, new.classes, add) for row in values]) for add in (0, 1)
+    )
     if not new.classes:
         np.testing.assert_allclose(got.prediction, plain[:, 0], atol=1e-9)
         return
@@ -45,7 +47,7 @@ def test_id3(seed, classes, criterion):
     assert_agree(tree, reference.id3(reference_rows(examples, count), criterion, **options), examples, seed)
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(17))  # under the last, a raised subtree gains a branch
 @pytest.mark.parametrize(("classes", "pruning"), [(2, 0.25), (3, 0.1), (6, 0.25), (3, None)])
 def test_c45(seed, classes, pruning):
     examples, count = drawn(seed, classes, 120)

@@ -48,7 +48,12 @@ def learn(spec: Spec, table: Table) -> Learned:
         from evalspec.data.new_rows import case_rows
 
         cases = case_rows(spec, table)
-    outcomes = {learner.name: _outcome(Pupil(spec, table, block, learner), split, cases) for learner in learners}
+    outcomes = {}
+    for learner in learners:
+        pupil = Pupil(spec, table, block, learner)
+        with pupil.learning():
+            outcomes[learner.name] = _outcome(pupil, split, cases)
+        del pupil  # with its coded features
 
     found = []
     if learners:

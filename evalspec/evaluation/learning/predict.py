@@ -37,8 +37,10 @@ def predict_rows(spec: Spec, table: Table, new_rows: NewRows, model_name: str) -
         training = split_for(spec, table, block, spec.validation).final
     pupil = Pupil(spec, table, block, learner)
     pupil.check(training, 1)
-    settings = choose(pupil, training, record=False).settings
-    answers = pupil.answer(pupil.trainer.fit(training, settings), settings, np.arange(new_rows.rows), new_rows)
+    with pupil.learning():
+        settings = choose(pupil, training, record=False).settings
+        model = pupil.trainer.fit(training, settings)
+    answers = pupil.answer(model, settings, np.arange(new_rows.rows), new_rows)
     return Predicted(outputs_of(answers), unseen_value(pupil, answers, "new"))
 
 

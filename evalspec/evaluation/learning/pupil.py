@@ -1,5 +1,7 @@
 """One learner of a spec, with the rows that it may learn from."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import product
 from typing import Any
 
@@ -11,6 +13,7 @@ from evalspec.data.table import Block, Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation.learning.rows import HasFeatures, columns_of
 from evalspec.language.spec import Learner, Spec
+from evalspec.learners.entries import TooManyFractions
 from evalspec.learners.examples import Answers, Examples, Fitted, Sample, Settings, is_missing
 from evalspec.learners.fitting import Trainer, decided
 
@@ -53,6 +56,17 @@ class Pupil:
 
     def refusal(self, message: str, hint: str = "") -> DataError:
         return DataError(Diagnostic(f'model "{self.learner.name}" {message}', self.learner.at, hint))
+
+    @contextmanager
+    def learning(self) -> Iterator[None]:
+        """Put the grower's refusal in the spec's words."""
+        try:
+            yield
+        except TooManyFractions as error:
+            name = self.features[error.feature].name
+            message = f'cannot be learned: the rows that lack "{name}" would be shared among too many branches'
+            hint = "set `max_depth` or a larger `min_leaf`, or leave that feature out"
+            raise self.refusal(message, hint) from None
 
     def check(self, training: Sample, folds: int) -> None:
         """Refuse, before any work, what cannot be learned from or would take hours."""

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from msgspec import structs
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC, SVR
+
+from evalspec.learners import preparing, svm
+from evalspec.learners.examples import Examples, Sample, Settings
+from evalspec.learners.fitting import Trainer, decided
+from tests.learners.samples import answers, fit, random_examples
+
+KNN, SVM, MAJORITY = Settings(kind="knn"), Settings(kind="svm"), Settings(kind="majority")
+TRAINING, NEW = np.arange(150), np.arange(150, 200)
+
+
+def untied(classes):
+    examples = random_examples(0, 200, classes, missing=0.1)
+    examples.columns[0][:] = np.random.default_rng(0).normal(size=200) + np.nan_to_num(examples.columns[0])
+    examples.columns[3][-5:] = 8  # a label that training lacks
+    return examples
+
+
+def pipeline(examples, model):
+    """scikit-learn's own preparation, fitted on the training rows; and the new rows for it."""
+    points = np.column_stack(examples.columns)
+    labels = make_pipeline(
+        SimpleImputer(missing_values=-1, strategy="most_frequent"),
+        OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    numbers = make_pipeline(StandardScaler(), SimpleImputer())
+    prepare = make_column_transformer((numbers, [0, 2]), (labels, [1, 3, 4]))
+    return make_pipeline(prepare, model).fit(points[TRAINING], examples.target[TRAINING]), points[NEW]
+
+
+def held_out(examples, settings):
+    return Trainer(examples).fit(Sample(TRAINING), settings).answer(examples.columns, NEW)
+
+
+@pytest.mark.parametrize("most_dense", [0, 100])
+def test_knn_is_scikit_learns_pipeline(monkeypatch, most_dense):
+    monkeypatch.setattr(preparing, "MOST_DENSE", most_dense)
+    oracle, points = pipeline(untied(3), KNeighborsClassifier())
+    got = held_out(untied(3), KNN)
+    np.testing.assert_allclose(got.probabilities, oracle.predict_proba(points))
+    assert (got.prediction == oracle.predict(points)).all()
+    oracle, points = pipeline(untied(0), KNeighborsRegressor())
+    np.testing.assert_allclose(held_out(untied(0), KNN).prediction, oracle.predict(points), atol=1e-12)
+
+
+@pytest.mark.parametrize("most_dense", [0, 100])
+@pytest.mark.parametrize("options", [{}, {"kernel": "linear", "cost": 0.1}, {"gamma": 0.5}])
+def test_svm_is_scikit_learns_pipeline(monkeypatch, most_dense, options):
+    monkeypatch.setattr(preparing, "MOST_DENSE", most_dense)
+    settings = Settings(kind="svm", **options)
+    theirs = {"C" if name == "cost" else name: value for name, value in options.items()}
+    oracle, points = pipeline(untied(2), SVC(**theirs))
+    np.testing.assert_allclose(held_out(untied(2), settings).score, oracle.decision_function(points), atol=5e-3)
+    flipped = held_out(structs.replace(untied(2), positive=0), settings)
+    np.testing.assert_allclose(flipped.score, -oracle.decision_function(points), atol=5e-3)
+    assert (flipped.prediction == oracle.predict(points)).all()
+    oracle, points = pipeline(untied(3), SVC(**theirs))
+    assert (held_out(untied(3), settings).prediction == oracle.predict(points)).all()
+    oracle, points = pipeline(untied(0), TransformedTargetRegressor(SVR(**theirs), transformer=StandardScaler()))
+    np.testing.assert_allclose(held_out(untied(0), settings).prediction, oracle.predict(points), atol=1e-2)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_a_large_linear_svm_is_close_to_the_exact_one(monkeypatch, classes):
+    settings = Settings(kind="svm", kernel="linear")
+    exact = held_out(untied(classes), settings)
+    monkeypatch.setattr(svm, "MOST_EXACT_ROWS", 0)
+    quick = held_out(untied(classes), settings)
+    assert np.corrcoef(*(each.score if classes else each.prediction for each in (exact, quick)))[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(("settings", "tolerance"), [(KNN, 1e-12), (SVM, 1e-2), (MAJORITY, 1e-12)])
+def test_count_equals_repeated_rows_and_weights_have_no_unit(settings, tolerance):
+    examples = structs.replace(untied(2), weight=np.random.default_rng(0).uniform(0.2, 2, 200))
+    count = np.random.default_rng(1).integers(1, 5, 200)
+    rows = np.random.default_rng(2).permutation(np.arange(200).repeat(count))
+    repeated = Examples(
+        [column[rows] for column in examples.columns], examples.target[rows], 2, 1e6 * examples.weight[rows], 1
+    )
+    counted = answers(fit(examples, settings, count.astype(float)), examples)
+    np.testing.assert_allclose(counted.score, answers(fit(repeated, settings), examples).score, atol=tolerance)
+
+
+def test_identical_rows_all_vote():
+    examples = Examples([np.zeros(100, np.int8)], (np.arange(100) >= 30).astype(int), 2, None, 1)
+    np.testing.assert_allclose(answers(fit(examples, KNN), examples).score, 0.7)
+
+
+@pytest.mark.parametrize("settings", [KNN, SVM, MAJORITY])
+def test_a_fold_with_one_class_and_no_values(settings):
+    examples = Examples([np.array([np.nan, np.nan, 1]), np.array([-1, -1, 0])], np.array([1, 1, 0]), 2, None, 1)
+    assert answers(Trainer(examples).fit(Sample(np.arange(2)), settings), examples).prediction.tolist() == [1, 1, 1]
+
+
+def test_majority_is_weighted_and_has_no_score():
+    examples = Examples([], np.array([0, 0, 1]), 2, np.array([1.0, 1, 3]), 1)
+    got = decided(answers(fit(examples, MAJORITY), examples), MAJORITY, 1)
+    assert (got.prediction.tolist(), got.score) == ([1, 1, 1], None)
+    numbers = Examples([], np.array([1.0, 2, 4]), 0, examples.weight)
+    assert answers(fit(numbers, MAJORITY), numbers).prediction.tolist() == pytest.approx([3] * 3)
