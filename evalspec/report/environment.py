@@ -21,6 +21,10 @@ class CompiledTemplates(jinja2.FileSystemBytecodeCache):
         folder = Path(__file__).with_name("__pycache__")
         super().__init__(str(folder), f"template-%s.{VERSION}.{jinja2.__version__}.cache")
 
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):  # a read-only installation compiles its templates on each run
             Path(self.directory).mkdir(exist_ok=True)

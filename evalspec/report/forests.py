@@ -12,7 +12,7 @@ from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, fore
 from evalspec.report.writer import Writer
 
 MOST_COLUMNS = 4
-_WIDTH = 100  # of a table, in about as many characters as an axis can hold
+_WIDTH = 100  # columns' widths are in percent
 
 
 class Entry(Struct, frozen=True):
@@ -80,7 +80,7 @@ def _layout(
         else:
             columns.append(Column(title, width, "plot"))
         defined = any(e.value is not None for entry in entries if (e := entry.estimates.get(metric)))
-        ruler += [Cell()] * alone + [axis(scale, int(width - 23 * alone)) if defined else Cell()]
+        ruler += [Cell()] * alone + [axis(scale, width - 23 if alone else min(width, 24)) if defined else Cell()]
 
     rows = []
     for entry in entries:

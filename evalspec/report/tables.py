@@ -57,7 +57,7 @@ class Table(Block, frozen=True):
     caption: str
     columns: list[Column]
     rows: list[Row]
-    notes: list[str] = []
+    notes: Sequence[str] = ()
 
     def widths(self) -> list[float]:
         whole = sum(column.width for column in self.columns)
@@ -118,8 +118,10 @@ def forest_scale(firm: Iterable[Estimate], loose: Iterable[Estimate] = (), also:
     return scale_over([*bounds, *others, *(x for x in also if x is not None)], steps=4)
 
 
-def axis(scale: Scale, characters: int) -> Cell:
-    return Cell(ticks=[(round(100 * share, 1), label) for share, label in legible(scale.ticks(), characters)])
+def axis(scale: Scale, width: float) -> Cell:
+    """The ticks under a column that takes `width` percent of the page."""
+    characters = int(1.25 * width)
+    return Cell(ticks=[(round(100 * share, 1), label) for share, label in legible(scale.ticks(), characters, 1.5)])
 
 
 def batches(items: Sequence[T], most: int) -> list[Sequence[T]]:

@@ -55,7 +55,7 @@ def _definitions(w: Writer) -> list[Block]:
             [
                 Cell(w.metric(name), below="" if w.metric(name) == name else name),
                 _meaning(w, d),
-                Cell(w.translate(d.formula)),
+                Cell(d.formula),
             ]
         )
         for name, d in w.results.definitions.items()

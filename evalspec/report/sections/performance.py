@@ -163,7 +163,7 @@ def _confusion(w: Writer) -> list[Block]:
         return []
     mistakes = [table for name, model in models.items() for table in commonest_mistakes(w, name, model)]
     matrices = [matrix(w, name, model) for name, model in models.items()]
-    return [Heading(w.count("Confusion matrix", "Confusion matrices", len(models))), Gallery(matrices), *mistakes]
+    return [Heading(w.say("True against predicted classes")), Gallery(matrices), *mistakes]
 
 
 def _per_class(w: Writer) -> list[Block]:

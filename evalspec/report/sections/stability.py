@@ -119,5 +119,5 @@ def _trend(w: Writer, metric: str, models: dict[str, list[Slice]]) -> list[Plot]
             if len(w.results.models) > 1:
                 canvas.key(name, pen, marked=True)
     note = "" if crowded else w.say("Upright strokes are {level} intervals.", level=w.confidence())
-    title = w.say("Trend of {metric}", metric=w.metric(metric))
+    title = w.say("Trend: {metric}", metric=w.metric(metric))
     return [canvas.plot(title, note, " × ".join(periods[0].by), w.metric(metric))]

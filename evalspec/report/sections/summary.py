@@ -154,7 +154,7 @@ def _subject(w: Writer) -> list[tuple[str, str]]:
         scored += "; " + w.count("{n} row left out", "{n} rows left out", left_out)
     facts = [
         (w.say("Task"), task),
-        (w.count("Model", "Models", len(models)), _some(w, models, 8)),
+        (w.say("Model") if len(models) == 1 else w.say("Models"), _some(w, models, 8)),
         (w.say("Data"), scored),
     ]
     if results.sample.validation:

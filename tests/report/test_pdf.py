@@ -1,0 +1,107 @@
+import io
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import unicodedata
+from functools import cache
+
+import pytest
+from msgspec.structs import replace
+from pypdf import PdfReader
+
+from evalspec.evaluation.records import to_json
+from evalspec.report.pdf import PangoMissing, render_pdf
+
+
+@pytest.fixture(scope="module")
+def pdf(case):
+    return cache(lambda name: render_pdf(case(name)))
+
+
+def pages(rendered):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(io.BytesIO(rendered.content)).pages]
+
+
+def test_the_text_can_be_extracted(pdf):
+    first, *rest = pages(pdf("one_row"))
+    assert "Inconclusive" in first
+    assert "Recall 1.000 [0.207, 1.000]" in first
+    assert f"1 / {len(rest) + 1}" in first
+    assert "evalspec verify one_row.eval RECORD" in rest[-1]
+    assert pdf("one_row").warnings == []
+
+
+def test_bookmarks_and_contents_point_to_the_sections(pdf):
+    reader, texts = PdfReader(io.BytesIO(pdf("one_row").content)), pages(pdf("one_row"))
+    marks = {m.title: reader.get_destination_page_number(m) for m in reader.outline[1] if not isinstance(m, list)}
+    assert list(marks) == ["Contents", "1 Requirements", "2 Data", "3 Performance", "4 Curves", "5 Appendix"]
+    for title in list(marks)[1:]:
+        assert title in texts[marks[title]]
+        assert f"{title} {marks[title] + 1}" in texts[0]
+
+
+def test_the_record_and_the_spec_are_attached(case, pdf):
+    attachments = PdfReader(io.BytesIO(pdf("one_row").content)).attachments
+    results = case("one_row")
+    assert dict(attachments) == {
+        "results.json": [to_json(results)],
+        "one_row.eval": [results.provenance.specs[0].text.encode()],
+    }
+
+
+def test_thai_can_be_extracted(pdf):
+    def squeezed(text):
+        return unicodedata.normalize("NFKC", text).replace(" ", "").replace("\u0e4d\u0e49", "\u0e49\u0e4d")
+
+    text = squeezed("".join(pages(pdf("thai_and_arabic"))))
+    for words in ("การจำแนกพันธุ์มะม่วง", "น้ำดอกไม้", "เชียงใหม่", "ผู้ตรวจสอบ", "รายงานการประเมินแบบจำลอง"):
+        assert squeezed(words) in text
+
+
+def test_a_long_table_repeats_its_header(case):
+    results = case("one_row")
+    rules = [replace(results.requirements[0], rule=number) for number in range(14)]
+    texts = pages(render_pdf(replace(results, requirements=rules)))
+    assert sum("Checked on Measured Needed Status" in text for text in texts) >= 2
+
+
+def test_another_process_at_another_time_gives_the_same_bytes(case, pdf):
+    script = (
+        "import sys; from evalspec.evaluation.records import from_json; from evalspec.report.pdf import render_pdf;"
+        "sys.stdout.buffer.write(render_pdf(from_json(sys.stdin.buffer.read(), '')).content)"
+    )
+    elsewhere = {**os.environ, "PYTHONHASHSEED": "7", "TZ": "Asia/Bangkok", "SOURCE_DATE_EPOCH": "1", "LC_ALL": "C"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], input=to_json(case("one_row")), capture_output=True, env=elsewhere
+    )
+    assert done.stderr == b""
+    assert done.stdout == pdf("one_row").content
+
+
+def test_a_character_that_no_font_has_is_reported_and_nothing_else_is_disturbed(case, capfd, caplog):
+    before, handlers = dict(os.environ), list(logging.getLogger("fontTools").handlers)
+    [warning] = render_pdf(replace(case("one_row"), title="Unassigned \U0003fff0")).warnings
+    assert "U+3FFF0" in warning
+    assert (dict(os.environ), logging.getLogger("fontTools").handlers) == (before, handlers)
+    assert capfd.readouterr() == ("", "")
+    assert caplog.records == []
+
+
+def test_without_pango_the_error_says_what_to_install(case, tmp_path, monkeypatch, capfd):
+    (tmp_path / "weasyprint.py").write_text("print('a banner'); raise OSError('cannot load library')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
+    with pytest.raises(PangoMissing, match="libpango"):
+        render_pdf(case("one_row"))
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not installed")
+def test_it_is_valid_pdf_a(pdf, tmp_path):
+    paths = [tmp_path / f"{name}.pdf" for name in ("one_row", "thai_and_arabic")]
+    for path in paths:
+        path.write_bytes(pdf(path.stem).content)
+    done = subprocess.run(["verapdf", "--flavour", "3a", "--format", "text", *paths], capture_output=True, text=True)
+    assert done.stdout.count("PASS ") == len(paths), done.stdout
