@@ -1,0 +1,92 @@
+"""Moves arrays between Arrow and NumPy.
+
+`pa.array`, `to_numpy`, and any Python value given to a compute function as a scalar all import pandas where it is
+installed, which takes longer than a small evaluation. These go through the buffers instead.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evalspec.arrays import Codes, Mask
+
+Array: TypeAlias = Any  # pyarrow has no type stubs
+
+
+def to_numpy(array: Array, dtype: Any, missing: float) -> NDArray[Any]:
+    """The values of an array whose type is `dtype`. Without nulls it is a read-only view."""
+    if not len(array):
+        return np.empty(0, dtype)
+    values = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * np.dtype(dtype).itemsize)
+    return np.where(present(array), values, missing) if array.null_count else values
+
+
+def to_mask(array: Array) -> Mask:
+    """A boolean array, with null as false."""
+    mask = _bits(array, 1)
+    return mask & present(array) if array.null_count else mask
+
+
+def present(array: Array) -> Mask:
+    return _bits(array, 0) if array.null_count else np.ones(len(array), bool)
+
+
+def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> Array:
+    content = _packed(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    buffers = [None if valid is None else _packed(valid), content]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def from_texts(texts: Sequence[str | None]) -> Array:
+    encoded = [text.encode(errors="replace") if text else b"" for text in texts]
+    offsets = np.zeros(len(texts) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, encoded), np.int32, len(texts)), out=offsets[1:])
+    valid = _packed(np.array([text is not None for text in texts], bool)) if None in texts else None
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def text_buffers(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each string starts and the last ends, counted from 0, and their bytes."""
+    if not len(texts):
+        return np.zeros(1, np.int32), np.empty(0, np.uint8)
+    _, offsets, content = texts.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, texts.offset * 4)
+    return starts - starts[0] if starts[0] else starts, np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]]
+
+
+def take(array: Array, positions: Codes) -> Array:
+    """The values at `positions`, and null where a position is negative."""
+    valid = positions >= 0
+    return array.take(from_numpy(positions, None if valid.all() else valid))
+
+
+def nulled(array: Array, rows: Mask) -> Array:
+    return take(array, np.where(rows, -1, np.arange(len(array)))) if rows.any() else array
+
+
+def encode(array: Array) -> tuple[Codes, Array]:
+    """A code for each value, -1 for null, and the distinct values in order of first appearance."""
+    encoded = array.dictionary_encode()
+    return to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
+
+
+def whole(column: Array) -> Array:
+    """A table's column as one array."""
+    if column.num_chunks == 1:
+        return column.chunk(0)
+    return pa.concat_arrays(column.chunks) if column.num_chunks else pa.nulls(0, column.type)
+
+
+def _bits(array: Array, buffer: int) -> Mask:
+    if not len(array):
+        return np.empty(0, bool)
+    packed = np.frombuffer(array.buffers()[buffer], np.uint8)
+    return np.unpackbits(packed, count=array.offset + len(array), bitorder="little")[array.offset :].view(bool)
+
+
+def _packed(mask: Mask) -> Any:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))

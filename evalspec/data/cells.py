@@ -1,0 +1,143 @@
+"""The columns of one piece as they were read, seen as numbers, labels or dates on request.
+
+A cell that cannot be read is missing, with a flaw beside it. Whether that is an error is settled later, once it is
+known which rows are kept and whether the cell decided anything.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.data import arrow, dates, numbers
+from evalspec.data.arrow import Array
+from evalspec.data.batches import Batch
+from evalspec.data.faults import Flaw, quoted
+from evalspec.data.formats.source import UNREADABLE
+from evalspec.data.labels import Labels, labels_of, spelled
+from evalspec.data.names import folded
+from evalspec.data.schema import Field, Recipe
+from evalspec.language.spec import Reading
+
+T = TypeVar("T", Floats, Labels)
+Flaws = dict[str, Flaw]  # by kind
+
+
+class Checked(Struct, Generic[T], frozen=True):
+    values: T
+    flaws: Flaws = {}
+
+    def missing(self) -> Mask:
+        values = self.values
+        return values.codes < 0 if isinstance(values, Labels) else np.isnan(values)
+
+
+class Matched(Struct, frozen=True):
+    """A joined side's columns, row for row with a piece of the data."""
+
+    columns: dict[Field, Array]
+    origins: Codes  # piece << 32 | row, or -1 for a row without a partner
+    keys: Array  # of the rows without a partner
+
+
+def together(*groups: Flaws) -> Flaws:
+    flaws: Flaws = {}
+    for group in groups:
+        for kind, flaw in group.items():
+            known = flaws.setdefault(kind, flaw)
+            if known is not flaw:
+                flaws[kind] = replace(flaw, rows=flaw.rows | known.rows)
+    return flaws
+
+
+def within(flaws: Flaws, rows: Mask | None) -> Flaws:
+    return flaws if rows is None else {kind: replace(flaw, rows=flaw.rows & rows) for kind, flaw in flaws.items()}
+
+
+def with_hint(flaws: Flaws, further: str) -> Flaws:
+    def explain(flaw: Flaw, rows: Codes) -> tuple[str, str]:
+        message, hint = flaw.explain(rows)
+        return message, f"{hint}; {further}"
+
+    return {kind: replace(flaw, explain=partial(explain, flaw)) for kind, flaw in flaws.items()}
+
+
+class Cells:
+    def __init__(self, recipe: Recipe, batch: Batch, matches: Sequence[Matched] = ()) -> None:
+        self.recipe, self.batch, self.rows = recipe, batch, batch.rows
+        self.matches = dict(enumerate(matches, 1))
+        self._columns = batch.columns | {field: cells for each in matches for field, cells in each.columns.items()}
+
+    def labels(self, field: Field) -> Checked[Labels]:
+        """Before any relabelling."""
+        if field == self.recipe.into:
+            return Checked(Labels.constant(self.batch.alias, self.rows))
+        reading = self.recipe.readings[field.side]
+        if reading.missing:
+            reading = replace(reading, missing=(*reading.missing, *(UNREADABLE + text for text in reading.missing)))
+        labels = labels_of(self.raw(field), reading)
+        unreadable = arrow.to_mask(pc.starts_with(labels.names, UNREADABLE))
+        if not unreadable.any():
+            return Checked(labels)
+        flaws = flawed(field, "a label", labels.where(unreadable), labels.name, str)
+        return Checked(Labels.of(labels.codes, arrow.nulled(labels.names, unreadable)), flaws)
+
+    def numbers(self, field: Field) -> Checked[Floats]:
+        reading = self.recipe.readings[field.side]
+        values, bad = numbers.numbers_of(self.raw(field), reading)
+        return self._checked(field, values, bad, "a number", lambda text: numbers.advice(text, reading))
+
+    def dates(self, field: Field) -> Checked[Floats]:
+        reading = self.recipe.readings[field.side]
+        values, bad = dates.dates_of(self.raw(field), reading)
+        return self._checked(field, values, bad, "a date", lambda text: dates.advice(text, reading.date_format))
+
+    def raw(self, field: Field) -> Array:
+        """A column that a file lacks is all missing."""
+        if field == self.recipe.into:
+            return self.labels(field).values.texts()
+        return self._columns[field] if field in self._columns else pa.nulls(self.rows, pa.string())
+
+    def _checked(
+        self, field: Field, values: Floats, bad: Mask | None, wanted: str, advice: Callable[[str], str]
+    ) -> Checked[Floats]:
+        def text(row: int) -> str:
+            cell = self.raw(field).slice(row, 1)
+            value = cell[0].as_py() if pa.types.is_string(cell.type) or pa.types.is_dictionary(cell.type) else None
+            return str(value or spelled(cell, Reading())[0].as_py()).strip()
+
+        if bad is not None and self.recipe.readings[field.side].missing:
+            bad &= ~self.labels(field).missing() | flawed_rows(self.labels(field).flaws, self.rows)
+        return Checked(values, flawed(field, wanted, bad, text, advice) if bad is not None else {})
+
+
+def flawed(field: Field, wanted: str, rows: Mask, text: Callable[[int], str], advice: Callable[[str], str]) -> Flaws:
+    """The flaw of cells that are not what is `wanted`."""
+
+    def explain(found: Codes) -> tuple[str, str]:
+        cell = text(int(found[0]))
+        if cell.startswith(UNREADABLE):
+            cell = cell.removeprefix(UNREADABLE)
+            if not cell.startswith("#"):
+                return f"column {quoted(field.name)} holds {cell}, not {wanted}", "give each cell one plain value"
+            hint = f"mend the formula, or add `missing {quoted(cell)}` to the data block"
+            return f"column {quoted(field.name)} holds the spreadsheet error {cell}", hint
+        repeats = folded(cell) == folded(field.name)
+        hint = "this row seems to repeat the header: remove it" if repeats else advice(cell)
+        return f"column {quoted(field.name)} holds {quoted(cell)}, which is not {wanted}", hint
+
+    kind = f"{field} {wanted}"
+    return {kind: Flaw(kind, rows, field.side, explain)} if rows.any() else {}
+
+
+def flawed_rows(flaws: Mapping[str, Flaw], rows: int) -> Mask:
+    found = np.zeros(rows, bool)
+    for flaw in flaws.values():
+        found |= flaw.rows
+    return found

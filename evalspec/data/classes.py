@@ -1,0 +1,157 @@
+"""Settles the classes, and checks the truth and the predictions against them."""
+
+from collections.abc import Sequence
+
+import pyarrow.compute as pc
+
+from evalspec.data import arrow
+from evalspec.data.faults import listed, quoted
+from evalspec.data.gathering import Gathered
+from evalspec.data.labels import positions
+from evalspec.data.plan import MOST_CLASSES, TRUTH, ModelPlan, Slot
+from evalspec.data.vocabulary import Vocabulary
+from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
+from evalspec.language.labels import sort_key
+from evalspec.language.spec import Label
+
+_SEEN = 13  # one more than are listed
+
+
+def settle_classes(gathered: Gathered) -> tuple[str, ...]:
+    spec = gathered.plan.spec
+    if spec.task == "regression":
+        return ()
+    classes = [label.text for label in spec.classes]
+    if not classes:
+        classes = _binary(gathered, spec.positive) if spec.positive else _multiclass(gathered)
+        classes.sort(key=sort_key)
+    if TRUTH in gathered.vocabularies:
+        _check_truth(gathered, classes)
+    for model in gathered.plan.models:
+        if model.prediction:
+            _check_predictions(gathered, model, classes)
+        if model.probabilities:
+            _check_probabilities(model, classes)
+    return tuple(classes)
+
+
+def _answers(gathered: Gathered, *, strict: bool = False) -> list[Vocabulary]:
+    """Each model's predicted labels; with `strict`, only those of models that may give no stray answer."""
+    return [
+        gathered.vocabularies[Slot("prediction", each.model.name)]
+        for each in gathered.plan.models
+        if each.prediction and not (strict and each.model.invalid_as_wrong)
+    ]
+
+
+def _binary(gathered: Gathered, positive: Label) -> list[str]:
+    truth = [gathered.vocabularies[TRUTH]] if TRUTH in gathered.vocabularies else []
+    everywhere = truth + _answers(gathered)
+    occurs = [len(labels.outside([positive.text])) < len(labels) for labels in everywhere]
+    if everywhere and not any(occurs):
+        seen = Vocabulary.merged([(labels.names, labels.counts) for labels in everywhere]).commonest(_SEEN)
+        message = f"the positive class {quoted(positive.text)} is on no row; the labels are {listed(seen)}"
+        hint = did_you_mean(positive.text, seen) or "if that is right for these rows, list both labels with `classes`"
+        raise DataError(Diagnostic(message, positive.at, hint))
+    for labels in truth + _answers(gathered, strict=bool(truth)):
+        others = labels.outside([positive.text]).commonest(_SEEN)
+        others.sort(key=lambda label: _lower(label) == _lower(positive.text))
+        if others and _lower(others[0]) != _lower(positive.text):
+            return [positive.text, others[0]]
+    return [positive.text, f"not {positive.text}"]
+
+
+def _multiclass(gathered: Gathered) -> list[str]:
+    plan = gathered.plan
+    bound = {label for model in plan.models for label in model.probabilities}
+    seen = [gathered.vocabularies[TRUTH]] if TRUTH in gathered.vocabularies else [] if bound else _answers(gathered)
+    classes = bound.union(*(labels.commonest(MOST_CLASSES + 1) for labels in seen))
+    if len(classes) > MOST_CLASSES:
+        message = f"the predictions have more than {MOST_CLASSES:,} labels, the limit on classes"
+        raise DataError(Diagnostic(message, plan.models[0].model.at, "list the real ones with `classes`"))
+    # Of labels that differ only in case the commonest is the class, and the rest are refused at their first rows.
+    spellings = {_lower(label): label for label in bound}
+    for label in (label for labels in seen for label in labels.commonest(MOST_CLASSES)):
+        spellings.setdefault(_lower(label), label)
+    return list(bound.union(spellings.values()))
+
+
+def _check_truth(gathered: Gathered, classes: Sequence[str]) -> None:
+    plan, truth = gathered.plan, gathered.vocabularies[TRUTH]
+    strays, column = truth.outside(classes), plan.field(TRUTH).name
+    if not strays:
+        return
+    _refuse_other_case(gathered, TRUTH, strays, classes)
+    seen = listed(truth.commonest(_SEEN))
+
+    def explain(label: str) -> tuple[str, str]:
+        mend = f'rename it with `relabel {_written(column)} {quoted(label)} as "…"`, or declare it `missing`'
+        if plan.spec.classes:
+            return f"column {quoted(column)} holds {quoted(label)}, which `classes` does not list", mend
+        message = f"column {quoted(column)} holds {quoted(label)}, a third label in a binary task"
+        positive = f"the positive class is {quoted(plan.spec.positive.text)} and " if plan.spec.positive else ""
+        return f"{message}: {positive}its labels are {seen}", f"{mend}, or use `task multiclass`"
+
+    gathered.refuse(TRUTH, strays.names, explain)
+
+
+def _check_predictions(gathered: Gathered, plan: ModelPlan, classes: Sequence[str]) -> None:
+    spec, slot = gathered.plan.spec, Slot("prediction", plan.model.name)
+    answers, column = gathered.vocabularies[slot], gathered.plan.field(slot).name
+    strays = answers.outside(classes)
+    if not strays:
+        return
+    nothing_fits = len(strays) == len(answers)
+    if nothing_fits or not plan.model.invalid_as_wrong:
+        _refuse_other_case(gathered, slot, strays, classes)
+
+    def explain(label: str) -> tuple[str, str]:
+        fault = "has no label in common with the classes" if nothing_fits else f"holds {quoted(label)}, a third label"
+        seen = f"the classes are {listed(classes)} and its labels are {listed(answers.commonest(_SEEN))}"
+        hint = f'rename labels in the data block, as in `relabel {_written(column)} {quoted(label)} as "…"`'
+        if not plan.model.invalid_as_wrong and spec.task == "binary":
+            hint += ", or count stray answers as wrong with `invalid as wrong` in the model"
+        if spec.task == "binary" and len(strays) > 2 and all(sort_key(text)[0] == 0 for text in strays.commonest(9)):
+            hint = "if these are scores, declare the column with `probability` or `score`, and give a `threshold`"
+        return f"column {quoted(column)} {fault}: {seen}", hint
+
+    if nothing_fits or (spec.task == "binary" and not plan.model.invalid_as_wrong):
+        gathered.refuse(slot, strays.names, explain)
+
+
+def _check_probabilities(plan: ModelPlan, classes: Sequence[str]) -> None:
+    name = quoted(plan.model.name)
+    if lacking := [label for label in classes if label not in plan.probabilities]:
+        hint = f"give every class its column, as in `probability COLUMN for {quoted(lacking[0])}`"
+        raise DataError(Diagnostic(f"model {name} has no probability for {listed(lacking)}", plan.model.at, hint))
+    if extra := [label for label in plan.probabilities if label not in classes]:
+        message = f"model {name} has a probability for {listed(extra)}, which `classes` does not list"
+        raise DataError(Diagnostic(message, plan.model.at))
+
+
+def other_case(strays: Vocabulary, classes: Sequence[str]) -> dict[str, str]:
+    """The stray labels that differ from a class only in letter case, each with that class."""
+    found = positions(pc.utf8_lower(strays.names), pc.utf8_lower(arrow.from_texts(classes)))
+    return dict(zip(strays.only(found >= 0).texts(), (classes[code] for code in found[found >= 0]), strict=True))
+
+
+def _refuse_other_case(gathered: Gathered, slot: Slot, strays: Vocabulary, classes: Sequence[str]) -> None:
+    twins, column = other_case(strays, classes), gathered.plan.field(slot).name
+
+    def explain(label: str) -> tuple[str, str]:
+        message = f"column {quoted(column)} holds {quoted(label)}, {quoted(twins[label])} in another letter case"
+        renames = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in sorted(twins.items())[:6])
+        hint = f"add `relabel {_written(column)} {renames}` to the data block"
+        return message, hint if gathered.plan.spec.positive else f"{hint}, or list both with `classes` if they differ"
+
+    if twins:
+        gathered.refuse(slot, arrow.from_texts(list(twins)), explain)
+
+
+def _written(column: str) -> str:
+    return column if column.isidentifier() else f'"{column}"'
+
+
+def _lower(label: str) -> str:
+    """As Arrow does it, which is not quite as Python does."""
+    return label.lower() if label.isascii() else str(pc.utf8_lower(arrow.from_texts([label]))[0].as_py())

@@ -1,0 +1,98 @@
+"""A column of any type as seconds since 1970, by the clock as written: a time zone shifts nothing."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalspec.arrays import Floats, Mask
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.labels import Labels, labels_of, labels_of_numbers
+from evalspec.data.numbers import matches
+from evalspec.language.spec import Reading
+
+DAY = 86_400
+ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?)?"
+_EPOCH = datetime(1970, 1, 1)
+
+
+def dates_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
+    """The dates, and which cells are neither a date nor missing. Both those and missing cells are NaN."""
+    if pa.types.is_timestamp(column.type) and not reading.missing:
+        return _seconds(column), None
+    labels = labels_of(column, reading)
+    seconds = _read_at_once(labels.names, reading.date_format)
+    rest = np.flatnonzero(np.isnan(seconds))
+    seconds[rest] = [read_date(text, reading.date_format) for text in arrow.take(labels.names, rest).to_pylist()]
+    bad = labels.where(np.isnan(seconds))
+    return np.append(seconds, np.nan)[labels.codes], bad if bad.any() else None
+
+
+def read_date(text: str, date_format: str | None) -> float:
+    """Read a date in the declared format or as ISO 8601, else give NaN."""
+    if date_format:
+        with suppress(ValueError, re.error):
+            return (datetime.strptime(text, date_format).replace(tzinfo=None) - _EPOCH).total_seconds()
+    if text[4:5] == "-":  # eight digits in a row could be day first
+        with suppress(ValueError):
+            return (datetime.fromisoformat(text).replace(tzinfo=None) - _EPOCH).total_seconds()
+    return np.nan
+
+
+def advice(text: str, date_format: str | None) -> str:
+    if date_format:
+        return f'it does not fit `date_format "{date_format}"`'
+    if parts := re.fullmatch(r"([0-9]{1,4})([-/.])[0-9]{1,2}\2([0-9]{1,4})( [0-9:]+)?", text):
+        first, mark, last, time = parts.groups()
+        year = "%y" if len(last) < 4 else "%Y"
+        orders = [("%Y", "%m", "%d")] if len(first) == 4 else [("%d", "%m", year), ("%m", "%d", year)]
+        clock = " " + ":".join(["%H", "%M", "%S"][: time.count(":") + 1]) if time else ""
+        if len(first) < 4 or mark != "-" or len(text) < len("2000-01-01"):
+            formats = " or ".join(f'`date_format "{mark.join(order)}{clock}"`' for order in orders)
+            return f"the order of day and month is never guessed: add {formats} to the data block"
+    return 'dates are read as 2026-10-31, unless the data block declares one such as `date_format "%d/%m/%Y"`'
+
+
+def years(seconds: Floats) -> Floats:
+    return _months(seconds) // 12 + 1970
+
+
+def periods(seconds: Floats, kind: str) -> Labels:
+    """The month (`2026-10`) or quarter (`2026-Q4`) of each date."""
+    months = labels_of_numbers(_months(seconds))
+    pairs = [divmod(int(name), 12) for name in months.names.to_pylist()]
+    if kind == "month":
+        names = [f"{year + 1970:04}-{month + 1:02}" for year, month in pairs]
+    else:
+        names = [f"{year + 1970:04}-Q{month // 3 + 1}" for year, month in pairs]
+    return Labels.of(months.codes, arrow.from_texts(names))
+
+
+def _months(seconds: Floats) -> Floats:
+    missing = np.isnan(seconds)
+    days = np.floor(np.where(missing, 0, seconds) / DAY).astype(np.int64).view("datetime64[D]")
+    return np.where(missing, np.nan, days.astype("datetime64[M]").view(np.int64))
+
+
+def _read_at_once(texts: Array, date_format: str | None) -> Floats:
+    """Read what Arrow can be trusted with, and leave NaN for the rest."""
+    with suppress(pa.ArrowInvalid):
+        if not date_format:
+            local = pc.replace_substring_regex(texts, r"(:[0-9.]+)(Z|[+-][0-9:]+)$", r"\1")
+            return _seconds(arrow.nulled(local, ~matches(local, ISO)).cast(pa.timestamp("us")))
+        if re.fullmatch(r"(%[YmdHMS]|[^%])*", date_format):
+            # Arrow turns 30 February into March, so a date counts only if it is written back the same.
+            dates = pc.strptime(texts, format=date_format, unit="s", error_is_null=True)
+            same = arrow.to_mask(pc.equal(pc.strftime(dates, format=date_format), texts))
+            return np.where(same, _seconds(dates), np.nan)
+    return np.full(len(texts), np.nan)
+
+
+def _seconds(timestamps: Array) -> Floats:
+    ticks = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[timestamps.type.unit]
+    seconds, fraction = np.divmod(arrow.to_numpy(timestamps, np.int64, 0), ticks)
+    return np.where(arrow.present(timestamps), seconds + fraction / ticks, np.nan)

@@ -1,0 +1,293 @@
+"""Evaluates row expressions, and the columns that they derive or relabel.
+
+A condition is a number: 1, 0, or NaN where it is neither true nor false.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import pairwise
+from typing import Any, Literal, TypeVar, cast
+
+import numpy as np
+
+from evalspec.arrays import Codes, Floats
+from evalspec.data import arrow, dates, numbers
+from evalspec.data.cells import Cells, Checked, Flaws, flawed, flawed_rows, together, within
+from evalspec.data.faults import Flaw, quoted
+from evalspec.data.labels import Labels, labels_of_numbers, recode, spell_number, united
+from evalspec.data.schema import Field, Recipe
+from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.language.spec import Column, Expression, Label, Number, Operation, Reading
+
+Kind = Literal["number", "label", "condition", "any"]
+Term = Expression | Field
+V = TypeVar("V")
+
+_ARITHMETIC: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+_FUNCTIONS: dict[str, Any] = {"negate": np.negative, "abs": np.abs, "log": np.log, "exp": np.exp}
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_CONDITIONS = {*_COMPARISONS, "and", "or", "not", "in", "missing"}
+_UNDEFINED = {"/": "division by zero", "log": "the logarithm of a number that is not above zero"}
+
+
+def cut_labels(edges: Sequence[Expression]) -> list[str]:
+    names = [spell_number(edge) for edge in map(_constant, edges)]
+    return [f"< {names[0]}", *(f"{low} to < {high}" for low, high in pairwise(names)), f">= {names[-1]}"]
+
+
+def kind_of(recipe: Recipe, term: Term, known: dict[Field, Kind] | None = None) -> Kind:
+    """What a term is by its form alone. A column of a file can be read as anything."""
+    known = {} if known is None else known
+    match recipe.fields[term.name] if isinstance(term, Column) else term:
+        case Field() as field if field in recipe.derived and field not in recipe.relabels:
+            if field not in known:
+                known[field] = kind_of(recipe, recipe.derived[field], known)
+            return known[field]
+        case Label() | Operation("month" | "quarter" | "cut"):
+            return "label"
+        case Operation("if", (_, *branches)):
+            kinds = {kind_of(recipe, branch, known) for branch in branches}
+            return "label" if "label" in kinds else "number" if "number" in kinds else min(kinds)
+        case Operation(name) if name in _CONDITIONS:
+            return "condition"
+        case Number() | Operation():
+            return "number"
+    return "any"
+
+
+class Columns:
+    """Any column or expression of one piece. Each view of a column is worked out once."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells, self.rows = cells, cells.rows
+        self.recipe: Recipe = cells.recipe
+        self.sought: dict[tuple[str, str], bool] = {}  # whether any row has each label that a column was compared with
+        self._kinds: dict[Field, Kind] = {}
+        self._known: dict[tuple[str, Field], Any] = {}
+
+    @property
+    def sides_read(self) -> set[int]:
+        """The sides whose columns have been looked at so far."""
+        return {field.side for _, field in self._known}
+
+    def kind(self, term: Term) -> Kind:
+        return kind_of(self.recipe, term, self._kinds)
+
+    def numbers(self, term: Term) -> Checked[Floats]:
+        match term := self._resolved(term):
+            case Field() if term in self.recipe.relabels:
+                return self._once("numbers", term, lambda: self._parsed(term, "a number"))
+            case Field() if term in self.recipe.derived:
+                return self._once("numbers", term, lambda: self._finite(term))
+            case Field():
+                return self._once("numbers", term, lambda: self.cells.numbers(term))
+            case Number(value):
+                return Checked(np.broadcast_to(np.float64(value), self.rows))
+            case Operation("if", (test, yes, no)):
+                return self._chosen(test, self.numbers(yes), self.numbers(no))
+            case Operation("year", (date,)):
+                seconds = self.dates(date)
+                return Checked(dates.years(seconds.values), seconds.flaws)
+            case Operation(name) if name in _ARITHMETIC or name in _FUNCTIONS:
+                return self._calculated(term)
+            case Operation(name) if name in _CONDITIONS:
+                return self.condition(term)
+        return self._parsed(term, "a number")
+
+    def labels(self, term: Term) -> Checked[Labels]:
+        match term := self._resolved(term):
+            case Field():
+                return self._once("labels", term, lambda: self._relabelled(term))
+            case Label(text):
+                return Checked(Labels.of(np.zeros(self.rows, np.int8), arrow.from_texts([text or None])))
+            case Operation("if", (test, yes, no)):
+                sides = self.labels(yes), self.labels(no)
+                codes, names = united([side.values.names for side in sides])
+                yes_codes, no_codes = (
+                    Checked(np.append(new, np.nan)[side.values.codes], side.flaws)
+                    for new, side in zip(codes, sides, strict=True)
+                )
+                chosen = self._chosen(test, yes_codes, no_codes)
+                return Checked(Labels(_codes(chosen.values), names), chosen.flaws)
+            case Operation("month" | "quarter" as period, (date,)):
+                seconds = self.dates(date)
+                return Checked(dates.periods(seconds.values, period), seconds.flaws)
+            case Operation("cut", (subject, *edges)):
+                values = self.numbers(subject)
+                bands = np.searchsorted([*map(_constant, edges)], values.values, side="right")
+                names = arrow.from_texts(cut_labels(edges))
+                return Checked(Labels.of(np.where(values.missing(), -1, bands), names), values.flaws)
+        values = self.numbers(term)
+        if self.kind(term) == "condition":
+            return Checked(Labels(_codes(values.values), arrow.from_texts(["false", "true"])), values.flaws)
+        return Checked(labels_of_numbers(values.values), values.flaws)
+
+    def dates(self, term: Term) -> Checked[Floats]:
+        match term := self._resolved(term):
+            case Field() if term not in self.recipe.relabels:
+                derived = self.recipe.derived.get(term)
+                return self._once("dates", term, lambda: self.dates(derived) if derived else self.cells.dates(term))
+            case Label(text, at):
+                formats = [None, *(reading.date_format for reading in self.recipe.readings)]
+                for date_format in formats:
+                    if not np.isnan(seconds := dates.read_date(text, date_format)):
+                        return Checked(np.broadcast_to(np.float64(seconds), self.rows))
+                hint = 'text is never ordered: write a date as "2026-10-31", and a number without quotes'
+                raise DataError(Diagnostic(f"{quoted(text)} is not a date", at, hint))
+            case Operation("if", (test, yes, no)):
+                return self._chosen(test, self.dates(yes), self.dates(no))
+        return self._parsed(term, "a date")
+
+    def condition(self, term: Term) -> Checked[Floats]:
+        match term := self._resolved(term):
+            case Operation("not", (operand,)):
+                inner = self.condition(operand)
+                return Checked(1 - inner.values, inner.flaws)
+            case Operation("and" | "or" as name, operands):
+                return combined(name, [self.condition(operand) for operand in operands])
+            case Operation("missing", (subject,)):
+                cells: Checked[Any] = self.numbers(subject) if self.kind(subject) == "number" else self.labels(subject)
+                missing = cells.missing()
+                return Checked(np.where(missing & flawed_rows(cells.flaws, self.rows), np.nan, missing), cells.flaws)
+            case Operation("in", (subject, *options)):
+                labels = [option for option in options if isinstance(option, Label)]
+                tests = [self._compared("==", subject, option) for option in options if not isinstance(option, Label)]
+                return combined("or", [*tests, self._among(subject, labels)] if labels else tests)
+            case Operation(name, (left, right)) if name in _COMPARISONS:
+                return self._compared(name, left, right)
+            case Field() | Operation("if") if self.kind(term) == "condition":
+                return self.numbers(term)
+        column = self.labels(term)
+        true, false = column.values.among(["true", "1"]), column.values.among(["false", "0"])
+        hint = 'compare it with a label, as in `answer == "yes"`'
+        bad = ~true & ~false & ~column.missing()
+        flaws = flawed(self._blamed(term), "true or false", bad, column.values.name, lambda _: hint)
+        return Checked(np.where(true | false, true, np.nan), together(column.flaws, flaws))
+
+    def _compared(self, name: str, left: Expression, right: Expression) -> Checked[Floats]:
+        kinds = {self.kind(left), self.kind(right)}
+        if name in ("==", "!=") and (isinstance(left, Label) or isinstance(right, Label) or "number" not in kinds):
+            equal = self._same_label(left, right)
+            return equal if name == "==" else Checked(1 - equal.values, equal.flaws)
+        if "label" in kinds and "number" not in kinds:
+            sides = self.dates(left), self.dates(right)
+            a, b = (side.values for side in sides)
+            if any(isinstance(side, Label) and ":" not in side.text for side in (left, right)):
+                a, b = a // dates.DAY, b // dates.DAY  # a date without a time means the whole day
+        else:
+            sides = self.numbers(left), self.numbers(right)
+            a, b = (side.values for side in sides)
+        values = np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARISONS[name](a, b))
+        return Checked(values, together(*(side.flaws for side in sides)))
+
+    def _same_label(self, left: Expression, right: Expression) -> Checked[Floats]:
+        for subject, other in ((left, right), (right, left)):
+            if isinstance(other, Label):
+                return self._among(subject, [other])
+        a, b = self.labels(left), self.labels(right)
+        a_codes, b_codes = united([a.values.names, b.values.names])[0]
+        same = recode(a.values.codes, a_codes) == recode(b.values.codes, b_codes)
+        return Checked(np.where(a.missing() | b.missing(), np.nan, same), together(a.flaws, b.flaws))
+
+    def _among(self, subject: Expression, options: Sequence[Label]) -> Checked[Floats]:
+        column, texts = self.labels(subject), [option.text for option in options]
+        found = column.values.among(texts)
+        if isinstance(subject, Column):
+            seen = set(Labels(column.values.codes[found], column.values.names).counted()[0].names.to_pylist())
+            self.sought |= {(subject.name, text): text in seen for text in texts}
+        return Checked(np.where(column.missing(), np.nan, found), column.flaws)
+
+    def _calculated(self, operation: Operation) -> Checked[Floats]:
+        operands = [self.numbers(operand) for operand in operation.operands]
+        arrays, name = [operand.values for operand in operands], operation.operator
+        with np.errstate(all="ignore"):
+            values = _FUNCTIONS[name](*arrays) if name in _FUNCTIONS else reduce(_ARITHMETIC[name], arrays)
+        flaws = together(*(operand.flaws for operand in operands))
+        # An overflow may still come to a number, as in 1 / (1 + exp(1000)).
+        bad = ~np.isfinite(values) if name in _UNDEFINED else np.isnan(values)
+        if bad.any():
+            values = np.where(bad, np.nan, values)
+            bad &= ~reduce(np.logical_or, map(np.isnan, arrays))
+            cause = _UNDEFINED.get(name, "a number too large to hold")
+            flaws = together(flaws, _undefined(f"line {operation.at.line} of {operation.at.path}", cause, bad))
+        return Checked(values, flaws)
+
+    def _finite(self, field: Field) -> Checked[Floats]:
+        column = self.numbers(self.recipe.derived[field])
+        if not (infinite := np.isinf(column.values)).any():
+            return column
+        flaws = _undefined(f"column {quoted(field.name)}", "a number too large to hold", infinite)
+        return Checked(np.where(infinite, np.nan, column.values), together(column.flaws, flaws))
+
+    def _chosen(self, test: Expression, yes: Checked[Floats], no: Checked[Floats]) -> Checked[Floats]:
+        condition = self.condition(test)
+        values, flaws = np.full(self.rows, np.nan), [condition.flaws]
+        for branch, rows in ((yes, condition.values == 1), (no, condition.values == 0)):
+            np.copyto(values, branch.values, where=rows)
+            flaws.append(within(branch.flaws, rows))
+        return Checked(values, together(*flaws))
+
+    def _relabelled(self, field: Field) -> Checked[Labels]:
+        derived = self.recipe.derived.get(field)
+        column = self.labels(derived) if derived else self.cells.labels(field)
+        names = self.recipe.relabels.get(field)
+        return Checked(column.values.renamed(names), column.flaws) if names else column
+
+    def _parsed(self, term: Term, wanted: str) -> Checked[Floats]:
+        """Labels, read as numbers or dates."""
+        column, field = self.labels(term), self._blamed(term)
+        reading = Reading(date_format=self.recipe.readings[field.side].date_format)
+        values, _ = (dates.dates_of if wanted == "a date" else numbers.numbers_of)(column.values.names, reading)
+        hint = "it is a label that the spec makes, with `relabel` or `derive`"
+        flaws = flawed(field, wanted, column.values.where(np.isnan(values)), column.values.name, lambda _: hint)
+        return Checked(np.append(values, np.nan)[column.values.codes], together(column.flaws, flaws))
+
+    def _blamed(self, term: Term) -> Field:
+        if isinstance(term, Field):
+            return term
+        return Field(0, f"{term.operator}(…)" if isinstance(term, Operation) else "…")
+
+    def _resolved(self, term: Term) -> Term:
+        return self.recipe.fields[term.name] if isinstance(term, Column) else term
+
+    def _once(self, view: str, field: Field, make: Callable[[], V]) -> V:
+        if (view, field) not in self._known:
+            self._known[view, field] = make()
+        return cast(V, self._known[view, field])
+
+
+def combined(name: str, conditions: Sequence[Checked[Floats]]) -> Checked[Floats]:
+    """`and` or `or`, as in SQL: one false or true part settles it, whatever is unknown of the rest."""
+    settling, either = (0, np.minimum) if name == "and" else (1, np.maximum)
+    values = conditions[0].values
+    for condition in conditions[1:]:
+        settled = (values == settling) | (condition.values == settling)
+        values = np.where(settled, settling, either(values, condition.values))
+    return Checked(values, together(*(condition.flaws for condition in conditions)))
+
+
+def _undefined(where: str, cause: str, rows: Any) -> Flaws:
+    message = f"the expression in {where} has no value on this row: {cause}"
+    hint = "leave such rows out with `where`, or give them a value with `if(…)`"
+    return {message: Flaw(message, rows, 0, lambda _: (message, hint))} if rows.any() else {}
+
+
+def _codes(values: Floats) -> Codes:
+    return np.where(np.isnan(values), -1, values).astype(np.int32)
+
+
+def _constant(expression: Expression) -> float:
+    match expression:
+        case Number(value):
+            return float(value)
+        case Operation("negate", (operand,)):
+            return -_constant(operand)
+    raise DataError(Diagnostic("the edges of `cut` must be plain numbers", expression.at))

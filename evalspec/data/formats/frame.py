@@ -1,0 +1,82 @@
+"""A pandas, Polars or Arrow table that the caller has in memory."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.formats.source import Loaded, Piece, Raw, Unreadable, piece_rows
+from evalspec.data.formats.typed import from_values, plain
+from evalspec.data.names import Header
+
+
+class Frame:
+    lines_above = 0
+    carried_bytes = 0
+
+    def __init__(self, frame: Any) -> None:
+        self._library = next(
+            (name for kind in type(frame).__mro__ if (name := kind.__module__.split(".")[0]) in ("pandas", "polars")),
+            "arrow",
+        )
+        if not hasattr(frame, "__arrow_c_stream__" if self._library == "arrow" else "columns") or not (
+            self._library != "polars" or hasattr(frame, "height")
+        ):
+            raise Unreadable(f"a {type(frame).__name__} is not a table", "give a pandas, Polars or Arrow table")
+        if self._library == "pandas":
+            named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+            frame = frame.reset_index(named) if named else frame
+        elif self._library == "arrow":
+            frame = pa.RecordBatchReader.from_stream(frame).read_all()
+        self._frame = frame
+        self.header = Header(map(str, frame.column_names if self._library == "arrow" else frame.columns))
+        self.estimated_rows = len(frame)
+
+    def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
+        columns = [self._column(position) for position in positions]
+        step = piece_rows(len(columns))
+        for start in range(0, max(self.estimated_rows, 1), step):
+            rows = min(step, self.estimated_rows - start)
+            raw = Raw(rows, [plain(arrow.whole(column.slice(start, rows))) for column in columns])
+            yield Loaded(raw, range(1, rows + 1))
+
+    def _column(self, position: int) -> Array:
+        if self._library == "arrow":
+            return self._frame.column(position)
+        if self._library == "polars":
+            column = self._frame.to_series(position).to_arrow()
+        else:
+            series = self._frame.iloc[:, position]
+            try:
+                column = pa.array(series, from_pandas=True)
+            except (pa.ArrowException, OverflowError):
+                column = from_values(series.astype(object).where(series.notna(), None).tolist())
+        return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def fingerprint(columns: dict[str, Array]) -> tuple[str, int]:
+    """The SHA-256 and the size of some columns' names and values, however a library laid them out in memory."""
+    digest, size = hashlib.sha256(), 0
+    for name, column in sorted(columns.items()):
+        values = column.drop_null() if column.null_count else column
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary_decode()
+        if pa.types.is_timestamp(values.type):
+            values = values.cast(pa.timestamp("us"), safe=False)
+        parts: Sequence[Any]
+        if pa.types.is_string(values.type):
+            parts = arrow.text_buffers(values)
+        elif pa.types.is_boolean(values.type):
+            parts = [arrow.to_mask(values)]
+        else:
+            parts = [arrow.to_numpy(values, f"u{values.type.byte_width}", 0)]
+        digest.update(repr((name, str(values.type), len(column))).encode())
+        digest.update(np.packbits(arrow.present(column)).data)
+        for part in parts:
+            digest.update(part.data)
+            size += part.nbytes
+    return digest.hexdigest(), size

@@ -1,0 +1,97 @@
+"""Finds the header and the separator of delimited text, and walks its records with their line numbers."""
+
+import codecs
+import csv
+import io
+from collections import Counter
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from evalspec.data.formats import sheets
+from evalspec.data.formats.quoting import without_padding
+from evalspec.data.formats.source import Unreadable
+from evalspec.data.formats.text import decoded
+
+SEPARATORS = (",", ";", "\t", "|")
+
+
+class Layout(Struct, frozen=True):
+    separator: str
+    names: tuple[str, ...]
+    width: int  # fields in a row: more than the names where rows end with a separator
+    start: int  # the byte after the header
+    lines_above: int
+    padded: bool  # there are spaces before opening quotes
+
+
+def find_layout(head: bytes, names: Collection[str], separator: str | None) -> Layout:
+    mark = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
+    raw_lines = head[mark:].splitlines(keepends=True)
+    lines = [decoded(line) for line in raw_lines[: 2 * sheets.LINES_SEARCHED]]
+    choices = []
+    for each in [separator] if separator else SEPARATORS:
+        starts = range(min(len(lines), sheets.LINES_SEARCHED))
+        if found := sheets.header_among((_record_at(lines, line, each)[0] for line in starts), names):
+            line, held = found
+            cells, spanned = _record_at(lines, line, each)
+            choices.append(((held, sheets.filled(cells), -line), each, cells, line + spanned))
+            if held == len(names) > 1:
+                break
+    if not choices:
+        raise Unreadable("the file is empty")
+    _, separator, header, lines_above = max(choices, key=lambda choice: choice[0])
+
+    body = b"".join(raw_lines[lines_above : lines_above + 2 * sheets.LINES_SEARCHED])
+    padded = without_padding(body, separator) != body
+    rows = [row for _, row in islice(records(without_padding(body, separator), separator), sheets.EDGE_ROWS)]
+    if _has_row_names(header, rows, lines[lines_above - 1 :]):
+        header.insert(0, "")
+    whole_width = len(header)
+    while not header[-1].strip():
+        header.pop()
+    start = mark + sum(map(len, raw_lines[:lines_above]))
+    width = _usual_width(rows, len(header), whole_width)
+    return Layout(
+        separator, (*header, *[""] * (min(width, whole_width) - len(header))), width, start, lines_above, padded
+    )
+
+
+def records(text: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record that is not blank, with the line on which it starts."""
+    _allow_long_values()
+    reader = csv.reader(io.StringIO(decoded(text), newline=""), delimiter=separator)
+    line = 1
+    for record in reader:
+        if not sheets.is_blank(record):
+            yield line, record
+        line = reader.line_num + 1
+
+
+def _record_at(lines: list[str], line: int, separator: str) -> tuple[list[str], int]:
+    """The record that would start on a line, and how many lines it has."""
+    _allow_long_values()
+    reader = csv.reader(lines[line : line + 20], delimiter=separator, skipinitialspace=True)
+    return next(reader), reader.line_num
+
+
+def _usual_width(rows: list[list[str]], named: int, whole: int) -> int:
+    """The commonest width that the header can explain: it or the rows may end with separators."""
+    widths = Counter(len(row) for row in rows if len(row) >= named and sheets.is_blank(row[whole:]))
+    return max(widths, key=lambda width: (widths[width], width == whole), default=whole)
+
+
+def _has_row_names(header: list[str], rows: list[list[str]], lines: list[str]) -> bool:
+    """R's write.table numbers the rows, in quotes, and leaves that column out of the header."""
+    return (
+        bool(rows)
+        and all(line.startswith('"') for line in lines[:2])
+        and all(len(row) == len(header) + 1 and row[0].isdecimal() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+        and any(row[-1].strip() for row in rows)
+    )
+
+
+def _allow_long_values() -> None:
+    csv.field_size_limit(2**31 - 1)

@@ -1,0 +1,109 @@
+"""Parquet, a few row groups at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from msgspec import Struct
+
+from evalspec.data import arrow
+from evalspec.data.formats.source import Piece, Raw, Unreadable, piece_rows
+from evalspec.data.formats.typed import plain
+from evalspec.data.names import Header
+
+_MOST_SLICES = 8  # of one row group: reaching a slice means decoding the rows before it
+_FEW_BYTES = 3  # a row of text that takes less is stored as a code into a small dictionary
+
+
+class Parquet:
+    lines_above = 0
+    carried_bytes = 0
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with _opened(path) as file:
+            self._names = file.schema_arrow.names
+            self._metadata = file.metadata
+        self.header = Header("" if name.startswith("__index_level_") else name for name in self._names)
+        self.estimated_rows = self._metadata.num_rows
+
+    def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
+        names = tuple(self._names[position] for position in positions)
+        coded, wanted = self._coded(names), piece_rows(len(names))
+        groups: list[int] = []
+        rows = 0
+        for group in range(self._metadata.num_row_groups):
+            size = self._metadata.row_group(group).num_rows
+            if rows and rows + size > wanted:
+                yield ParquetPiece(self._path, names, coded, tuple(groups), rows)
+                groups, rows = [], 0
+            if size < 2 * wanted:
+                groups.append(group)
+                rows += size
+                continue
+            step = -(-size // min(size // wanted, _MOST_SLICES))
+            for skipped, start in enumerate(range(0, size, step)):
+                yield ParquetPiece(self._path, names, coded, (group,), min(step, size - start), step, skipped)
+        if rows or not self.estimated_rows:
+            yield ParquetPiece(self._path, names, coded, tuple(groups), rows)
+
+    def _coded(self, names: Sequence[str]) -> tuple[str, ...]:
+        """The text columns that are quicker to read as codes."""
+        if not self._metadata.num_row_groups:
+            return ()
+        group = self._metadata.row_group(0)
+        return tuple(
+            column.path_in_schema
+            for column in map(group.column, range(group.num_columns))
+            if column.physical_type == "BYTE_ARRAY"
+            and column.path_in_schema in names
+            and column.total_uncompressed_size < _FEW_BYTES * group.num_rows
+        )
+
+
+class ParquetPiece(Struct, frozen=True):
+    path: Path
+    names: tuple[str, ...]
+    coded: tuple[str, ...]
+    groups: tuple[int, ...]
+    rows: int
+    step: int = 0  # the rows in each slice, if this is a slice of one row group
+    skipped: int = 0
+
+    def read(self) -> Raw:
+        if not self.names:
+            return Raw(self.rows, [])
+        with _opened(self.path, self.coded) as file:
+            if not self.step:
+                table = file.read_row_groups(self.groups, self.names, use_threads=False)
+            else:
+                table = self._slice(file.iter_batches(self.step, self.groups, self.names, use_threads=False))
+            return Raw(self.rows, [plain(arrow.whole(table.column(name))) for name in self.names])
+
+    def line_of(self, row: int) -> int:
+        return row + 1
+
+    def lines(self) -> int:
+        return self.rows
+
+    def _slice(self, batches: Iterator[Any]) -> Any:
+        kept, start, seen = [], self.step * self.skipped, 0
+        for batch in batches:
+            if seen + len(batch) > start:
+                kept.append(batch.slice(max(start - seen, 0)))
+            seen += len(batch)
+            if seen >= start + self.rows:
+                break
+        return pa.Table.from_batches(kept).slice(0, self.rows)
+
+
+@contextmanager
+def _opened(path: Path, coded: Sequence[str] = ()) -> Iterator[Any]:
+    try:
+        with pa.OSFile(str(path)) as stream:
+            yield pq.ParquetFile(stream, read_dictionary=coded, page_checksum_verification=True, pre_buffer=False)
+    except (pa.ArrowException, OSError) as error:
+        raise Unreadable(f"the file is not Parquet, or is damaged or cut short: {error}") from None

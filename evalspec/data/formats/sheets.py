@@ -1,0 +1,87 @@
+"""What people put around a table, in text and in workbooks alike: titles, blank rows, units and totals."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from evalspec.data.formats.source import Odd
+from evalspec.data.names import folded
+from evalspec.data.numbers import NUMBER_LIKE
+
+Row = Sequence[str]
+
+LINES_SEARCHED = 200  # for the header
+EDGE_ROWS = 50  # compared with the first and last rows
+
+_TOTAL = re.compile(r"((grand|sub|overall)[ -]?)?(totals?|totaal|totale|gesamt|итого|合計|合计|总计|รวม):?", re.I)
+_PERHAPS_TOTAL = re.compile(
+    r"(totals?|sum of) .*|\w+ total|gesamt\w+|(ยอด|ผล)?รวม.*|(sum|summe|somme|suma|average|avg|mean|overall|all):?",
+    re.I,
+)
+_MARKER = re.compile(r"n/?a|nan|null|none|\?|\.|#.*", re.IGNORECASE)
+
+
+def is_blank(row: Iterable[str]) -> bool:
+    return not "".join(row).strip().strip("\x1a")  # Ctrl-Z ends some Windows files
+
+
+def filled(row: Row) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def header_among(candidates: Iterable[Row], names: Collection[str]) -> tuple[int, int] | None:
+    """Which row is the header, and how many of the (folded) names it holds: the first that holds most.
+
+    A title is passed over even if it is a column's name. If no row holds any, it is the first of the fullest.
+    """
+    best, best_rank = None, (0, 0)
+    for position, row in enumerate(candidates):
+        held = len({folded(cell) for cell in row}.intersection(names))
+        rank = (held, min(filled(row), 2) if held else len(row) * (2 * filled(row) > len(row)) or min(filled(row), 1))
+        if rank > best_rank:
+            best, best_rank = position, rank
+        if names and best_rank == (len(names), 2):
+            break
+    return None if best is None else (best, best_rank[0])
+
+
+def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
+    """Whether the first row holds units: no number above any column of numbers, and nothing that is seen below."""
+    first, *rest = ([cell.strip() for cell in row] for row in rows[:EDGE_ROWS] or [[]])
+    rest = [row for row in rest if len(row) == len(first)]
+    if not rest:
+        return None
+    below = [set(column) - {""} for column in zip(*rest, strict=True)]
+    if any(first[position] in below[position] for position in used if position < len(first)):
+        return None
+    cells = [Odd("units", position, cell) for position, cell in enumerate(first) if cell]
+    above = [cell for cell in cells if below[cell.position] and all(map(_is_number, below[cell.position]))]
+    if any(_is_number(cell.text) for cell in above):
+        return None
+    if words := [cell for cell in above if not _MARKER.fullmatch(cell.text)]:
+        return words[0]
+    return cells[0] if cells and all(re.fullmatch(r"\(.*\)|\[.*\]", cell.text) for cell in cells) else None
+
+
+def total_in(row: Row, others: Sequence[Row] = ()) -> Odd | None:
+    """Whether a row says "Total" or the like beside nothing but numbers, as the other rows do not."""
+    cells = ((position, cell.strip()) for position, cell in enumerate(row))
+    words = [(position, cell) for position, cell in cells if cell.strip("-–—") and not _is_number(cell)]
+    if not words or not all(_TOTAL.fullmatch(word) or _PERHAPS_TOTAL.fullmatch(word) for _, word in words):
+        return None
+    position, word = words[0]
+    if _TOTAL.fullmatch(word):
+        return Odd("total", position, word)
+    alike = [other for other in others if other is not row and [word] == list(other[position : position + 1])]
+    return None if alike else Odd("perhaps total", position, word)
+
+
+def odd_rows(head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int]) -> dict[int, Odd]:
+    """The rows of a piece that look like no data. `head` or `tail` is empty unless it starts or ends the file."""
+    odd = {rows - back: total_in(tail[-back], tail) for back in range(1, min(len(tail), 4))}  # a sum, then a mean
+    if len(head) > 1:
+        odd[0] = total_in(head[0], head) or units_in(head, used)
+    return {row: sign for row, sign in odd.items() if sign and 0 <= row < rows}
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(NUMBER_LIKE, cell))

@@ -1,0 +1,95 @@
+"""What every reader offers: a header, and pieces of the file that can be read apart, on any machine."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, Protocol
+
+from msgspec import Struct
+
+from evalspec.data.arrow import Array
+from evalspec.data.names import Header
+from evalspec.language.spec import Reading
+
+# Starts the text that stands in for a cell with no value to read, such as a workbook's #DIV/0!. It is a noncharacter.
+UNREADABLE = "\ufdd0"
+
+PIECE_BYTES = 2**24
+PIECE_ROWS = 2**20
+PIECE_CELLS = 2**24
+
+
+class Odd(Struct, frozen=True):
+    """The cell that makes a row look like something other than data."""
+
+    kind: Literal["total", "perhaps total", "units"]
+    position: int  # in the header
+    text: str
+
+
+class Raw(Struct, frozen=True):
+    """The rows of a piece that are not blank.
+
+    A column is text, true/false, int64, uint64, float32, float64, timestamps without a zone, or a dictionary of text.
+    """
+
+    rows: int
+    columns: list[Array]
+    odd: dict[int, Odd] = {}  # by row
+
+
+class Unreadable(Exception):
+    """A file or piece that cannot be made into rows. `line` counts from the start of whichever it is."""
+
+    def __init__(self, message: str, hint: str = "", line: int = 0, rows: int = 1, kind: str = "") -> None:
+        super().__init__(message, hint, line, rows, kind)
+        self.message, self.hint, self.line, self.rows, self.kind = message, hint, line, rows, kind or message
+
+
+class Undeclared(Unreadable):
+    """A file that these reading options would make readable."""
+
+    def __init__(self, message: str, hint: str, reading: Reading) -> None:
+        super().__init__(message, hint)
+        self.reading = reading
+
+
+class CutInsideQuotes(Exception):
+    """A piece ends in the middle of a value, so the file must be cut again, carefully."""
+
+
+class Piece(Protocol):
+    def read(self) -> Raw: ...
+
+    def line_of(self, row: int) -> int:
+        """The line on which a row starts, counting from 1 at the start of the piece. It may be slow."""
+
+    def lines(self) -> int: ...
+
+
+class Source(Protocol):
+    header: Header
+    lines_above: int  # the first piece
+    estimated_rows: int
+    carried_bytes: int  # roughly what its pieces hold in themselves, as they do when a file cannot be read in parts
+
+    def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
+        """At least one piece, for those columns. Where they end depends on the file alone."""
+
+
+class Loaded(Struct, frozen=True):
+    """A piece that has been read already."""
+
+    raw: Raw
+    row_numbers: Sequence[int]
+
+    def read(self) -> Raw:
+        return self.raw
+
+    def line_of(self, row: int) -> int:
+        return self.row_numbers[row]
+
+    def lines(self) -> int:
+        return self.row_numbers[-1] if self.row_numbers else 0
+
+
+def piece_rows(columns: int) -> int:
+    return max(1, min(PIECE_ROWS, PIECE_CELLS // max(columns, 1)))

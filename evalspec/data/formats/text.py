@@ -1,0 +1,135 @@
+"""A text file, perhaps gzipped or in another encoding, as stretches of whole UTF-8 lines."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct
+
+from evalspec.data.formats.source import Undeclared, Unreadable
+from evalspec.language.spec import Reading
+
+ENCODING_HINT = 'name its encoding in the data block, as in `encoding "cp1252"` (Western) or `encoding "cp874"` (Thai)'
+_LINE_END = re.compile(rb"\r\n?|\n")
+_STEP = 2**16
+
+
+class Stretch(Struct, frozen=True):
+    """Whole lines: a range of a plain file, or the bytes themselves where a file can only be read from its start."""
+
+    path: Path
+    start: int
+    stop: int
+    last: bool
+    carried: bytes | None = None
+
+    def content(self) -> bytes:
+        if self.carried is not None:
+            return self.carried
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            return file.read(self.stop - self.start)
+
+    def lines(self) -> int:
+        return count_lines(self.content())
+
+
+class TextFile:
+    def __init__(self, path: Path, encoding: str | None) -> None:
+        self.path = path
+        self.gzipped = path.suffix.lower() == ".gz"
+        self.encoding = None if not encoding or codecs.lookup(encoding).name.startswith("utf-8") else encoding
+        self.plain = not self.gzipped and not self.encoding
+
+    def head(self, size: int) -> bytes:
+        """At least `size` bytes of whole lines, or else the whole text."""
+        with self._reader() as (read, _):
+            head = read(size)
+            while (more := read(max(_STEP, len(head) - size))) and not _LINE_END.search(more[:-1]):
+                head += more
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            hint = 'add `encoding "utf-16"` to the data block'
+            raise Undeclared("the file is not UTF-8 text", hint, Reading(encoding="utf-16"))
+        if head.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PAR1\x15", b"\xd0\xcf\x11\xe0")) or b"\0" in head[:16]:
+            hint = 'give it the extension of its real format (.gz, .xlsx, .parquet), or name its `encoding "…"`'
+            raise Unreadable("this is a binary file, not UTF-8 text", hint)
+        return head + more[: line_end(more, 0)]
+
+    def estimated_size(self) -> int:
+        size = self.path.stat().st_size
+        if self.plain:
+            return size
+        with self._reader() as (read, consumed):
+            return len(read(2**21)) * size // max(consumed(), 1)
+
+    def stretches(self, start: int, size: int, find_end: Callable[[bytes, int], int] | None) -> Iterator[Stretch]:
+        """Cut the text after `start` about every `size` bytes: at the next line end, or where `find_end` says."""
+        if self.plain and not find_end:
+            yield from self._by_seeking(start, size)
+            return
+        with self._reader() as (read, _):
+            text = read(start + 2 * size)[start:]
+            while True:
+                end = (find_end or line_end)(text, size)
+                more = read(max(end, size))
+                if end == len(text) and more:  # the line may go on
+                    text += more
+                    continue
+                piece, text = text[:end], text[end:] + more
+                yield Stretch(self.path, start, start + end, not text, None if self.plain else piece)
+                if not text:
+                    return
+                start += end
+
+    def _by_seeking(self, start: int, size: int) -> Iterator[Stretch]:
+        total = self.path.stat().st_size
+        with self.path.open("rb") as file:
+            while start + size < total:
+                stop = file.seek(start + size)
+                while (end := line_end(text := file.read(_STEP), 0)) == _STEP:
+                    stop = file.seek(stop + _STEP - 1)  # the last byte may be half of a line end
+                if stop + end == total or not text:
+                    break
+                yield Stretch(self.path, start, stop + end, False)
+                start = stop + end
+        yield Stretch(self.path, start, total, True)
+
+    @contextmanager
+    def _reader(self) -> Iterator[tuple[Callable[[int], bytes], Callable[[], int]]]:
+        """Yield a function that reads UTF-8, and one that tells how much of the file that has taken."""
+        try:
+            with self.path.open("rb") as file, gzip.open(file) if self.gzipped else file as binary:
+                if not self.encoding:
+                    yield binary.read, file.tell
+                    return
+                with io.TextIOWrapper(binary, self.encoding, newline="") as text:
+                    yield lambda size: text.read(size).encode(), file.tell
+        except UnicodeError:
+            raise Unreadable(f'the file is not text in `encoding "{self.encoding}"`', ENCODING_HINT) from None
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise Unreadable(f"the file is not gzip, or is damaged or cut short: {error}") from None
+
+
+def line_end(text: bytes, start: int) -> int:
+    """The position after the first line end from `start` on, or the end of the text."""
+    found = _LINE_END.search(text, start)
+    return found.end() if found else len(text)
+
+
+def count_lines(text: bytes) -> int:
+    returns = text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0
+    return text.count(b"\n") + returns + (text[-1:] not in b"\r\n")
+
+
+def decoded(text: bytes) -> str:
+    """Text in which bytes that are not UTF-8 survive, since they matter only in a column that is used."""
+    return text.decode(errors="surrogateescape")
+
+
+def is_garbled(text: str) -> bool:
+    return bool(re.search("[\udc80-\udcff]", text))

@@ -1,0 +1,99 @@
+"""Reads every piece into a part, and adds up what the parts have to say."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import groupby
+from typing import NoReturn, TypeVar
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.blocks.base import Blocks, Engine
+from evalspec.data.arrow import Array
+from evalspec.data.batches import Batch, Job, Reader, raise_faults
+from evalspec.data.cells import Matched
+from evalspec.data.faults import Fault, Origin
+from evalspec.data.formats.source import CutInsideQuotes
+from evalspec.data.joins import Link, join
+from evalspec.data.labels import positions
+from evalspec.data.limits import check_labels
+from evalspec.data.odd_rows import unnamed_total
+from evalspec.data.parts import Part, Summary, make_part
+from evalspec.data.plan import Plan, Slot
+from evalspec.data.schema import Recipe, Schema
+from evalspec.data.vocabulary import Vocabulary
+from evalspec.progress import stage
+from evalspec.record import DataFile
+
+U = TypeVar("U")
+
+
+class Gathered(Struct, frozen=True):
+    plan: Plan
+    parts: Blocks[Part]
+    summaries: list[Summary]
+    vocabularies: dict[Slot, Vocabulary]
+    readers: list[Reader]
+    files: list[DataFile]
+
+    def refuse(self, slot: Slot, labels: Array, explain: Callable[[str], tuple[str, str]]) -> NoReturn:
+        """Raise an error at the first row that has one of these labels. `explain` is given that row's."""
+        side = self.plan.field(slot).side
+
+        def search(part: Part) -> tuple[Origin, str, int] | None:
+            if (column := part.arrays.get(slot)) is None:
+                return None
+            rows = np.flatnonzero(column.where(positions(column.names, labels) >= 0))
+            return (part.origin(side, int(rows[0])), column.name(rows[0]), len(rows)) if len(rows) else None
+
+        found = [each for each in self.parts.collect(search) if each]
+        origin, label, _ = min(found)
+        raise_faults([Fault("", origin, *explain(label), sum(rows for *_, rows in found))], self.readers)
+        raise AssertionError("unreachable")
+
+
+def gather(engine: Engine, schema: Schema, plan: Plan) -> Gathered:
+    with stage("Reading the data", 1):
+        parts, readers, joined = read_pieces(engine, schema, plan.recipe, plan.links, partial(make_part, plan))
+    summaries = parts.collect(lambda part: part.summary)
+    receipts = [summary.receipt for summary in summaries]
+    files = readers[0].files(receipts) + joined
+
+    raise_faults([receipt.fault for receipt in receipts if receipt.fault], readers)
+    faults = [fault for summary in summaries for fault in summary.faults]
+    for _, own in groupby(zip(readers[0].owners, summaries, strict=True), lambda pair: pair[0]):
+        sums = [summary.sums for _, summary in own if summary.receipt.rows]
+        faults += unnamed_total([each for each in sums if each]) if all(sums) else []
+    raise_faults(faults, readers)
+
+    slots = dict.fromkeys(slot for summary in summaries for slot in summary.vocabularies)
+    vocabularies = {}
+    for slot in slots:
+        own_labels = [summary.vocabularies[slot] for summary in summaries if slot in summary.vocabularies]
+        vocabularies[slot] = Vocabulary.merged(own_labels)
+        check_labels(plan, slot, len(vocabularies[slot]))
+    return Gathered(plan, parts, summaries, vocabularies, readers, files)
+
+
+def read_pieces(
+    engine: Engine, schema: Schema, recipe: Recipe, links: Sequence[Link], make: Callable[..., U]
+) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
+    """Call `make` with each batch of the data and its matches. Also gives the readers, and the joined files."""
+
+    def attempt(careful: bool) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
+        readers = [Reader(engine, schema, side, careful) for side in range(len(schema.sides))]
+        if not links:
+            return readers[0].jobs.map(lambda job: make(job.read())), readers, []
+        batches: Blocks[Batch] = readers[0].jobs.map(Job.read)
+        matches: list[Blocks[Matched]] = []
+        files = []
+        for link in links:
+            matched, joined = join(link, recipe, readers, batches, matches)
+            matches.append(matched)
+            files += joined
+        return batches.map(make, *matches), readers, files
+
+    try:
+        return attempt(careful=False)
+    except CutInsideQuotes:
+        return attempt(careful=True)

@@ -1,0 +1,169 @@
+"""Matches a joined file's rows to the data's, by key.
+
+Only keys travel: each piece of the data sends its distinct keys to the bucket that their hash names, the joined
+file's rows go to the same buckets, and the partners come back. So the data keeps its pieces and its order, and no
+step holds more than a bucket.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct
+
+from evalspec.arrays import Codes
+from evalspec.blocks.base import Blocks
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.batches import Batch, Job, Reader, raise_faults
+from evalspec.data.buckets import bucket_count, rows_by_bucket
+from evalspec.data.cells import Cells, Matched
+from evalspec.data.faults import Fault, Origin, listed
+from evalspec.data.labels import Labels, positions, recode
+from evalspec.data.schema import Field, Recipe
+from evalspec.record import DataFile
+
+_BETWEEN_KEYS = "\x1f"
+
+
+class Link(Struct, frozen=True):
+    """The key columns of the data, and those of the side that is joined to it."""
+
+    side: int
+    left: tuple[Field, ...]
+    right: tuple[Field, ...]
+    file: str
+    model: str | None
+
+
+class _Rows(Struct, frozen=True):
+    """Some of the joined file's rows."""
+
+    keys: Array
+    origins: Codes
+    columns: dict[Field, Array]
+
+
+class _Answer(Struct, frozen=True):
+    """The partners of some of a piece's distinct keys."""
+
+    asked: Codes
+    origins: Codes
+    columns: dict[Field, Array]
+
+
+class _Bucket(Struct, frozen=True):
+    answers: list[_Answer]  # for each piece of the data
+    used: Codes  # rows of each piece of the joined file
+    fault: Fault | None
+
+
+def join(
+    link: Link, recipe: Recipe, readers: Sequence[Reader], batches: Blocks[Batch], earlier: Sequence[Blocks[Matched]]
+) -> tuple[Blocks[Matched], list[DataFile]]:
+    reader = readers[link.side]
+    joined = reader.jobs.map(Job.read)
+    receipts = joined.collect(lambda batch: batch.receipt)
+    raise_faults([receipt.fault for receipt in receipts if receipt.fault], readers)
+
+    keys = batches.map(lambda batch, *matches: _keys(Cells(recipe, batch, matches), link.left), *earlier)
+    rows = max(sum(receipt.rows for receipt in receipts), sum(keys.collect(lambda each: len(each.names))))
+    count = bucket_count(rows)
+    offered = joined.exchange(partial(_offer, recipe, link, count), _united, count)
+    del joined
+    asked = keys.exchange(partial(_ask, count), list, count)
+    buckets = offered.map(partial(_match, link, len(receipts)), asked)
+    del offered, asked
+
+    outcomes = buckets.collect(lambda bucket: (bucket.used, bucket.fault))
+    raise_faults([fault for _, fault in outcomes if fault], readers)
+    used = sum(used for used, _ in outcomes)
+    unused = (np.array([receipt.rows for receipt in receipts]) - used).tolist()
+    answers = buckets.exchange(lambda bucket: bucket.answers, list, len(keys))
+    return keys.map(_spread, answers), reader.files(receipts, unused)
+
+
+def shown_keys(keys: Array) -> str:
+    return listed([key.replace(_BETWEEN_KEYS, ", ") for key in keys.slice(0, 5).to_pylist()], total=len(keys))
+
+
+def _keys(cells: Cells, fields: Sequence[Field]) -> Labels:
+    """One text for each row's key, missing if any part of it is."""
+    parts = [cells.labels(field).values for field in fields]
+    if len(parts) == 1:
+        return parts[0].counted()[0]
+    between = arrow.from_texts([_BETWEEN_KEYS])[0]
+    return Labels(*arrow.encode(pc.binary_join_element_wise(*(part.texts() for part in parts), between)))
+
+
+def _offer(recipe: Recipe, link: Link, count: int, batch: Batch) -> list[_Rows]:
+    keys = _keys(Cells(recipe, batch), link.right).texts()
+    columns = {field: _undictionaried(cells) for field, cells in batch.columns.items() if field not in link.right}
+    return [
+        _Rows(
+            arrow.take(keys, rows),
+            batch.piece << 32 | rows,
+            {field: arrow.take(column, rows) for field, column in columns.items()},
+        )
+        for rows in rows_by_bucket(keys, count)
+    ]
+
+
+def _ask(count: int, keys: Labels) -> list[tuple[Codes, Array]]:
+    return [(codes, arrow.take(keys.names, codes)) for codes in rows_by_bucket(keys.names, count)]
+
+
+def _united(pieces: list[_Rows]) -> _Rows:
+    return _Rows(
+        pa.concat_arrays([piece.keys for piece in pieces]),
+        np.concatenate([piece.origins for piece in pieces]),
+        {field: _stacked([piece.columns[field] for piece in pieces]) for field in pieces[0].columns},
+    )
+
+
+def _match(link: Link, pieces: int, offered: _Rows, asked: list[tuple[Codes, Array]]) -> _Bucket:
+    # Looking up the offered keys among themselves, in the same pass, finds those that are repeated.
+    found = positions(pa.concat_arrays([offered.keys, *(keys for _, keys in asked)]), offered.keys)
+    firsts, *partners = np.split(found, np.cumsum([len(offered.keys), *(len(codes) for codes, _ in asked)])[:-1])
+    used = np.zeros(len(firsts), bool)
+    answers = []
+    for (codes, _), rows in zip(asked, partners, strict=True):
+        codes, rows = codes[rows >= 0], rows[rows >= 0]
+        used[rows] = True
+        columns = {field: arrow.take(column, rows) for field, column in offered.columns.items()}
+        answers.append(_Answer(codes, offered.origins[rows], columns))
+    fault = None
+    if len(repeats := np.flatnonzero(firsts != np.arange(len(firsts)))):
+        examples = shown_keys(arrow.take(offered.keys, repeats).unique())
+        names = ", ".join(field.name for field in link.right)
+        hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns"
+        origin = Origin(link.side, *divmod(int(offered.origins[repeats[0]]), 2**32))
+        fault = Fault("repeated key", origin, f"the key ({names}) is repeated: {examples}", hint, len(repeats))
+    return _Bucket(answers, np.bincount(offered.origins[used] >> 32, minlength=pieces), fault)
+
+
+def _spread(keys: Labels, answers: list[_Answer]) -> Matched:
+    """Give each row of a piece the partner of its key."""
+    asked = np.concatenate([answer.asked for answer in answers])
+    places = np.full(len(keys.names), -1, np.int32)
+    places[asked] = np.arange(len(asked))
+    rows = recode(keys.codes, places)
+    origins = np.concatenate([*(answer.origins for answer in answers), [-1]])[rows]
+    stacked = {field: _stacked([answer.columns[field] for answer in answers]) for field in answers[0].columns}
+    columns = {field: arrow.take(column, rows) for field, column in stacked.items()}
+    return Matched(columns, origins, arrow.take(keys.names, keys.codes[rows < 0]))
+
+
+def _stacked(columns: Sequence[Array]) -> Array:
+    """Pieces of a file can disagree on a column's type, and text can hold any of them."""
+    filled = [column for column in columns if column.null_count < len(column)] or columns[:1]
+    kind = filled[0].type if all(column.type == filled[0].type for column in filled) else pa.string()
+    return pa.concat_arrays(
+        [column.cast(kind) if column.null_count < len(column) else pa.nulls(len(column), kind) for column in columns]
+    )
+
+
+def _undictionaried(column: Array) -> Array:
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column

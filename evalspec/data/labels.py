@@ -1,0 +1,160 @@
+"""A column of any type as labels: small codes, and the names that they stand for."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct
+
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.table import MISSING
+from evalspec.language.labels import canonical
+from evalspec.language.spec import Reading
+
+# Text that `canonical` might spell another way. Keys come in millions, and most need no trip through Python.
+_PERHAPS_NOT_CANONICAL = r"[^ -~]|^ | $|^$|[.,]0+$|^(?i:true|false)$"
+_WHOLE_WITH_COMMA = re.compile(r"\s*([+-]?[0-9]+),0+\s*")
+
+
+class Labels(Struct, frozen=True):
+    """`names` are distinct, in no particular order, and may include some that no row has."""
+
+    codes: Codes
+    names: Array
+
+    @staticmethod
+    def of(codes: Codes, names: Array) -> "Labels":
+        """From names that may repeat, or be null for a missing label."""
+        merged, distinct = arrow.encode(names)
+        return Labels(codes if len(distinct) == len(names) else recode(codes, merged), distinct)
+
+    @staticmethod
+    def constant(name: str, rows: int) -> "Labels":
+        return Labels(np.zeros(rows, np.int8), arrow.from_texts([name]))
+
+    def name(self, row: int) -> str:
+        return "" if self.codes[row] == MISSING else str(self.names[int(self.codes[row])].as_py())
+
+    def texts(self) -> Array:
+        return arrow.take(self.names, self.codes)
+
+    def where(self, chosen: Mask) -> Mask:
+        """The rows whose name is chosen."""
+        return np.append(chosen, False)[self.codes]
+
+    def among(self, names: Collection[str]) -> Mask:
+        return self.where(positions(self.names, arrow.from_texts(list(names))) >= 0)
+
+    def renamed(self, new_names: Mapping[str, str]) -> "Labels":
+        found = positions(self.names, arrow.from_texts(list(new_names)))
+        both = pa.concat_arrays([arrow.from_texts(list(new_names.values())), self.names])
+        chosen = np.where(found >= 0, found, np.arange(len(found)) + len(new_names))
+        return Labels.of(self.codes, arrow.take(both, chosen))
+
+    def counted(self) -> tuple["Labels", Codes]:
+        """The same with only the names that some row has and narrow codes, and the rows of each name."""
+        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.names) + 1)[1:]
+        used = counts > 0
+        if used.all():
+            return Labels(self.codes.astype(code_type(len(counts)), copy=False), self.names), counts
+        codes = recode(self.codes, np.cumsum(used) - 1)
+        return Labels(codes, arrow.take(self.names, np.flatnonzero(used))), counts[used]
+
+
+def code_type(highest: int) -> type[np.int8 | np.int16 | np.int32]:
+    return np.int8 if highest < 2**7 else np.int16 if highest < 2**15 else np.int32
+
+
+def recode(codes: Codes, new_codes: Codes, missing: int = MISSING) -> Codes:
+    table = np.append(new_codes, missing)
+    narrow: Codes = table.astype(code_type(table.max()))
+    return narrow.take(codes)
+
+
+def positions(names: Array, among: Array) -> Codes:
+    """Where each name is in `among`, or -1."""
+    return arrow.to_numpy(pc.index_in(names, value_set=among), np.int32, -1)
+
+
+def united(vocabularies: Sequence[Array]) -> tuple[list[Codes], Array]:
+    """Each vocabulary's codes in their union, and the union."""
+    codes, names = arrow.encode(pa.concat_arrays(vocabularies))
+    return np.split(codes, np.cumsum([len(each) for each in vocabularies[:-1]], dtype=np.intp)), names
+
+
+def labels_of(column: Array, reading: Reading) -> Labels:
+    if pa.types.is_dictionary(column.type):
+        codes, values = arrow.to_numpy(column.indices, np.int32, MISSING), column.dictionary
+        return Labels.of(codes, spelled(values, reading))
+    codes, values = _single_bytes(column) or arrow.encode(column)
+    names = spelled(values, reading)
+    return Labels(codes, names) if names is values else Labels.of(codes, names)
+
+
+def labels_of_numbers(numbers: Floats) -> Labels:
+    return labels_of(arrow.from_numpy(numbers, ~np.isnan(numbers)), Reading())
+
+
+def spelled(values: Array, reading: Reading) -> Array:
+    """Each value's canonical text, or null where it is missing."""
+    if pa.types.is_string(values.type):
+        texts = _canonical(values, reading)
+    elif pa.types.is_floating(values.type):
+        texts = _spelled_floats(values)
+    elif pa.types.is_timestamp(values.type):
+        texts = pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
+    else:
+        texts = values.cast(pa.string())
+    if not reading.missing:
+        return texts
+    markers = [canonical(marker) for marker in reading.missing]
+    return arrow.nulled(texts, positions(texts, arrow.from_texts(markers)) >= 0)
+
+
+def spell_number(number: float) -> str:
+    """A number as a label.
+
+    >>> [spell_number(number) for number in (1.0, -0.0, 0.1, 1e15, float("nan"))]
+    ['1', '0', '0.1', '1000000000000000', 'NaN']
+    """
+    if number != number:
+        return "NaN"
+    return str(int(number)) if number.is_integer() and abs(number) < 2**63 else repr(number)
+
+
+def _spelled_floats(values: Array) -> Array:
+    if values.type == pa.float32():  # by its own shortest digits: 0.1, not 0.10000000149
+        values = values.cast(pa.string()).cast(pa.float64())
+    numbers = arrow.to_numpy(values, np.float64, 0)
+    if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**63)):
+        return arrow.from_numpy(numbers.astype(np.int64), arrow.present(values)).cast(pa.string())
+    return arrow.from_texts([None if number is None else spell_number(number) for number in values.to_pylist()])
+
+
+def _canonical(texts: Array, reading: Reading) -> Array:
+    doubtful = np.flatnonzero(arrow.to_mask(pc.match_substring_regex(texts, _PERHAPS_NOT_CANONICAL)))
+    before = arrow.take(texts, doubtful).to_pylist()
+    after = before
+    if reading.decimal == ",":
+        after = [whole[1] if (whole := _WHOLE_WITH_COMMA.fullmatch(text)) else text for text in before]
+    after = [canonical(text) or None for text in after]
+    if after == before:
+        return texts
+    chosen = np.arange(len(texts))
+    chosen[doubtful] = np.arange(len(doubtful)) + len(texts)
+    return arrow.take(pa.concat_arrays([texts, arrow.from_texts(after)]), chosen)
+
+
+def _single_bytes(column: Array) -> tuple[Codes, Array] | None:
+    """Encode text such as 0 and 1 without hashing it."""
+    if not pa.types.is_string(column.type) or column.null_count or not len(column):
+        return None
+    starts, content = arrow.text_buffers(column)
+    if len(content) != len(column) or np.any(starts[1:] == starts[:-1]):
+        return None
+    lowest, highest = int(content.min()), int(content.max())
+    return (content - lowest).view(np.int8), arrow.from_texts([chr(byte) for byte in range(lowest, highest + 1)])

@@ -1,0 +1,172 @@
+"""Rows that a learner is asked about: a file for `evalspec predict`, or the spec's `predict` blocks."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.arrays import Codes, Floats
+from evalspec.blocks.memory import MemoryEngine
+from evalspec.data import arrow
+from evalspec.data.batches import Batch, Receipt, raise_faults
+from evalspec.data.cells import Cells, Flaws, Matched, together, within
+from evalspec.data.expressions import Columns
+from evalspec.data.faults import Fault
+from evalspec.data.formats.source import UNREADABLE
+from evalspec.data.gathering import read_pieces
+from evalspec.data.inputs import Input, failing_in, open_files, open_path
+from evalspec.data.joins import Link
+from evalspec.data.labels import positions, recode, spelled
+from evalspec.data.names import Header, folded
+from evalspec.data.plan import link_to
+from evalspec.data.schema import Field, Recipe, Schema, Side
+from evalspec.data.sides import data_of, look_further, named_columns
+from evalspec.data.sieve import Sieve, without_partner
+from evalspec.data.table import MISSING, Feature, Table
+from evalspec.diagnostics import DataError, Diagnostic, Place
+from evalspec.language.expressions import columns
+from evalspec.language.spec import Case, Column, Data, Derive, Reading, Spec
+
+
+class NewRows(Struct, frozen=True):
+    """Features as a block holds them. A label that the table lacks has the code after its last."""
+
+    rows: int
+    labels: dict[str, Codes]
+    numbers: dict[str, Floats]
+    cells: dict[str, list[str]] = {}  # every column of the file, as text
+
+
+def read_new_rows(spec: Spec, table: Table, path: Path, model: str | None = None) -> NewRows:
+    """The features of one learner, or of all. The data block's options apply, but no row is filtered or dropped."""
+    data, features = data_of(spec), _features(table, model)
+    names = named_columns(spec) | {folded(feature.name) for feature in features}
+    new = open_path(path, replace(data.reading, sha256=None), names)
+    sides = [Side([new])]
+    look_further(sides)
+    derives, needed = _derivation(data, features, new.source.header)
+
+    lacking = {name for name in needed if not new.source.header.find(name)}
+    for join in reversed(data.joins):
+        joined = open_files(join.file, "join", join.reading, names, spec.folder) if lacking else []
+        if any(joined[0].source.header.find(name) for name in lacking):
+            sides.insert(1, Side(joined, join.keys))
+            lacking |= {key.name for key in join.keys if not new.source.header.find(key.name)}
+
+    wanted = Header([*needed, *(derive.column.name for derive in derives)])
+    relabels = tuple(relabel for relabel in data.relabels if wanted.find(relabel.column.name))
+    into = data.into if data.into and data.into.name in lacking else None
+    schema = Schema(Data((), into, relabels=relabels, derives=derives), sides)
+    links = [link_to(schema, side) for side in range(1, len(sides))]
+    for feature in features:
+        schema.need(Column(feature.name, Place(new.shown)))
+    recipe = schema.recipe()
+
+    make = partial(_piece, recipe, links, features, table.labels)
+    pieces, readers, _ = read_pieces(MemoryEngine(), schema, recipe, links, make)
+    outcomes = pieces.collect(lambda piece: piece)
+    raise_faults([fault for _, faults in outcomes for fault in faults], readers)
+    rows = _stacked([rows for rows, _ in outcomes])
+    if not rows.rows:
+        raise DataError(Diagnostic("there are no rows below the header", Place(new.shown)))
+    return replace(rows, cells=_texts(new))
+
+
+def case_rows(spec: Spec, table: Table) -> NewRows:
+    """A row for each `predict` block. What a block does not give is derived if it can be, and otherwise missing."""
+    return _stacked([_case_row(data_of(spec), table, case) for case in spec.cases])
+
+
+def _features(table: Table, model: str | None) -> list[Feature]:
+    chosen = table.features.values() if model is None else [table.features[model]]
+    return list(dict.fromkeys(feature for features in chosen for feature in features))
+
+
+def _derivation(data: Data, features: Iterable[Feature], given: Header) -> tuple[tuple[Derive, ...], set[str]]:
+    """The columns that have to be derived, as they are not given, and the columns that it all starts from."""
+    needed, derives = {feature.name for feature in features}, []
+    for derive in reversed(data.derives):
+        uses = {name for name in needed if folded(name) == folded(derive.column.name)}
+        if uses and not given.find(derive.column.name):
+            derives.append(derive)
+            needed = needed - uses | {column.name for column in columns(derive.expression)}
+    return tuple(reversed(derives)), needed
+
+
+def _piece(
+    recipe: Recipe, links: Sequence[Link], features: Sequence[Feature], known: Any, batch: Batch, *matches: Matched
+) -> tuple[NewRows, list[Fault]]:
+    cells = Cells(recipe, batch, matches)
+    rows, flaws = _coded(cells, features, known)
+    sieve = Sieve(cells)
+    sieve.blame(together(flaws, *(without_partner(cells, link) for link in links)))
+    return rows, [batch.receipt.fault] if batch.receipt.fault else sieve.faults
+
+
+def _case_row(data: Data, table: Table, case: Case) -> NewRows:
+    features = _features(table, None)
+    given = Header(column.name for column, _ in case.values)
+    derives, needed = _derivation(data, features, given)
+    made = Header(derive.column.name for derive in derives)
+
+    def field(name: str) -> Field:
+        return next((Field(0, each.names[at]) for each in (given, made) for at in each.find(name)), Field(0, name))
+
+    names = {*needed, *(feature.name for feature in features)}
+    names |= {column.name for derive in derives for column in columns(derive.expression)}
+    recipe = Recipe(
+        {name: field(name) for name in names},
+        {field(derive.column.name): derive.expression for derive in derives},
+        {field(relabel.column.name): relabel.names for relabel in data.relabels},
+        (Reading(date_format=data.reading.date_format, missing=data.reading.missing),),
+    )
+    values = {field(column.name): arrow.from_texts([label.text or None]) for column, label in case.values}
+    rows, flaws = _coded(Cells(recipe, Batch(0, 1, values, "", "data", Receipt(1))), features, table.labels)
+    if problems := [flaw.explain(np.zeros(1, np.intp))[0] for flaw in flaws.values() if flaw.rows[0]]:
+        raise DataError(*(Diagnostic(f"in this case, {problem}", case.at) for problem in problems))
+    return rows
+
+
+def _coded(cells: Cells, features: Collection[Feature], known: dict[str, tuple[str, ...]]) -> tuple[NewRows, Flaws]:
+    source, rows, flaws = Columns(cells), NewRows(cells.rows, {}, {}), []
+    for feature in features:
+        field = cells.recipe.fields[feature.name]
+        if feature.nominal:
+            labels, names = source.labels(field), known[feature.name]
+            found = positions(labels.values.names, arrow.from_texts(names))
+            rows.labels[feature.name] = recode(labels.values.codes, np.where(found == MISSING, len(names), found))
+            flaws.append(within(labels.flaws, labels.missing()))
+        else:
+            numbers = source.numbers(field)
+            rows.numbers[feature.name] = numbers.values
+            flaws.append(within(numbers.flaws, numbers.missing()))
+    return rows, together(*flaws)
+
+
+def _stacked(pieces: Sequence[NewRows]) -> NewRows:
+    if not pieces:
+        return NewRows(0, {}, {})
+    return NewRows(
+        sum(piece.rows for piece in pieces),
+        {name: np.concatenate([piece.labels[name] for piece in pieces]) for name in pieces[0].labels},
+        {name: np.concatenate([piece.numbers[name] for piece in pieces]) for name in pieces[0].numbers},
+    )
+
+
+def _texts(new: Input) -> dict[str, list[str]]:
+    """A repeated name gets a number, so that no column is lost."""
+    cells: dict[str, list[str]] = {}
+    for position, name in enumerate(new.source.header.names, 1):
+        cells[f"{name}_{position}" if name in cells else name] = []
+    with failing_in(new.shown):
+        for piece in new.source.pieces(range(len(cells)), careful=True):
+            for texts, column in zip(cells.values(), piece.read().columns, strict=True):
+                as_written = pa.types.is_string(column.type) or pa.types.is_dictionary(column.type)
+                values = (column if as_written else spelled(column, Reading())).to_pylist()
+                texts += [(value or "").removeprefix(UNREADABLE) for value in values]
+    return cells

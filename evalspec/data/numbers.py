@@ -1,0 +1,108 @@
+"""A column of any type as float64, and what to tell the user about a cell that is no number."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalspec.arrays import Floats, Mask
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.faults import quoted
+from evalspec.data.labels import labels_of, spelled
+from evalspec.language.spec import Reading
+
+NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_GROUPED = r"[+-]?[0-9]{1,3}(?:[,.'’_ \xa0" + "\u202f\u2009" + r"][0-9]{2,3})+(?:[.,][0-9]+)?"
+WITH_COMMA = r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?"
+_AMOUNT = f"(?:{NUMBER}|{_GROUPED}|{WITH_COMMA})"
+_SIGN = r"(?:[ \xa0]?[%$€£¥฿₹][ \xa0]?)"
+# What a person would call a number, whether or not it can be read as one.
+NUMBER_LIKE = rf"(?:[−+-]?{_SIGN}?{_AMOUNT}{_SIGN}?|\({_SIGN}?{_AMOUNT}\)|{_AMOUNT}-)"
+
+_PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the first few pass.
+
+
+def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
+    """The numbers, and which cells are neither a finite number nor missing. Both those and missing cells are NaN."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        numbers, bad = _finite(column.cast(pa.float64(), safe=False))
+        if bad is not None and reading.missing:
+            bad[bad] = arrow.present(spelled(arrow.take(column, np.flatnonzero(bad)), reading))
+    else:
+        numbers, bad = _read_plainly(column, reading) or _read_by_value(column, reading)
+    for marker in reading.missing:
+        if re.fullmatch(NUMBER, text := marker.strip().replace(reading.decimal or ".", ".")):
+            numbers = np.where(numbers == float(text), np.nan, numbers)
+    return numbers, bad if bad is not None and bad.any() else None
+
+
+def matches(texts: Array, pattern: str) -> Mask:
+    return arrow.to_mask(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def advice(text: str, reading: Reading) -> str:
+    """How to mend a cell that is no number."""
+    regroup = "thousands separators are not read: save the numbers without them"
+    grouped = re.fullmatch(_GROUPED, text)
+    if reading.decimal != "," and re.fullmatch(WITH_COMMA, text):
+        declare = 'if the comma is a decimal mark, add `decimal ","` to the data block'
+        return f"{declare}; {regroup}" if re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", text) else declare
+    if reading.decimal == "," and re.fullmatch(NUMBER, text) and "." in text:
+        return f'`decimal ","` is declared, so a point is no decimal mark, and {regroup}'
+    if grouped:
+        return regroup
+    if re.fullmatch(NUMBER, text):
+        return "it is too large to hold"
+    if re.fullmatch(NUMBER_LIKE, text):
+        if "%" in text:
+            return "percent signs are not read: save the column as plain numbers, 0.12 for 12%"
+        return "currency signs and other marks are not read: save the column as plain numbers, such as -1234.5"
+    return f"if it marks a missing value, add `missing {quoted(text)}` to the data block"
+
+
+def _read_plainly(column: Array, reading: Reading) -> tuple[Floats, Mask | None] | None:
+    """Read text in which every cell is a number, empty or a declared marker."""
+    if not pa.types.is_string(column.type):
+        return None
+    if reading.missing:
+        column = arrow.nulled(column, arrow.to_mask(pc.is_in(column, value_set=arrow.from_texts(reading.missing))))
+    column = _with_points(column, reading)
+    for trimmed in (False, True):
+        with suppress(pa.ArrowInvalid):
+            for cells in (column.slice(0, _PROBED), column):
+                cast = pc.cast(pc.ascii_trim_whitespace(cells) if trimmed else cells, pa.float64())
+            numbers, bad = _finite(cast)
+            return (numbers, None) if bad is None else None
+    return None
+
+
+def _read_by_value(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
+    marked = Reading(missing=reading.missing)
+    if pa.types.is_dictionary(column.type) and not pa.types.is_string(column.type.value_type):
+        return numbers_of(column.dictionary_decode(), marked)
+    if reading.decimal == ",":  # a label loses its `.000`, which here would be a thousands separator
+        column = _with_points(column.cast(pa.string()), reading)
+        marked = Reading(missing=tuple(_with_points(arrow.from_texts(reading.missing), reading).to_pylist()))
+    labels = labels_of(column, marked)
+    numbers, _ = _finite(arrow.nulled(labels.names, ~matches(labels.names, NUMBER)).cast(pa.float64()))
+    return np.append(numbers, np.nan)[labels.codes], labels.where(np.isnan(numbers))
+
+
+def _with_points(texts: Array, reading: Reading) -> Array:
+    """Swap commas and points, so that a decimal comma can be read and a point cannot."""
+    if reading.decimal != "," or not len(texts):
+        return texts
+    valid, starts, content = texts.buffers()
+    swapped = pa.py_buffer(bytes(content or b"").translate(bytes.maketrans(b",.", b".,")))
+    return pa.Array.from_buffers(pa.string(), len(texts), [valid, starts, swapped], offset=texts.offset)
+
+
+def _finite(column: Array) -> tuple[Floats, Mask | None]:
+    numbers = arrow.to_numpy(column, np.float64, np.nan)
+    finite = np.isfinite(numbers)
+    if np.count_nonzero(finite) == len(column) - column.null_count:
+        return numbers, None
+    return np.where(finite, numbers, np.nan), ~finite & arrow.present(column)

@@ -1,0 +1,118 @@
+"""Keeps totals, units and repeated headers from being scored as data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Floats
+from evalspec.data.cells import Checked, Flaws
+from evalspec.data.faults import Fault, Origin, quoted
+from evalspec.data.formats.source import Odd
+from evalspec.data.labels import Labels
+from evalspec.data.names import folded
+from evalspec.data.numbers import numbers_of
+from evalspec.data.plan import MOST_CLASSES, TRUTH, Plan, Slot
+from evalspec.data.sieve import Sieve, flaw
+from evalspec.language.labels import canonical
+from evalspec.language.spec import Reading
+
+_FEWEST_ADDENDS = 4  # with fewer, a last row equals the sum by chance too often
+_ROUNDING = 1e-4
+
+
+class Sums(Struct, frozen=True):
+    """Of the truth and each prediction, over all the rows of a piece."""
+
+    totals: tuple[float, ...]
+    addends: int  # rows whose truth is not 0
+    last: tuple[float, ...]  # NaN if that row is not kept
+    origin: Origin
+
+
+def refuse_odd_rows(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> None:
+    """Blame such rows for what they are, and for nothing else."""
+    found = _repeated_headers(plan, arrays, sieve)
+    for row, (odd, column) in sieve.cells.batch.odd.items():
+        if not _is_data(plan, arrays, row, odd):
+            found |= flaw(f"{odd.kind} {row}", np.arange(len(sieve.kept)) == row, 0, *_explain(odd, column))
+    sieve.blame(found)
+    for each in found.values():
+        sieve.remove(each.rows)
+
+
+def sums_of(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> Sums | None:
+    """What it takes to know a total row that is not called one. In a binary task it would be a third label."""
+    slots = [slot for slot in arrays if slot.role in ("truth", "prediction") and not plan.field(slot).side]
+    if plan.spec.task == "binary" or not slots or not len(sieve.kept):
+        return None
+    columns = []
+    for slot in slots:
+        values = arrays[slot].values
+        if isinstance(values, Labels):
+            numbers, bad = numbers_of(values.names.slice(0, MOST_CLASSES + 1), Reading())
+            if bad is not None or len(numbers) > MOST_CLASSES:
+                return None
+            values = np.append(numbers, np.nan)[values.codes]
+        columns.append(values)
+    last = tuple(float(column[-1]) if sieve.kept[-1] else np.nan for column in columns)
+    origin = sieve.origin(0, len(sieve.kept) - 1)
+    return Sums(tuple(map(_sum, columns)), int(np.count_nonzero(columns[0])), last, origin)
+
+
+def unnamed_total(pieces: Sequence[Sums]) -> list[Fault]:
+    """A fault if the last row of a file's pieces holds the sums of those above it."""
+    if sum(piece.addends for piece in pieces) <= _FEWEST_ADDENDS:
+        return []
+    for position, last in enumerate(pieces[-1].last):
+        above = sum(piece.totals[position] for piece in pieces) - last
+        if not abs(last - above) < _ROUNDING * abs(last):
+            return []
+    hint = "remove it or leave it out with `where`; if it is data, move it up"
+    return [Fault("sum", pieces[-1].origin, "this looks like a total row: it holds the sums of the rows above", hint)]
+
+
+def _sum(values: Floats) -> float:
+    with np.errstate(all="ignore"):
+        total = float(np.sum(values))
+        return float(np.nansum(values)) if np.isnan(total) else total
+
+
+def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd) -> bool:
+    """Whether the spec or the classes of other rows speak for a row that looks odd."""
+    spec = plan.spec
+    named = {label.text for label in (*spec.classes, spec.positive) if label}.union(*plan.orders.values())
+    if canonical(odd.text) in named:
+        return True
+    truth = arrays[TRUTH].values if TRUTH in arrays else None
+    if not isinstance(truth, Labels) or truth.codes[row] < 0:
+        return False
+    shared = truth.name(row) in named or np.count_nonzero(truth.codes == truth.codes[row]) > 1
+    is_class = truth.among([canonical(odd.text)])
+    if odd.kind == "total":  # a table of counts has one in each margin
+        return int(np.count_nonzero(is_class)) > 1 and not spec.count
+    return bool(shared or (odd.kind == "perhaps total" and is_class[row]))
+
+
+def _explain(odd: Odd, column: str) -> tuple[str, str]:
+    leave_out = f", or leave it out with `where {column} != {quoted(odd.text)}`" if column.isidentifier() else ""
+    cell = f"column {quoted(column)} holds {quoted(odd.text)}" if column else f"it holds {quoted(odd.text)}"
+    if odd.kind == "units":
+        hint = f"remove the row; if the value marks a missing one, add `missing {quoted(odd.text)}` to the data block"
+        return f"this looks like a row of units or a second header, not data: {cell}", hint
+    hint = f"remove it and any subtotals{leave_out}; if it is data, move it away from the top or foot of the table"
+    return f"this looks like a total row, not data: {cell}", hint
+
+
+def _repeated_headers(plan: Plan, arrays: Mapping[Slot, Checked[Any]], sieve: Sieve) -> Flaws:
+    """Rows in which every label is its column's name, if no other row has any of those labels."""
+    rows = []
+    for slot, column in arrays.items():
+        if isinstance(labels := column.values, Labels) and (field := plan.field(slot)) in sieve.cells.batch.columns:
+            rows.append(labels.among({field.name, folded(field.name)}))
+            if not rows[-1].any() or not np.array_equal(rows[0], rows[-1]):
+                return {}
+    if len(rows) < 2:
+        return {}
+    return flaw("header", rows[0], 0, "this row repeats the header", 'remove it; files are stacked by `data "a", "b"`')

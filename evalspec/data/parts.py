@@ -1,0 +1,253 @@
+"""One piece of the data, typed, filtered and checked. Its labels have their own codes until all pieces are in."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.data import ranges
+from evalspec.data.arrow import Array
+from evalspec.data.batches import Batch, Receipt
+from evalspec.data.cells import Cells, Checked, Flaws, Matched, flawed_rows, together, with_hint, within
+from evalspec.data.expressions import Columns, combined
+from evalspec.data.faults import Fault, Origin
+from evalspec.data.features import counts_rows, mostly_numbers
+from evalspec.data.labels import Labels
+from evalspec.data.limits import check_labels
+from evalspec.data.odd_rows import Sums, refuse_odd_rows, sums_of
+from evalspec.data.plan import MOST_CLASSES, TRUTH, ModelPlan, Plan, Slot
+from evalspec.data.sieve import DROP_HINT, Sieve, empty_cells, without_partner
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """What the whole needs to know of a part."""
+
+    receipt: Receipt
+    faults: list[Fault]
+    filtered: int
+    undecided: int  # of those filtered: a missing value left the condition neither true nor false
+    dropped: int
+    used: int
+    scored: int  # those held out, or else all that are used
+    trains: bool  # it is not of the file to validate on
+    size: float  # with `count` summed
+    vocabularies: dict[Slot, tuple[Array, Codes]]  # the names, and the rows that have each
+    numeric: set[str]  # the open columns that hold only numbers here
+    counting: set[str]  # of those, the ones that rise by 1 each row
+    sought: dict[tuple[str, str], bool]
+    sums: Sums | None
+
+
+class Part(Struct, frozen=True):
+    piece: int
+    arrays: dict[Slot, Any]  # NumPy arrays and Labels
+    cluster: Labels | None
+    kept: Mask | None  # among the rows of the piece; None if all are
+    partners: dict[int, Codes]  # where each row's partner in each joined side came from
+    summary: Summary
+
+    def origin(self, side: int, row: int) -> Origin:
+        if side and (packed := int(self.partners[side][row])) >= 0:
+            return Origin(side, *divmod(packed, 2**32))
+        return Origin(0, self.piece, row if self.kept is None else int(np.flatnonzero(self.kept)[row]))
+
+
+def make_part(plan: Plan, batch: Batch, *matches: Matched) -> Part:
+    return _Maker(plan, Cells(plan.recipe, batch, matches)).part()
+
+
+class _Maker:
+    """Works out each column for all rows, and then sifts the rows."""
+
+    def __init__(self, plan: Plan, cells: Cells) -> None:
+        self.plan, self.cells = plan, cells
+        self.columns, self.sieve = Columns(cells), Sieve(cells)
+        self.arrays: dict[Slot, Checked[Any]] = {}
+        self.scored: Mask | None = None  # None if every row is
+        self.gaps: Flaws = {}  # what makes a row incomplete
+        self.flaws: Flaws = {}
+
+    def part(self) -> Part:
+        plan, sieve = self.plan, self.sieve
+        filtered, undecided = self._filter()
+        self._hold_out()
+        filtered += self._add_roles()
+        for model in plan.models:
+            self._add_model(model)
+        cluster = self.columns.labels(plan.cluster) if plan.cluster else None
+        if cluster and plan.cluster:
+            self._note(cluster, empty_cells(plan.cluster, cluster))
+        for name in sorted(plan.labelled):
+            self._add(Slot("label", name), self.columns.labels(plan.recipe.fields[name]))
+
+        lonely = self._lonely_rows()
+        dropped = sieve.remove(flawed_rows(lonely | self.gaps, self.cells.rows)) if plan.drop_incomplete else 0
+        refuse_odd_rows(plan, sieve, self.arrays)
+        sieve.blame(lonely)
+        sieve.remove(flawed_rows(lonely, self.cells.rows))
+        numeric = {name for name in sorted(plan.open) if self._add_open(name)}
+        sieve.blame(self.gaps | self.flaws)
+
+        kept = None if sieve.kept.all() else sieve.kept
+        arrays, vocabularies = self._kept_arrays(kept)
+        used = int(np.count_nonzero(sieve.kept))
+        summary = Summary(
+            receipt=self.cells.batch.receipt,
+            faults=sieve.faults,
+            filtered=filtered,
+            undecided=undecided,
+            dropped=dropped,
+            used=used,
+            scored=used if self.scored is None else int(np.count_nonzero(self.scored & sieve.kept)),
+            trains=self.cells.batch.role != "test",
+            size=float(np.sum(arrays[Slot("count")])) if Slot("count") in arrays else used,
+            vocabularies=vocabularies,
+            numeric=numeric,
+            counting={
+                name
+                for name in numeric
+                if counts_rows(arrays[Slot("number", name)]) or counts_rows(self.arrays[Slot("number", name)].values)
+            },
+            sought=self.columns.sought,
+            sums=sums_of(plan, sieve, self.arrays),
+        )
+        partners = {side: _only(matched.origins, kept) for side, matched in self.cells.matches.items()}
+        clusters = _only_labels(cluster.values, kept)[0] if cluster else None
+        return Part(self.cells.batch.piece, arrays, clusters, kept, partners, summary)
+
+    def _filter(self) -> tuple[int, int]:
+        if not self.plan.filters:
+            return 0, 0
+        condition = combined("and", [self.columns.condition(each) for each in self.plan.filters])
+        refused = self.sieve.remove(condition.values == 0)
+        unknown = condition.missing()
+        self.sieve.blame(condition.flaws, unknown)
+        for link in self.plan.links:  # the partner might have decided it, so such a row is incomplete
+            if link.model is None and link.side in self.columns.sides_read:
+                unknown &= self.cells.matches[link.side].origins >= 0
+        undecided = self.sieve.remove(unknown)
+        return refused + undecided, undecided
+
+    def _hold_out(self) -> None:
+        validation = self.plan.spec.validation
+        if validation and validation.condition:
+            condition = self.columns.condition(validation.condition.expression)
+            self._note(condition)
+            self.scored = condition.values == 1
+        elif validation and validation.file:
+            self.scored = np.full(self.cells.rows, self.cells.batch.role == "test")
+        if self.scored is not None:
+            self.arrays[Slot("held_out")] = Checked(self.scored)
+
+    def _add_roles(self) -> int:
+        """Add the truth, count and weight, and return how many rows count for nothing."""
+        weightless = 0
+        for slot, field in self.plan.roles.items():
+            as_labels = slot == TRUTH and self.plan.spec.task != "regression"
+            column: Checked[Any] = self.columns.labels(field) if as_labels else self.columns.numbers(field)
+            self._add(slot, column, empty_cells(field, column))
+            if slot != TRUTH:
+                weightless += self.sieve.remove(column.values == 0)
+                check = ranges.count_flaws if slot.role == "count" else ranges.weight_flaws
+                self.flaws |= check(field, column.values)
+        return weightless
+
+    def _add_model(self, plan: ModelPlan) -> None:
+        model = plan.model
+        if (field := plan.prediction) and self.plan.spec.task == "regression":
+            numbers = self._scored_only(self.columns.numbers(field))
+            self._add(Slot("prediction", model.name), numbers, empty_cells(field, numbers), self.scored)
+        elif field:
+            labels = self._scored_only(self.columns.labels(field))
+            hint = f"{DROP_HINT}; `invalid as wrong` in the model counts them as wrong answers"
+            gaps = {} if model.invalid_as_wrong else empty_cells(field, labels, hint)
+            self._add(Slot("prediction", model.name), labels, gaps, self.scored)
+        if field := plan.score:
+            scores = self._scored_only(self.columns.numbers(field))
+            self._add(Slot("score", model.name), scores, empty_cells(field, scores), self.scored)
+            if model.probability:
+                self.flaws |= ranges.probability_flaws(field, scores.values, binary=True)
+        if fields := list(plan.probabilities.values()):
+            columns = [self._scored_only(self.columns.numbers(field)) for field in fields]
+            matrix = _side_by_side([column.values for column in columns])
+            if not (matrix.size and matrix.min() >= 0 and matrix.max() <= 1):
+                for field, column in zip(fields, columns, strict=True):
+                    self._note(column, empty_cells(field, column), self.scored)
+                    self.flaws |= ranges.probability_flaws(field, column.values, binary=False)
+            self.flaws |= ranges.sum_flaws(model.name, fields[0].side, matrix)
+            self.arrays[Slot("probabilities", model.name)] = Checked(matrix)
+
+    def _add_open(self, name: str) -> bool:
+        """Add a feature or a monitored column, and return whether it is numeric here."""
+        field = self.plan.recipe.fields[name]
+        kind = self.columns.kind(field)
+        if kind in ("number", "any"):
+            numbers = self.columns.numbers(field)
+            if kind == "number" or not np.any(flawed_rows(numbers.flaws, self.cells.rows) & self.sieve.kept):
+                self._add(Slot("number", name), numbers)
+                return True
+        labels = self.columns.labels(field)
+        if (
+            kind == "any"
+            and len(labels.values.names) > MOST_CLASSES
+            and mostly_numbers(labels.values.names) is not None
+        ):
+            hint = self.plan.as_labels_hint(name)  # its flaws are errors, whatever the other pieces hold
+            self._add(Slot("number", name), Checked(numbers.values, with_hint(numbers.flaws, hint)))
+            return True
+        self._add(Slot("label", name), labels)
+        return False
+
+    def _lonely_rows(self) -> Flaws:
+        """A model's own file has to cover only the rows that are scored."""
+        groups = [
+            within(without_partner(self.cells, link), self.scored if link.model else None) for link in self.plan.links
+        ]
+        return together(*groups)
+
+    def _add(self, slot: Slot, column: Checked[Any], gaps: Flaws | None = None, among: Mask | None = None) -> None:
+        self.arrays[slot] = column
+        self._note(column, gaps, among)
+
+    def _note(self, column: Checked[Any], gaps: Flaws | None = None, among: Mask | None = None) -> None:
+        if gaps:
+            self.gaps = together(self.gaps, within(gaps, among))
+        if column.flaws:  # a flaw matters only where it left the column without a value
+            self.flaws = together(self.flaws, within(within(column.flaws, column.missing()), among))
+
+    def _scored_only(self, column: Checked[Any]) -> Checked[Any]:
+        values = column.values
+        if self.scored is None:
+            return column
+        if isinstance(values, Labels):
+            return Checked(Labels(np.where(self.scored, values.codes, -1), values.names), column.flaws)
+        return Checked(np.where(self.scored, values, np.nan), column.flaws)
+
+    def _kept_arrays(self, kept: Mask | None) -> tuple[dict[Slot, Any], dict[Slot, tuple[Array, Codes]]]:
+        arrays: dict[Slot, Any] = {}
+        vocabularies = {}
+        for slot, column in self.arrays.items():
+            if isinstance(column.values, Labels):
+                arrays[slot], counts = _only_labels(column.values, kept)
+                vocabularies[slot] = arrays[slot].names, counts
+                check_labels(self.plan, slot, len(counts))
+            else:
+                arrays[slot] = np.ascontiguousarray(_only(column.values, kept))
+        return arrays, vocabularies
+
+
+def _only(values: Any, kept: Mask | None) -> Any:
+    return values if kept is None else values.compress(kept, axis=0)
+
+
+def _only_labels(labels: Labels, kept: Mask | None) -> tuple[Labels, Codes]:
+    return Labels(_only(labels.codes, kept), labels.names).counted()
+
+
+def _side_by_side(columns: list[Floats]) -> Floats:
+    """As a rows × columns matrix, filled a few columns at a time to stay in the cache."""
+    matrix = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(columns), 32):
+        matrix[:, start : start + 32] = np.array(columns[start : start + 32]).T
+    return matrix

@@ -1,0 +1,234 @@
+"""What each piece of the data has to yield, settled from the spec and the files' headers before any row is read."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from evalspec.data.expressions import cut_labels
+from evalspec.data.faults import quoted
+from evalspec.data.joins import Link
+from evalspec.data.names import folded
+from evalspec.data.schema import Field, Recipe, Schema
+from evalspec.data.sides import parts_of
+from evalspec.diagnostics import Place
+from evalspec.language.expressions import columns
+from evalspec.language.labels import canonical, sort_key
+from evalspec.language.spec import Column, ColumnModel, Expression, Features, Learner, MetricRef, Operation, Spec
+
+MOST_CLASSES = 1_000
+MOST_SLICES = 10_000
+
+
+class Slot(NamedTuple):
+    """Names one array of a piece. `name` is that of a model, or of a column as the spec writes it."""
+
+    role: Literal["truth", "count", "weight", "held_out", "prediction", "score", "probabilities", "label", "number"]
+    name: str = ""
+
+
+TRUTH = Slot("truth")
+
+
+class ModelPlan(Struct, frozen=True):
+    model: ColumnModel
+    side: int  # of its own file, or 0
+    prediction: Field | None
+    score: Field | None
+    probabilities: dict[str, Field]  # by class, in the order of the classes
+
+
+class FeaturePlan(Struct, frozen=True):
+    columns: tuple[Column, ...]
+    nominal: frozenset[str]
+    listed: bool  # as against `all`
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    spec: Spec
+    recipe: Recipe
+    links: tuple[Link, ...]
+    roles: dict[Slot, Field]  # the truth, the count and the weight
+    cluster: Field | None
+    models: tuple[ModelPlan, ...]
+    filters: tuple[Expression, ...]
+    drop_incomplete: bool
+    slicing: frozenset[str]  # columns whose labels pick out rows
+    labelled: frozenset[str]  # those, and any other that is wanted as labels
+    open: frozenset[str]  # columns that are numbers if they can be, and otherwise labels
+    learners: dict[str, FeaturePlan]
+    explanations: dict[str, FeaturePlan]
+    monitored: FeaturePlan
+    orders: dict[Field, tuple[str, ...]]
+
+    @property
+    def in_one_block(self) -> bool:
+        return bool(self.learners or self.explanations)
+
+    def as_labels_hint(self, name: str) -> str:
+        if any(column.name == name for column in self.monitored.columns):
+            return f"to treat the column as labels, give them an `order {name} …` in the data block"
+        return f"to treat the column as labels, add `nominal {name}` beside `features`"
+
+    def field(self, slot: Slot) -> Field:
+        if slot.role == "prediction":
+            return next(each.prediction for each in self.models if each.model.name == slot.name and each.prediction)
+        return self.roles.get(slot) or self.recipe.fields[slot.name]
+
+
+def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Plan:
+    """`classes` are those that a pattern such as `p_{class}` stands for; None takes every column that fits it."""
+    data, validation = schema.data, spec.validation
+    links = tuple(link_to(schema, side) for side in range(1, len(schema.sides)))
+    given = {TRUTH: spec.target, Slot("count"): spec.count, Slot("weight"): spec.weight}
+    roles = {slot: schema.need(column) for slot, column in given.items() if column}
+    cluster = schema.need(spec.cluster) if spec.cluster else None
+    models = tuple(_model_plan(spec, schema, model, classes) for model in spec.models if isinstance(model, ColumnModel))
+    for formula in data.filters:
+        schema.need_all(formula.expression)
+
+    for column, _ in (pair for case in spec.cases for pair in case.values):
+        schema.find(column)
+
+    folding = [validation.column] if validation and validation.column else []
+    labelled = {column.name for column in (*folding, *_slicing(spec))}
+    folding += columns(validation.condition.expression) if validation and validation.condition else []
+    for column in _slicing(spec):
+        schema.need(column, in_training=False)
+
+    taken = {*roles.values(), *map(schema.need, folding), *(key for link in links for key in link.left), cluster}
+    taken |= {field for each in models for field in (each.prediction, each.score, *each.probabilities.values())}
+    free = _free_columns(schema, taken, roles.get(TRUTH)) if uses_all(spec) else {}
+    learners = {
+        model.name: _feature_plan(schema, model.features, free, model.at)
+        for model in spec.models
+        if isinstance(model, Learner)
+    }
+    explanations = {each.model: _feature_plan(schema, each.features, free, each.at) for each in spec.explanations}
+
+    orders = {field: order.labels for order in data.orders for field in schema.find_anywhere(order.column)}
+    watched = [*(column for each in spec.stability for column in each.columns), *_psi_columns(spec)]
+    ordered = {column.name for column in watched if schema.need(column, in_training=False) in orders}
+    monitored = FeaturePlan(tuple({column.name: column for column in watched}.values()), frozenset(ordered), True)
+
+    features = [*learners.values(), *explanations.values(), monitored]
+    recipe = schema.recipe()
+    return Plan(
+        spec=spec,
+        recipe=recipe,
+        links=links,
+        roles=roles,
+        cluster=cluster,
+        models=models,
+        filters=tuple(formula.expression for formula in data.filters),
+        drop_incomplete=data.drop_incomplete,
+        slicing=frozenset(labelled),
+        labelled=frozenset(labelled.union(*(each.nominal for each in features))),
+        open=frozenset(column.name for each in features for column in each.columns if column.name not in each.nominal),
+        learners=learners,
+        explanations=explanations,
+        monitored=monitored,
+        orders=_band_orders(recipe) | orders,
+    )
+
+
+def link_to(schema: Schema, side: int) -> Link:
+    joined = schema.sides[side]
+    left = tuple(map(schema.need_key, joined.keys))
+    for key, field in zip(joined.keys, left, strict=True):
+        if field.side >= side:
+            schema.fail(key, f"the key {quoted(key.name)} is not in the data, nor in a file that is joined before")
+    right = tuple(schema.need(key, side=side) for key in joined.keys)
+    return Link(side, left, right, joined.inputs[0].name, joined.model)
+
+
+def pattern_classes(schema: Schema, model: ColumnModel) -> dict[str, str]:
+    """The columns that fit a model's pattern, by the class that each would be for."""
+    before, _, after = model.probability_pattern.name.partition("{class}") if model.probability_pattern else ("",) * 3
+    side = _own_side(schema, model)
+    names = schema.every_name() if side is None else schema.sides[side].inputs[0].source.header.names
+    return {
+        canonical(name[len(before) : len(name) - len(after)]): name
+        for name in names
+        if len(name) > len(before + after)
+        and name.casefold().startswith(before.casefold())
+        and name.casefold().endswith(after.casefold())
+    }
+
+
+def _model_plan(spec: Spec, schema: Schema, model: ColumnModel, classes: Sequence[str] | None) -> ModelPlan:
+    side = _own_side(schema, model)
+
+    def need(column: Column) -> Field:
+        return schema.need(column, side=side, in_training=False)
+
+    bound = {label.text: column for label, column in model.class_probabilities}
+    if pattern := model.probability_pattern:
+        fitting = pattern_classes(schema, model)
+        for label in fitting if classes is None else classes:
+            bound[label] = Column(fitting.get(label) or pattern.name.replace("{class}", label), pattern.at)
+    order = {label.text: position for position, label in enumerate(spec.classes)}
+    labels = sorted(bound, key=lambda label: (order.get(label, len(order)), sort_key(label)))
+    score = model.probability or model.score
+    return ModelPlan(
+        model,
+        side or 0,
+        need(model.prediction) if model.prediction else None,
+        need(score) if score else None,
+        {label: need(bound[label]) for label in labels},
+    )
+
+
+def _own_side(schema: Schema, model: ColumnModel) -> int | None:
+    return next((number for number, side in enumerate(schema.sides) if side.model == model.name), None)
+
+
+def _slicing(spec: Spec) -> list[Column]:
+    """Every column whose labels pick out rows."""
+    found = [column for group in spec.slices for column in group]
+    found += [column for fairness in spec.fairness for column in fairness.columns]
+    found += [stability.column for stability in spec.stability]
+    for rule in spec.requirements:
+        found += [*rule.each, *(column for column, _ in rule.within)]
+    return found
+
+
+def _psi_columns(spec: Spec) -> list[Column]:
+    return [ref.column for ref in parts_of(spec, MetricRef) if ref.column]
+
+
+def uses_all(spec: Spec) -> bool:
+    return any(features.listed is None for features in parts_of(spec, Features))
+
+
+def _free_columns(schema: Schema, taken: set[Field | None], target: Field | None) -> Mapping[str, Field | None]:
+    """The columns that have no other role, in name order. One derived from the target would give it away."""
+    if target:
+        taken = taken | schema.sources(target)
+    derived = {folded(derive.column.name) for derive in schema.data.derives}
+    free = {}
+    for name in schema.every_name():
+        field = schema.peek(name)
+        if field not in taken and not (field and folded(name) in derived and target in schema.sources(field)):
+            free[name] = field
+    return free
+
+
+def _feature_plan(schema: Schema, features: Features, free: Mapping[str, Field | None], at: Place) -> FeaturePlan:
+    chosen = features.listed
+    if chosen is None:
+        excepted = {schema.peek(column.name) or schema.find(column) for column in features.excepted}
+        chosen = tuple(Column(name, at) for name, field in free.items() if field not in excepted)
+    fields = {schema.need(column): column for column in chosen}
+    nominal = {fields[field].name for field in map(schema.find, features.nominal) if field in fields}
+    return FeaturePlan(tuple(fields.values()), frozenset(nominal), features.listed is not None)
+
+
+def _band_orders(recipe: Recipe) -> dict[Field, tuple[str, ...]]:
+    """The bands of `cut` keep their order."""
+    orders = {}
+    for field, expression in recipe.derived.items():
+        if isinstance(expression, Operation) and expression.operator == "cut":
+            renamed = recipe.relabels.get(field, {})
+            orders[field] = tuple(renamed.get(band, band) for band in cut_labels(expression.operands[1:]))
+    return orders

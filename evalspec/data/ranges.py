@@ -1,0 +1,53 @@
+"""The values that counts, weights and probabilities may take."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.data.cells import Flaws
+from evalspec.data.faults import Flaw, quoted
+from evalspec.data.labels import spell_number
+from evalspec.data.schema import Field
+
+ROUNDING = 0.005  # how far each class's probability may have been rounded
+
+
+def count_flaws(field: Field, counts: Floats) -> Flaws:
+    bad = (counts < 0) | (counts > np.floor(counts)) | (counts > 2**53)
+    hint = "use `weight` for a column of fractions"
+    return _outside(field, counts, bad, "a count is a whole number, from 0 to 2^53", lambda _: hint)
+
+
+def weight_flaws(field: Field, weights: Floats) -> Flaws:
+    hint = "mend it, or leave such rows out with `where`"
+    return _outside(field, weights, weights < 0, "a weight cannot be negative", lambda _: hint)
+
+
+def probability_flaws(field: Field, values: Floats, *, binary: bool) -> Flaws:
+    def hint(value: float) -> str:
+        advice = ["if it is not a probability, declare it with `score`"] if binary else []
+        if 1 < value <= 100:
+            advice.append(f"if it is a percentage, divide it: `derive share = {field.name} / 100`")
+        return "; ".join(advice)
+
+    return _outside(field, values, (values < 0) | (values > 1), "a probability lies between 0 and 1", hint)
+
+
+def sum_flaws(model: str, side: int, probabilities: Floats) -> Flaws:
+    sums = np.sum(probabilities, axis=1)
+    bad = np.abs(sums - 1) > ROUNDING * probabilities.shape[1] + 1e-12
+
+    def explain(rows: Codes) -> tuple[str, str]:
+        hint = "they are never rescaled; if the model has a class that the truth lacks, list them all with `classes`"
+        return f"the probabilities of model {quoted(model)} sum to {sums[rows[0]]:.6g}, not 1", hint
+
+    return {f"{model} sum": Flaw(f"{model} sum", bad, side, explain)} if bad.any() else {}
+
+
+def _outside(field: Field, values: Floats, bad: Mask, rule: str, hint: Callable[[float], str]) -> Flaws:
+    def explain(rows: Codes) -> tuple[str, str]:
+        value = float(values[rows[0]])
+        return f"column {quoted(field.name)} holds {spell_number(value)}, but {rule}", hint(value)
+
+    return {f"{field} {rule}": Flaw(f"{field} {rule}", bad, field.side, explain)} if bad.any() else {}

@@ -1,0 +1,76 @@
+"""Opens everything that a spec reads."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from evalspec.data.faults import quoted
+from evalspec.data.inputs import Input, failing_in, open_files, open_frame
+from evalspec.data.names import folded
+from evalspec.data.schema import Side
+from evalspec.diagnostics import DataError, Diagnostic, Place
+from evalspec.language.spec import Column, ColumnModel, Data, File, Spec
+
+
+def data_of(spec: Spec) -> Data:
+    return spec.data or Data(())
+
+
+def named_columns(spec: Spec) -> set[str]:
+    """The folded name of every column of a file that the spec mentions: they tell a header from a title."""
+    data = data_of(spec)
+    made = [derive.column for derive in data.derives] + ([data.into] if data.into else [])
+    patterns = [model.probability_pattern for model in spec.models if isinstance(model, ColumnModel)]
+    return {folded(column.name) for column in parts_of(spec, Column) if column not in made + patterns}
+
+
+def parts_of(whole: object, kind: type[Any]) -> Iterator[Any]:
+    """Everything of one type, anywhere in a spec."""
+    pending = [whole]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, kind):
+            yield part
+        elif isinstance(part, Struct) and not isinstance(part, Place):
+            pending += reversed(astuple(part))
+        elif isinstance(part, tuple | dict):
+            pending += reversed(part.values() if isinstance(part, dict) else part)
+
+
+def open_sides(spec: Spec, frame: Any) -> list[Side]:
+    """The data with any file to validate on, then each `join`, then each model's own file."""
+    data, names = data_of(spec), named_columns(spec)
+    stack: dict[Any, Input] = {}
+
+    def add(file: File, opened: list[Input]) -> None:
+        for each in opened:
+            if stack.setdefault(each.path and each.path.resolve(), each) is not each:
+                hint = "its rows would count twice" if each.role == "data" else "its rows would also train the models"
+                raise DataError(Diagnostic(f"{quoted(each.name)} is already among the data's files", file.at, hint))
+
+    if frame is not None:
+        stack[None] = open_frame(frame, data.reading)
+    elif not data.files:
+        raise DataError(Diagnostic("there is no data", hint='add `data "FILE"` to the spec, or pass a table'))
+    for file in data.files if frame is None else ():
+        add(file, open_files(file, "data", data.reading, names, spec.folder))
+    if spec.validation and (test := spec.validation.file):
+        add(test, open_files(test, "test", replace(data.reading, sha256=None), names, spec.folder))
+
+    sides = [Side(list(stack.values()))]
+    sides += [Side(open_files(join.file, "join", join.reading, names, spec.folder), join.keys) for join in data.joins]
+    for model in spec.models:
+        if isinstance(model, ColumnModel) and (own := model.source):
+            sides.append(Side(open_files(own.file, "model", own.reading, names, spec.folder), own.keys, model.name))
+    return sides
+
+
+def look_further(sides: Sequence[Side]) -> bool:
+    """Have files that lack a header look beyond their first rows for columns. Returns whether there are any."""
+    inputs = [each for side in sides for each in side.inputs if hasattr(each.source, "look_further")]
+    for each in inputs:
+        with failing_in(each.shown):
+            each.source.look_further()  # type: ignore[attr-defined]
+    return bool(inputs)

@@ -1,0 +1,118 @@
+"""A first look at a file that no spec describes yet: what its columns hold, and the options that it needs."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.data.arrow import Array
+from evalspec.data.dates import dates_of
+from evalspec.data.features import counts_rows, mostly_numbers
+from evalspec.data.formats.source import UNREADABLE, Odd, Undeclared, Unreadable
+from evalspec.data.inputs import failing_in, open_source
+from evalspec.data.labels import labels_of
+from evalspec.data.names import folded
+from evalspec.data.numbers import NUMBER_LIKE, WITH_COMMA, matches, numbers_of
+from evalspec.data.plan import MOST_CLASSES
+from evalspec.data.vocabulary import Vocabulary
+from evalspec.language.labels import sort_key
+from evalspec.language.spec import Reading
+
+_MOST_CELLS = 5_000_000  # looked at: whole pieces from the start of the file, until there are this many
+_MARKER = re.compile(r"n/?a|nan|nil|null|none|missing|unknown|[?.*-]+|[+-]?inf(inity)?|#.+", re.IGNORECASE)
+
+
+class SurveyedColumn(Struct, frozen=True):
+    """As the column would be read with the survey's options."""
+
+    name: str
+    kind: Literal["label", "number", "date", "mixed"]  # mixed: mostly numbers, or unreadable, so no feature as it is
+    distinct: int
+    labels: tuple[str, ...]  # in order; empty if there are more than 1,000
+    missing: int
+    lowest: float | None = None
+    highest: float | None = None
+    counts_rows: bool = False  # whole numbers that rise by 1 each row
+
+
+class Survey(Struct, frozen=True):
+    rows: int  # those looked at
+    whole: bool  # they are all of the file's
+    columns: tuple[SurveyedColumn, ...]  # without those that have no name
+    reading: Reading
+    odd: tuple[tuple[str, Odd], ...] = ()  # total and units rows, by a column's name and the cell in it
+
+
+def survey(path: Path, target: str | None = None) -> Survey:
+    """Knowing the target's name helps to find the header and the sheet."""
+    names, reading = [folded(target)] if target else [], Reading()
+    with failing_in(str(path)):
+        try:
+            source = open_source(path, reading, names)
+        except Undeclared as needed:
+            reading = needed.reading
+            source = open_source(path, reading, names)
+        header = source.header.names
+        named = [position for position, name in enumerate(header) if name]
+        pieces, raws, lines = source.pieces(named, careful=True), [], source.lines_above
+        for piece in pieces:
+            try:
+                raws.append(piece.read())
+            except Unreadable as fault:
+                raise Unreadable(fault.message, fault.hint, fault.line and lines + fault.line, fault.rows) from None
+            if sum(raw.rows for raw in raws) * len(named) >= _MOST_CELLS:
+                break
+            lines += piece.lines()
+        whole = next(pieces, None) is None
+
+    columns = [[raw.columns[position] for raw in raws] for position in range(len(named))]
+    vocabularies = [_vocabulary(column, reading) for column in columns]
+    declared = _declared(reading, vocabularies)
+    if declared != reading:
+        vocabularies = [_vocabulary(column, declared) for column in columns]
+    rows = sum(raw.rows for raw in raws)
+    described = (
+        _described(header[position], column, vocabulary, rows, declared)
+        for position, column, vocabulary in zip(named, columns, vocabularies, strict=True)
+    )
+    odd = tuple(("".join(header[odd.position :][:1]), odd) for raw in raws for odd in raw.odd.values())
+    return Survey(rows, whole, tuple(described), declared, odd)
+
+
+def _vocabulary(pieces: list[Array], reading: Reading) -> Vocabulary:
+    counted = [labels_of(piece, reading).counted() for piece in pieces]
+    return Vocabulary.merged([(labels.names, counts) for labels, counts in counted])
+
+
+def _declared(reading: Reading, vocabularies: list[Vocabulary]) -> Reading:
+    """Add the markers that stand among numbers, and a decimal comma if some number can be nothing else."""
+    markers: set[str] = set()
+    commas = points = False
+    for labels in vocabularies:
+        numeric = matches(labels.names, NUMBER_LIKE)
+        others = [text.removeprefix(UNREADABLE) for text in labels.only(~numeric).commonest(5)]
+        if numeric.any() and len(others) < 5 and all(map(_MARKER.fullmatch, others)):
+            markers.update(others)
+            could_be_grouped = matches(labels.names, r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}")
+            commas |= bool(np.any(matches(labels.names, WITH_COMMA) & ~could_be_grouped))
+            points |= bool(np.any(matches(labels.names, r"[+-]?[0-9]*\.[0-9]+") & ~could_be_grouped))
+    return replace(reading, missing=tuple(sorted(markers)), decimal="," if commas and not points else None)
+
+
+def _described(name: str, pieces: list[Array], vocabulary: Vocabulary, rows: int, reading: Reading) -> SurveyedColumn:
+    labels = tuple(sorted(vocabulary.texts(), key=sort_key)) if len(vocabulary) <= MOST_CLASSES else ()
+    column = SurveyedColumn(name, "label", len(vocabulary), labels, rows - int(vocabulary.counts.sum()))
+    if not vocabulary:
+        return column
+    read = [numbers_of(piece, reading) for piece in pieces]
+    if all(bad is None for _, bad in read):
+        values = np.concatenate([values for values, _ in read])
+        lowest, highest = float(np.nanmin(values)), float(np.nanmax(values))
+        return replace(column, kind="number", lowest=lowest, highest=highest, counts_rows=counts_rows(values))
+    unreadable = matches(vocabulary.names, f"{UNREADABLE}.*").any()
+    if unreadable or mostly_numbers(vocabulary.names) is not None:
+        return replace(column, kind="mixed")
+    return replace(column, kind="date") if dates_of(vocabulary.names.slice(0, 1000), reading)[1] is None else column
