@@ -29,7 +29,8 @@ class Evaluation:
         from evalspec.evaluation.run import evaluate
 
         results = evaluate(spec, frame=table, scheduler=scheduler)
-        return cls(results, input_files(spec))
+        recorded = [(spec.folder / file.path).absolute() for file in results.provenance.files if file.role != "table"]
+        return cls(results, [*input_files(spec), *recorded])
 
     @property
     def verdict(self) -> "Verdict":
@@ -129,6 +130,7 @@ def input_files(spec: Spec) -> list[Path]:
     named += [source.file for model in spec.models if (source := getattr(model, "source", None))]
     paths = [source.location for source in spec.sources if source.location]
     for file in named:
-        paths.append(file.folder / file.written)
-        paths += [file.folder / match for match in glob.glob(file.written, root_dir=file.folder, recursive=True)]  # noqa: PTH207
+        written = file.written.replace("\\", "/")
+        paths.append(file.folder / written)
+        paths += [file.folder / match for match in glob.glob(written, root_dir=file.folder, recursive=True)]  # noqa: PTH207
     return [path.absolute() for path in paths if path.exists()]

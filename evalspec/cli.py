@@ -31,7 +31,7 @@ def main() -> NoReturn:
         console.note("stopped")
         status = 128 + stopped.args[0]
     except Exception:
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
         console.note("This is a fault in evalspec, not in your files. Please report it with the lines above.")
         status = NOT_DONE  # Python's own 1 would read as a failed rule
     gc.freeze()  # spares the collector a walk over every module on the way out

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from evalspec.record import By, Check, Estimate, Results
-from evalspec.report import numbers
+from evalspec.report import numbers, readings
 
 MODELS_ACROSS = 3
 MOST_LINES = 10  # of one list; the record has the rest
@@ -101,15 +101,17 @@ def subject(check: Check) -> str:
 
 def outcome(check: Check) -> str:
     """The numbers that decided a check."""
-    left, right = check.left, check.right
-    if left is None or right is None or left.value is None or right.value is None:
-        return check.reason or (left and left.reason) or (right and right.reason) or check.status
-    places = numbers.places_against(numbers.ends(left), right.value, numbers.usual_places(numbers.ends(left)))
-    is_constant = not _has_width(right) and numbers.is_short(right.value)
-    limit = f"{right.value + 0.0:.12g}" if is_constant else estimate(right, places)
-    text = f"{estimate(left, places)}, needs {check.operator} {limit}"
-    if check.evidence != "plain" and check.difference and _has_width(right):
-        text += f"; difference {estimate(check.difference)}"
+    reading = readings.read(check)
+    if reading is None or reading.measured.value is None or reading.limit.value is None:
+        reasons = [check.reason, *(side.reason for side in (check.left, check.right) if side)]
+        return next(filter(None, reasons), check.status)
+    places = reading.places()
+    is_constant = readings.is_exact(reading.limit) and numbers.is_short(reading.limit.value)
+    limit = f"{reading.limit.value + 0.0:.12g}" if is_constant else estimate(reading.limit, places)
+    text = (
+        "difference " * reading.is_difference
+        + f"{estimate(reading.measured, places)}, needs {reading.operator} {limit}"
+    )
     return f"{text}; {check.reason}" if check.reason else text
 
 
@@ -157,15 +159,11 @@ def estimate(found: Estimate, places: int | None = None) -> str:
         return "undefined"
     places = numbers.usual_places(numbers.ends(found)) if places is None else places
     text = number(found.value, places)
-    if found.lower is not None and found.upper is not None:
+    if found.lower is not None and found.upper is not None and not readings.is_exact(found):
         text += f" [{number(found.lower, places)}, {number(found.upper, places)}]"
     if found.p_value is not None:
         text += f" p={numbers.p_value(found.p_value)}".replace("=<", "<")
     return text
-
-
-def _has_width(found: Estimate) -> bool:
-    return found.lower != found.upper
 
 
 def _shortfall(check: Check) -> float:

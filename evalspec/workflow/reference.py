@@ -82,7 +82,8 @@ def _facts(metric: Metric) -> dict[str, str]:
     needs = "; ".join(f"{output} ({', '.join(names)})" for output, names in tasks.items())
     facts = {
         "Formula": metric.formula,
-        "Needs": ("a `stability by` slice" if metric.argument == "column" else needs) + ("" if metric.needs_truth else "; no `target` is needed"),
+        "Needs": ("a `stability by` slice" if metric.argument == "column" else needs)
+        + ("" if metric.needs_truth else "; no `target` is needed"),
         "Range": _range(metric) + (f"; {metric.better} is better" if metric.better else ""),
         "Undefined when": metric.undefined,
         "Interval": _INTERVALS[metric.interval],

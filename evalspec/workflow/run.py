@@ -5,7 +5,7 @@ from pathlib import Path
 from evalspec import api, progress
 from evalspec.language.spec import Spec
 from evalspec.record import Results
-from evalspec.report.annotations import in_github_actions
+from evalspec.report.annotations import Level, in_github_actions
 from evalspec.report.brief import by_rule, describe_failures
 from evalspec.report.outputs import destinations
 from evalspec.report.terminal import render_terminal
@@ -32,5 +32,5 @@ def _annotate_rules(spec: Spec, results: Results) -> None:
     for rule, checks in by_rule(results).items():
         if failures := describe_failures(checks):
             requirement = spec.requirements[rule]
-            level: console.Level = "error" if requirement.level == "require" else "warning"
+            level: Level = "error" if requirement.level == "require" else "warning"
             console.annotate(level, requirement.text, "\n".join(failures), requirement.at)

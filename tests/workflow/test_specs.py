@@ -14,7 +14,7 @@ from evalspec.metrics.catalogue import ALIASES, METRICS
         ("rn s.eval", "invalid choice"),
         ("run s.eval --set floor", "NAME=VALUE"),
         ("run gone.eval", "gone.eval"),
-        ("run .", "folder"),
+        ("run .", "directory"),
         ("check gone.eval", "gone.eval"),
         ("check empty", "no .eval file"),
         ("fmt gone.eval", "gone.eval"),

@@ -1,0 +1,103 @@
+"""Which columns of a file look like a model's output. Both the name and the values have to fit."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from evalspec.data.survey import SurveyedColumn
+from evalspec.metrics.declaration import Task
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]+")
+_PREDICTION = re.compile(r"preds?|predict(ed|ions?)?|y?hat|ypred|forecasts?|fitted|estimated?|guess|.*ทำนาย.*")
+_ANSWER = re.compile(r"answer|output|model|p")  # also ordinary words, so they count only where labels confirm it
+_PROBABILITY = re.compile(r"probs?|probas?|probability|probabilities|pd|scores?|risk|.*น่าจะเป็น.*")
+_SCORE = re.compile(r"scores?|logits?")
+_BESIDE_SCORE = re.compile(r"y|model|decision|raw|[a-z]|v?[0-9]+")  # `credit_score` is more likely a feature
+
+
+class Guess(Struct, frozen=True):
+    """One model, by the columns that it reads."""
+
+    prediction: SurveyedColumn | None = None
+    probability: SurveyedColumn | None = None
+    score: SurveyedColumn | None = None
+    by_class: dict[str, SurveyedColumn] = {}
+
+    def columns(self) -> list[SurveyedColumn]:
+        return [column for column in (self.prediction, self.probability, self.score, *self.by_class.values()) if column]
+
+
+def guess_models(
+    columns: Sequence[SurveyedColumn], task: Task, classes: Sequence[str], positive: str | None
+) -> list[Guess]:
+    """`columns` are all but the target."""
+    columns = [column for column in columns if column.distinct]
+    if task == "regression":
+        return [Guess(each) for each in columns if each.kind == "number" and _is_named(each, _PREDICTION)]
+    predictions = [each for each in columns if _predicts_labels(each, classes)]
+    rest = [each for each in columns if each.kind == "number" and each not in predictions]
+    if positive is None:
+        scores = [Guess(by_class=group) for group in _class_probabilities(rest, classes)]
+    else:
+        scores = [guess for each in rest if (guess := _binary_score(each, classes, positive))]
+    if len(predictions) == len(scores) == 1:
+        return [Guess(predictions[0], scores[0].probability, scores[0].score, scores[0].by_class)]
+    return [*map(Guess, predictions), *scores]
+
+
+def _words(name: str) -> list[str]:
+    """
+    >>> _words("y_predProba2")
+    ['y', 'pred', 'proba', '2']
+    """
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def _is_named(column: SurveyedColumn, *patterns: re.Pattern[str]) -> bool:
+    return any(pattern.fullmatch(word) for word in _words(column.name) for pattern in patterns)
+
+
+def _predicts_labels(column: SurveyedColumn, classes: Sequence[str]) -> bool:
+    labels = set(column.labels)
+    # Stray answers may stand among the classes; but among fractions, a 0 or a 1 is a confident probability.
+    has_fractions = column.kind == "number" and any("." in label for label in labels)
+    return not has_fractions and bool(labels & set(classes)) and _is_named(column, _PREDICTION, _ANSWER)
+
+
+def _is_share(column: SurveyedColumn) -> bool:
+    return column.lowest is not None and column.highest is not None and column.lowest >= 0 and column.highest <= 1
+
+
+def _binary_score(column: SurveyedColumn, classes: Sequence[str], positive: str) -> Guess | None:
+    words = _words(column.name)
+    # The longest, since `not_spam` ends as `spam` does.
+    ending = [label for label in classes if _words(label) and words[-len(_words(label)) :] == _words(label)]
+    about = max(ending, key=len, default=None)
+    if about not in (None, positive) or (about is None and {"neg", "negative", "not", "no"} & set(words)):
+        return None
+    is_class = about is not None and words == _words(about)
+    if _is_share(column) and (is_class or words[:1] == ["p"] or _is_named(column, _PREDICTION, _PROBABILITY)):
+        if not _is_named(column, _SCORE):
+            return Guess(probability=column) if column.distinct > 2 or set(column.labels) - {"0", "1"} else None
+        return Guess(score=column)
+    others = [word for word in words if not _SCORE.fullmatch(word)]
+    if len(others) < len(words) and all(
+        _BESIDE_SCORE.fullmatch(word) or _PREDICTION.fullmatch(word) for word in others
+    ):
+        return Guess(score=column)
+    return None
+
+
+def _class_probabilities(columns: Sequence[SurveyedColumn], classes: Sequence[str]) -> list[dict[str, SurveyedColumn]]:
+    """Each set of columns that are named alike but for the class, such as `p_cat` and `p_dog`."""
+    shares = {column.name: column for column in columns if _is_share(column)}
+    groups = []
+    for name in shares:
+        before, found, after = name.rpartition(classes[0])
+        group = {label: shares.get(before + label + after) for label in classes}
+        complete = {label: column for label, column in group.items() if column}
+        is_named = name == found or _is_named(shares[name], _PREDICTION, _PROBABILITY, _ANSWER)
+        if found and is_named and len(complete) == len(classes):
+            groups.append(complete)
+    return groups

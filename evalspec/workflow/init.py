@@ -1,0 +1,180 @@
+"""`evalspec init`: a starter spec for a data file."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from evalspec.data.load import open_table
+from evalspec.data.names import Header
+from evalspec.data.survey import Survey, SurveyedColumn, survey
+from evalspec.diagnostics import DataError, Diagnostic, EvalspecError, Place, did_you_mean, printable
+from evalspec.language.formatter import format_source
+from evalspec.language.labels import canonical
+from evalspec.language.layout import quoted, written_name
+from evalspec.language.load import spec_from_text
+from evalspec.metrics.declaration import Task
+from evalspec.report.brief import shortened
+from evalspec.workflow import console
+from evalspec.workflow.guesses import Guess, guess_models
+
+_MOST_NUMBERED_CLASSES = 10  # a target with more whole numbers than this is taken for a quantity
+_MOST_SLICES = 12
+_MOST_ROWS_FOR_FOLDS = 100_000
+_NAME = "starter.eval"
+
+
+def init(path: Path, target: str, positive: str | None, task: Task | None) -> None:
+    text = starter_spec(path, target, positive, task)
+    console.emit(text)
+    try:
+        with open_table(spec_from_text(text, folder=Path(), name=_NAME)):
+            pass
+    except EvalspecError as error:
+        raise EvalspecError(Diagnostic("the starter spec does not run yet"), *error.diagnostics) from error
+
+
+def starter_spec(path: Path, target_name: str, positive: str | None, task: Task | None) -> str:
+    found = survey(path, target_name)
+    target = _target(found, target_name, path)
+    others = [column for column in found.columns if column is not target]
+    positive = None if positive is None else canonical(positive)
+    task = task or _task(target, others, positive)
+    _check_classes(target, task, positive)
+    models = guess_models(others, task, target.labels, positive)
+    outputs = [column for model in models for column in model.columns()]
+    paragraphs = [
+        [f"title {quoted(f'Predicting {target.name}')}"],
+        ["# The path is relative to this file.", *_data(path, found, [target, *outputs])],
+        [
+            f"task {task}",
+            f"target {written_name(target.name)}",
+            *([f"positive {quoted(positive)}"] if positive else []),
+        ],
+        list(_column_models(models, task, target.labels) if models else _learners(found, others, task)),
+        list(_ideas(task, models, [column for column in others if column not in outputs])),
+    ]
+    return format_source("\n\n".join(map("\n".join, paragraphs)) + "\n", _NAME)
+
+
+def _target(found: Survey, name: str, path: Path) -> SurveyedColumn:
+    names = [column.name for column in found.columns]
+    positions = Header(names).find(name)
+    if not positions:
+        hint = did_you_mean(name, names) or f"its columns are {_listed(names)}"
+        raise DataError(Diagnostic(f'there is no column "{name}"', Place(str(path)), hint))
+    for column, odd in found.odd:
+        if odd.kind != "perhaps total":
+            message = f'the row with "{odd.text}" in "{column}" looks like a {odd.kind} row, not like data'
+            raise DataError(Diagnostic(message, Place(str(path)), "remove that row from the file"))
+    target = found.columns[positions[0]]
+    if not target.distinct:
+        raise DataError(Diagnostic(f'the column "{target.name}" has no values', Place(str(path))))
+    return target
+
+
+def _task(target: SurveyedColumn, others: Sequence[SurveyedColumn], positive: str | None) -> Task:
+    if positive is not None or target.distinct == 2:
+        return "binary"
+    if target.kind == "mixed":
+        return "regression"  # and reading it will name the cell that is no number
+    if target.kind != "number":
+        return "multiclass"
+    predictions = [column for guess in guess_models(others, "regression", (), None) for column in guess.columns()]
+    is_numbered = _few_whole_numbers(target) and all(map(_few_whole_numbers, predictions))
+    return "multiclass" if is_numbered else "regression"
+
+
+def _few_whole_numbers(column: SurveyedColumn) -> bool:
+    return column.distinct <= _MOST_NUMBERED_CLASSES and all(label.lstrip("-").isdigit() for label in column.labels)
+
+
+def _check_classes(target: SurveyedColumn, task: Task, positive: str | None) -> None:
+    labels = f'"{target.name}" has {_listed(target.labels) or f"{target.distinct:,} different values"}'
+    if task != "binary":
+        if positive is not None:
+            raise EvalspecError(Diagnostic(f"--positive is for a binary task, and this one is {task}"))
+        if task == "multiclass" and not target.labels:
+            raise DataError(Diagnostic(f"{labels}, too many for classes", hint="is that the right --target?"))
+    elif target.distinct > 2:
+        hint = "leave out --positive; in the spec, `relabel` merges classes and `missing` declares a marker such as NA"
+        raise DataError(Diagnostic(f"a binary task has two classes, but {labels}", hint=hint))
+    elif positive not in target.labels:
+        problem = "say which class is positive" if positive is None else f'no row has the label "{positive}"'
+        hint = "add --positive LABEL: the class that the model is meant to find, which precision and recall are about"
+        raise EvalspecError(Diagnostic(f"{problem}: {labels}", hint=hint))
+
+
+def _listed(texts: Sequence[str]) -> str:
+    return ", ".join(shortened([f'"{text}"' for text in texts], 20))
+
+
+def _data(path: Path, found: Survey, needed: Sequence[SurveyedColumn]) -> list[str]:
+    reading = found.reading
+    options = {name: getattr(reading, name) for name in ("sheet", "encoding", "separator", "decimal", "date_format")}
+    lines = [f"{name} {'tab' if value == chr(9) else quoted(value)}" for name, value in options.items() if value]
+    if reading.missing:
+        lines.append(f"missing {', '.join(map(quoted, reading.missing))}")
+    if incomplete := [column.name for column in needed if column.missing]:
+        lines += [_comment(f"Some rows lack {_listed(incomplete)}; the report counts them."), "drop incomplete"]
+    start = f"data {quoted(path.as_posix())}"
+    return [f"{start} {{", *lines, "}"] if lines else [start]
+
+
+def _column_models(models: Sequence[Guess], task: Task, classes: Sequence[str]) -> Iterator[str]:
+    yield "# Found by the names and values of the columns. Check that they are what they seem."
+    for number, model in enumerate(models, 1):
+        yield f"model {_model_name(model, number)} {{"
+        if model.prediction:
+            yield f"prediction {written_name(model.prediction.name)}"
+            if task != "regression" and set(model.prediction.labels) - set(classes):
+                yield "invalid as wrong # some answers are no class"
+        if model.probability:
+            yield f"probability {written_name(model.probability.name)} # of the positive class"
+        if model.score:
+            yield f"score {written_name(model.score.name)} # higher is more positive; if not, add lower_is_positive"
+        if (model.probability or model.score) and not model.prediction:
+            yield "# For precision and recall, give the threshold that you use:\n# threshold 0.5"
+        for label, column in model.by_class.items():
+            yield f"probability {written_name(column.name)} for {quoted(label)}"
+        yield "}"
+
+
+def _model_name(model: Guess, number: int) -> str:
+    name = written_name(model.columns()[0].name)
+    return f"model_{number}" if model.by_class or name.startswith('"') else name
+
+
+def _learners(found: Survey, others: Sequence[SurveyedColumn], task: Task) -> Iterator[str]:
+    unusable = [column.name for column in others if column.kind in ("mixed", "date") or not column.distinct]
+    yield "# No column looks like a model's output, so a tree is learned here. If one is, write instead:"
+    yield "# model mine { prediction COLUMN }"
+    if len(unusable) == len(others):
+        yield "model simplest = majority"
+        return
+    yield f"model tree = {'id3' if task == 'regression' else 'c45'} {{"
+    if unusable:
+        yield "# Left out: dates, empty columns, and numbers mixed with text."
+    yield "features all" + f" except {', '.join(map(written_name, unusable))}" * bool(unusable)
+    if task == "regression":
+        yield "max_depth 6\nmin_leaf 5"
+    yield "}"
+    yield f"model simplest = majority # always answers the {'mean' if task == 'regression' else 'commonest class'}"
+    yield "baseline simplest"
+    is_large = not found.whole or found.rows > _MOST_ROWS_FOR_FOLDS
+    yield f"validate {'holdout 0.3' if is_large else 'folds 10'} # score each model on rows that it did not see"
+
+
+def _ideas(task: Task, models: Sequence[Guess], others: Sequence[SurveyedColumn]) -> Iterator[str]:
+    """Statements that would run once their # is removed."""
+    if groups := [column.name for column in others if column.kind == "label" and 1 < column.distinct <= _MOST_SLICES]:
+        yield "# To see each group's numbers:"
+        yield _comment(f"slice by {', '.join(map(written_name, groups[:3]))}") + "\n"
+    has_labels = not models or models[0].prediction
+    metric = {"regression": "r2", "multiclass": "macro_recall", "binary": "recall" if has_labels else "roc_auc"}[task]
+    if len(models) > 1:
+        metric = f"{_model_name(models[0], 1)}.{metric}"
+    yield "# To make it a test that can fail, set your own limit:"
+    yield _comment(f"require {metric} >= 0.8 with confidence")
+
+
+def _comment(text: str) -> str:
+    return f"# {printable(text)}"

@@ -1,0 +1,73 @@
+"""`evalspec predict`."""
+
+from pathlib import Path
+
+from evalspec import api, progress
+from evalspec.data.load import open_table
+from evalspec.data.new_rows import read_new_rows
+from evalspec.data.table import Outputs
+from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
+from evalspec.evaluation.learning.predict import predict_rows
+from evalspec.language.spec import Learner, Spec
+from evalspec.report.outputs import check_destinations, put_in_place
+from evalspec.workflow import console
+from evalspec.workflow.spreadsheet import to_csv
+
+
+def predict(path: Path, data: Path, model: str | None, out: Path | None, params: api.Params) -> None:
+    spec = api.check(path, params=params)
+    learner = _learner(spec, model)
+    if out:
+        check_destinations([out], [data, *api.input_files(spec)])
+    with progress.shown(), open_table(spec) as table:
+        new_rows = read_new_rows(spec, table, data, learner.name)
+        predicted = predict_rows(spec, table, new_rows, learner.name)
+    answers = _answers(predicted.outputs, table.classes, learner)
+    text = to_csv(_beside(new_rows.cells, answers))
+    for finding in predicted.findings:
+        console.note(f"note: {finding.message}")
+    if out:
+        put_in_place({out: text.encode("ascii" if text.isascii() else "utf-8-sig")})  # Excel needs the mark
+        console.say(f"Wrote {out}")
+    else:
+        console.emit(text)
+
+
+def _learner(spec: Spec, name: str | None) -> Learner:
+    learners = {model.name: model for model in spec.models if isinstance(model, Learner)}
+    choices = f"choose with --model: {', '.join(learners)}"
+    if not learners:
+        hint = "only a model that is learned here, such as `model tree = c45`, can answer for new rows"
+        raise EvalspecError(Diagnostic("this spec has no learner", hint=hint))
+    if name is None:
+        if len(learners) > 1:
+            raise EvalspecError(Diagnostic("this spec has several learners", hint=choices))
+        return next(iter(learners.values()))
+    if name not in learners:
+        hint = did_you_mean(name, learners) or choices
+        raise EvalspecError(Diagnostic(f'this spec has no learner called "{name}"', hint=hint))
+    return learners[name]
+
+
+def _answers(outputs: Outputs, classes: tuple[str, ...], learner: Learner) -> dict[str, list[str]]:
+    assert outputs.prediction is not None
+    predictions = outputs.prediction.tolist()
+    columns = {"prediction": [classes[int(code)] for code in predictions] if classes else list(map(repr, predictions))}
+    if outputs.score is not None:
+        columns["score" if learner.kind == "svm" else "probability"] = list(map(repr, outputs.score.tolist()))
+    if outputs.probabilities is not None:
+        for label, shares in zip(classes, outputs.probabilities.T, strict=True):
+            columns[f"probability_{label}"] = list(map(repr, shares.tolist()))
+    return columns
+
+
+def _beside(cells: dict[str, list[str]], answers: dict[str, list[str]]) -> dict[str, list[str]]:
+    """The file's own columns first, renamed where they would clash with an answer's."""
+    taken = {name.casefold() for name in answers}
+    columns: dict[str, list[str]] = {}
+    for name, column in cells.items():
+        kept = name
+        while kept.casefold() in taken or (kept != name and kept in cells):
+            kept = f"input_{kept}"
+        columns[kept] = column
+    return columns | answers

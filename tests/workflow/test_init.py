@@ -1,0 +1,138 @@
+import gzip
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import evalspec
+
+TRUTH = ["spam", "ham", "ham"] * 10
+ANSWERS = ["spam", "ham", "spam"] * 10
+SHARES = [0.9, 0.2, 0.6] * 10
+OTHER_SHARES = [0.1, 0.8, 0.4] * 10
+SIZES = [float(number * 7 % 31) + 0.5 for number in range(30)]
+
+
+@pytest.fixture
+def started(command):
+    """Runs init, then its spec; and checks that the spec is formatted, and runs with its suggestions switched on."""
+
+    def start(arguments):
+        done = command(f"init {arguments}")
+        assert (done.status, done.err) == (0, "")
+        Path("s.eval").write_text(done.out, "utf-8")
+        assert command("fmt --check s.eval").status == 0
+        assert evalspec.run_text(re.sub(r"# (?=slice by|require|threshold)", "", done.out)).verdict != "none"
+        return evalspec.run("s.eval").results
+
+    return start
+
+
+def save(columns):
+    pd.DataFrame(columns).to_csv("d.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    ("columns", "models"),
+    [
+        ({"y_pred": ANSWERS, "proba": SHARES}, [{"prediction": "y_pred", "probability": "proba"}]),
+        ({"Predicted Label": ANSWERS, "copy": ANSWERS}, [{"prediction": "Predicted Label"}]),
+        ({"p_ham": OTHER_SHARES, "p_spam": SHARES}, [{"probability": "p_spam"}]),
+        ({"ham": OTHER_SHARES, "spam": SHARES}, [{"probability": "spam"}]),
+        ({"logit": SIZES, "credit_score": SIZES}, [{"score": "logit"}]),
+        (
+            {"predA": ANSWERS, "prob-b": SHARES, "prob-c": SHARES},
+            [{"prediction": "predA"}, {"probability": "prob-b"}, {"probability": "prob-c"}],
+        ),
+        ({"answer": ["spam", "ham", "no idea"] * 10}, [{"prediction": "answer"}]),
+    ],
+)
+def test_a_models_columns_are_found(columns, models, started):
+    save({"label": TRUTH, "region": ["north", "south"] * 15, "share": SHARES} | columns)
+    results = started("d.csv --target LABEL --positive spam")
+    assert [model.columns for model in results.models.values()] == models
+    assert results.rows.used == 30
+
+
+def test_class_probabilities_are_found(started):
+    save(
+        {
+            "y": ["a", "b", "c"] * 10,
+            "p_a": [0.5, 0.2, 0.1] * 10,
+            "p_b": [0.25, 0.6, 0.5] * 10,
+            "p_c": [0.25, 0.2, 0.4] * 10,
+        }
+    )
+    [model] = started("d.csv --target y").models.values()
+    assert model.metrics["accuracy"].value == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("columns", "option", "task", "kinds"),
+    [
+        ({"y": SIZES, "forecast": SHARES}, "", "regression", ["columns"]),
+        ({"y": SIZES, "x": SHARES}, "", "regression", ["id3", "majority"]),
+        ({"y": [1, 2, 3] * 10, "x": SHARES}, "", "multiclass", ["c45", "majority"]),
+        ({"y": [1, 2, 3] * 10, "x": SHARES}, "--task regression", "regression", ["id3", "majority"]),
+        ({"y": [1, 2, 3] * 10, "pred": [1, 2, 4] * 10}, "", "multiclass", ["columns"]),
+        ({"y": [1, 2, 3] * 10, "pred": SHARES}, "", "regression", ["columns"]),
+        ({"y": [True, False] * 15, "all": SIZES}, "--positive TRUE", "binary", ["c45", "majority"]),
+        ({"y": ["a", "b", "c"] * 10}, "", "multiclass", ["majority"]),
+    ],
+)
+def test_the_task_and_the_fallback_learner(columns, option, task, kinds, started):
+    save(columns)
+    results = started(f"d.csv --target y {option}")
+    assert (results.task, [model.kind for model in results.models.values()]) == (task, kinds)
+
+
+def test_an_untidy_file_runs_as_it_is(started, write):
+    rows = [
+        f"{row};{row % 7},5;{'NA' if row == 3 else row % 5};2026-01-{row:02};{'x' if row == 9 else row};;{row}1,25"
+        for row in range(1, 30)
+    ]
+    write("d.csv", "Exported prices", "id;size;rooms;sold;code;empty;price `net`", *rows, "30;1,5;1;2026-01-30;1;;")
+    results = started("d.csv --target 'price `net`'")
+    assert results.models["tree"].features == ["rooms", "size"]
+    assert results.rows.dropped == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "writer"),
+    [
+        ("d.parquet", lambda table, name: table.to_parquet(name)),
+        ("d.xlsx", lambda table, name: table.to_excel(name, index=False)),
+        ("d.jsonl", lambda table, name: table.to_json(name, orient="records", lines=True)),
+        ("d [1].tsv", lambda table, name: table.to_csv(name, sep="\t", index=False, encoding="utf-16")),
+        ("d.csv.gz", lambda table, name: Path(name).write_bytes(gzip.compress(table.to_csv(index=False).encode()))),
+    ],
+)
+def test_every_format(name, writer, started):
+    writer(pd.DataFrame({"y": TRUTH, "pred": ANSWERS}), name)
+    assert started(f"'{name}' --target y --positive spam").models["pred"].metrics["precision"].value == 0.5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        ("--target y", 'which class is positive: "y" has "ham", "spam"'),
+        ("--target y --positive spma", '"ham", "spam"'),
+        ("--target size --positive 1", "two classes"),
+        ("--target y --positive spam --task multiclass", "--positive is for a binary task"),
+        ("--target sise", 'did you mean "size"'),
+    ],
+)
+def test_what_cannot_be_guessed_is_asked_for(arguments, says, command):
+    save({"y": TRUTH, "size": SIZES})
+    done = command(f"init d.csv {arguments}")
+    assert (done.status, done.out) == (2, "")
+    assert says in done.err
+
+
+def test_a_starter_that_does_not_run_says_why(command):
+    save({"y": [*SIZES[1:], "twelve"], "pred": SIZES})
+    done = command("init d.csv --target y")
+    assert done.status == 2
+    assert "task regression" in done.out
+    assert "d.csv:31" in done.err
