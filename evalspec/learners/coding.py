@@ -1,25 +1,15 @@
 """Features as small integers, worked out once for all folds."""
 
-from collections.abc import Callable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
-from evalspec.blocks.threads import default_threads, run_tasks
 from evalspec.learners.examples import Examples, is_missing, is_nominal
+from evalspec.learners.parallel import in_parallel
 from evalspec.learners.runs import lengths_of, starts_of
 
-U = TypeVar("U")
-
-WORTH_THREADS = 200_000  # cells
 FEW_VALUES = 256
-
-
-def in_parallel(task: Callable[[int], U], count: int, cells: int) -> list[U]:
-    if cells < WORTH_THREADS:
-        return [task(index) for index in range(count)]
-    return run_tasks(task, count, default_threads(), "Growing trees")
 
 
 class Coded:

@@ -69,7 +69,8 @@ class Answers(Struct, frozen=True):
 
 
 class Fitted(Protocol):
-    def answer(self, columns: Sequence[Column], rows: Codes) -> Answers: ...
+    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
+        """Multiclass `probabilities` can be large; when they are not wanted, they may be left out."""
 
 
 def is_nominal(column: Column) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from evalspec.arrays import Codes
+from evalspec.blocks.threads import default_threads
 from evalspec.learners.coding import Coded
 from evalspec.learners.entries import TooManyFractions
 from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Sample, Settings
@@ -28,15 +29,18 @@ class Trainer:
         """One model; a tree keeps its working."""
         if settings.kind in TREES:
             return self._trees([sample], [settings], working=True)[0][0]
-        return self._other(sample, settings)
+        return self._others([(sample, settings)])[0]
 
     def fit_each(self, samples: Iterable[Sample], candidates: Sequence[Settings]) -> Iterator[list[Fitted]]:
         """For each sample in turn, a model for each candidate. The candidates are of one kind."""
         samples = iter(samples)
         if candidates[0].kind not in TREES:
-            for sample in samples:
-                fitted = {settings: self._other(sample, settings) for settings in set(map(_as_fitted, candidates))}
-                yield [fitted[_as_fitted(settings)] for settings in candidates]
+            distinct = list(dict.fromkeys(map(_as_fitted, candidates)))
+            while batch := list(islice(samples, default_threads())):
+                fitted = self._others([(sample, settings) for sample in batch for settings in distinct])
+                for start in range(0, len(fitted), len(distinct)):
+                    yield [fitted[start + distinct.index(_as_fitted(settings))] for settings in candidates]
+            return
         cells = len(self.examples.target) * max(len(self.examples.columns), 10) // 10
         while batch := list(islice(samples, max(1, BATCH_ROWS // cells))):
             try:
@@ -72,16 +76,17 @@ class Trainer:
         forest = collapse(forest)
         return forest if settings.pruning is None else prune(self._coded, samples, forest, settings.pruning)
 
-    def _other(self, sample: Sample, settings: Settings) -> Fitted:
-        if settings.kind == "knn":
+    def _others(self, jobs: Sequence[tuple[Sample, Settings]]) -> list[Fitted]:
+        kind = jobs[0][1].kind
+        if kind == "knn":
             from evalspec.learners.neighbors import Neighbors
 
-            return Neighbors(self.examples, sample, settings.neighbors, self._points)
-        if settings.kind == "svm":
-            from evalspec.learners.svm import fit_svm
+            return [Neighbors(self.examples, sample, settings.neighbors, self._points) for sample, settings in jobs]
+        if kind == "svm":
+            from evalspec.learners.svm import fit_machines
 
-            return fit_svm(self.examples, sample, settings)
-        return fit_majority(self.examples, sample)
+            return fit_machines(self.examples, jobs)
+        return [fit_majority(self.examples, sample) for sample, _ in jobs]
 
     @cached_property
     def _coded(self) -> Coded:

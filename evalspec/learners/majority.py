@@ -13,7 +13,7 @@ class Constant(Struct, frozen=True):
     value: int | float
     score: float | None = None
 
-    def answer(self, columns: Sequence[Column], rows: Codes) -> Answers:
+    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
         return Answers(np.full(len(rows), self.value), None if self.score is None else np.full(len(rows), self.score))
 
 

@@ -11,11 +11,12 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
 from evalspec.arrays import Codes
-from evalspec.learners.coding import in_parallel
 from evalspec.learners.examples import Answers, Column, Examples, Sample, likeliest
+from evalspec.learners.parallel import in_parallel
 from evalspec.learners.preparing import Preparation, one_thread
 from evalspec.learners.runs import number_keys
 
+FEW_DIMENSIONS = 7  # with more, a k-d tree is slower than trying every point
 CHUNK = 2048  # rows asked about at once
 
 
@@ -35,10 +36,11 @@ class Neighbors:
         else:
             self.votes = sparse.csr_matrix(np.bincount(point, mass * target)[:, None])
         self.prepare = Preparation(examples.columns, sample.rows, mass)
-        self.index = NearestNeighbors(n_neighbors=min(neighbors, len(found)))
-        self.index.fit(self.prepare(examples.columns, holder))
+        points = self.prepare(examples.columns, holder)
+        algorithm = "kd_tree" if points.shape[1] <= FEW_DIMENSIONS and not sparse.issparse(points) else "brute"
+        self.index = NearestNeighbors(n_neighbors=min(neighbors, len(found)), algorithm=algorithm).fit(points)
 
-    def answer(self, columns: Sequence[Column], rows: Codes) -> Answers:
+    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
         shares = np.empty((len(rows), max(self.classes, 1)))
 
         def vote(index: int) -> None:
@@ -57,7 +59,7 @@ class Neighbors:
             return Answers(shares[:, 0])
         np.minimum(shares, 1, out=shares)
         if self.positive is None:
-            return Answers(likeliest(shares), probabilities=shares)
+            return Answers(likeliest(shares), probabilities=shares if probabilities else None)
         return Answers(likeliest(shares), score=shares[:, self.positive].copy())
 
 

@@ -8,11 +8,12 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.cells import Cells, cells_of
-from evalspec.learners.coding import FEW_VALUES, Coded, in_parallel
+from evalspec.learners.coding import FEW_VALUES, Coded
 from evalspec.learners.examples import SLACK, Settings
 from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity, x_log_x
 from evalspec.learners.narrowing import Bar, narrowing_pays
+from evalspec.learners.parallel import in_parallel
 from evalspec.learners.runs import Array, first_best, lengths_of, order_of, running, starts_of, tally
 
 GAIN_TIE = 1e-12

@@ -11,12 +11,25 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from evalspec.arrays import Codes
 from evalspec.learners.examples import Answers, Column, Examples, Fitted, Sample, Settings
 from evalspec.learners.majority import Constant
+from evalspec.learners.parallel import in_parallel
 from evalspec.learners.preparing import Preparation, Scale, one_thread
 
 MOST_EXACT_ROWS = 10_000  # with more, a linear kernel is left to LIBLINEAR, whose time grows only as the rows do
 
 
-def fit_svm(examples: Examples, sample: Sample, settings: Settings) -> Fitted:
+def fit_machines(examples: Examples, jobs: Sequence[tuple[Sample, Settings]]) -> list[Fitted]:
+    """LIBSVM fits run side by side. LIBLINEAR's cannot: they share one random generator."""
+    work = 0 if _by_liblinear(examples, jobs[0][1]) else len(examples.target) ** 2
+    with one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # about LIBLINEAR's last digits; it is scored as it is
+        return in_parallel(lambda job: _fit(examples, *jobs[job]), len(jobs), work)
+
+
+def _by_liblinear(examples: Examples, settings: Settings) -> bool:
+    return settings.kernel == "linear" and len(examples.target) > MOST_EXACT_ROWS
+
+
+def _fit(examples: Examples, sample: Sample, settings: Settings) -> Fitted:
     target = examples.target[sample.rows]
     if target.min() < target.max():
         return Machine(examples, sample, settings)
@@ -33,12 +46,10 @@ class Machine:
         target = examples.target[sample.rows]
         self.scale = None if examples.classes else Scale(target, mass)
         self.machine = _machine(examples, settings, settings.gamma or 1 / (self.prepare.spread or 1))
-        with one_thread(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # LIBLINEAR's last digits; its model is scored anyway
-            points = self.prepare(examples.columns, sample.rows)
-            self.machine.fit(points, target if self.scale is None else self.scale(target), sample_weight=mass)
+        points = self.prepare(examples.columns, sample.rows)
+        self.machine.fit(points, target if self.scale is None else self.scale(target), sample_weight=mass)
 
-    def answer(self, columns: Sequence[Column], rows: Codes) -> Answers:
+    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
         points = self.prepare(columns, rows)
         with one_thread():
             if self.scale is not None:
@@ -50,7 +61,7 @@ class Machine:
 
 
 def _machine(examples: Examples, settings: Settings, gamma: float) -> Any:
-    if settings.kernel == "linear" and len(examples.target) > MOST_EXACT_ROWS:
+    if _by_liblinear(examples, settings):
         if examples.classes:
             return LinearSVC(C=settings.cost, loss="hinge", random_state=0)
         return LinearSVR(C=settings.cost, epsilon=0.1, random_state=0)

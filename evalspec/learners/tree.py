@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
-from evalspec.learners.coding import in_parallel
 from evalspec.learners.examples import Answers, Column, is_nominal, likeliest
 from evalspec.learners.forest import Forest
+from evalspec.learners.parallel import in_parallel
 from evalspec.learners.runs import ranges
 
 AT_ONCE = 1 << 19  # rows × features, rows × classes, or shares of rows
@@ -35,11 +35,12 @@ class Tree(Struct, frozen=True):
     classes: int
     positive: int | None
 
-    def answer(self, columns: Sequence[Column], rows: Codes, *, labels_only: bool = False) -> Answers:
+    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
         forest = self.forest
         prediction = np.zeros(len(rows), dtype=forest.summary.value.dtype)
         strayed = np.full(len(rows), -1, dtype=np.int32)
-        smoothed = np.zeros((len(rows), self.classes)) if self.classes and not labels_only else None
+        wanted = self.classes and (probabilities or self.positive is not None)
+        smoothed = np.zeros((len(rows), self.classes)) if wanted else None
 
         def answer_chunk(chunk: slice) -> None:
             size = len(rows[chunk])
@@ -63,6 +64,16 @@ class Tree(Struct, frozen=True):
         if smoothed is None or self.positive is None:
             return Answers(prediction, None, smoothed, strayed)
         return Answers(prediction, smoothed[:, self.positive].copy(), None, strayed)
+
+    def at_nodes(self) -> Answers:
+        """The prediction, and any score, for a row that ends at each node."""
+        summary = self.forest.summary
+        if self.positive is None:
+            return Answers(summary.value)
+        nodes = np.arange(len(summary.value))
+        smoothed = np.zeros((len(nodes), self.classes))
+        self._add_classes(smoothed, Travellers(nodes, nodes, np.ones(len(nodes))), smoothing=1)
+        return Answers(summary.value, smoothed[:, self.positive])
 
     def ends(self, columns: Sequence[Column], rows: Codes) -> Codes:
         """Each row's leaf, or the first test at which its value is missing or has no branch."""

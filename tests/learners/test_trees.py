@@ -5,7 +5,7 @@ import pytest
 from msgspec import structs
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from evalspec.learners import coding, entries, search, tree
+from evalspec.learners import entries, parallel, search, tree
 from evalspec.learners.examples import Examples, Sample, Settings, is_nominal
 from evalspec.learners.fitting import Trainer
 from evalspec.learners.pruning import expected_errors
@@ -127,7 +127,7 @@ def test_threads_change_no_bit(monkeypatch):
     examples = smooth_examples(0, 70_000, 2, missing=0.02, weighted=True)
     results = []
     for threads in (1, 3):
-        monkeypatch.setattr(coding, "default_threads", lambda threads=threads: threads)
+        monkeypatch.setattr(parallel, "default_threads", lambda threads=threads: threads)
         model = fit(examples, Settings(kind="id3", max_depth=6))
         results.append((outline(model), answers(model, examples).probabilities.tobytes()))
     assert results[0] == results[1]

@@ -1,7 +1,5 @@
 """What a reviewer would say of how the learners were validated."""
 
-from typing import Literal
-
 import numpy as np
 
 from evalspec.arrays import Floats
@@ -14,7 +12,7 @@ from evalspec.learners.examples import Answers, Sample
 from evalspec.record import Estimate, Finding, finding
 
 OVERFIT_MARGIN = 0.15  # above the upper end of the held-out interval
-STRAY_SHARE = 0.01  # of the scored rows; any large tree sends a few to a branch that it lacks
+STRAY_SHARE = 0.01  # of the scored rows
 MOST_NAMED = 5
 
 
@@ -60,43 +58,49 @@ def rare_class(table: Table, block: Block, validation: Validation, split: Split)
         assert block.truth is not None
         return np.bincount(block.truth[sample.rows].astype(np.intp), sample.count, len(table.classes)).astype(float)
 
-    training = rows_by_class(split.final)
-    if validation.kind == "folds":
-        folds = len(split.fold_names)
-        rare = ((training > 0) & (training < folds)).nonzero()[0]
-        named = _some(
-            [f'"{table.classes[code]}" ({training[code]:.0f})' for code in rare[training[rare].argsort(kind="stable")]]
-        )
+    training, folds = rows_by_class(split.final), len(split.fold_names)
+    rare = [code for code in training.argsort(kind="stable") if 0 < training[code] < folds]
+    if validation.kind == "folds" and rare:
         return [
             finding(
                 "rare_class",
                 "Some of the {folds} folds hold no row of a class that has fewer rows than that: {classes}.",
                 folds=str(folds),
-                classes=named,
+                classes=_some([f'"{table.classes[code]}" ({training[code]:.0f})' for code in rare]),
             )
-        ][: len(rare)]
-    absent = ((training == 0) & (rows_by_class(split.scored) > 0)).nonzero()[0]
-    return [
-        finding(
-            "rare_class",
-            "No learner can predict a class that is among the scored rows but not the training rows: {classes}.",
-            classes=_some([f'"{table.classes[code]}"' for code in absent]),
-        )
-    ][: len(absent)]
+        ]
+    if len(absent := ((training == 0) & (rows_by_class(split.scored) > 0)).nonzero()[0]):
+        return [
+            finding(
+                "rare_class",
+                "No learner can predict a class that is among the scored rows but not the training rows: {classes}.",
+                classes=_some([f'"{table.classes[code]}"' for code in absent]),
+            )
+        ]
+    return []
 
 
-def unseen_value(
-    pupil: Pupil, answers: Answers, of: Literal["scored", "new", "cases"], count: Floats | None = None
-) -> list[Finding]:
+def unseen_in_scored_rows(pupil: Pupil, answers: Answers, split: Split) -> list[Finding]:
+    """Any large tree sends a few rows to a branch that it lacks. Many are worth a word, as is a wholly new label."""
+    if answers.strayed is None or answers.strayed.max() < 0:
+        return []
+    rows, columns = split.scored.rows, pupil.examples.columns
+    if np.average(answers.strayed >= 0, weights=split.scored.count) < STRAY_SHARE and all(
+        np.isin(columns[feature][rows[answers.strayed == feature]], columns[feature][split.final.rows]).all()
+        for feature in np.bincount(answers.strayed + 1)[1:].nonzero()[0].tolist()
+    ):
+        return []
+    return unseen_value(pupil, answers, count=split.scored.count)
+
+
+def unseen_value(pupil: Pupil, answers: Answers, *, count: Floats | None = None, cases: bool = False) -> list[Finding]:
     if answers.strayed is None or not (strayed := answers.strayed >= 0).any():
         return []
     by_feature = np.bincount(answers.strayed[strayed], None if count is None else count[strayed])
-    rows, total = by_feature.sum(), len(strayed) if count is None else count.sum()
-    if of == "scored" and rows < STRAY_SHARE * total:
-        return []
     names = [pupil.features[feature].name for feature in np.argsort(-by_feature, kind="stable") if by_feature[feature]]
-    values = {"rows": f"{rows:,.0f}", "total": f"{total:,.0f}", "features": _some(names)}
-    if of == "cases":
+    total = len(strayed) if count is None else count.sum()
+    values = {"rows": f"{by_feature.sum():,.0f}", "total": f"{total:,.0f}", "features": _some(names)}
+    if cases:
         return [
             finding(
                 "unseen_value",

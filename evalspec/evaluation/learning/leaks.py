@@ -7,7 +7,7 @@ import numpy as np
 from evalspec.arrays import Codes
 from evalspec.data.table import Block, Feature, Table
 from evalspec.evaluation.learning.rows import columns_of
-from evalspec.evaluation.learning.splits import Split
+from evalspec.evaluation.learning.splits import Split, spanning_clusters
 from evalspec.learners.examples import Column, Sample, is_missing, is_nominal
 from evalspec.learners.runs import Array, starts_of
 from evalspec.record import Finding, finding
@@ -41,6 +41,15 @@ def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split)
                 "would give; remove the copies, or declare a cluster.",
                 copies=f"{copies:,}",
                 rows=f"{len(split.scored.rows):,}",
+            )
+        )
+    if block.held_out is not None and (spanning := spanning_clusters(block, block.held_out.view(np.int8))):
+        found.append(
+            finding(
+                "leak",
+                "{clusters} of the clusters have both rows that were learned from and rows that are scored, so these "
+                "figures may overstate how the learners do on new clusters.",
+                clusters=f"{spanning:,}",
             )
         )
     return found

@@ -3,11 +3,12 @@
 import numpy as np
 from msgspec import Struct, structs
 
+from evalspec.data.new_rows import NewRows, case_rows
 from evalspec.data.table import Table
 from evalspec.evaluation.learning import findings
 from evalspec.evaluation.learning.leaks import leaks
 from evalspec.evaluation.learning.learned import Learned
-from evalspec.evaluation.learning.predict import NewRows, predict_cases
+from evalspec.evaluation.learning.predict import predict_cases
 from evalspec.evaluation.learning.pupil import Pupil
 from evalspec.evaluation.learning.rows import only_block, outputs_of, taken, with_block
 from evalspec.evaluation.learning.splits import CROSS_VALIDATION, Split, detail_of, split_for
@@ -43,17 +44,12 @@ def learn(spec: Spec, table: Table) -> Learned:
     folds = max(len(split.fold_names), 1) if learners else 0
     for learner in learners:
         Pupil(spec, table, block, learner).check(split.final, folds)
-    cases = None
-    if spec.cases and learners:
-        from evalspec.data.new_rows import case_rows
-
-        cases = case_rows(spec, table)
+    cases = case_rows(spec, table) if spec.cases and learners else None
     outcomes = {}
     for learner in learners:
         pupil = Pupil(spec, table, block, learner)
         with pupil.learning():
             outcomes[learner.name] = _outcome(pupil, split, cases)
-        del pupil  # with its coded features
 
     found = []
     if learners:
@@ -95,10 +91,11 @@ def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:
     if isinstance(final, Tree):
         own = answers
         if split.plan is not None:
-            own = final.answer(pupil.examples.columns, split.final.rows, labels_only=settings.threshold is None)
-            own = decided(own, settings, pupil.table.positive)
+            own = pupil.answer(final, settings, split.final.rows, probabilities=False)
         training_score = _training_score(pupil, split.final, own.prediction)
-        tree = Wording(pupil.table, pupil.features, final.forest).tree(training_score if pupil.table.classes else None)
+        accuracy = training_score if pupil.table.classes else None
+        verdicts = decided(final.at_nodes(), settings, pupil.table.positive).prediction
+        tree = Wording(pupil.table, pupil.features, final.forest).tree(verdicts, accuracy)
     predictions, found = ([], []) if final is None or cases is None else predict_cases(pupil, final, settings, cases)
     results = ModelResults(
         kind=learner.kind,
@@ -110,7 +107,7 @@ def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:
         tuning=choice.tuning,
         tree=tree,
     )
-    found = findings.unseen_value(pupil, answers, "scored", split.scored.count) + found
+    found = findings.unseen_in_scored_rows(pupil, answers, split) + found
     return _Outcome(answers, results, training_score, predictions, found)
 
 

@@ -1,14 +1,13 @@
 """A final model's answers for new rows: `predict { }` and `evalspec predict`."""
 
-from typing import Protocol
-
 import numpy as np
 from msgspec import Struct
 
+from evalspec.data.new_rows import NewRows
 from evalspec.data.table import Outputs, Table
 from evalspec.evaluation.learning.findings import unseen_value
 from evalspec.evaluation.learning.pupil import Pupil
-from evalspec.evaluation.learning.rows import HasFeatures, all_rows, columns_of, only_block, outputs_of
+from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, outputs_of
 from evalspec.evaluation.learning.splits import CROSS_VALIDATION, split_for
 from evalspec.evaluation.learning.training import choose
 from evalspec.evaluation.learning.trees import Wording
@@ -16,11 +15,6 @@ from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Fitted, Settings, is_missing
 from evalspec.learners.tree import Tree
 from evalspec.record import Finding, Prediction
-
-
-class NewRows(HasFeatures, Protocol):
-    @property
-    def rows(self) -> int: ...
 
 
 class Predicted(Struct, frozen=True):
@@ -41,7 +35,7 @@ def predict_rows(spec: Spec, table: Table, new_rows: NewRows, model_name: str) -
         settings = choose(pupil, training, record=False).settings
         model = pupil.trainer.fit(training, settings)
     answers = pupil.answer(model, settings, np.arange(new_rows.rows), new_rows)
-    return Predicted(outputs_of(answers), unseen_value(pupil, answers, "new"))
+    return Predicted(outputs_of(answers), unseen_value(pupil, answers))
 
 
 def predict_cases(
@@ -62,7 +56,7 @@ def predict_cases(
                 probabilities=_probabilities(pupil, answers, place),
             )
         )
-    return predictions, unseen_value(pupil, answers, "cases")
+    return predictions, unseen_value(pupil, answers, cases=True)
 
 
 def _probabilities(pupil: Pupil, answers: Answers, place: int) -> dict[str, float]:

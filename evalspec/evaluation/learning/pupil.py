@@ -41,9 +41,17 @@ class Pupil:
         self.trials = [dict(zip(learner.tries, values, strict=True)) for values in product(*learner.tries.values())]
         self.candidates = [_settings(learner, trial) for trial in self.trials]
 
-    def answer(self, model: Fitted, settings: Settings, rows: Codes, new: HasFeatures | None = None) -> Answers:
+    def answer(
+        self,
+        model: Fitted,
+        settings: Settings,
+        rows: Codes,
+        new: HasFeatures | None = None,
+        *,
+        probabilities: bool = True,
+    ) -> Answers:
         columns = self.examples.columns if new is None else columns_of(new, self.features)
-        return decided(model.answer(columns, rows), settings, self.table.positive)
+        return decided(model.answer(columns, rows, probabilities=probabilities), settings, self.table.positive)
 
     def options(self, settings: Settings) -> dict[str, float | str]:
         """Those in force, defaults included."""

@@ -9,7 +9,7 @@ from evalspec.arrays import Codes
 from evalspec.data.table import Block, Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation.learning.rows import all_rows
-from evalspec.language.spec import Learner, Spec, Validation
+from evalspec.language.spec import Spec, Validation
 from evalspec.learners.examples import Sample
 from evalspec.learners.folds import Dealer, Plan, held_rows, whole_rows
 from evalspec.learners.runs import number_keys
@@ -52,7 +52,6 @@ def split_for(spec: Spec, table: Table, block: Block, validation: Validation) ->
     if validation.kind == "by":
         return _by_column(spec, table, block, validation)
     if block.held_out is not None:
-        _check_held_out(spec, block, validation)
         plan = held_rows(everything, block.held_out)
     else:
         dealer = dealer_for(spec, table, block, everything)
@@ -92,38 +91,23 @@ def _by_column(spec: Spec, table: Table, block: Block, validation: Validation) -
     name = validation.column.name
     codes, labels = block.labels[name], table.labels[name]
     if lacking := int((codes < 0).sum()):
-        message = f'"{name}" is missing in {lacking:,} of the rows, which so belong to no fold'
+        message = f'"{name}" is missing in {lacking:,} of the rows, which would belong to no fold'
         raise _refusal(validation, message, f"fill it in, or keep only the rows where {name} is not missing")
     found, fold = number_keys(codes, len(labels))
     if len(found) < 2:
         message = f'"{name}" is "{labels[found[0]]}" in every row, which leaves no rows to learn from'
         raise _refusal(validation, message, "name a column with two values or more")
-    _check_clusters_whole(spec, block, fold, validation)
+    if spec.cluster is not None and (spanning := spanning_clusters(block, fold)):
+        message = f'{spanning:,} of the clusters in "{spec.cluster.name}" have more than one "{name}"'
+        hint = "a cluster never spans folds; `validate folds` keeps clusters whole"
+        raise _refusal(validation, message, hint)
     return crossed(whole_rows(all_rows(block), fold), [labels[code] for code in found])
 
 
-def _check_held_out(spec: Spec, block: Block, validation: Validation) -> None:
-    assert block.held_out is not None
-    if not block.held_out.any():
-        raise _refusal(validation, "this `validate` leaves no rows to score")
-    if spec_learns(spec):
-        if block.held_out.all():
-            raise _refusal(validation, "this `validate` scores every row, which leaves no rows to learn from")
-        _check_clusters_whole(spec, block, block.held_out.astype(np.int8), validation)
-
-
-def _check_clusters_whole(spec: Spec, block: Block, side: Codes, validation: Validation) -> None:
-    if block.cluster is None or spec.cluster is None:
-        return
+def spanning_clusters(block: Block, side: Codes) -> int:
+    """How many clusters have rows on more than one side."""
+    if block.cluster is None:
+        return 0
     one_side = np.zeros(block.rows, dtype=side.dtype)
     one_side[block.cluster] = side
-    if spanning := len(np.unique(block.cluster[one_side[block.cluster] != side])):
-        message = (
-            f'{spanning:,} of the clusters in "{spec.cluster.name}" would have rows both learned from and scored, '
-            "and a cluster never spans folds"
-        )
-        raise _refusal(validation, message, "use `validate folds` or `validate holdout`, which keep clusters whole")
-
-
-def spec_learns(spec: Spec) -> bool:
-    return any(isinstance(model, Learner) for model in spec.models)
+    return len(np.unique(block.cluster[one_side[block.cluster] != side]))

@@ -8,6 +8,7 @@ import numpy as np
 from evalspec import record
 from evalspec.data.table import Feature, Table
 from evalspec.learners.forest import Forest
+from evalspec.learners.runs import Array
 
 MOST_NODES = 2000
 
@@ -44,7 +45,7 @@ class Wording:
             return f"{feature.name} = {self.table.labels[feature.name][branch]}"
         return comparison(feature.name, branch, self.forest.threshold[parent])
 
-    def tree(self, training_accuracy: float | None) -> record.Tree:
+    def tree(self, predictions: Array, training_accuracy: float | None) -> record.Tree:
         forest = self.forest
         nodes = forest.reachable().nonzero()[0]
         ids = {node: place for place, node in enumerate(nodes[:MOST_NODES].tolist())}
@@ -57,7 +58,7 @@ class Wording:
             depth=int(forest.depths()[nodes[-1]]),
             training_accuracy=training_accuracy,
             impurity=forest.measure,
-            nodes=[self._node(node, ids) for node in ids],
+            nodes=[self._node(node, ids, predictions) for node in ids],
             importance={
                 self.features[feature].name: float(importance[feature] / importance.sum())
                 for feature in np.argsort(-importance, kind="stable")
@@ -65,7 +66,7 @@ class Wording:
             },
         )
 
-    def _node(self, node: int, ids: dict[int, int]) -> record.Node:
+    def _node(self, node: int, ids: dict[int, int], predictions: Array) -> record.Node:
         forest, summary, classes = self.forest, self.forest.summary, self.table.classes
         tests = forest.feature[node] >= 0
         impurity = float(summary.impurity[node])
@@ -75,7 +76,7 @@ class Wording:
             id=ids[node],
             parent=ids[int(forest.parent[node])] if node else None,
             rows=amount(float(summary.size[node])),
-            prediction=classes[summary.value[node]] if classes else float(summary.value[node]),
+            prediction=classes[predictions[node]] if classes else float(predictions[node]),
             feature=self.feature(node).name if tests else None,
             threshold=_threshold(forest.threshold[node]) if tests else None,
             condition=self.condition(node) if node else None,

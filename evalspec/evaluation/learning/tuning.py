@@ -13,8 +13,8 @@ from evalspec.evaluation.learning.pupil import INNER_FOLDS, Pupil
 from evalspec.evaluation.learning.rows import Pool, outputs_of, taken, with_block
 from evalspec.evaluation.learning.splits import Split, crossed, dealer_for
 from evalspec.language.expressions import references
-from evalspec.language.supply import headline, supplies
-from evalspec.learners.examples import Answers, Sample
+from evalspec.language.supply import headline, needs, supplies
+from evalspec.learners.examples import Answers, Fitted, Sample, Settings
 from evalspec.metrics.catalogue import METRICS
 from evalspec.record import Trial, Tuning
 
@@ -36,6 +36,8 @@ class Tuner:
             raise pupil.refusal("has a `try`, but can supply none of the listed metrics", "list one that it can")
         self.ref = usable[0]
         self.better = None if self.ref.metric in spec.formulas else METRICS[self.ref.metric].better
+        parts = references(self.ref, spec.formulas)
+        self.needs_probabilities = any(needs(spec, part) in ("score", "probability") for part in parts)
         self.bare = structs.replace(pupil.block, outputs={}, labels={}, numbers={})
 
     def choices(self, trainings: Iterable[Sample], advance: Callable[[], None]) -> Iterator[tuple[int, Scores]]:
@@ -47,7 +49,7 @@ class Tuner:
             pools = [Pool(len(split.scored.rows)) for _ in pupil.candidates]
             for places, models in zip(split.folds(), fitted, strict=False):
                 for pool, model, settings in zip(pools, models, pupil.candidates, strict=True):
-                    pool.add(places, pupil.answer(model, settings, split.scored.rows[places]))
+                    pool.add(places, self._answer(model, settings, split.scored.rows[places]))
                 advance()
             block = self._block(split.scored, split.fold)
             scores = [self._score(block, pool.answers()) for pool in pools]
@@ -57,7 +59,7 @@ class Tuner:
         pupil, block = self.pupil, self._block(training, None)
         (models,) = pupil.trainer.fit_each([training], pupil.candidates)
         trials = [
-            Trial(options, self._score(block, pupil.answer(model, settings, training.rows)), score)
+            Trial(options, self._score(block, self._answer(model, settings, training.rows)), score)
             for options, model, settings, score in zip(pupil.trials, models, pupil.candidates, held_out, strict=True)
         ]
         return Tuning(self.ref.name, trials)
@@ -71,6 +73,9 @@ class Tuner:
                 f"cannot `try` anything with only one {unit} to learn from", "give the option one value"
             )
         return crossed(dealer.folds(INNER_FOLDS))
+
+    def _answer(self, model: Fitted, settings: Settings, rows: Codes) -> Answers:
+        return self.pupil.answer(model, settings, rows, probabilities=self.needs_probabilities)
 
     def _block(self, sample: Sample, fold: Codes | None) -> Block:
         return structs.replace(taken(self.bare, sample), fold=fold)
@@ -101,6 +106,6 @@ class Tuner:
         assert truth is not None
         if table.positive is not None:
             return Answers(truth, score=(truth == table.positive).astype(np.float64))
-        if table.classes:
+        if table.classes and self.needs_probabilities:
             return Answers(truth, probabilities=np.equal.outer(truth, np.arange(len(table.classes))).astype(np.float64))
         return Answers(truth)
