@@ -9,8 +9,8 @@ from evalspec.data.survey import SurveyedColumn
 from evalspec.metrics.declaration import Task
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]+")
-_PREDICTION = re.compile(r"preds?|predict(ed|ions?)?|y?hat|ypred|forecasts?|fitted|estimated?|guess|.*ทำนาย.*")
-_ANSWER = re.compile(r"answer|output|model|p")  # also ordinary words, so they count only where labels confirm it
+_PREDICTION = re.compile(r"preds?|predict(ed|ions?)?|yhat|ypred|forecasts?|fitted|.*ทำนาย.*")
+_ANSWER = re.compile(r"p|y hat|estimate|guess|(\w+ )?answer|output|model (.|v? ?[0-9]+|output)")  # whole names: as words they are common
 _PROBABILITY = re.compile(r"probs?|probas?|probability|probabilities|pd|scores?|risk|.*น่าจะเป็น.*")
 _SCORE = re.compile(r"scores?|logits?")
 _BESIDE_SCORE = re.compile(r"y|model|decision|raw|[a-z]|v?[0-9]+")  # `credit_score` is more likely a feature
@@ -34,7 +34,7 @@ def guess_models(
     """`columns` are all but the target."""
     columns = [column for column in columns if column.distinct]
     if task == "regression":
-        return [Guess(each) for each in columns if each.kind == "number" and _is_named(each, _PREDICTION)]
+        return [Guess(each) for each in columns if each.kind == "number" and _is_answer(each)]
     predictions = [each for each in columns if _predicts_labels(each, classes)]
     rest = [each for each in columns if each.kind == "number" and each not in predictions]
     if positive is None:
@@ -58,11 +58,19 @@ def _is_named(column: SurveyedColumn, *patterns: re.Pattern[str]) -> bool:
     return any(pattern.fullmatch(word) for word in _words(column.name) for pattern in patterns)
 
 
+def _is_answer(column: SurveyedColumn) -> bool:
+    return _is_named(column, _PREDICTION) or bool(_ANSWER.fullmatch(" ".join(_words(column.name))))
+
+
+def _is_probability(column: SurveyedColumn) -> bool:
+    return _words(column.name)[:1] == ["p"] or _is_named(column, _PROBABILITY) or _is_answer(column)
+
+
 def _predicts_labels(column: SurveyedColumn, classes: Sequence[str]) -> bool:
     labels = set(column.labels)
     # Stray answers may stand among the classes; but among fractions, a 0 or a 1 is a confident probability.
     has_fractions = column.kind == "number" and any("." in label for label in labels)
-    return not has_fractions and bool(labels & set(classes)) and _is_named(column, _PREDICTION, _ANSWER)
+    return not has_fractions and bool(labels & set(classes)) and _is_answer(column)
 
 
 def _is_share(column: SurveyedColumn) -> bool:
@@ -77,7 +85,7 @@ def _binary_score(column: SurveyedColumn, classes: Sequence[str], positive: str)
     if about not in (None, positive) or (about is None and {"neg", "negative", "not", "no"} & set(words)):
         return None
     is_class = about is not None and words == _words(about)
-    if _is_share(column) and (is_class or words[:1] == ["p"] or _is_named(column, _PREDICTION, _PROBABILITY)):
+    if _is_share(column) and (is_class or _is_probability(column)):
         if not _is_named(column, _SCORE):
             return Guess(probability=column) if column.distinct > 2 or set(column.labels) - {"0", "1"} else None
         return Guess(score=column)
@@ -97,7 +105,7 @@ def _class_probabilities(columns: Sequence[SurveyedColumn], classes: Sequence[st
         before, found, after = name.rpartition(classes[0])
         group = {label: shares.get(before + label + after) for label in classes}
         complete = {label: column for label, column in group.items() if column}
-        is_named = name == found or _is_named(shares[name], _PREDICTION, _PROBABILITY, _ANSWER)
+        is_named = name == found or _is_probability(shares[name])
         if found and is_named and len(complete) == len(classes):
             groups.append(complete)
     return groups

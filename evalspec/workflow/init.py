@@ -147,7 +147,7 @@ def _learners(found: Survey, others: Sequence[SurveyedColumn], task: Task) -> It
     unusable = [column.name for column in others if column.kind in ("mixed", "date") or not column.distinct]
     yield "# No column looks like a model's output, so a tree is learned here. If one is, write instead:"
     yield "# model mine { prediction COLUMN }"
-    if len(unusable) == len(others):
+    if all(column.name in unusable or _names_rows(column, found.rows) for column in others):
         yield "model simplest = majority"
         return
     yield f"model tree = {'id3' if task == 'regression' else 'c45'} {{"
@@ -161,6 +161,11 @@ def _learners(found: Survey, others: Sequence[SurveyedColumn], task: Task) -> It
     yield "baseline simplest"
     is_large = not found.whole or found.rows > _MOST_ROWS_FOR_FOLDS
     yield f"validate {'holdout 0.3' if is_large else 'folds 10'} # score each model on rows that it did not see"
+
+
+def _names_rows(column: SurveyedColumn, rows: int) -> bool:
+    """`features all` leaves such a column out."""
+    return rows >= 20 and (column.counts_rows or (column.kind == "label" and 2 * column.distinct > rows))
 
 
 def _ideas(task: Task, models: Sequence[Guess], others: Sequence[SurveyedColumn]) -> Iterator[str]:

@@ -65,7 +65,8 @@ def _entry(metric: Metric) -> str:
 
 def _find(name: str) -> Metric:
     bare = name.partition("(")[0].strip().lower()
-    if metric := METRICS.get(ALIASES.get(bare, bare)):
+    metric: Metric | None = METRICS.get(ALIASES.get(bare, bare))
+    if metric:
         return metric
     hint = did_you_mean(bare, [*METRICS, *ALIASES]) or "`evalspec metrics` lists them"
     raise EvalspecError(Diagnostic(f'unknown metric "{name}"', hint=hint))

@@ -72,13 +72,13 @@ def test_class_probabilities_are_found(started):
     ("columns", "option", "task", "kinds"),
     [
         ({"y": SIZES, "forecast": SHARES}, "", "regression", ["columns"]),
-        ({"y": SIZES, "x": SHARES}, "", "regression", ["id3", "majority"]),
+        ({"y": SIZES, "estimated_salary": SHARES}, "", "regression", ["id3", "majority"]),
         ({"y": [1, 2, 3] * 10, "x": SHARES}, "", "multiclass", ["c45", "majority"]),
         ({"y": [1, 2, 3] * 10, "x": SHARES}, "--task regression", "regression", ["id3", "majority"]),
         ({"y": [1, 2, 3] * 10, "pred": [1, 2, 4] * 10}, "", "multiclass", ["columns"]),
         ({"y": [1, 2, 3] * 10, "pred": SHARES}, "", "regression", ["columns"]),
         ({"y": [True, False] * 15, "all": SIZES}, "--positive TRUE", "binary", ["c45", "majority"]),
-        ({"y": ["a", "b", "c"] * 10}, "", "multiclass", ["majority"]),
+        ({"y": ["a", "b", "c"] * 10, "id": range(30)}, "", "multiclass", ["majority"]),
     ],
 )
 def test_the_task_and_the_fallback_learner(columns, option, task, kinds, started):
