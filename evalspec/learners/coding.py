@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
-from evalspec.learners.examples import Examples, is_missing, is_nominal
+from evalspec.learners.examples import Examples, is_nominal
 from evalspec.learners.parallel import in_parallel
-from evalspec.learners.runs import lengths_of, starts_of
+from evalspec.learners.runs import lengths_of, sorted_numbers, starts_of
 
 FEW_VALUES = 256
 
@@ -31,14 +31,10 @@ class Coded:
         if self.nominal[feature]:
             np.add(column, 1, out=codes, dtype=np.int32, casting="unsafe")
             return np.empty(0, dtype=np.int32)
-        missing = is_missing(column)
-        if missing.any():  # NaN would take the sort off its fast path
+        order, values = sorted_numbers(column)
+        if len(order) < self.rows:
             codes[:] = 0
-            known = (~missing).nonzero()[0]
-            order = known[column[known].argsort()]
-        else:
-            order = column.argsort()
-        starts = starts_of(column[order])
+        starts = starts_of(values)
         codes[order] = np.arange(1, len(starts) + 1, dtype=np.int32).repeat(lengths_of(starts, len(order)))
         holders: Codes = order[starts].astype(np.int32)
         return holders

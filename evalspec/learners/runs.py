@@ -74,6 +74,30 @@ def order_of(keys: Array, space: int) -> Codes:
     return packed.astype(np.intp, copy=False)
 
 
+def sorted_numbers(numbers: Floats) -> tuple[Codes, Floats]:
+    """The positions of the numbers that are not NaN, in order of value, and those values.
+
+    Here too positions ride in the low bits; what that puts out of order is mended by a second, quick sort.
+
+    >>> sorted_numbers(np.array([1 + 2**-52, np.nan, -3, 1, -0.5]))[0].tolist()
+    [2, 4, 3, 0]
+    """
+    low_bits = (1 << bits(len(numbers))) - 1
+    packed = numbers.view(np.int64) & ~low_bits
+    packed |= np.arange(len(numbers))
+    if (missing := np.isnan(numbers)).any():
+        packed = packed[~missing]
+    packed.sort()
+    negative = packed.searchsorted(0)
+    packed[:negative] = packed[:negative][::-1]
+    packed &= low_bits
+    values = numbers[packed]
+    if (values[1:] >= values[:-1]).all():
+        return packed, values
+    mended = values.argsort(kind="stable")
+    return packed[mended], values[mended]
+
+
 def tally(keys: Array, space: int, columns: Sequence[Array | None]) -> tuple[Array, list[Array]]:
     """The distinct keys in order, and each column's sum for each; a column of None counts them.
 
