@@ -102,7 +102,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     spellings = {name[:_LONGEST_SOURCE].casefold(): name for name in known}
-    matches = get_close_matches(word[:_LONGEST_SOURCE].casefold(), spellings, n=1, cutoff=0.7)
+    matches = get_close_matches(word[:_LONGEST_SOURCE].casefold(), spellings, n=1, cutoff=0.65)
     return spellings[matches[0]] if matches else None
 
 

@@ -14,8 +14,9 @@ def check_agreement(spec: Spec, places: Places, problems: Problems) -> None:
     _check_classes(spec, places, problems)
     _check_repeats(spec, problems)
     _check_features(spec, problems)
+    _check_model_names(spec, places, problems)
     if not problems.doubts("model"):
-        _check_models(spec, places, problems)
+        _check_models_serve(spec, places, problems)
     if spec.target is None and not problems.doubts("target"):
         _check_without_truth(spec, problems)
 
@@ -82,18 +83,29 @@ def _check_features(spec: Spec, problems: Problems) -> None:
                 problems.add(f'"{column.name}" is the target, so it cannot be a feature', column.at, "leave it out")
 
 
-def _check_models(spec: Spec, places: Places, problems: Problems) -> None:
-    models = {model.name: model for model in spec.models}
-    if spec.baseline is not None and spec.baseline not in models:
+def _check_model_names(spec: Spec, places: Places, problems: Problems) -> None:
+    names = {model.name for model in spec.models}
+    if spec.baseline is not None and spec.baseline not in names:
         unknown_model(spec.baseline, places["baseline"], spec, problems)
     for explanation in spec.explanations:
-        if explanation.model not in models:
+        if explanation.model not in names:
             unknown_model(explanation.model, explanation.at, spec, problems)
-        elif outputs(spec, models[explanation.model]).isdisjoint({"labels", "numbers"}):
+
+
+def _check_models_serve(spec: Spec, places: Places, problems: Problems) -> None:
+    """Some model must give what `explain`, `predict` and `curves` work on."""
+    given = {model.name: outputs(spec, model) for model in spec.models}
+    for explanation in spec.explanations:
+        if explanation.model in given and given[explanation.model].isdisjoint({"labels", "numbers"}):
             message = f'without a threshold, "{explanation.model}" has no errors to explain'
             problems.add(message, explanation.at, "add one to the model, such as: threshold 0.5")
-    if spec.cases and models and not any(isinstance(model, Learner) for model in spec.models):
+    if spec.cases and given and not any(isinstance(model, Learner) for model in spec.models):
         problems.add("predict needs a model that is learned here", spec.cases[0].at, "add: model tree = id3")
+    has_truth = spec.target is not None or problems.doubts("target")
+    for curve in spec.report.curves if given else ():
+        needed = "probability" if curve == "decision" else "score"
+        if not (spec.task == "binary" and has_truth and any(needed in supplied for supplied in given.values())):
+            problems.add(f"the {curve} curve needs a binary task, a target and a {needed}", places["report"])
 
 
 def _check_without_truth(spec: Spec, problems: Problems) -> None:

@@ -42,8 +42,7 @@ def check(sources: Sources, *, needs_data: bool) -> Spec:
     problems.raise_any()
 
     params = {name: value_of(token) for name, token in values.items()}
-    overridden = {name: value_of(own[name]) for name in params if name in sources.overrides and name in own}
-    overridden = {name: value for name, value in overridden.items() if value != params[name]}
+    overridden = {name: value_of(token) for name, token in own.items() if value_of(token) != params[name]}
     return replace(with_groupings(spec), params=params, overridden=overridden)
 
 

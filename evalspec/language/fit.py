@@ -50,9 +50,8 @@ def check_fit(spec: Spec, problems: Problems) -> None:
         fit.check(suggestion.objective, _Setting("suggest"))
         if suggestion.constraint:
             fit.check(suggestion.constraint.expression, _Setting("suggest"))
-    if fit.knows_models and spec.target and not problems.failures:
+    if not problems.failures:
         _check_tuning(spec, problems)
-    if fit.knows_models and not problems.doubts("target", "metrics", "require", "warn", "stability"):
         _check_something_is_measured(spec, problems)
 
 

@@ -112,6 +112,8 @@ class MetricExpressions(Struct):
     def _checked_number(self, item: Item) -> Expression:
         if isinstance(item, Token):
             token = self.context.resolve(item)
+            if token is not item and token.type != "NUMBER":
+                raise Fault(f"expected a number, but {item.text} is {token.text}", item.at)
             return Number(number_of(token), token.at) if token.type == "NUMBER" else self._reference(token)
         parts = item.children
         if item.kind == "group":

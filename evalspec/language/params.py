@@ -113,5 +113,6 @@ def _overridden(own: Token, param: Definition, given: str | float) -> Token:
         return replace(own, text=quoted(text))
     if not _NUMBER.fullmatch(text.strip()):
         raise Fault(f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, "write it as 0.8 or 80%")
-    new = replace(own, text=text.strip())
-    return own if number_of(new) == number_of(own) else new
+    value = number_of(replace(own, text=text.strip()))
+    # Spelled from its value alone, which is all that a record keeps for running again.
+    return own if value == number_of(own) else replace(own, text=repr(value).removesuffix(".0"))

@@ -98,6 +98,8 @@ def _column_model(words: Words, name: str, task: Task | None, folders: Folders) 
     )
     if problems.failures == failures:
         _check_outputs(block, model, task)
+    if problems.failures > failures:
+        problems.doubt("model", f"model {name}")
     return model
 
 

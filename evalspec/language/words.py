@@ -275,17 +275,16 @@ class Block:
         return self._read(statements[0], read) if statements else None
 
     def _read(self, statement: Statement, read: Callable[[Words], T]) -> T | None:
-        def whole() -> T:
+        def whole() -> list[T]:
             words = Words(statement, self.section, self.context)
             value = read(words)
             words.end()
-            return value
+            return [value]
 
-        failures = self.context.problems.failures
-        value = self.context.attempt(whole)
-        if self.context.problems.failures > failures:
-            self._doubt(statement, statement.first.text)
-        return value
+        if found := self.context.attempt(whole):
+            return found[0]
+        self._doubt(statement, statement.first.text)
+        return None
 
     def _doubt(self, statement: Statement, keyword: str) -> None:
         names = [f"{keyword} {item.value}" for item in statement.items[1:2] if isinstance(item, Token)]

@@ -178,7 +178,7 @@ def statements(rng):
         ["explain", "errors", "of", "m", [["max_depth", "2"]]],
         ["predict", [[column, rng.choice(LABELS)] for column in some(rng, COLUMNS)]],
         ["about", [["metric", '"text"'], ["where", "$region"]]],
-        ["report", [["language", "th"], ["signoff", '"A"', ",", '"B"'], ["curves", "gain"]]],
+        ["report", [["language", "th"], ["signoff", '"A"', ",", '"B"'], ["paper", "letter"]]],
     ]
     if task == "binary":
         optional.append(["suggest", "threshold", "maximize", "-", "(", "fn", ")", "subject", "to", "f1", ">", "$limit"])
