@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evalspec.language.change import Change, change
-from evalspec.language.diff_rules import rule_changes
-from evalspec.language.facts import Facts
-from evalspec.language.meanings import Meanings
+from evalspec.language.changes.change import Change, change
+from evalspec.language.changes.facts import Facts
+from evalspec.language.changes.meanings import Meanings
+from evalspec.language.changes.rules import rule_changes
 from evalspec.language.spec import Spec
 
 __all__ = ["Change", "diff_specs"]

@@ -6,9 +6,9 @@ from pathlib import Path
 from evalspec.diagnostics import Diagnostic, Place, SpecError, width
 from evalspec.language.layout import spaced
 from evalspec.language.limits import MOST_BYTES
-from evalspec.language.parser import parse
-from evalspec.language.sources import decode
-from evalspec.language.syntax import VALUES, Statement, Token, tokens
+from evalspec.language.parsing.parser import parse
+from evalspec.language.parsing.syntax import VALUES, Statement, Token, tokens
+from evalspec.language.reading.sources import decode
 
 _WIDTH = 100
 _INDENT = "  "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from evalspec.language.syntax import NAMES, VALUES, Item, Token, is_name_character, tokens
+from evalspec.language.parsing.syntax import NAMES, VALUES, Item, Token, is_name_character, tokens
 
 _READ_AS_KEYWORDS = ("all", "not", "each", "try")
 

@@ -5,12 +5,12 @@ from pathlib import Path
 from types import MappingProxyType
 
 from evalspec.diagnostics import SpecError
-from evalspec.language.checker import check
-from evalspec.language.parser import parse
-from evalspec.language.problems import Problems
-from evalspec.language.sources import Read, Sources, decode, read_bytes, read_source, used_path
+from evalspec.language.checking.checker import check
+from evalspec.language.parsing.parser import parse
+from evalspec.language.parsing.syntax import Token
+from evalspec.language.reading.problems import Problems
+from evalspec.language.reading.sources import Read, Sources, decode, read_bytes, read_source, used_path
 from evalspec.language.spec import Spec
-from evalspec.language.syntax import Token
 
 __all__ = ["load_spec", "read_source", "spec_from_text", "used_files"]
 

@@ -1,8 +1,8 @@
 """Every statement, with an example of its form. Hints and editors' highlighting come from these tables."""
 
 from evalspec.diagnostics import Diagnostic, did_you_mean
+from evalspec.language.parsing.syntax import Token
 from evalspec.language.spec import LearnerKind, Scope
-from evalspec.language.syntax import Token
 
 _READING = {
     "sheet": 'sheet "Results"',

@@ -19,7 +19,7 @@ from evalspec.diagnostics import SpecError
 from evalspec.language.diff import diff_specs
 from evalspec.language.formatter import format_source
 from evalspec.language.load import load_spec
-from evalspec.language.parser import parse
+from evalspec.language.parsing.parser import parse
 from evalspec.language.supply import headline
 from evalspec.language.vocabulary import FORMS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
 from evalspec.metrics.catalogue import METRICS

@@ -80,6 +80,7 @@ def test_easier_one_way_only(strict, loose):
         (RULE, f"{RULE} in each region"),
         (RULE, f"{RULE} for each class"),
         (f"{RULE} with confidence", "require recall >= 0.9"),
+        ("require f1 > lowest(f1) in each g having n > 9", "require f1 > lowest(f1) in each g"),
         ("require mcc * 2 >= -1", "require mcc * 3 >= -1"),
         ("require tp / (fp + 0) >= 1", "require tp / (fp + 1) >= 1"),
         ("metric c = fp; require c <= 1", "metric c = fn; require c <= 1"),

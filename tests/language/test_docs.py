@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from evalspec.language.load import load_spec
-from evalspec.language.parser import parse
+from evalspec.language.parsing.parser import parse
 from evalspec.language.vocabulary import FORMS, LEARNERS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
 
 ROOT = Path(__file__).parents[2]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from evalspec.language.parser import lark_parser
+from evalspec.language.parsing.parser import lark_parser
 from evalspec.language.vocabulary import FORMS, KEYWORDS, LEARNERS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
 
 ROOT = Path(__file__).parents[2]
@@ -38,7 +38,7 @@ def test_every_keyword_of_the_grammar_is_highlighted():
 
 
 def test_every_word_that_a_statement_takes_is_highlighted():
-    readers = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "evalspec/language").glob("*.py"))
+    readers = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "evalspec/language").rglob("*.py"))
     calls = re.findall(r"words\.(?:accept|expect)\(([^)]*)\)", readers)
     taken = {word for call in calls for word in re.findall(r'"(\w+)"', call)}
     assert len(taken) > 20

@@ -6,14 +6,14 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.language.agreement import check_class, unknown_model
+from evalspec.language.checking.agreement import check_class, unknown_model
 from evalspec.language.expressions import inherit, leaves, references
 from evalspec.language.groupings import Yardsticks
 from evalspec.language.layout import quoted
-from evalspec.language.problems import Problems
+from evalspec.language.reading.problems import Problems
+from evalspec.language.reading.words import either
 from evalspec.language.spec import Expression, Learner, MetricRef, Number, Requirement, Spec
 from evalspec.language.supply import headline, is_model_free, needs, outputs, supplies
-from evalspec.language.words import either
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.declaration import Output
 

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from evalspec.diagnostics import Diagnostic, Place, SpecError
 from evalspec.language.limits import MOST_DEPTH, MOST_ERRORS, too_deep
-from evalspec.language.syntax import Braces, Item, Node, NodeKind, Statement, Token, is_name_character, span
-from evalspec.language.syntax_errors import never_closed, unexpected
+from evalspec.language.parsing.errors import never_closed, unexpected
+from evalspec.language.parsing.syntax import Braces, Item, Node, NodeKind, Statement, Token, is_name_character, span
 from evalspec.language.vocabulary import LEARNERS, TOP
 
 _MOST_STACK = 8 * MOST_DEPTH  # no expression within the limit needs more of the parser's stack

@@ -5,9 +5,10 @@ from collections.abc import Callable, Hashable, Iterator
 
 from msgspec import Struct
 
-from evalspec.language.change import Change, Effect, change
-from evalspec.language.meanings import Meanings, Trend
-from evalspec.language.spec import Requirement, Spec
+from evalspec.language.changes.change import Change, Effect, change
+from evalspec.language.changes.meanings import Meanings, Trend
+from evalspec.language.expressions import references
+from evalspec.language.spec import Formula, Requirement, Spec
 
 _STRENGTH = {"unless disproved": 0, "plain": 1, "with confidence": 2}
 _OF_TREND: dict[Trend, Effect] = {1: "easier", 0: "none", -1: "harder", None: "unsure"}
@@ -15,6 +16,7 @@ _OF_TREND: dict[Trend, Effect] = {1: "easier", 0: "none", -1: "harder", None: "u
 
 class _Rule(Struct, frozen=True):
     source: Requirement
+    formulas: dict[str, Formula]
     test: int  # the meaning of its comparison
     shape: int
     sides: frozenset[int]  # their shapes, whichever way round
@@ -71,6 +73,7 @@ def _rules(spec: Spec, meanings: Meanings) -> list[_Rule]:
         test = meanings.operation(source.operator, sides)
         rule = _Rule(
             source,
+            spec.formulas,
             test,
             meanings.shape(test),
             frozenset(map(meanings.shape, sides)),
@@ -115,6 +118,8 @@ def _of_having(old: _Rule, new: _Rule, meanings: Meanings) -> tuple[str, Effect]
     kept: Trend = -1 if old.having is None else 1 if new.having is None else meanings.trend(old.having, new.having)
     if kept == -1:
         return "narrowed", "easier"
-    if kept == 1:  # more slices also widen the intervals of `unless disproved`
-        return "widened", "unsure" if new.source.evidence == "unless disproved" else "harder"
+    if kept == 1:  # more slices also move the extremes, and widen the intervals of `unless disproved`
+        scopes = {ref.scope for side in (new.source.left, new.source.right) for ref in references(side, new.formulas)}
+        has_side_effects = new.source.evidence == "unless disproved" or scopes & {"highest", "lowest"}
+        return "widened", "unsure" if has_side_effects else "harder"
     return "moved to other slices", "unsure"

@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from evalspec.diagnostics import Diagnostic, Place, SpecError
 from evalspec.language.limits import MOST_BYTES, MOST_DEPTH
-from evalspec.language.params import Definition, definitions, in_force
-from evalspec.language.parser import parse
-from evalspec.language.problems import Fault, Problems
+from evalspec.language.parsing.parser import parse
+from evalspec.language.parsing.syntax import Statement, Token, tokens
+from evalspec.language.reading.params import Definition, definitions, in_force
+from evalspec.language.reading.problems import Fault, Problems
+from evalspec.language.reading.words import Block, Context, Words
 from evalspec.language.spec import Source
-from evalspec.language.syntax import Statement, Token, tokens
 from evalspec.language.vocabulary import TOP
-from evalspec.language.words import Block, Context, Words
 
 Read = Callable[[Path], bytes]  # raises OSError
 

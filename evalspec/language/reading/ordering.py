@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from evalspec.diagnostics import Place
-from evalspec.language.problems import Problems
+from evalspec.language.reading.problems import Problems
 
 
 def in_dependency_order(

@@ -7,12 +7,12 @@ from pathlib import Path, PurePosixPath
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from evalspec.language.change import Effect
+from evalspec.language.changes.change import Effect
+from evalspec.language.changes.meanings import Meanings
 from evalspec.language.expressions import references
 from evalspec.language.groupings import Yardsticks, expressions_of, narrowing
 from evalspec.language.layout import quoted
-from evalspec.language.meanings import Meanings
-from evalspec.language.sources import used_path
+from evalspec.language.reading.sources import used_path
 from evalspec.language.spec import (
     Column,
     ColumnModel,

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from evalspec.diagnostics import Diagnostic, did_you_mean
-from evalspec.language.syntax import NAMES, VALUES, Token, is_name_character
+from evalspec.language.parsing.syntax import NAMES, VALUES, Token, is_name_character
 from evalspec.language.vocabulary import FORMS, KEYWORDS, TOP, form_hint, unknown_statement
 
 _MEANT = {

@@ -1,4 +1,4 @@
-"""Checks the names and shapes in metric expressions. Whether a metric suits the task and models is left to fit.py."""
+"""Checks the names and shapes in metric expressions. Whether a metric suits the models is checked later."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -7,14 +7,14 @@ from evalspec.diagnostics import Place, did_you_mean
 from evalspec.language.expressions import leaves
 from evalspec.language.layout import quoted
 from evalspec.language.limits import MOST_DEPTH, too_deep
-from evalspec.language.operators import COMPARISONS, arguments, signed, word
-from evalspec.language.ordering import in_dependency_order
-from evalspec.language.problems import Fault, Reported, mention
+from evalspec.language.parsing.errors import unquoted_run
+from evalspec.language.parsing.syntax import NAMES, Item, Node, Token, span
+from evalspec.language.reading.operators import COMPARISONS, arguments, signed, word
+from evalspec.language.reading.ordering import in_dependency_order
+from evalspec.language.reading.problems import Fault, Reported, mention
+from evalspec.language.reading.words import Block, Context, Words, column_of, label_of, number_of
 from evalspec.language.spec import Expression, Formula, MetricRef, Number, Operation, Scope
-from evalspec.language.syntax import NAMES, Item, Node, Token, span
-from evalspec.language.syntax_errors import unquoted_run
 from evalspec.language.vocabulary import METRIC_FUNCTIONS, SCOPES
-from evalspec.language.words import Block, Context, Words, column_of, label_of, number_of
 from evalspec.metrics.catalogue import ALIASES, METRICS
 from evalspec.metrics.declaration import Metric
 

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from evalspec.diagnostics import did_you_mean
 from evalspec.language.layout import written_name
-from evalspec.language.operators import COMPARISONS, arguments, signed, word
-from evalspec.language.problems import Fault
+from evalspec.language.parsing.syntax import Item, Node, Token, tokens
+from evalspec.language.reading.operators import COMPARISONS, arguments, signed, word
+from evalspec.language.reading.problems import Fault
+from evalspec.language.reading.words import Context, column_of, label_of, number_of
 from evalspec.language.spec import Column, Expression, Formula, Label, Number, Operation
-from evalspec.language.syntax import Item, Node, Token, tokens
 from evalspec.language.vocabulary import ROW_FUNCTIONS
-from evalspec.language.words import Context, column_of, label_of, number_of
 
 # A column is read as whatever its use calls for.
 Kind = Literal["number", "text", "condition", "column"]

@@ -5,9 +5,9 @@ from functools import partial
 from typing import TypeVar
 
 from evalspec.language.labels import canonical
-from evalspec.language.problems import Fault
+from evalspec.language.reading.problems import Fault
+from evalspec.language.reading.words import Block, Words, refuse_repeats
 from evalspec.language.spec import Case, Column, Label, ReportOptions
-from evalspec.language.words import Block, Words, refuse_repeats
 
 T = TypeVar("T")
 

@@ -5,22 +5,28 @@ from pathlib import PurePosixPath
 from msgspec.structs import replace
 
 from evalspec.diagnostics import Place
-from evalspec.language.agreement import check_agreement
-from evalspec.language.fit import check_fit
+from evalspec.language.checking.agreement import check_agreement
+from evalspec.language.checking.fit import check_fit
 from evalspec.language.groupings import with_groupings
 from evalspec.language.limits import MOST_CLASSES
-from evalspec.language.metric_expressions import MetricExpressions
-from evalspec.language.params import in_force, prevailing, value_of
-from evalspec.language.problems import Fault, Problems
-from evalspec.language.read_data import read_data, read_file, read_validation
-from evalspec.language.read_models import read_explanation, read_model
-from evalspec.language.read_report import read_about, read_case, read_report
-from evalspec.language.read_rules import read_fairness, read_requirement, read_slices, read_stability, read_suggestion
-from evalspec.language.row_expressions import RowExpressions
-from evalspec.language.sources import Sources
+from evalspec.language.reading.data import read_data, read_file, read_validation
+from evalspec.language.reading.metric_expressions import MetricExpressions
+from evalspec.language.reading.models import read_explanation, read_model
+from evalspec.language.reading.params import in_force, prevailing, value_of
+from evalspec.language.reading.problems import Fault, Problems
+from evalspec.language.reading.report import read_about, read_case, read_report
+from evalspec.language.reading.row_expressions import RowExpressions
+from evalspec.language.reading.rules import (
+    read_fairness,
+    read_requirement,
+    read_slices,
+    read_stability,
+    read_suggestion,
+)
+from evalspec.language.reading.sources import Sources
+from evalspec.language.reading.words import Block, Context, Words
 from evalspec.language.spec import Label, Learner, MetricRef, Previous, ReportOptions, Spec, Validation
 from evalspec.language.vocabulary import TOP, form_hint
-from evalspec.language.words import Block, Context, Words
 from evalspec.metrics.declaration import Task
 
 _TASKS: tuple[Task, ...] = ("binary", "multiclass", "regression")

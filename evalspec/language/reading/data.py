@@ -9,12 +9,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from evalspec.language.labels import canonical
-from evalspec.language.ordering import in_dependency_order
-from evalspec.language.problems import Fault, mention
-from evalspec.language.row_expressions import RowExpressions
+from evalspec.language.parsing.syntax import NAMES, Item, tokens
+from evalspec.language.reading.ordering import in_dependency_order
+from evalspec.language.reading.problems import Fault, mention
+from evalspec.language.reading.row_expressions import RowExpressions
+from evalspec.language.reading.words import Block, Words, refuse_repeats
 from evalspec.language.spec import Column, Data, Derive, File, Join, Order, Reading, Relabel, Validation
-from evalspec.language.syntax import NAMES, Item, tokens
-from evalspec.language.words import Block, Words, refuse_repeats
 
 Folders = Mapping[str, Path]  # of each spec file, by the path that its places show
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 
 from evalspec.diagnostics import Place, did_you_mean
-from evalspec.language.problems import Problems, mention
+from evalspec.language.reading.problems import Problems, mention
 from evalspec.language.spec import ColumnModel, Learner, Spec
 from evalspec.language.supply import outputs
 

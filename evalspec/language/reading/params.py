@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from evalspec.diagnostics import Place, did_you_mean
 from evalspec.language.layout import quoted
-from evalspec.language.ordering import in_dependency_order
-from evalspec.language.problems import Fault, Problems, mention
-from evalspec.language.syntax import NAMES, Statement, Token, is_name_character
+from evalspec.language.parsing.syntax import NAMES, Statement, Token, is_name_character
+from evalspec.language.reading.ordering import in_dependency_order
+from evalspec.language.reading.problems import Fault, Problems, mention
+from evalspec.language.reading.words import Block, Context, Words, number_of
 from evalspec.language.vocabulary import TOP
-from evalspec.language.words import Block, Context, Words, number_of
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?")
 

@@ -1,7 +1,7 @@
 """What row expressions and metric expressions share."""
 
+from evalspec.language.parsing.syntax import Item, Node, Token
 from evalspec.language.spec import Expression, Number, Operation
-from evalspec.language.syntax import Item, Node, Token
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 

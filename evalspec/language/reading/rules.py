@@ -3,11 +3,11 @@
 from typing import Literal
 
 from evalspec.language.expressions import leaves
-from evalspec.language.metric_expressions import MetricExpressions
-from evalspec.language.problems import Fault
+from evalspec.language.parsing.syntax import Token
+from evalspec.language.reading.metric_expressions import MetricExpressions
+from evalspec.language.reading.problems import Fault
+from evalspec.language.reading.words import Words, refuse_repeats
 from evalspec.language.spec import Column, Fairness, Label, MetricRef, Requirement, Stability, Suggestion
-from evalspec.language.syntax import Token
-from evalspec.language.words import Words, refuse_repeats
 
 _OPERATORS: tuple[Literal["<", "<=", ">", ">="], ...] = ("<", "<=", ">", ">=")
 

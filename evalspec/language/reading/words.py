@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from evalspec.diagnostics import Place, closest, did_you_mean
 from evalspec.language.labels import canonical
 from evalspec.language.layout import spaced
-from evalspec.language.problems import Fault, Problems, Reported, mention
+from evalspec.language.parsing.errors import describe, layout_hint
+from evalspec.language.parsing.syntax import NAMES, Item, Node, Statement, Token, span, tokens
+from evalspec.language.reading.problems import Fault, Problems, Reported, mention
 from evalspec.language.spec import Column, Label
-from evalspec.language.syntax import NAMES, Item, Node, Statement, Token, span, tokens
-from evalspec.language.syntax_errors import describe, layout_hint
 from evalspec.language.vocabulary import FORMS, form_hint, unknown_statement
 
 T = TypeVar("T")

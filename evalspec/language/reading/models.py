@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from evalspec.language.problems import Fault
-from evalspec.language.read_data import Folders, read_join
+from evalspec.language.reading.data import Folders, read_join
+from evalspec.language.reading.problems import Fault
+from evalspec.language.reading.words import Block, Words, refuse_repeats
 from evalspec.language.spec import Column, ColumnModel, Explanation, Features, Label, Learner, Model
 from evalspec.language.vocabulary import FORMS, LEARNERS
-from evalspec.language.words import Block, Words, refuse_repeats
 from evalspec.metrics.declaration import Task
 
 

@@ -1,0 +1,1 @@
+"""What `diff` compares, and how it judges a difference."""

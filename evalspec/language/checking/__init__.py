@@ -1,0 +1,1 @@
+"""Puts the parts together, and checks them against each other."""

@@ -1,0 +1,1 @@
+"""Statements to the parts of a Spec, each checked by itself."""
