@@ -7,18 +7,11 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.coding import Coded
-from evalspec.learners.examples import Sample
+from evalspec.learners.examples import Sample, TooManyFractions
 from evalspec.learners.runs import number_keys, ranges
 
 MOST_FRACTIONS = 20_000_000  # made by the tests of one level; or, if that is more,
 FRACTIONS_PER_ROW = 10
-
-
-class TooManyFractions(Exception):
-    """Rows that lack a value would be shared among more branches than memory allows."""
-
-    def __init__(self, feature: int) -> None:
-        self.feature = feature
 
 
 class Entries(Struct, frozen=True):

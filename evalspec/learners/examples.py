@@ -16,6 +16,17 @@ SLACK = 1e-6  # in comparisons of fractional rows, and in all of C4.5's
 TIE = 1e-9  # shares of a class that are this close are equal
 
 
+class TooManyFractions(Exception):
+    """Rows that lack a value would be shared among more branches than memory allows."""
+
+    def __init__(self, feature: int) -> None:
+        self.feature = feature
+
+
+class NotConverged(Exception):
+    """A solver gave up."""
+
+
 class Examples(Struct, frozen=True):
     columns: Sequence[Column]
     target: NDArray[Any]  # class codes, or numbers

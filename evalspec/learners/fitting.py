@@ -10,8 +10,7 @@ from msgspec import structs
 from evalspec.arrays import Codes
 from evalspec.blocks.threads import default_threads
 from evalspec.learners.coding import Coded
-from evalspec.learners.entries import TooManyFractions
-from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Sample, Settings
+from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Sample, Settings, TooManyFractions
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
 from evalspec.learners.majority import fit_majority

@@ -9,24 +9,20 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from evalspec.arrays import Codes
-from evalspec.learners.examples import Answers, Column, Examples, Fitted, Sample, Settings
+from evalspec.learners.examples import Answers, Column, Examples, Fitted, NotConverged, Sample, Settings
 from evalspec.learners.majority import Constant
 from evalspec.learners.parallel import in_parallel
 from evalspec.learners.preparing import Preparation, Scale, one_thread
 
+MOST_STEPS = 10_000_000  # as in LIBSVM itself; scikit-learn's default is to go on for ever
 MOST_EXACT_ROWS = 10_000  # with more, a linear kernel is left to LIBLINEAR, whose time grows only as the rows do
 
 
 def fit_machines(examples: Examples, jobs: Sequence[tuple[Sample, Settings]]) -> list[Fitted]:
-    """LIBSVM fits run side by side. LIBLINEAR's cannot: they share one random generator."""
-    work = 0 if _by_liblinear(examples, jobs[0][1]) else len(examples.target) ** 2
     with one_thread(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # about LIBLINEAR's last digits; it is scored as it is
-        return in_parallel(lambda job: _fit(examples, *jobs[job]), len(jobs), work)
-
-
-def _by_liblinear(examples: Examples, settings: Settings) -> bool:
-    return settings.kernel == "linear" and len(examples.target) > MOST_EXACT_ROWS
+        warnings.simplefilter("ignore", ConvergenceWarning)  # raised as NotConverged instead
+        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+        return in_parallel(lambda job: _fit(examples, *jobs[job]), len(jobs), len(examples.target) ** 2)
 
 
 def _fit(examples: Examples, sample: Sample, settings: Settings) -> Fitted:
@@ -48,6 +44,8 @@ class Machine:
         self.machine = _machine(examples, settings, settings.gamma or 1 / (self.prepare.spread or 1))
         points = self.prepare(examples.columns, sample.rows)
         self.machine.fit(points, target if self.scale is None else self.scale(target), sample_weight=mass)
+        if np.max(self.machine.n_iter_) >= self.machine.max_iter:
+            raise NotConverged
 
     def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
         points = self.prepare(columns, rows)
@@ -61,8 +59,9 @@ class Machine:
 
 
 def _machine(examples: Examples, settings: Settings, gamma: float) -> Any:
-    if _by_liblinear(examples, settings):
+    if settings.kernel == "linear" and len(examples.target) > MOST_EXACT_ROWS:
         if examples.classes:
-            return LinearSVC(C=settings.cost, loss="hinge", random_state=0)
-        return LinearSVR(C=settings.cost, epsilon=0.1, random_state=0)
-    return (SVC if examples.classes else SVR)(C=settings.cost, kernel=settings.kernel, gamma=gamma)
+            return LinearSVC(C=settings.cost, dual=False, random_state=0)
+        return LinearSVR(C=settings.cost, epsilon=0.1, loss="squared_epsilon_insensitive", dual=False, random_state=0)
+    steps = max(MOST_STEPS, 100 * len(examples.target))
+    return (SVC if examples.classes else SVR)(C=settings.cost, kernel=settings.kernel, gamma=gamma, max_iter=steps)

@@ -9,7 +9,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
 from evalspec.learners import preparing, svm
-from evalspec.learners.examples import Examples, Sample, Settings
+from evalspec.learners.examples import Examples, NotConverged, Sample, Settings
 from evalspec.learners.fitting import Trainer, decided
 from tests.learners.samples import answers, fit, random_examples
 
@@ -74,7 +74,7 @@ def test_a_large_linear_svm_is_close_to_the_exact_one(monkeypatch, classes):
     exact = held_out(untied(classes), settings)
     monkeypatch.setattr(svm, "MOST_EXACT_ROWS", 0)
     quick = held_out(untied(classes), settings)
-    assert np.corrcoef(*(each.score if classes else each.prediction for each in (exact, quick)))[0, 1] > 0.99
+    assert np.corrcoef(*(each.score if classes else each.prediction for each in (exact, quick)))[0, 1] > 0.98
 
 
 @pytest.mark.parametrize(("settings", "tolerance"), [(KNN, 1e-12), (SVM, 1e-2), (MAJORITY, 1e-12)])
@@ -87,6 +87,12 @@ def test_count_equals_repeated_rows_and_weights_have_no_unit(settings, tolerance
     )
     counted = answers(fit(examples, settings, count.astype(float)), examples)
     np.testing.assert_allclose(counted.score, answers(fit(repeated, settings), examples).score, atol=tolerance)
+
+
+def test_an_svm_that_does_not_converge_gives_no_answer(monkeypatch):
+    monkeypatch.setattr(svm, "MOST_STEPS", 1000)
+    with pytest.raises(NotConverged):
+        fit(untied(2), Settings(kind="svm", kernel="linear"), np.full(200, 1e9))
 
 
 def test_identical_rows_all_vote():

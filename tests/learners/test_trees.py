@@ -6,7 +6,7 @@ from msgspec import structs
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evalspec.learners import entries, parallel, search, tree
-from evalspec.learners.examples import Examples, Sample, Settings, is_nominal
+from evalspec.learners.examples import Examples, Sample, Settings, TooManyFractions, is_nominal
 from evalspec.learners.fitting import Trainer
 from evalspec.learners.pruning import expected_errors
 from tests.learners.samples import answers, assert_same_outline, everything, fit, outline, random_examples
@@ -167,7 +167,7 @@ def test_the_limit_on_fractions_is_for_one_tree(monkeypatch):
     monkeypatch.setattr(entries, "MOST_FRACTIONS", 1500)
     assert len(list(Trainer(examples).fit_each([everything(examples)] * 3, [ID3]))) == 3
     monkeypatch.setattr(entries, "MOST_FRACTIONS", 1000)
-    with pytest.raises(entries.TooManyFractions) as raised:
+    with pytest.raises(TooManyFractions) as raised:
         fit(examples, ID3)
     assert raised.value.feature == 1
 

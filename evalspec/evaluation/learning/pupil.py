@@ -13,8 +13,16 @@ from evalspec.data.table import Block, Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation.learning.rows import HasFeatures, columns_of
 from evalspec.language.spec import Learner, Spec
-from evalspec.learners.entries import TooManyFractions
-from evalspec.learners.examples import Answers, Examples, Fitted, Sample, Settings, is_missing
+from evalspec.learners.examples import (
+    Answers,
+    Examples,
+    Fitted,
+    NotConverged,
+    Sample,
+    Settings,
+    TooManyFractions,
+    is_missing,
+)
 from evalspec.learners.fitting import Trainer, decided
 
 INNER_FOLDS = 5
@@ -67,7 +75,7 @@ class Pupil:
 
     @contextmanager
     def learning(self) -> Iterator[None]:
-        """Put the grower's refusal in the spec's words."""
+        """Put a learner's refusal in the spec's words."""
         try:
             yield
         except TooManyFractions as error:
@@ -75,6 +83,9 @@ class Pupil:
             message = f'cannot be learned: the rows that lack "{name}" would be shared among too many branches'
             hint = "set `max_depth` or a larger `min_leaf`, or leave that feature out"
             raise self.refusal(message, hint) from None
+        except NotConverged:
+            hint = "set a smaller `cost`; a large `count` acts as a large cost"
+            raise self.refusal("cannot be learned: its solver did not converge", hint) from None
 
     def check(self, training: Sample, folds: int) -> None:
         """Refuse, before any work, what cannot be learned from or would take hours."""
