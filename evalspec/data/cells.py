@@ -5,7 +5,6 @@ known which rows are kept and whether the cell decided anything.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -58,14 +57,6 @@ def together(*groups: Flaws) -> Flaws:
 
 def within(flaws: Flaws, rows: Mask | None) -> Flaws:
     return flaws if rows is None else {kind: replace(flaw, rows=flaw.rows & rows) for kind, flaw in flaws.items()}
-
-
-def with_hint(flaws: Flaws, further: str) -> Flaws:
-    def explain(flaw: Flaw, rows: Codes) -> tuple[str, str]:
-        message, hint = flaw.explain(rows)
-        return message, f"{hint}; {further}"
-
-    return {kind: replace(flaw, explain=partial(explain, flaw)) for kind, flaw in flaws.items()}
 
 
 class Cells:

@@ -18,6 +18,10 @@ from evalspec.language.spec import Reading
 DAY = 86_400
 ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?)?"
 _EPOCH = datetime(1970, 1, 1)
+_ORDERS = [
+    order.split()
+    for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %B %Y", "%d %b %y")
+]
 
 
 def dates_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
@@ -46,14 +50,18 @@ def read_date(text: str, date_format: str | None) -> float:
 def advice(text: str, date_format: str | None) -> str:
     if date_format:
         return f'it does not fit `date_format "{date_format}"`'
-    if parts := re.fullmatch(r"([0-9]{1,4})([-/.])[0-9]{1,2}\2([0-9]{1,4})( [0-9:]+)?", text):
-        first, mark, last, time = parts.groups()
-        year = "%y" if len(last) < 4 else "%Y"
-        orders = [("%Y", "%m", "%d")] if len(first) == 4 else [("%d", "%m", year), ("%m", "%d", year)]
-        clock = " " + ":".join(["%H", "%M", "%S"][: time.count(":") + 1]) if time else ""
-        if len(first) < 4 or mark != "-" or len(text) < len("2000-01-01"):
-            formats = " or ".join(f'`date_format "{mark.join(order)}{clock}"`' for order in orders)
-            return f"the order of day and month is never guessed: add {formats} to the data block"
+    if re.fullmatch(ISO, text):
+        return "there is no such day or time"
+    if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
+        return "it looks like a spreadsheet's serial number for a date: format the column as dates and save again"
+    spellings = [mark.join(order) for mark in ("/", ".", "-", " ", "") for order in _ORDERS] + [
+        "%b %d, %Y",
+        "%B %d, %Y",
+    ]
+    for candidates in ([spelling + time for spelling in spellings] for time in ("", " %H:%M", " %H:%M:%S")):
+        if fitting := [each for each in candidates if not np.isnan(read_date(text, each))]:
+            formats = " or ".join(f'`date_format "{each}"`' for each in fitting[:2])
+            return f"dates other than 2026-10-31 are never guessed: add {formats} to the data block"
     return 'dates are read as 2026-10-31, unless the data block declares one such as `date_format "%d/%m/%Y"`'
 
 

@@ -39,7 +39,7 @@ _UNDEFINED = {"/": "division by zero", "log": "the logarithm of a number that is
 
 
 def cut_labels(edges: Sequence[Expression]) -> list[str]:
-    names = [spell_number(edge) for edge in map(_constant, edges)]
+    names = [spell_number(edge) for edge in _values(edges)]
     return [f"< {names[0]}", *(f"{low} to < {high}" for low, high in pairwise(names)), f">= {names[-1]}"]
 
 
@@ -122,7 +122,7 @@ class Columns:
                 return Checked(dates.periods(seconds.values, period), seconds.flaws)
             case Operation("cut", (subject, *edges)):
                 values = self.numbers(subject)
-                bands = np.searchsorted([*map(_constant, edges)], values.values, side="right")
+                bands = np.searchsorted(_values(edges), values.values, side="right")
                 names = arrow.from_texts(cut_labels(edges))
                 return Checked(Labels.of(np.where(values.missing(), -1, bands), names), values.flaws)
         values = self.numbers(term)
@@ -158,19 +158,14 @@ class Columns:
                 missing = cells.missing()
                 return Checked(np.where(missing & flawed_rows(cells.flaws, self.rows), np.nan, missing), cells.flaws)
             case Operation("in", (subject, *options)):
-                labels = [option for option in options if isinstance(option, Label)]
-                tests = [self._compared("==", subject, option) for option in options if not isinstance(option, Label)]
-                return combined("or", [*tests, self._among(subject, labels)] if labels else tests)
+                if labels := [option for option in options if isinstance(option, Label)]:
+                    return self._among(subject, labels)
+                column = self.numbers(subject)
+                found = np.isin(column.values, _values(options))
+                return Checked(np.where(column.missing(), np.nan, found), column.flaws)
             case Operation(name, (left, right)) if name in _COMPARISONS:
                 return self._compared(name, left, right)
-            case Field() | Operation("if") if self.kind(term) == "condition":
-                return self.numbers(term)
-        column = self.labels(term)
-        true, false = column.values.among(["true", "1"]), column.values.among(["false", "0"])
-        hint = 'compare it with a label, as in `answer == "yes"`'
-        bad = ~true & ~false & ~column.missing()
-        flaws = flawed(self._blamed(term), "true or false", bad, column.values.name, lambda _: hint)
-        return Checked(np.where(true | false, true, np.nan), together(column.flaws, flaws))
+        return self.numbers(term)  # an `if` between conditions
 
     def _compared(self, name: str, left: Expression, right: Expression) -> Checked[Floats]:
         kinds = {self.kind(left), self.kind(right)}
@@ -284,10 +279,5 @@ def _codes(values: Floats) -> Codes:
     return np.where(np.isnan(values), -1, values).astype(np.int32)
 
 
-def _constant(expression: Expression) -> float:
-    match expression:
-        case Number(value):
-            return float(value)
-        case Operation("negate", (operand,)):
-            return -_constant(operand)
-    raise DataError(Diagnostic("the edges of `cut` must be plain numbers", expression.at))
+def _values(literals: Sequence[Expression]) -> list[float]:
+    return [float(literal.value) for literal in literals if isinstance(literal, Number)]

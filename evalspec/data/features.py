@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Floats, Mask
+from evalspec.arrays import Floats
 from evalspec.data.arrow import Array
 from evalspec.data.faults import quoted
-from evalspec.data.numbers import NUMBER, NUMBER_LIKE, matches
+from evalspec.data.numbers import NUMBER_LIKE, matches
 from evalspec.data.plan import FeaturePlan, Slot
 from evalspec.data.table import Feature
 from evalspec.data.vocabulary import Vocabulary
@@ -27,11 +27,9 @@ class Evidence(Struct, frozen=True):
     vocabularies: Mapping[Slot, Vocabulary]
 
 
-def mostly_numbers(names: Array, decimal: str | None = None) -> Mask | None:
-    """Which labels cannot be read as numbers, if most would be called numbers."""
-    if 2 * np.count_nonzero(matches(names, NUMBER_LIKE)) <= len(names):
-        return None
-    return ~matches(names, NUMBER.replace(r"\.", decimal) if decimal == "," else NUMBER)
+def mostly_numbers(names: Array) -> bool:
+    """Whether a person would call most of these labels numbers."""
+    return 2 * int(np.count_nonzero(matches(names, NUMBER_LIKE))) > len(names)
 
 
 def counts_rows(values: Floats) -> bool:

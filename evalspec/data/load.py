@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from evalspec.blocks.base import Engine
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.data import findings, limits, numbers
+from evalspec.data import findings, limits
 from evalspec.data.assembly import assemble
+from evalspec.data.batches import raise_faults
 from evalspec.data.classes import settle_classes
-from evalspec.data.expressions import kind_of
 from evalspec.data.faults import listed, quoted
 from evalspec.data.features import Evidence, choose_features, mostly_numbers, typed
 from evalspec.data.gathering import Gathered, gather
@@ -172,27 +172,12 @@ def _evidence(gathered: Gathered) -> Evidence:
     plan = gathered.plan
     filled = [summary for summary in gathered.summaries if summary.used]
     numeric = set.intersection(*(summary.numeric for summary in filled))
-    for name in sorted(plan.open - numeric):
-        _check_not_numbers(gathered, name)
+    mixed = [name for name in plan.open - numeric if mostly_numbers(gathered.vocabularies[Slot("label", name)].names)]
+    faults = [fault for name in sorted(mixed) for summary in filled for fault in summary.not_numbers.get(name, ())]
+    raise_faults(faults, gathered.readers)
     counting = set.intersection(*(summary.counting for summary in filled if summary.trains or summary is filled[0]))
     size = sum(summary.size for summary in filled)
     return Evidence(size, numeric, counting if 2 * len(filled) <= size else set(), gathered.vocabularies)
-
-
-def _check_not_numbers(gathered: Gathered, name: str) -> None:
-    plan, slot = gathered.plan, Slot("label", name)
-    field, labels = plan.field(slot), gathered.vocabularies[slot]
-    reading = plan.recipe.readings[field.side]
-    unreadable = mostly_numbers(labels.names, reading.decimal) if kind_of(plan.recipe, field) == "any" else None
-    if unreadable is None:
-        return
-
-    def explain(label: str) -> tuple[str, str]:
-        return f"column {quoted(field.name)} is mostly numbers, but holds {quoted(label)}", (
-            f"{numbers.advice(label, reading)}; {plan.as_labels_hint(name)}"
-        )
-
-    gathered.refuse(slot, labels.only(unreadable).names if unreadable.any() else labels.names, explain)
 
 
 def _in_order(gathered: Gathered, name: str) -> tuple[str, ...]:

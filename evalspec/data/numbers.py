@@ -22,6 +22,7 @@ _SIGN = r"(?:[ \xa0]?[%$€£¥฿₹][ \xa0]?)"
 # What a person would call a number, whether or not it can be read as one.
 NUMBER_LIKE = rf"(?:[−+-]?{_SIGN}?{_AMOUNT}{_SIGN}?|\({_SIGN}?{_AMOUNT}\)|{_AMOUNT}-)"
 
+_JUDGED = 200  # cells
 _PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the first few pass.
 
 
@@ -33,6 +34,9 @@ def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
             bad[bad] = arrow.present(spelled(arrow.take(column, np.flatnonzero(bad)), reading))
     else:
         numbers, bad = _read_plainly(column, reading) or _read_by_value(column, reading)
+        if not reading.decimal and _points_group_digits(column, numbers):
+            pointed = arrow.to_mask(pc.match_substring(column, ".")) & ~np.isnan(numbers)
+            numbers, bad = np.where(pointed, np.nan, numbers), pointed if bad is None else pointed | bad
     for marker in reading.missing:
         if re.fullmatch(NUMBER, text := marker.strip().replace(reading.decimal or ".", ".")):
             numbers = np.where(numbers == float(text), np.nan, numbers)
@@ -52,6 +56,8 @@ def advice(text: str, reading: Reading) -> str:
         return f"{declare}; {regroup}" if re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", text) else declare
     if reading.decimal == "," and re.fullmatch(NUMBER, text) and "." in text:
         return f'`decimal ","` is declared, so a point is no decimal mark, and {regroup}'
+    if grouped and re.fullmatch(NUMBER, text):
+        return f'the point seems to separate thousands, and {regroup}; if it is a decimal mark, add `decimal "."`'
     if grouped:
         return regroup
     if re.fullmatch(NUMBER, text):
@@ -59,7 +65,11 @@ def advice(text: str, reading: Reading) -> str:
     if re.fullmatch(NUMBER_LIKE, text):
         if "%" in text:
             return "percent signs are not read: save the column as plain numbers, 0.12 for 12%"
-        return "currency signs and other marks are not read: save the column as plain numbers, such as -1234.5"
+        if text[0] == "(" or text[-1] == "-":
+            return "save negative numbers with a plain minus sign in front, as in -1234.5"
+        return "currency signs are not read: save the column as plain numbers, such as 1234.5"
+    if re.fullmatch(rf"{_AMOUNT} ?[^\W\d]{{1,8}}", text):
+        return "units are not read: save the column as plain numbers"
     return f"if it marks a missing value, add `missing {quoted(text)}` to the data block"
 
 
@@ -87,8 +97,21 @@ def _read_by_value(column: Array, reading: Reading) -> tuple[Floats, Mask | None
         column = _with_points(column.cast(pa.string()), reading)
         marked = Reading(missing=tuple(_with_points(arrow.from_texts(reading.missing), reading).to_pylist()))
     labels = labels_of(column, marked)
-    numbers, _ = _finite(arrow.nulled(labels.names, ~matches(labels.names, NUMBER)).cast(pa.float64()))
+    texts = pc.replace_substring(labels.names, "−", "-")  # the minus sign of print
+    numbers, _ = _finite(arrow.nulled(texts, ~matches(texts, NUMBER)).cast(pa.float64()))
     return np.append(numbers, np.nan)[labels.codes], labels.where(np.isnan(numbers))
+
+
+def _points_group_digits(column: Array, numbers: Floats) -> bool:
+    """Whether the first cells are like 950 and 1.200: no program would write decimals so."""
+    sizes = np.abs(numbers[:_JUDGED])
+    if not pa.types.is_string(column.type) or np.any((sizes >= 1000) | ((sizes < 1) & (sizes > 0))):
+        return False
+    cells = [cell.strip() for cell, size in zip(column[:_JUDGED].to_pylist(), sizes, strict=True) if size > 0]
+    pointed = [cell for cell in cells if "." in cell]
+    if len(pointed) == len(cells) or any(cell[-4:-3] != "." or not cell[-3:].isdigit() for cell in pointed):
+        return False
+    return len(pointed) >= 10 or any(cell.endswith("0") for cell in pointed)
 
 
 def _with_points(texts: Array, reading: Reading) -> Array:

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.data import ranges
 from evalspec.data.arrow import Array
 from evalspec.data.batches import Batch, Receipt
-from evalspec.data.cells import Cells, Checked, Flaws, Matched, flawed_rows, together, with_hint, within
+from evalspec.data.cells import Cells, Checked, Flaws, Matched, flawed_rows, together, within
 from evalspec.data.expressions import Columns, combined
 from evalspec.data.faults import Fault, Origin
 from evalspec.data.features import counts_rows, mostly_numbers
@@ -35,6 +36,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     vocabularies: dict[Slot, tuple[Array, Codes]]  # the names, and the rows that have each
     numeric: set[str]  # the open columns that hold only numbers here
     counting: set[str]  # of those, the ones that rise by 1 each row
+    not_numbers: dict[str, list[Fault]]  # of the others, what is wrong if they were meant to be numbers
     sought: dict[tuple[str, str], bool]
     sums: Sums | None
 
@@ -67,6 +69,7 @@ class _Maker:
         self.scored: Mask | None = None  # None if every row is
         self.gaps: Flaws = {}  # what makes a row incomplete
         self.flaws: Flaws = {}
+        self.not_numbers: dict[str, list[Fault]] = {}
 
     def part(self) -> Part:
         plan, sieve = self.plan, self.sieve
@@ -109,6 +112,7 @@ class _Maker:
                 for name in numeric
                 if counts_rows(arrays[Slot("number", name)]) or counts_rows(self.arrays[Slot("number", name)].values)
             },
+            not_numbers=self.not_numbers,
             sought=self.columns.sought,
             sums=sums_of(plan, sieve, self.arrays),
         )
@@ -122,7 +126,7 @@ class _Maker:
         condition = combined("and", [self.columns.condition(each) for each in self.plan.filters])
         refused = self.sieve.remove(condition.values == 0)
         unknown = condition.missing()
-        self.sieve.blame(condition.flaws, unknown)
+        self.sieve.blame(within(condition.flaws, unknown))
         for link in self.plan.links:  # the partner might have decided it, so such a row is incomplete
             if link.model is None and link.side in self.columns.sides_read:
                 unknown &= self.cells.matches[link.side].origins >= 0
@@ -182,21 +186,19 @@ class _Maker:
         """Add a feature or a monitored column, and return whether it is numeric here."""
         field = self.plan.recipe.fields[name]
         kind = self.columns.kind(field)
+        faults = []
         if kind in ("number", "any"):
             numbers = self.columns.numbers(field)
-            if kind == "number" or not np.any(flawed_rows(numbers.flaws, self.cells.rows) & self.sieve.kept):
+            faults = self.sieve.faults_of(within(numbers.flaws, numbers.missing())) if numbers.flaws else []
+            if kind == "number" or not faults:
                 self._add(Slot("number", name), numbers)
                 return True
-        labels = self.columns.labels(field)
-        if (
-            kind == "any"
-            and len(labels.values.names) > MOST_CLASSES
-            and mostly_numbers(labels.values.names) is not None
-        ):
-            hint = self.plan.as_labels_hint(name)  # its flaws are errors, whatever the other pieces hold
-            self._add(Slot("number", name), Checked(numbers.values, with_hint(numbers.flaws, hint)))
-            return True
-        self._add(Slot("label", name), labels)
+        labels, hint = self.columns.labels(field), self.plan.as_labels_hint(name)
+        self.not_numbers[name] = [replace(fault, hint=f"{fault.hint}; {hint}") for fault in faults]
+        if len(labels.values.names) > MOST_CLASSES and mostly_numbers(labels.values.names) and faults:
+            self.sieve.faults += self.not_numbers[name]  # the other pieces need not be asked
+        else:
+            self._add(Slot("label", name), labels)
         return False
 
     def _lonely_rows(self) -> Flaws:

@@ -26,13 +26,17 @@ class Sieve:
         self.kept &= ~leaving
         return int(np.count_nonzero(leaving))
 
-    def blame(self, flaws: Flaws, among: Mask | None = None) -> None:
-        """Make faults of the flaws in rows that are still in."""
-        for flaw in flaws.values():
-            rows = np.flatnonzero(flaw.rows & self.kept if among is None else flaw.rows & self.kept & among)
-            if len(rows):
-                origin = self.origin(flaw.side, int(rows[0]))
-                self.faults.append(Fault(flaw.kind, origin, *flaw.explain(rows), len(rows)))
+    def blame(self, flaws: Flaws) -> None:
+        self.faults += self.faults_of(flaws)
+
+    def faults_of(self, flaws: Flaws) -> list[Fault]:
+        """The flaws in rows that are still in."""
+        found = ((flaw, np.flatnonzero(flaw.rows & self.kept)) for flaw in flaws.values())
+        return [
+            Fault(flaw.kind, self.origin(flaw.side, int(rows[0])), *flaw.explain(rows), len(rows))
+            for flaw, rows in found
+            if len(rows)
+        ]
 
     def origin(self, side: int, row: int) -> Origin:
         if side and (packed := int(self.cells.matches[side].origins[row])) >= 0:

@@ -113,6 +113,6 @@ def _described(name: str, pieces: list[Array], vocabulary: Vocabulary, rows: int
         lowest, highest = float(np.nanmin(values)), float(np.nanmax(values))
         return replace(column, kind="number", lowest=lowest, highest=highest, counts_rows=counts_rows(values))
     unreadable = matches(vocabulary.names, f"{UNREADABLE}.*").any()
-    if unreadable or mostly_numbers(vocabulary.names) is not None:
+    if unreadable or mostly_numbers(vocabulary.names):
         return replace(column, kind="mixed")
     return replace(column, kind="date") if dates_of(vocabulary.names.slice(0, 1000), reading)[1] is None else column

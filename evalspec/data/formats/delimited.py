@@ -115,13 +115,13 @@ class DelimitedPiece(Struct, frozen=True):
         return [arrow.whole(column) for column in table.columns]
 
     def _check_quotes(self, text: bytes, start: int) -> None:
-        quote = quoting.loose_quote(text, self.layout.separator, start)
+        quote = quoting.loose_quote(text, self.layout.separator, start, width=self.layout.width)
         if quote is None:
             return
         if not self.stretch.last and not self.careful and quoting.closes(text, quote) is None:
             raise CutInsideQuotes
         hint = 'close it, or put the whole value in quotes and write each quote inside it twice, as in "5"" pipe"'
-        message = "a quote opens a value here and never closes, so it would swallow the rows below"
+        message = "a quote opens a value here and is not closed on its row, so it would swallow the rows below"
         raise Unreadable(message, hint, count_lines(text[: quote + 1]))
 
     def _blank_rows(self, text: bytes, used: list[Array]) -> Mask | None:

@@ -19,19 +19,18 @@ class Frame:
     carried_bytes = 0
 
     def __init__(self, frame: Any) -> None:
-        self._library = next(
-            (name for kind in type(frame).__mro__ if (name := kind.__module__.split(".")[0]) in ("pandas", "polars")),
-            "arrow",
-        )
-        if not hasattr(frame, "__arrow_c_stream__" if self._library == "arrow" else "columns") or not (
-            self._library != "polars" or hasattr(frame, "height")
-        ):
-            raise Unreadable(f"a {type(frame).__name__} is not a table", "give a pandas, Polars or Arrow table")
+        frames = (kind for kind in type(frame).__mro__ if kind.__name__ == "DataFrame")
+        libraries = {kind.__module__.partition(".")[0] for kind in frames} & {"pandas", "polars"}
+        self._library = min(libraries, default="arrow")
         if self._library == "pandas":
             named = [name for name in frame.index.names if name is not None and name not in frame.columns]
             frame = frame.reset_index(named) if named else frame
         elif self._library == "arrow":
-            frame = pa.RecordBatchReader.from_stream(frame).read_all()
+            try:
+                frame = pa.RecordBatchReader.from_stream(frame).read_all()
+            except (TypeError, pa.ArrowException):
+                hint = "give a pandas or Polars DataFrame, or an Arrow table"
+                raise Unreadable(f"a {type(frame).__name__} is not a table", hint) from None
         self._frame = frame
         self.header = Header(map(str, frame.column_names if self._library == "arrow" else frame.columns))
         self.estimated_rows = len(frame)

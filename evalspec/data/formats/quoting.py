@@ -8,18 +8,25 @@ from evalspec.data.formats.text import line_end
 _QUOTED = rb'"(?:[^"]++|"")*+"'
 
 
-def loose_quote(text: bytes, separator: str, start: int = 0, stop: int | None = None) -> int | None:
+def loose_quote(text: bytes, separator: str, start: int = 0, stop: int | None = None, width: int = 0) -> int | None:
     r"""Where a value opens with a quote that is not properly closed, if one does. `start` is outside any quotes.
 
     A quote inside a value is an ordinary character. A value that spans lines must end at its closing quote;
-    otherwise that quote more likely opens some later value.
+    otherwise that quote more likely opens some later value. Nor may its lines be rows of the table's `width`.
 
     >>> [loose_quote(text, ",") for text in (b'a,5" pipe\n', b'a,"b\nc"\n', b'a,"b\nc,d\n', b'a,"b\nc,"d"\n')]
     [None, None, 2, 2]
+    >>> loose_quote(b'1,a,"\n2,b,"\n', ",", width=3)
+    4
     """
     stop = len(text) if stop is None else stop
-    sound = _sound(separator).match(text, start, stop)
-    return sound.end() if sound and sound.end() < stop else None
+    on_one_line, whole_value = _patterns(separator)
+    while (sound := on_one_line.match(text, start, stop)) and (quote := sound.end()) < stop:
+        value = whole_value.match(text, quote, stop)
+        if not value or (width > 1 and _holds_rows(value[0][1:-1], separator.encode(), width)):
+            return quote
+        start = value.end()
+    return None
 
 
 def closes(text: bytes, quote: int) -> int | None:
@@ -50,9 +57,19 @@ def without_padding(text: bytes, separator: str) -> bytes:
     return re.sub(rb"(?<![^%b\r\n]) *+(%b)" % (re.escape(separator.encode()), _QUOTED), rb"\1", text)
 
 
+def _holds_rows(value: bytes, separator: bytes, width: int) -> bool:
+    """Whether a value is better explained by two stray quotes in one column, such as ditto marks."""
+    if value.count(separator) < width - 1 or b'"' in value or separator + b" " in value:  # as prose has it
+        return False
+    first, *between, last = (line.count(separator) for line in re.split(rb"\r\n?|\n", value))
+    fits = first + last == width - 1 and all(count == width - 1 for count in between)
+    return fits and (width > 2 or len(between) > 1 or value[:1] in b"\r\n" + separator)
+
+
 @cache
-def _sound(separator: str) -> re.Pattern[bytes]:
+def _patterns(separator: str) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    """Text whose quoted values are each on one line; and a quoted value that ends at its closing quote."""
     ends = re.escape(separator.encode()) + rb"\r\n"
-    on_one_line = rb'"(?:[^"\r\n]++|"")*+"'
-    value = rb"(?<![^%b])(?:%b(?= *+(?:[%b]|\Z))|%b)" % (ends, _QUOTED, ends, on_one_line)
-    return re.compile(rb'(?:[^"]*+(?:%b|(?<=[^%b])"))*+[^"]*+' % (value, ends))
+    quoted = rb'(?<![^%b])"(?:[^"\r\n]++|"")*+"' % ends
+    on_one_line = rb'(?:[^"]*+(?:%b|(?<=[^%b])"))*+[^"]*+' % (quoted, ends)
+    return re.compile(on_one_line), re.compile(rb"%b(?= *+(?:[%b]|\Z))" % (_QUOTED, ends))

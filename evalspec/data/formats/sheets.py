@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import takewhile
 
 from evalspec.data.formats.source import Odd
 from evalspec.data.names import folded
@@ -59,25 +60,30 @@ def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
         return None
     if words := [cell for cell in above if not _MARKER.fullmatch(cell.text)]:
         return words[0]
-    return cells[0] if cells and all(re.fullmatch(r"\(.*\)|\[.*\]", cell.text) for cell in cells) else None
+    return cells[0] if cells and all(re.fullmatch(r"\(.*\)|\[.*\]|\W+", cell.text) for cell in cells) else None
 
 
 def total_in(row: Row, others: Sequence[Row] = ()) -> Odd | None:
-    """Whether a row says "Total" or the like beside nothing but numbers, as the other rows do not."""
+    """Whether a row says "Total" or the like, as the other rows do not. Beside nothing but numbers, it is sure."""
     cells = ((position, cell.strip()) for position, cell in enumerate(row))
     words = [(position, cell) for position, cell in cells if cell.strip("-–—") and not _is_number(cell)]
-    if not words or not all(_TOTAL.fullmatch(word) or _PERHAPS_TOTAL.fullmatch(word) for _, word in words):
+    if not words:
         return None
     position, word = words[0]
-    if _TOTAL.fullmatch(word):
+    alone = all(_TOTAL.fullmatch(word) or _PERHAPS_TOTAL.fullmatch(word) for _, word in words)
+    if _TOTAL.fullmatch(word) and alone:
         return Odd("total", position, word)
+    if not _TOTAL.fullmatch(word) and not alone:
+        return None
     alike = [other for other in others if other is not row and [word] == list(other[position : position + 1])]
     return None if alike else Odd("perhaps total", position, word)
 
 
 def odd_rows(head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int]) -> dict[int, Odd]:
     """The rows of a piece that look like no data. `head` or `tail` is empty unless it starts or ends the file."""
-    odd = {rows - back: total_in(tail[-back], tail) for back in range(1, min(len(tail), 4))}  # a sum, then a mean
+    notes = sum(1 for _ in takewhile(lambda row: filled(row) == 1, reversed(tail)))
+    foot = range(1, min(len(tail), notes + 4))  # a sum may be followed by a mean, and by notes
+    odd = {rows - back: total_in(tail[-back], tail) for back in foot}
     if len(head) > 1:
         odd[0] = total_in(head[0], head) or units_in(head, used)
     return {row: sign for row, sign in odd.items() if sign and 0 <= row < rows}
