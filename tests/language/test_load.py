@@ -135,6 +135,7 @@ def test_a_line_continues_after_a_comma_and_inside_parentheses():
         ("a - b - c * -d / 2", ("-", ("-", "a", "b"), ("/", ("*", "c", ("negate", "d")), 2))),
         ("not a > 1 and b > 2 or c > 3", ("or", ("and", ("not", (">", "a", 1)), (">", "b", 2)), (">", "c", 3))),
         ('a not in ("x", "1.0")', ("not", ("in", "a", '"x"', '"1"'))),
+        ("2 * (a > 1)", ("*", 2, (">", "a", 1))),
         ("a is not missing", ("not", ("missing", "a"))),
         ("cut(`2024`, -1, 25)", ("cut", "2024", -1, 25)),
         ('if(a == b, month(d), "none")', ("if", ("==", "a", "b"), ("month", "d"), '"none"')),
@@ -148,7 +149,7 @@ def test_row_expressions(written, expected):
 def test_derived_columns_come_after_those_that_they_use():
     data = with_data("derive c = not b; derive b = a > 1; derive d = 1; derive a = x * 2; where c")
     assert names(derive.column for derive in data.derives) == ["a", "b", "c", "d"]
-    assert tree(data.filters[0].expression) == ("==", "c", '"true"')
+    assert tree(data.filters[0].expression) == "c"
 
 
 def test_the_data_block():

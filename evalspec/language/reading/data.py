@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from evalspec.language.expressions import columns
 from evalspec.language.labels import canonical
-from evalspec.language.parsing.syntax import NAMES, Item, tokens
 from evalspec.language.reading.ordering import in_dependency_order
 from evalspec.language.reading.problems import Fault, mention
 from evalspec.language.reading.row_expressions import RowExpressions
@@ -166,36 +165,29 @@ def _relabels(block: Block) -> tuple[Relabel, ...]:
 
 def _derives(block: Block, rows: RowExpressions) -> tuple[Derive, ...]:
     """Each after those that it uses."""
-    context = block.context
-    bodies: dict[str, tuple[Column, Item]] = {}
+    found: dict[str, Derive] = {}
     uses: dict[str, list[str]] = {}
 
-    def declare(words: Words) -> None:
+    def read(words: Words) -> None:
         column = words.column()
-        if column.name in bodies:
-            _once_each([bodies[column.name][0], column], "is derived twice")
+        if column.name in found:
+            _once_each([found[column.name].column, column], "is derived twice")
         words.expect("=")
         body = words.take()
-        parts = list(tokens([body]))
-        is_call = [part.type == "LPAR" for part in parts[1:]] + [False]
-        names = [part.value for part, call in zip(parts, is_call, strict=True) if part.type in NAMES and not call]
-        if column.name in names:
+        expression, _ = rows.value(body)
+        sources = [source.name for source in columns(expression)]
+        if column.name in sources:
             raise Fault(f'"{column.name}" is derived from itself', column.at, "give the new column a new name")
-        bodies[column.name], uses[column.name] = (column, body), names
+        found[column.name], uses[column.name] = Derive(column, expression, words.context.text([body])), sources
 
-    def derive(column: Column, body: Item) -> Derive:
-        expression, rows.derived[column.name] = rows.value(body)
-        return Derive(column, expression, context.text([body]))
-
-    block.every("derive", declare)
-    places = {name: column.at for name, (column, _) in bodies.items()}
-    order = in_dependency_order(uses, places, "column", context.problems)
-    return tuple(filter(None, (context.attempt(partial(derive, *bodies[name])) for name in order)))
+    block.every("derive", read)
+    places = {name: derive.column.at for name, derive in found.items()}
+    return tuple(found[name] for name in in_dependency_order(uses, places, "column", block.context.problems))
 
 
-def _once_each(columns: list[Column], complaint: str) -> None:
+def _once_each(named: list[Column], complaint: str) -> None:
     first: dict[str, Column] = {}
-    for column in columns:
+    for column in named:
         if (earlier := first.setdefault(column.name, column)) is not column:
             hint = f"it is also on {mention(earlier.at, column.at)}: keep one"
             raise Fault(f'"{column.name}" {complaint}', column.at, hint)

@@ -7,7 +7,6 @@ from typing import Literal
 from msgspec import Struct
 
 from evalspec.diagnostics import did_you_mean
-from evalspec.language.layout import written_name
 from evalspec.language.parsing.syntax import Item, Node, Token, tokens
 from evalspec.language.reading.operators import COMPARISONS, arguments, signed, word
 from evalspec.language.reading.problems import Fault
@@ -22,7 +21,6 @@ Kind = Literal["number", "text", "condition", "column"]
 class RowExpressions(Struct):
     context: Context
     date_format: str | None = None
-    derived: dict[str, Kind] = {}  # what each derived column holds
 
     def formula(self, item: Item) -> Formula:
         return Formula(self._condition(item), self.context.text([item]))
@@ -64,21 +62,14 @@ class RowExpressions(Struct):
 
     def _condition(self, item: Item) -> Expression:
         expression, kind = self.value(item)
-        if isinstance(expression, Column) and self.derived.get(expression.name) == "condition":
-            return Operation("==", (expression, Label("true", item.at)), item.at)
-        if isinstance(expression, Column):
-            name = written_name(expression.name)
-            raise Fault("a column alone is not a condition", item.at, f'compare it: {name} == "true", or {name} == 1')
-        if kind != "condition":
+        if kind != "condition" and not isinstance(expression, Column):
             raise Fault(f"expected a condition, but this is {_described(kind)}", item.at, "compare it with something")
         return expression
 
     def _number(self, item: Item) -> Expression:
+        """A condition counts as 1 or 0."""
         expression, kind = self.value(item)
-        kind = self.derived.get(expression.name, kind) if isinstance(expression, Column) else kind
-        if kind == "condition":
-            raise Fault("expected a number, but this is a condition", item.at, "write: if(CONDITION, 1, 0)")
-        if kind == "text" and not isinstance(expression, Column):
+        if kind == "text":
             hint = "in an expression, a column's name goes in backticks" if isinstance(expression, Label) else ""
             raise Fault("expected a number, but this is text", item.at, hint)
         return expression
@@ -147,8 +138,8 @@ class RowExpressions(Struct):
         if name == "cut":
             return Operation(name, (self._number(given[0]), *self._edges(given[1:])), node.at), "text"
         if name in ("year", "quarter", "month"):
-            date = self.value(given[0])[0]
-            if not isinstance(date, Column):
+            date, kind = self.value(given[0])
+            if kind != "column":
                 raise Fault(f"{name} takes a column of dates", given[0].at, f"write: {ROW_FUNCTIONS[name]}")
             return Operation(name, (date,), node.at), "number" if name == "year" else "text"
         return Operation(name, (self._number(given[0]),), node.at), "number"
@@ -156,11 +147,12 @@ class RowExpressions(Struct):
     def _choice(self, node: Node, given: list[Item]) -> tuple[Expression, Kind]:
         condition = self._condition(given[0])
         (then, then_kind), (otherwise, otherwise_kind) = map(self.value, given[1:])
-        kind = otherwise_kind if then_kind == "column" else then_kind
-        if kind == "condition" or otherwise_kind == "condition":
-            then, otherwise, kind = self._condition(given[1]), self._condition(given[2]), "condition"
-        elif otherwise_kind not in (kind, "column"):
+        kinds = {then_kind, otherwise_kind}
+        if len(kinds) > 1 and "condition" in kinds:
+            raise Fault("one branch is a condition and the other is not", node.at)
+        if kinds == {"number", "text"}:
             raise Fault("one branch is a number and the other is text", node.at, "put both in quotes, or neither")
+        kind = otherwise_kind if then_kind == "column" else then_kind
         return Operation("if", (condition, then, otherwise), node.at), kind
 
     def _edges(self, given: list[Item]) -> list[Number]:
