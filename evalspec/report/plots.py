@@ -72,8 +72,27 @@ def category_scale(count: int) -> Scale:
 
 
 def staircase(points: Sequence[Point]) -> list[Point]:
-    """Each point's height holds from the previous point's x to its own."""
-    return [corner for (before, _), (x, y) in pairwise(points) for corner in ((before, y), (x, y))]
+    """Each point's height holds from the previous point's x to its own. Steps too narrow to see are not drawn."""
+    narrow = abs(points[-1][0] - points[0][0]) / 80
+    corners = []
+    for (before, _), (x, y) in pairwise(points):
+        corners += [(before, y), (x, y)] if abs(x - before) > narrow else [(x, y)]
+    return corners
+
+
+def above(points: Iterable[Point], floor: float) -> list[list[Point]]:
+    """The stretches of a line that are not below `floor`, each ending where it crosses."""
+    stretches: list[list[Point]] = [[]]
+    for (x0, y0), (x1, y1) in pairwise(points):
+        if y0 >= floor:
+            stretches[-1].append((x0, y0))
+        if (y0 < floor) != (y1 < floor):
+            stretches[-1].append((x0 + (x1 - x0) * (floor - y0) / (y1 - y0), floor))
+        if y1 >= floor:
+            stretches[-1].append((x1, y1))
+        elif stretches[-1]:
+            stretches.append([])
+    return [list(dict.fromkeys(stretch)) for stretch in stretches if stretch]
 
 
 def thinned(points: Sequence[Point]) -> list[Point]:

@@ -85,7 +85,8 @@ def thai_and_arabic(rng):
             }
         )
     spec = (
-        'title "การจำแนกพันธุ์มะม่วง تصنيف المانجو"\ndata "d.csv"\ntask multiclass\ntarget y\nmodel กล้อง { prediction p }\n'
+        'title "การจำแนกพันธุ์มะม่วง تصنيف المانجو"\n'
+        'data "d.csv"\ntask multiclass\ntarget y\nmodel กล้อง { prediction p }\n'
         "model شجرة = id3 { features وزن, مدينة; max_depth 2 }\nvalidate folds 3\nslice by مدينة\n"
         'require accuracy >= 0.6 in each مدينة\nreport { language th; signoff "ผู้ตรวจสอบ" }'
     )
@@ -139,7 +140,8 @@ def everything(rng):
         "require candidate.brier <= current.brier with confidence\n"
         "require recall >= 0.72 unless disproved in each region having positives >= 30\n"
         "warn unless selection_rate / highest(selection_rate) >= 0.95 in each sex\nrequire n >= 1000\n"
-        "suggest threshold minimize cost subject to precision >= 0.5\nexplain errors of candidate { features age, sex }\n"
+        "suggest threshold minimize cost subject to precision >= 0.5\n"
+        "explain errors of candidate { features age, sex }\n"
         'report { curves gain, decision; signoff "Model owner", "Validator" }'
     )
     return spec, rows

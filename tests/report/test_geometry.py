@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalspec.record import Estimate
-from evalspec.report.plots import PENS, Canvas, category_scale, staircase, thinned
+from evalspec.report.plots import PENS, Canvas, above, category_scale, staircase, thinned
 from evalspec.report.scales import UNIT, Scale, legible, scale_over
 from evalspec.report.tables import batches, forest_scale, strip, strip_against
 
@@ -97,6 +97,10 @@ def test_a_staircase_has_no_slopes():
     corners = staircase([(0, 0), (0.5, 1), (1, 0.6)])
     assert corners == [(0, 1), (0.5, 1), (0.5, 0.6), (1, 0.6)]
     assert all(a[0] == b[0] or a[1] == b[1] for a, b in pairwise(corners))
+
+
+def test_a_line_that_leaves_the_chart_is_cut_and_not_laid_along_its_edge():
+    assert above([(0, 1), (1, -1), (2, -3), (3, 1), (4, 2)], 0) == [[(0, 1), (0.5, 0)], [(2.75, 0), (3, 1), (4, 2)]]
 
 
 @given(st.integers(0, 40), st.integers(1, 8))

@@ -3,10 +3,10 @@ import re
 from pathlib import Path
 
 import pytest
+from evalspec.evaluation.records import from_json, to_json
 from msgspec.structs import replace
 
 import evalspec
-from evalspec.evaluation.records import from_json, to_json
 from evalspec.report.environment import CompiledTemplates, environment
 from evalspec.report.html import render_html
 from tests.report import awkward
@@ -40,7 +40,7 @@ def test_the_first_page_answers_the_reviewer(evaluate):
     results = evaluate(spec, "y,p,k", "1,1,70", "1,0,30", "0,0,100", params={"least": 0.9})
     summary = text(section(results, "summary"))
     for words in (
-        "Fail Requirements met: 0 of 1",
+        "Fail 0 of 1 requirement met · 1 failed",
         "least = 0.9, where the spec says 0.5",
         "positive means y = 1",
         "200 rows scored, from d.csv",
@@ -54,7 +54,7 @@ def test_the_first_page_answers_the_reviewer(evaluate):
 def test_sections_with_nothing_to_say_are_absent(evaluate):
     results = evaluate(COUNTED, "y,p,k", "1,1,70", "0,0,100")
     assert [part.get("id") for part in page(results).iter("section")] == ["summary", "data", "performance", "appendix"]
-    assert "Nothing was required." in text(section(results, "summary"))
+    assert "Nothing was required" in text(section(results, "summary"))
 
 
 def test_a_near_miss_is_never_rounded_onto_its_limit(evaluate):
@@ -139,7 +139,8 @@ def test_users_text_stays_text(evaluate):
     spec = (
         f'title "{odd}"\nabout {{ purpose "{odd}" }}\ndata "d.csv"\ntask binary\ntarget y\npositive "{odd}"\n'
         f"model `{odd}` {{ probability p; threshold 0.5 }}\nmodel t = id3 {{ features `{odd}` }}\nvalidate folds 2\n"
-        f'baseline `{odd}`\nfairness by `{odd}`\nstability by `{odd}`\nrequire recall >= 2 in each `{odd}` because "{odd}"\n'
+        f"baseline `{odd}`\nfairness by `{odd}`\nstability by `{odd}`\n"
+        f'require recall >= 2 in each `{odd}` because "{odd}"\n'
         f'report {{ signoff "{odd}" }}\npredict {{ `{odd}` "{odd}" }}'
     )
     results = evaluate(spec, f"y,p,{odd}", *[f"{odd},0.8,{odd}", "no,0.1,other"] * 6)

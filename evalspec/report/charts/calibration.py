@@ -2,7 +2,7 @@
 
 from evalspec.record import Curves
 from evalspec.report.numbers import ends
-from evalspec.report.plots import GUIDE, PENS, Canvas, Pen, Plot
+from evalspec.report.plots import GUIDE, PENS, Canvas, Pen, Plot, above
 from evalspec.report.scales import scale_over
 from evalspec.report.writer import Writer
 
@@ -42,9 +42,11 @@ def decision(w: Writer, models: dict[str, Curves]) -> list[Plot]:
     canvas = Canvas(x, y)
     nobody = Pen(GUIDE.colour, width=GUIDE.width)
     canvas.line([(x.low, 0), (x.high, 0)], nobody)
-    canvas.line(zip(first.threshold, first.everyone, strict=True), GUIDE)
+    for stretch in above(zip(first.threshold, first.everyone, strict=True), y.low):
+        canvas.line(stretch, GUIDE)
     for (name, curve), pen in zip(found.items(), PENS, strict=False):
-        canvas.line(zip(curve.threshold, curve.model, strict=True), pen)
+        for stretch in above(zip(curve.threshold, curve.model, strict=True), y.low):
+            canvas.line(stretch, pen)
         canvas.key(name, pen)
     canvas.key(w.say("Act on everyone"), GUIDE)
     canvas.key(w.say("Act on no one"), nobody)

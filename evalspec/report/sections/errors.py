@@ -1,5 +1,6 @@
 """The segments in which a model goes wrong."""
 
+from evalspec.record import ModelResults
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.forests import Entry, forests
 from evalspec.report.outline import readable
@@ -25,9 +26,26 @@ def error_segments(w: Writer) -> list[Block]:
         if entries:
             caption = w.of_model(w.say("Segments, worst first"), name)
             notes = w.left_out(len(entries), len(model.error_segments))
-            blocks += forests(w, caption, w.say("Rows where"), entries, ["error"], titles={"error": title}, notes=notes)
+            overall = _overall_error(model)
+            if overall is not None:
+                notes.insert(0, w.say("The upright line is the value on all rows."))
+            blocks += forests(
+                w,
+                caption,
+                w.say("Rows where"),
+                entries,
+                ["error"],
+                titles={"error": title},
+                notes=notes,
+                lines={"error": overall},
+            )
     text = w.say(
         "A small tree was grown on half of the scored rows to find where the model errs. "
         "Its segments were then measured on the other half, so the search does not flatter these figures."
     )
     return [Paragraph(text), *blocks] if blocks else []
+
+
+def _overall_error(model: ModelResults) -> float | None:
+    values = {metric: estimate.value for metric, estimate in model.metrics.items() if estimate.value is not None}
+    return 1 - values["accuracy"] if "accuracy" in values else values.get("error_rate", values.get("mae"))

@@ -92,22 +92,21 @@ def _tally(w: Writer) -> str:
     warnings = sum(statuses["warn", status] for status in ("fail", "undefined", "inconclusive"))
     skipped = statuses["require", "skipped"]
     checked = met + open_ + failed
-    sentences = []
     if not checked:
-        sentences.append(w.say("No requirement was checked.") if skipped else w.say("Nothing was required."))
+        parts = [w.say("No requirement was checked") if skipped else w.say("Nothing was required")]
     elif met == checked:
-        sentences.append(w.count("The one requirement is met.", "All {n} requirements are met.", met))
+        parts = [w.count("The one requirement is met", "All {n} requirements are met", met)]
     else:
-        sentences.append(w.say("Requirements met: {met} of {checked}.", met=met, checked=checked))
+        parts = [w.count("{met} of {n} requirement met", "{met} of {n} requirements met", checked, met=met)]
     if failed:
-        sentences.append(w.count("{n} failed.", "{n} failed.", failed))
+        parts.append(w.say("{n} failed", n=failed))
     if open_:
-        sentences.append(w.count("{n} cannot be decided on this data.", "{n} cannot be decided on this data.", open_))
-    if skipped and checked:
-        sentences.append(w.count("{n} was skipped.", "{n} were skipped.", skipped))
+        parts.append(w.say("{n} cannot be decided on these rows", n=open_))
+    if skipped:
+        parts.append(w.say("{n} skipped", n=skipped))
     if warnings:
-        sentences.append(w.count("{n} warning was raised.", "{n} warnings were raised.", warnings))
-    return " ".join(sentences)
+        parts.append(w.count("{n} warning", "{n} warnings", warnings))
+    return " · ".join(parts)
 
 
 def shown_value(value: float | str) -> str:
@@ -199,6 +198,12 @@ def _headline(w: Writer) -> list[Table]:
             Row([Cell(w.metric(metric)), *(w.estimate(results.models[n].metrics.get(metric), metric) for n in names)])
             for metric in results.headline
         ]
+        if len(results.models) == 2 and results.comparisons:
+            [(name, differences)] = results.comparisons.items()
+            columns = [Column(column.heading, 25, column.kind) for column in columns]
+            columns.append(Column(f"{name} − {results.baseline}", 25))
+            for row, metric in zip(rows, results.headline, strict=True):
+                row.cells.append(w.estimate(differences.get(metric), metric))
         tables.append(Table(w.continued(caption, part), columns, rows))
     return tables
 
