@@ -7,8 +7,8 @@ from evalspec.arrays import Codes
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 
-BUCKET_ROWS = 2**18
-_MOST_BUCKETS = 256  # every piece sends something to every bucket
+BUCKET_ROWS = 2**16
+_MOST_BUCKETS = 128  # every piece sends something to every bucket
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_BYTES = np.array([2 ** (8 * length) - 1 for length in range(9)], np.uint64)
 

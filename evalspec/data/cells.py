@@ -69,15 +69,20 @@ class Cells:
         """Before any relabelling."""
         if field == self.recipe.into:
             return Checked(Labels.constant(self.batch.alias, self.rows))
-        reading = self.recipe.readings[field.side]
-        if reading.missing:
-            reading = replace(reading, missing=(*reading.missing, *(UNREADABLE + text for text in reading.missing)))
-        labels = labels_of(self.raw(field), reading)
+        labels = labels_of(self.raw(field), self._reading(field))
         unreadable = arrow.to_mask(pc.starts_with(labels.names, UNREADABLE))
         if not unreadable.any():
             return Checked(labels)
         flaws = flawed(field, "a label", labels.where(unreadable), labels.name, str)
         return Checked(Labels.of(labels.codes, arrow.nulled(labels.names, unreadable)), flaws)
+
+    def texts(self, field: Field) -> Array:
+        """The labels row by row, which for keys is quicker than coding them. An unreadable one is null."""
+        column = self.raw(field)
+        if pa.types.is_dictionary(column.type):
+            return self.labels(field).values.texts()
+        texts = spelled(column, self._reading(field))
+        return arrow.nulled(texts, arrow.to_mask(pc.starts_with(texts, UNREADABLE)))
 
     def numbers(self, field: Field) -> Checked[Floats]:
         reading = self.recipe.readings[field.side]
@@ -94,6 +99,11 @@ class Cells:
         if field == self.recipe.into:
             return self.labels(field).values.texts()
         return self._columns[field] if field in self._columns else pa.nulls(self.rows, pa.string())
+
+    def _reading(self, field: Field) -> Reading:
+        """A marker can name a workbook's error, such as #N/A."""
+        reading = self.recipe.readings[field.side]
+        return replace(reading, missing=(*reading.missing, *(UNREADABLE + text for text in reading.missing)))
 
     def _checked(
         self, field: Field, values: Floats, bad: Mask | None, wanted: str, advice: Callable[[str], str]

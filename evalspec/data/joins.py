@@ -21,11 +21,12 @@ from evalspec.data.batches import Batch, Job, Reader, raise_faults
 from evalspec.data.buckets import bucket_count, rows_by_bucket
 from evalspec.data.cells import Cells, Matched
 from evalspec.data.faults import Fault, Origin, listed
-from evalspec.data.labels import Labels, positions, recode
+from evalspec.data.labels import recode
 from evalspec.data.schema import Field, Recipe
 from evalspec.record import DataFile
 
 _BETWEEN_KEYS = "\x1f"
+_SAMPLED = 4096
 
 
 class Link(Struct, frozen=True):
@@ -36,6 +37,13 @@ class Link(Struct, frozen=True):
     right: tuple[Field, ...]
     file: str
     model: str | None
+
+
+class _Keys(Struct, frozen=True):
+    """The keys that a piece of the data asks for, and which of them each row has."""
+
+    codes: Codes
+    names: Array
 
 
 class _Rows(Struct, frozen=True):
@@ -89,17 +97,23 @@ def shown_keys(keys: Array) -> str:
     return listed([key.replace(_BETWEEN_KEYS, ", ") for key in keys.slice(0, 5).to_pylist()], total=len(keys))
 
 
-def _keys(cells: Cells, fields: Sequence[Field]) -> Labels:
-    """One text for each row's key, missing if any part of it is."""
-    parts = [cells.labels(field).values for field in fields]
-    if len(parts) == 1:
-        return parts[0].counted()[0]
-    between = arrow.from_texts([_BETWEEN_KEYS])[0]
-    return Labels(*arrow.encode(pc.binary_join_element_wise(*(part.texts() for part in parts), between)))
+def _key_texts(cells: Cells, fields: Sequence[Field]) -> Array:
+    """One text for each row's key, null if any part of it is missing."""
+    parts = [cells.texts(field) for field in fields]
+    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, arrow.from_texts([_BETWEEN_KEYS])[0])
+
+
+def _keys(cells: Cells, fields: Sequence[Field]) -> _Keys:
+    """Ask for a key only once, unless a sample shows so few repeats that it is not worth finding them."""
+    texts = _key_texts(cells, fields)
+    sample = arrow.take(texts, np.arange(0, len(texts), len(texts) // _SAMPLED + 1))
+    if len(sample.unique()) == len(sample):
+        return _Keys(np.arange(len(texts), dtype=np.int32), texts)
+    return _Keys(*arrow.encode(texts))
 
 
 def _offer(recipe: Recipe, link: Link, count: int, batch: Batch) -> list[_Rows]:
-    keys = _keys(Cells(recipe, batch), link.right).texts()
+    keys = _key_texts(Cells(recipe, batch), link.right)
     columns = {field: _undictionaried(cells) for field, cells in batch.columns.items() if field not in link.right}
     return [
         _Rows(
@@ -111,7 +125,7 @@ def _offer(recipe: Recipe, link: Link, count: int, batch: Batch) -> list[_Rows]:
     ]
 
 
-def _ask(count: int, keys: Labels) -> list[tuple[Codes, Array]]:
+def _ask(count: int, keys: _Keys) -> list[tuple[Codes, Array]]:
     return [(codes, arrow.take(keys.names, codes)) for codes in rows_by_bucket(keys.names, count)]
 
 
@@ -124,27 +138,27 @@ def _united(pieces: list[_Rows]) -> _Rows:
 
 
 def _match(link: Link, pieces: int, offered: _Rows, asked: list[tuple[Codes, Array]]) -> _Bucket:
-    # Looking up the offered keys among themselves, in the same pass, finds those that are repeated.
-    found = positions(pa.concat_arrays([offered.keys, *(keys for _, keys in asked)]), offered.keys)
-    firsts, *partners = np.split(found, np.cumsum([len(offered.keys), *(len(codes) for codes, _ in asked)])[:-1])
-    used = np.zeros(len(firsts), bool)
-    answers = []
-    for (codes, _), rows in zip(asked, partners, strict=True):
-        codes, rows = codes[rows >= 0], rows[rows >= 0]
-        used[rows] = True
-        columns = {field: arrow.take(column, rows) for field, column in offered.columns.items()}
-        answers.append(_Answer(codes, offered.origins[rows], columns))
-    fault = None
-    if len(repeats := np.flatnonzero(firsts != np.arange(len(firsts)))):
+    # Codes go by first appearance, so an offered key's code is its row, unless a key is repeated.
+    codes, _ = arrow.encode(pa.concat_arrays([offered.keys, *(keys for _, keys in asked)]))
+    own, *partners = np.split(codes, np.cumsum([len(offered.keys), *(len(keys) for _, keys in asked)])[:-1])
+    if len(repeats := np.flatnonzero(own[1:] <= np.maximum.accumulate(own)[:-1]) + 1):
         examples = shown_keys(arrow.take(offered.keys, repeats).unique())
         names = ", ".join(field.name for field in link.right)
         hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns"
         origin = Origin(link.side, *divmod(int(offered.origins[repeats[0]]), 2**32))
         fault = Fault("repeated key", origin, f"the key ({names}) is repeated: {examples}", hint, len(repeats))
-    return _Bucket(answers, np.bincount(offered.origins[used] >> 32, minlength=pieces), fault)
+        return _Bucket([], np.zeros(pieces, np.intp), fault)
+    used = np.zeros(len(own), bool)
+    answers = []
+    for (codes, _), rows in zip(asked, partners, strict=True):
+        codes, rows = codes[rows < len(own)], rows[rows < len(own)]
+        used[rows] = True
+        columns = {field: arrow.take(column, rows) for field, column in offered.columns.items()}
+        answers.append(_Answer(codes, offered.origins[rows], columns))
+    return _Bucket(answers, np.bincount(offered.origins[used] >> 32, minlength=pieces), None)
 
 
-def _spread(keys: Labels, answers: list[_Answer]) -> Matched:
+def _spread(keys: _Keys, answers: list[_Answer]) -> Matched:
     """Give each row of a piece the partner of its key."""
     asked = np.concatenate([answer.asked for answer in answers])
     places = np.full(len(keys.names), -1, np.int32)

@@ -15,8 +15,7 @@ from evalspec.data.table import MISSING
 from evalspec.language.labels import canonical
 from evalspec.language.spec import Reading
 
-# Text that `canonical` might spell another way. Keys come in millions, and most need no trip through Python.
-_PERHAPS_NOT_CANONICAL = r"[^ -~]|^ | $|^$|[.,]0+$|^(?i:true|false)$"
+_FEW = 16  # labels, which are quicker to count one at a time
 _WHOLE_WITH_COMMA = re.compile(r"\s*([+-]?[0-9]+),0+\s*")
 
 
@@ -44,7 +43,7 @@ class Labels(Struct, frozen=True):
 
     def where(self, chosen: Mask) -> Mask:
         """The rows whose name is chosen."""
-        return np.append(chosen, False)[self.codes]
+        return np.append(chosen, False).take(self.codes) if chosen.any() else np.zeros(len(self.codes), bool)
 
     def among(self, names: Collection[str]) -> Mask:
         return self.where(positions(self.names, arrow.from_texts(list(names))) >= 0)
@@ -57,11 +56,15 @@ class Labels(Struct, frozen=True):
 
     def counted(self) -> tuple["Labels", Codes]:
         """The same with only the names that some row has and narrow codes, and the rows of each name."""
-        counts = np.bincount(np.add(self.codes, 1, dtype=np.intp), minlength=len(self.names) + 1)[1:]
+        codes = self.codes.astype(code_type(len(self.names)), copy=False)
+        if len(self.names) <= _FEW:
+            counts = np.array([np.count_nonzero(codes == code) for code in range(len(self.names))], np.int64)
+        else:
+            counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(self.names) + 1)[1:]
         used = counts > 0
         if used.all():
-            return Labels(self.codes.astype(code_type(len(counts)), copy=False), self.names), counts
-        codes = recode(self.codes, np.cumsum(used) - 1)
+            return Labels(codes, self.names), counts
+        codes = recode(codes, np.cumsum(used) - 1)
         return Labels(codes, arrow.take(self.names, np.flatnonzero(used))), counts[used]
 
 
@@ -136,7 +139,7 @@ def _spelled_floats(values: Array) -> Array:
 
 
 def _canonical(texts: Array, reading: Reading) -> Array:
-    doubtful = np.flatnonzero(arrow.to_mask(pc.match_substring_regex(texts, _PERHAPS_NOT_CANONICAL)))
+    doubtful = np.flatnonzero(_perhaps_not_canonical(texts))
     before = arrow.take(texts, doubtful).to_pylist()
     after = before
     if reading.decimal == ",":
@@ -147,6 +150,21 @@ def _canonical(texts: Array, reading: Reading) -> Array:
     chosen = np.arange(len(texts))
     chosen[doubtful] = np.arange(len(doubtful)) + len(texts)
     return arrow.take(pa.concat_arrays([texts, arrow.from_texts(after)]), chosen)
+
+
+def _perhaps_not_canonical(texts: Array) -> Mask:
+    """Keys come in millions, and most need no trip through Python."""
+    starts, content = arrow.text_buffers(texts)
+    if not len(content):
+        return arrow.present(texts)
+    lengths, first, last = np.diff(starts), content.take(starts[:-1], mode="clip"), content.take(starts[1:] - 1)
+    doubtful: Mask = (lengths == 0) | (first <= ord(" ")) | (last <= ord(" "))
+    doubtful |= (lengths <= len("false")) & ((last == ord("e")) | (last == ord("E")))
+    if content.max() >= 128:
+        doubtful |= ~arrow.to_mask(pc.string_is_ascii(texts))
+    if np.any((content == ord(".")) | (content == ord(","))):
+        doubtful |= arrow.to_mask(pc.match_substring_regex(texts, r"[.,]0+$"))
+    return doubtful & arrow.present(texts)
 
 
 def _single_bytes(column: Array) -> tuple[Codes, Array] | None:

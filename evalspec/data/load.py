@@ -37,7 +37,7 @@ def open_table(spec: Spec, *, frame: Any = None, engine: Engine | None = None) -
     rows = [sum(each.source.estimated_rows for each in side.inputs) for side in sides]
     limits.check_memory(plan, rows[0], sum(columns))
     cells = sum(width * max(length, rows[0]) for width, length in zip(columns, rows, strict=True))
-    cells += sum(each.source.carried_bytes for side in sides for each in side.inputs) // 8
+    cells += sum(each.source.carried_bytes for side in sides for each in side.inputs) // 16
 
     with ExitStack() as stack:
         if engine is None and cells > limits.MOST_CELLS_IN_MEMORY and not plan.in_one_block:

@@ -100,7 +100,7 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Plan
     taken |= {field for each in models for field in (each.prediction, each.score, *each.probabilities.values())}
     free = _free_columns(schema, taken, roles.get(TRUTH)) if uses_all(spec) else {}
     learners = {
-        model.name: _feature_plan(schema, model.features, free, model.at)
+        model.name: _feature_plan(schema, _features(model), free, model.at)
         for model in spec.models
         if isinstance(model, Learner)
     }
@@ -198,7 +198,12 @@ def _psi_columns(spec: Spec) -> list[Column]:
 
 
 def uses_all(spec: Spec) -> bool:
-    return any(features.listed is None for features in parts_of(spec, Features))
+    wanted = [_features(model) for model in spec.models if isinstance(model, Learner)]
+    return any(features.listed is None for features in (*wanted, *(each.features for each in spec.explanations)))
+
+
+def _features(learner: Learner) -> Features:
+    return Features(()) if learner.kind == "majority" else learner.features
 
 
 def _free_columns(schema: Schema, taken: set[Field | None], target: Field | None) -> Mapping[str, Field | None]:

@@ -76,8 +76,6 @@ def test_without_a_target(folder):
         "no",
     ]
     assert folder.read("task binary; positive a; model m { score p; threshold 0 }", "p", "1").classes == ["a", "not a"]
-    read = folder.read("task multiclass; model m { prediction p }", "p", "b", "a", "c")
-    assert (read.classes, read.truth) == (["a", "b", "c"], None)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,8 @@ def kinds(read, model="t"):
 def test_all_is_every_column_without_another_role(folder):
     folder.write("j.csv", "id,extra", "1,a", "2,b")
     read = folder.read(
-        f"{TASK}; weight w; cluster who; validate by fold; model m {{ score s }}; model t = id3 {{ features all except Z }}",
+        f"{TASK}; weight w; cluster who; validate by fold; model m {{ score s }}\n"
+        "model t = id3 { features all except Z }",
         ",id,late,w,who,fold,s,z,b,a",
         "0,1,40,1,u,1,.5,0,1,x",
         "1,2,0,1,v,2,.5,0,,y",
@@ -141,3 +142,7 @@ def test_a_survey_finds_the_options_and_the_kinds(folder):
         ("town", "label", 2, 0, None, False),
         ("odd", "mixed", 3, 0, None, False),
     ]
+
+
+def test_majority_reads_no_features(folder):
+    assert folder.read(f"{TASK}; model b = majority", "x,y", "1,1", "2,0", "?,0").table.features == {"b": ()}

@@ -103,6 +103,7 @@ class DelimitedPiece(Struct, frozen=True):
                     column_types=dict.fromkeys(wanted, kind or pa.string()),
                     null_values=[""],
                     strings_can_be_null=True,
+                    check_utf8=not text.isascii(),
                 ),
             )
 
@@ -127,7 +128,7 @@ class DelimitedPiece(Struct, frozen=True):
     def _blank_rows(self, text: bytes, used: list[Array]) -> Mask | None:
         """The rows of nothing but separators and spaces. Unused columns are read only if the used ones leave doubt."""
         blank = np.ones(len(used[0]), bool)
-        for column in sorted(used, key=lambda column: column.null_count):
+        for column in sorted(used, key=lambda column: (column.null_count, column.nbytes)):
             blank &= _empty(column)
             if not blank.any():
                 return None
@@ -173,9 +174,9 @@ class DelimitedPiece(Struct, frozen=True):
 
 def _empty(column: Array) -> Mask:
     """The cells that hold nothing but white space."""
-    starts, content = arrow.text_buffers(column)
-    if not column.null_count and not np.any((content <= ord(" ")) | (content >= 0xC2)):
-        return np.zeros(len(starts) - 1, bool)
+    _, content = arrow.text_buffers(column)
+    if ord(" ") < content.min(initial=127) and content.max(initial=0) < 128:
+        return ~arrow.present(column)
     return arrow.to_mask(pc.utf8_is_space(column)) | ~arrow.present(column)
 
 
