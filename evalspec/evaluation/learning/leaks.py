@@ -17,6 +17,7 @@ LEAST_OTHERS = 5  # rows outside the largest class, so that a perfect prediction
 ROWS_PER_RULE = 5  # a feature that needs a rule for every row or two has only memorised them
 GLANCE = 2000  # rows that clear most features at once
 LEAST_COPIES = 10
+LEAST_VARIETY = 20  # values of one feature; coarser features that go together make rows agree by chance
 
 
 def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split) -> list[Finding]:
@@ -115,7 +116,7 @@ def _copies_in_training(columns: Sequence[Column], truth: Array, split: Split) -
         return 0
     if split.fold is None and _beyond_training_rate(copies, scored, kind[side < 0]):
         return copies
-    return copies if _rows_are_distinctive(columns, truth, distinct) else 0
+    return copies if _rows_are_distinctive(columns, truth, kind) else 0
 
 
 def _beyond_training_rate(copies: int, scored: int, training: Codes) -> bool:
@@ -125,13 +126,15 @@ def _beyond_training_rate(copies: int, scored: int, training: Codes) -> bool:
     return bool(copies > 2 * expected + 5 * expected**0.5)
 
 
-def _rows_are_distinctive(columns: Sequence[Column], truth: Array, distinct: int) -> bool:
+def _rows_are_distinctive(columns: Sequence[Column], truth: Array, kind: Codes) -> bool:
     """If rows agreed by chance, many more would agree in all but their most varied feature."""
+    rows_of_kind = np.bincount(kind)
+    distinct, repeated = len(rows_of_kind), int((rows_of_kind > 1).sum())
     variety = [_distinct(_hashed([column])) for column in columns]
-    if len(columns) < 3 or distinct < LEAST_ROWS / 2 or np.log(variety).sum() < 3 * np.log(distinct):
+    if len(columns) < 3 or max(variety) < LEAST_VARIETY or np.log(variety).sum() < 3 * np.log(distinct):
         return False
     others = [column for place, column in enumerate(columns) if place != np.argmax(variety)]
-    return 10 * (distinct - _distinct(_hashed([*others, truth]))) < len(truth) - distinct
+    return repeated >= max(LEAST_COPIES, 10 * (distinct - _distinct(_hashed([*others, truth]))))
 
 
 def _hashed(columns: Sequence[Column]) -> Array:

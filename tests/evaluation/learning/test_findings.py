@@ -81,6 +81,14 @@ def test_rows_that_were_copied_before_cross_validation(learned):
     assert codes(learned("model t = c45; cluster who", lines)) == []
 
 
+def test_rows_that_agree_because_their_features_go_together(learned):
+    random = np.random.default_rng(0)
+    party = random.integers(0, 2, (300, 1))
+    votes = party ^ (random.random((300, 31)) < 0.03)
+    assert codes(learned("model t = c45", [",".join(f"v{n}" for n in range(30)) + ",y", *votes.tolist()])) == []
+    assert codes(learned("model t = c45", [HEAD, *rows(200), *[(0, 0, 0, 0, "p", 0)] * 100])) == []
+
+
 def test_clusters_on_both_sides_of_a_time_split(learned):
     lines = ["year,who,x,y", "1,p,a,1", "1,q,b,0", "2,q,b,0", "2,r,a,1"]
     (found,) = learned("model t = id3 { features x }; cluster who; validate on rows where year > 1", lines).findings
