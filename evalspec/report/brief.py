@@ -251,7 +251,8 @@ def _rules(results: Results) -> Iterator[str]:
     for checks in rules:
         status = status_of(checks)
         if status != "pass":
-            yield f"{status if status == 'skipped' else status.upper()}: {_tallied(checks)}"
+            label = status if status == "skipped" else "WARNING" if checks[0].level == "warn" else status.upper()
+            yield f"{label}: {_tallied(checks)}"
             yield from (f"  {line}" for line in describe_failures(checks) or [outcome(checks[0])])
 
 

@@ -8,8 +8,8 @@ from evalspec.record import Results
 from evalspec.report import brief
 
 # Markup and HTML; an underscore inside a word is none.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|#(?=[ #]*$)")
-_OPENS_A_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+#]))")
+_MARKUP = re.compile(r"[\\`*<|~&$]|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])|#(?=[ #]*$)")
+_OPENS_A_BLOCK = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+#>\[]))")
 # GitHub makes links, mentions and emoji of these after it has undone escapes. An invisible word joiner stops it.
 _LINKS = re.compile(r"(?<=[@#])(?=\w)|(?<=:)(?=//|[\w+-]+:)|(?<=www)(?=\.)|(?<=\bGH-)(?=\d)", re.IGNORECASE)
 

@@ -12,7 +12,7 @@ from evalspec.record import Results
 TOLERANCE = 1e-9
 
 _ABSENT = object()
-_NAMING_KEYS = ("path", "code", "text", "goal", "model", "by", "class", "id")  # they tell a list's entries apart
+_NAMING_KEYS = ("code", "text", "goal", "model", "by", "class", "id")  # they tell a list's entries apart
 _IN_BULK = ("curves", "tree")  # thousands of numbers that move together
 
 
@@ -29,7 +29,7 @@ def record_differences(recorded: Results, now: Results) -> list[str]:
 
 
 def _file_differences(recorded: list[Any], now: list[Any]) -> Iterator[str]:
-    old, new = _named(recorded), _named(now)
+    old, new = _named(recorded, ("path", "role")), _named(now, ("path", "role"))
     for name in old | new:
         path = (old.get(name) or new[name])["path"]
         if name not in new:
@@ -62,11 +62,11 @@ def _differences(old: Any, new: Any, where: str) -> Iterator[str]:
         yield f"{where}: {_shown(old)} recorded, {_shown(new)} now"
 
 
-def _named(entries: Any) -> dict[str, Any]:
+def _named(entries: Any, keys: tuple[str, ...] = _NAMING_KEYS) -> dict[str, Any]:
     """A list's entries by what they are about, so that one more or fewer does not shift the rest."""
     named: dict[str, Any] = {}
     for position, entry in enumerate(entries):
-        parts = [entry[key] for key in _NAMING_KEYS if entry.get(key) is not None] if isinstance(entry, dict) else []
+        parts = [entry[key] for key in keys if entry.get(key) is not None] if isinstance(entry, dict) else []
         name = ", ".join(map(_name, parts)) or str(position)
         named[f"{name}, {position}" if name in named else name] = entry
     return named

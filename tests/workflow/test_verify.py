@@ -98,7 +98,7 @@ def test_an_edited_number_in_the_page_is_named(record, command):
 
 @pytest.mark.parametrize(
     ("old", "new"),
-    [(b"</style>", b"td { opacity: 0 }</style>"), (b"<svg ", b"<svg hidden "), (b"</html>", b"</html>\n<![x")],
+    [(b"</style>", b"td { opacity: 0 }</style>"), (b"<table", b"<table hidden"), (b"</html>", b"</html>\n<![x")],
 )
 def test_edited_markup_is_caught(old, new, record, command):
     replace("out/report.html", old, new)
