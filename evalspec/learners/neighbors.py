@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 
 from evalspec.arrays import Codes
@@ -45,7 +46,7 @@ class Neighbors:
 
         def vote(index: int) -> None:
             chunk = slice(index * CHUNK, (index + 1) * CHUNK)
-            with one_thread():  # again, as OpenMP's limit holds for one thread only
+            with one_thread(), config_context(working_memory=64):  # both hold for the calling thread only
                 near = self.index.kneighbors(self.prepare(columns, rows[chunk]), return_distance=False)
             size = self.size[near]
             part = np.clip((self.neighbors - (size.cumsum(axis=1) - size)) / size, 0, 1)

@@ -53,9 +53,7 @@ def learn(spec: Spec, table: Table) -> Learned:
 
     found = []
     if learners:
-        features = dict.fromkeys(
-            feature for learner in learners if learner.kind != "majority" for feature in table.features[learner.name]
-        )
+        features = dict.fromkeys(feature for learner in learners for feature in table.features[learner.name])
         found += [findings.training_score()] if validation.kind == "training" else []
         found += leaks(table, block, list(features), split) + findings.rare_class(table, block, validation, split)
 
@@ -100,7 +98,7 @@ def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:
     results = ModelResults(
         kind=learner.kind,
         metrics={},
-        features=[] if learner.kind == "majority" else [feature.name for feature in pupil.features],
+        features=[feature.name for feature in pupil.features],
         options=pupil.options(settings),
         threshold=settings.threshold,
         chosen=choice.chosen,

@@ -65,9 +65,9 @@ def test_count_equals_repeated_rows(learned, kind, validate):
     rows = [("a", 1, 1, 7), ("a", 4, 0, 2), ("b", 2, 0, 6), ("b", 9, 1, 1), ("a", 7, 1, 4)]
 
     def outcomes(statement, lines):
-        result = learned(f"model m = {kind} {{ features k, x }}; validate {validate}; {statement}", ["k,x,y,n", *lines])
-        block = only_block(result.table)
-        cell = block.numbers["x"].astype(int) * 2 + block.outputs["m"].prediction
+        statements = f"model m = {kind} {{ features k, x }}; validate {validate}; slice by x; {statement}"
+        block = only_block(learned(statements, ["k,x,y,n", *lines]).table)
+        cell = block.labels["x"].astype(int) * 2 + block.outputs["m"].prediction
         return np.bincount(cell, block.count, 20).tolist()
 
     assert outcomes("count n", rows) == outcomes("", [row for row in rows for _ in range(row[3])])
