@@ -55,10 +55,6 @@ class Graph:
         self.tasks[key] = (partial(function, **constants), *inputs)
         return key
 
-    def function(self, function: Callable[..., Any]) -> Key:
-        """A task that yields the function, so that all it captures is sent once, not once for each block."""
-        return self.add(_Sent, pickled=cloudpickle.dumps(function))
-
 
 class ClusterEngine:
     def __init__(self, client: Client) -> None:
@@ -116,7 +112,7 @@ class ClusterBlocks(Generic[T]):
         """
         pieces = self._each(lambda *blocks: list(check_pieces(split(*blocks), count)), beside)
         graph = Graph()
-        sent = graph.function(merge)
+        pickled = cloudpickle.dumps(merge)
         keys = []
         for targets in _batches(count):
             bundles = [
@@ -124,14 +120,15 @@ class ClusterBlocks(Generic[T]):
                 for sources in _batches(len(pieces))
             ]
             for place in range(len(targets)):
-                keys.append(graph.add(_merge, sent, *(graph.add(_pick, each, wanted=[place]) for each in bundles)))
+                shares = [graph.add(_pick, bundle, wanted=[place]) for bundle in bundles]
+                keys.append(graph.add(_merge, *shares, pickled=pickled))
         del pieces
         return ClusterBlocks(self.engine, self.engine.compute(graph, keys, REGROUPING))
 
     def _each(self, function: Callable[..., Any], beside: Sequence[Any]) -> "list[Future[Parcel]]":
         graph = Graph()
-        sent = graph.function(function)
-        keys = [graph.add(_apply, sent, *blocks) for blocks in side_by_side(self, *beside)]
+        pickled = cloudpickle.dumps(function)
+        keys = [graph.add(_apply, *blocks, pickled=pickled) for blocks in side_by_side(self, *beside)]
         return self.engine.compute(graph, keys, COMPUTING)
 
 
@@ -140,22 +137,12 @@ def _batches(count: int) -> list[range]:
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-class _Sent:
-    """A function that stays pickled as it moves between workers."""
-
-    def __init__(self, pickled: bytes) -> None:
-        self.pickled = pickled
-
-    def __call__(self, *arguments: Any) -> Parcel:
-        return Parcel(pickle.loads(self.pickled)(*arguments))
-
-
 def _item(*, pickled: bytes) -> Parcel:
     return Parcel(pickle.loads(pickled))
 
 
-def _apply(function: _Sent, *blocks: Parcel) -> Parcel:
-    return function(*(block.value for block in blocks))
+def _apply(*blocks: Parcel, pickled: bytes) -> Parcel:
+    return Parcel(pickle.loads(pickled)(*(block.value for block in blocks)))
 
 
 def _pick(pieces: Parcel, *, wanted: Sequence[int]) -> Parcel:
@@ -166,8 +153,8 @@ def _bundle(*by_source: Parcel) -> Parcel:
     return Parcel(list(zip(*(pieces.value for pieces in by_source), strict=True)))
 
 
-def _merge(merge: _Sent, *shares: Parcel) -> Parcel:
-    return merge([piece for share in shares for piece in share.value[0]])
+def _merge(*shares: Parcel, pickled: bytes) -> Parcel:
+    return Parcel(pickle.loads(pickled)([piece for share in shares for piece in share.value[0]]))
 
 
 @contextmanager

@@ -30,5 +30,5 @@ def loans(count: int, year: int, broker_share: float, stress: float) -> pd.DataF
     )
 
 
-for name, sample in {"development": loans(4000, 2023, 0.12, 0), "out_of_time": loans(3000, 2024, 0.3, 0.45)}.items():
+for name, sample in {"development": loans(4000, 2023, 0.12, 0), "out_of_time": loans(3000, 2024, 0.3, 0.35)}.items():
     sample.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, lineterminator="\n")

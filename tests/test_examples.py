@@ -1,0 +1,55 @@
+"""Every example gives its committed results.json. Run as a module, this rewrites them."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+import evalspec
+from evalspec.workflow.records import record_differences
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+NAMES = sorted(readme.parent.name for readme in EXAMPLES.glob("*/README.md"))
+
+
+def evaluate(name):
+    return evalspec.run(EXAMPLES / name / f"{name}.eval")
+
+
+def committed(name):
+    return evalspec.read(EXAMPLES / name / "results.json").results
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_example_gives_its_record_and_a_small_report(name):
+    evaluation = evaluate(name)
+    assert record_differences(committed(name), evaluation.results) == []
+    assert len(evaluation.to_html().encode()) < 300_000
+
+
+def test_every_example_is_listed_and_only_the_audit_fails():
+    assert all(f"[{name}]({name}/)" in (EXAMPLES / "README.md").read_text(encoding="utf-8") for name in NAMES)
+    assert [name for name in NAMES if committed(name).verdict not in ("pass", "none")] == ["hiring"]
+
+
+def test_the_records_agree_with_scikit_learn():
+    def value(name, model, metric):
+        return pytest.approx(committed(name).models[model].metrics[metric].value, abs=1e-9)
+
+    biopsies = pd.read_csv(EXAMPLES / "biopsy" / "predictions.csv")
+    area = metrics.roc_auc_score(biopsies.diagnosis == "malignant", biopsies.p_two_features)
+    assert area == value("biopsy", "two_features", "roc_auc")
+
+    wines = pd.read_csv(EXAMPLES / "wine-alcohol" / "predictions.csv")
+    assert metrics.r2_score(wines.alcohol, wines.forest) == value("wine-alcohol", "forest", "r2")
+
+    messages = pd.read_csv(EXAMPLES / "intents" / "messages.csv")
+    messages = messages.merge(pd.read_csv(EXAMPLES / "intents" / "language_model.csv", keep_default_na=False))
+    f1 = metrics.f1_score(messages.intent, messages.answer, labels=messages.intent.unique(), average="macro")
+    assert f1 == value("intents", "language_model", "macro_f1")
+
+
+if __name__ == "__main__":
+    for example in NAMES:
+        evaluate(example).write(EXAMPLES / example, ["json"])
