@@ -10,7 +10,9 @@ from evalspec.metrics.declaration import Task
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]+")
 _PREDICTION = re.compile(r"preds?|predict(ed|ions?)?|yhat|ypred|forecasts?|fitted|.*ทำนาย.*")
-_ANSWER = re.compile(r"p|y hat|estimate|guess|(\w+ )?answer|output|model (.|v? ?[0-9]+|output)")  # whole names: as words they are common
+_ANSWER = re.compile(
+    r"p|y hat|estimate|guess|(\w+ )?answer|output|model (.|v? ?[0-9]+|output)"
+)  # whole names: as words they are common
 _PROBABILITY = re.compile(r"probs?|probas?|probability|probabilities|pd|scores?|risk|.*น่าจะเป็น.*")
 _SCORE = re.compile(r"scores?|logits?")
 _BESIDE_SCORE = re.compile(r"y|model|decision|raw|[a-z]|v?[0-9]+")  # `credit_score` is more likely a feature

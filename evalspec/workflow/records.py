@@ -58,6 +58,8 @@ def _differences(old: Any, new: Any, where: str) -> Iterator[str]:
             yield f"{where}: in another order"
         for name in before | after:
             yield from _differences(before.get(name, _ABSENT), after.get(name, _ABSENT), f"{where}[{name}]")
+    elif _ABSENT in (old, new) and isinstance(new if old is _ABSENT else old, dict | list):
+        yield f"{where}: {'not in the record' if old is _ABSENT else 'in the record, but not found now'}"
     elif not _close(old, new):
         yield f"{where}: {_shown(old)} recorded, {_shown(new)} now"
 

@@ -1,0 +1,58 @@
+"""The tutorial and the Python page are followed as a reader would follow them."""
+
+import re
+import shutil
+import subprocess
+from itertools import pairwise
+from pathlib import Path
+
+from evalspec.report import outputs
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```$", (ROOT / "docs" / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def test_the_tutorial(command, git, monkeypatch):
+    monkeypatch.setattr(outputs, "DEFAULT_FORMATS", ["html"])  # its five PDFs would take most of the time
+    shutil.copy(ROOT / "examples/biopsy/predictions.csv", ".")
+    spec = Path("biopsy.eval")
+    commands = 0
+    for kind, text in blocks("tutorial.md"):
+        if kind == "eval":
+            spec.write_text(text)
+        elif kind == "diff":
+            old, new = (line[1:] for line in text.splitlines())
+            assert old in spec.read_text()
+            spec.write_text(spec.read_text().replace(old, new))
+        else:
+            steps = [step.split("\n", 1) for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]]
+            for (line, shown), (following, status) in pairwise([*steps, ("", "")]):
+                if line.startswith("evalspec "):
+                    follow(command, line, shown, int(status) if following == "echo $?" else 0)
+                    commands += 1
+                elif line.startswith("git "):
+                    git(line.removeprefix("git "))
+                else:
+                    subprocess.run(line, shell=True, check=True, capture_output=True)
+    assert commands == 10
+
+
+def follow(command, line, shown, status):
+    arguments, _, target = line.removeprefix("evalspec ").partition(" > ")
+    done = command(arguments)
+    assert done.status == status, line
+    if target:
+        Path(target).write_text(done.out, "utf-8")
+    else:
+        assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), done.out, re.DOTALL), done.out
+
+
+def test_the_python_page(capsys):
+    shutil.copytree(ROOT / "examples/weather", "examples/weather")
+    exec("\n".join(text for _, text in blocks("python.md")), {})
+    accuracy, fault = capsys.readouterr().out.splitlines()
+    assert accuracy == "0.79, from 0.52 to 0.92"
+    assert fault.endswith('did you mean "rmse"?')
