@@ -30,7 +30,7 @@ def _truth(rows: Rows) -> Floats:
     return rows.true_number
 
 
-def _by_error(rows: Rows) -> tuple[Floats, Mask]:
+def by_error(rows: Rows) -> tuple[Floats, Mask]:
     return np.abs(rows.error), np.ones(len(rows.error), bool)
 
 
@@ -62,7 +62,7 @@ def _median_error(sample: Sample, part: Part) -> Job[Fit]:
     """Its influence values are those of the share of errors above it, whose interval is then inverted."""
     model, grouping = part.model, part.grouping
     assert model is not None
-    ranking = sample.ranking(_by_error, model, None, grouping)
+    ranking = sample.ranking(by_error, model, None, grouping)
     [median] = yield from ranking.quantiles(np.array([[0.5]]))
 
     def influence(cells: Cells) -> tuple[Floats, Floats]:
@@ -70,9 +70,9 @@ def _median_error(sample: Sample, part: Part) -> Job[Fit]:
         return side, side
 
     def quantiles(shares: Floats) -> Job[Floats]:
-        return sample.ranking(_by_error, model, None, grouping).quantiles(1 - shares)
+        return sample.ranking(by_error, model, None, grouping).quantiles(1 - shares)
 
-    fit = fit_ranked(sample, part, _by_error, Ranked(median, influence, (1 / ranking.positives,) * 2))
+    fit = fit_ranked(sample, part, by_error, Ranked(median, influence, (1 / ranking.positives,) * 2))
     return replace(fit, quantiles=quantiles)
 
 

@@ -110,8 +110,9 @@ class Ranking(Source[Cells]):
             lambda block: sorting.split(select(view(block)), cuts, traceable), sorting.merge, len(cuts) + 1
         )
         self.positives, self.negatives = np.zeros(groups), np.zeros(groups)
-        standings = []
-        for index, (ids, positives, negatives) in enumerate(ranges.collect(_class_weights)):
+        standings, summaries = [], ranges.collect(_summary)
+        self.extent = summaries[-1][-1], summaries[0][-2]  # of one group: its lowest and highest score
+        for index, (ids, positives, negatives, *_) in enumerate(summaries):
             above = float(self.positives[ids[0]]), float(self.negatives[ids[0]])
             standings.append(Standing(index, above, self.positives, self.negatives))
             self.positives[ids] += positives
@@ -128,6 +129,15 @@ class Ranking(Source[Cells]):
         found = yield from self.ask(partial(_reaching, targets=np.array(targets)))
         before, after = np.max(found, axis=0)
         return np.where(np.isfinite(before), before / 2 + after / 2, np.nan)
+
+    def selected_at(self, thresholds: Floats) -> Job[Floats]:
+        """Of one group: the positive and the negative weight at or above each rising threshold."""
+
+        def in_range(cells: Cells) -> Floats:
+            ends = len(cells.score) - cells.score[::-1].searchsorted(thresholds)
+            return np.where(ends > 0, [cells.tp[ends - 1], cells.fp[ends - 1]], 0.0)
+
+        return np.asarray(np.max((yield from self.ask(in_range)), axis=0))
 
     def onto_rows(self, influence: CellInfluence) -> Blocks[Floats]:
         """Each row's value, in the blocks that the rows came from."""
@@ -153,10 +163,10 @@ def _cuts(source: Source[View], select: Callable[[View], sorting.Scored], rows: 
     return sorting.choose_cuts([cut for cuts in sampled for cut in cuts], rows // length)
 
 
-def _class_weights(cells: sorting.Range) -> tuple[Codes, Floats, Floats]:
+def _summary(cells: sorting.Range) -> tuple[Codes, Floats, Floats, float, float]:
     starts = np.cumsum(cells.lengths) - cells.lengths
     positives, negatives = (np.add.reduceat(side, starts, dtype=float) for side in (cells.positives, cells.negatives))
-    return cells.groups, positives, negatives
+    return cells.groups, positives, negatives, float(cells.score[0]), float(cells.score[-1])
 
 
 def _reaching(cells: Cells, targets: Floats) -> Floats:

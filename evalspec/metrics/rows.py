@@ -23,6 +23,7 @@ class Predictor(Struct, frozen=True):
     threshold: float | None = None  # turns the score into labels, in place of any prediction
     lower_is_positive: bool = False
     is_probability: bool = False
+    likeliest: bool = False  # takes labels from the class probabilities, in place of any prediction
     by_fold: bool = False  # scores of different folds are not comparable
 
 
@@ -129,7 +130,7 @@ class Rows:
             score = cast(Floats, self._outputs.score)
             selected = score <= model.threshold if model.lower_is_positive else score >= model.threshold
             return (selected if positive == 1 else ~selected).view(np.int8)
-        if self._outputs.prediction is None:
+        if self._outputs.prediction is None or model.likeliest:
             return cast(Codes, self.probabilities.argmax(axis=1))
         prediction = cast(Codes, self._outputs.prediction)
         if positive is None or not self.invalid.any():

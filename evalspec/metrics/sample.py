@@ -25,7 +25,7 @@ class Sample(Source[View]):
     def __init__(self, blocks: "Blocks[Block]", classes: int, positive: int | None, dropped_share: float = 0.0) -> None:
         facts = blocks.collect(_facts)
         self.length = sum(length for length, *_ in facts)
-        *_, self.weighted, self.clustered = facts[0]
+        *_, self.weighted, self.clustered, self.folded = facts[0]
         rows = sum(rows for _, rows, *_ in facts)
         mean_weight = sum(block_rows / rows * mean for _, block_rows, mean, *_ in facts) if self.weighted else 1.0
         self.setting = Setting(classes, positive, mean_weight)
@@ -78,9 +78,9 @@ class Sample(Source[View]):
         return self._folded[grouping]
 
 
-def _facts(block: "Block") -> tuple[int, float, float, bool, bool]:
+def _facts(block: "Block") -> tuple[int, float, float, bool, bool, bool]:
     rows = block.rows if block.count is None else float(block.count.sum())
     mean = 1.0
     if block.weight is not None:
         mean = float(np.sum(block.weight * (1 / rows if block.count is None else block.count / rows)))
-    return block.rows, rows, mean, block.weight is not None, block.cluster is not None
+    return block.rows, rows, mean, block.weight is not None, block.cluster is not None, block.fold is not None

@@ -1,0 +1,67 @@
+"""Each model minus the baseline, on the same rows."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from evalspec.arrays import Floats
+from evalspec.evaluation.estimates import recorded
+from evalspec.evaluation.formulas import Compiled, Context, measure
+from evalspec.evaluation.study import Study
+from evalspec.language import supply
+from evalspec.language.expressions import references
+from evalspec.language.spec import MetricRef, Operation
+from evalspec.metrics.distributions import normal_tails, sign_test, student_tails
+from evalspec.metrics.passes import run
+from evalspec.metrics.rows import View
+from evalspec.record import Estimate
+
+
+def compare(study: Study, refs: list[MetricRef]) -> dict[str, dict[str, Estimate]]:
+    baseline, formulas = study.spec.baseline, study.spec.formulas
+    if baseline is None:
+        return {}
+    differing = [
+        ref
+        for ref in refs
+        if any(part.model is None and not supply.is_model_free(part) for part in references(ref, formulas))
+    ]
+    wanted = [(model, ref) for model in study.models if model != baseline for ref in differing]
+    compiled = [
+        Compiled(study, Operation("-", (ref, replace(ref, model=baseline)), ref.at), Context(model, study.slicing()))
+        for model, ref in wanted
+    ]
+    comparisons: dict[str, dict[str, Estimate]] = {}
+    for (model, ref), formula, found in zip(wanted, compiled, measure(study, compiled), strict=True):
+        [gap] = recorded(found, formula.reasons(found.value))
+        comparisons.setdefault(model, {})[ref.name] = _tested(study, ref, model, baseline, gap, float(found.freedom[0]))
+    return comparisons
+
+
+def _tested(study: Study, ref: MetricRef, model: str, baseline: str, gap: Estimate, freedom: float) -> Estimate:
+    if gap.value is None:
+        return gap
+    is_plain = not (study.sample.weighted or study.sample.clustered)
+    if is_plain and ref.metric in ("accuracy", "error_rate"):
+        return replace(gap, p_value=sign_test(*_disagreements(study, model, baseline)), test="mcnemar")
+    if gap.standard_error is None or (gap.standard_error == 0 and gap.value != 0):
+        return gap
+    statistic = gap.value / gap.standard_error if gap.value else 0.0
+    one_ranking = study.spec.task == "binary" or ref.label is not None
+    by_fold = study.predictors[model].by_fold or study.predictors[baseline].by_fold
+    if is_plain and ref.metric in ("roc_auc", "gini") and one_ranking and not by_fold:
+        return replace(gap, p_value=normal_tails(statistic), test="delong")
+    return replace(gap, p_value=student_tails(statistic, freedom), test="wald") if math.isfinite(statistic) else gap
+
+
+def _disagreements(study: Study, model: str, baseline: str) -> list[float]:
+    """The rows that only the one, and only the other, gets right."""
+    predictors = study.predictors[model], study.predictors[baseline]
+
+    def counted(view: View) -> Floats:
+        one, other = (rows.predicted_class == rows.true_class for rows in map(view.rows, predictors))
+        mass = 1.0 if view.mass is None else view.mass
+        return np.array([np.sum((one > other) * mass), np.sum((other > one) * mass)])
+
+    return [float(rows) for rows in run(study.sample.add(counted))]

@@ -1,0 +1,47 @@
+"""Arrays of numbers as the record holds them."""
+
+import math
+from collections.abc import Sequence
+
+from evalspec.metrics.intervals import Estimates
+from evalspec.record import Amount, Estimate
+
+SMALL = 30  # rows
+
+
+def undefined(reason: str) -> Estimate:
+    return Estimate(None, None, None, None, reason)
+
+
+def number(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def amount(value: float) -> Amount:
+    return int(value) if float(value).is_integer() and abs(value) < 2**63 else float(value)
+
+
+def recorded(estimates: Estimates, reasons: Sequence[str]) -> list[Estimate]:
+    fields = (estimates.value, estimates.lower, estimates.upper, estimates.standard_error)
+    return [
+        Estimate(value, number(lower), number(upper), number(error)) if math.isfinite(value) else undefined(reason)
+        for value, lower, upper, error, reason in zip(*(field.tolist() for field in fields), reasons, strict=True)
+    ]
+
+
+def shown(value: float) -> str:
+    """A number in a finding.
+
+    >>> shown(0.61379), shown(12500.0)
+    ('0.614', '12,500')
+    """
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """
+    >>> percent(0.95), percent(0.99999)
+    ('95%', '99.999%')
+    """
+    digits = next((d for d in range(1, 12) if share in (0, 1) or 0 < round(100 * share, d) < 100), 12)
+    return f"{100 * share:.{digits}f}".rstrip("0").removesuffix(".") + "%"

@@ -1,0 +1,64 @@
+"""Everything that the record holds about one model."""
+
+from msgspec.structs import replace
+
+from evalspec.evaluation import classes, slices
+from evalspec.evaluation.formulas import Context, tabulate
+from evalspec.evaluation.study import Study
+from evalspec.language import supply
+from evalspec.language.spec import ColumnModel, Expression
+from evalspec.record import Curves, ModelResults
+
+
+def described(model: ColumnModel) -> ModelResults:
+    roles = {
+        "prediction": model.prediction,
+        "probability": model.probability,
+        "score": model.score,
+        "probabilities": model.probability_pattern,
+    }
+    columns = {role: column.name for role, column in roles.items() if column}
+    if model.class_probabilities:
+        columns["probabilities"] = ", ".join(column.name for _, column in model.class_probabilities)
+    return ModelResults("columns", {}, columns, threshold=model.threshold, lower_is_positive=model.lower_is_positive)
+
+
+def measure_model(
+    study: Study, name: str, known: ModelResults, named: dict[str, Expression], fold_names: list[str]
+) -> ModelResults:
+    spec = study.spec
+    has_labels = spec.task != "regression" and study.gives(name, "accuracy")
+    [metrics] = tabulate(study, named, Context(name, study.slicing()))
+    results = replace(
+        known,
+        metrics=metrics,
+        confusion=classes.confusion_matrix(study, name) if has_labels else {},
+        per_class=classes.per_class(study, name) if has_labels else {},
+        never_predicted=classes.never_predicted(study, name) if has_labels and spec.task == "multiclass" else [],
+        curves=_curves(study, name) if spec.target else None,
+        folds=slices.by_fold(study, name, fold_names, named),
+        slices=[
+            piece for columns in spec.slices for piece in slices.sliced(study, name, [c.name for c in columns], named)
+        ],
+        fairness=[gap for fairness in spec.fairness for gap in slices.group_gaps(study, name, fairness)],
+        stability=[shift for stability in spec.stability for shift in slices.shifts(study, name, stability)],
+    )
+    if spec.suggestions and spec.task == "binary" and "score" in supply.outputs(spec, study.models[name]):
+        from evalspec.evaluation.suggestions import suggest
+
+        results = replace(results, suggestions=[suggest(study, name, goal) for goal in spec.suggestions])
+    if explanations := [explanation for explanation in spec.explanations if explanation.model == name]:
+        from evalspec.evaluation.learning.segments import error_segments
+
+        results = replace(results, error_segments=error_segments(spec, study.table, explanations[0]))
+    return results
+
+
+def _curves(study: Study, name: str) -> Curves | None:
+    if study.spec.task == "regression":
+        from evalspec.evaluation.residuals import regression_curves
+
+        return regression_curves(study, name)
+    from evalspec.evaluation.curves import classifier_curves
+
+    return classifier_curves(study, name)

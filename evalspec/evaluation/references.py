@@ -1,0 +1,35 @@
+"""Which slice the others are compared with."""
+
+import numpy as np
+
+from evalspec.evaluation.estimates import SMALL
+from evalspec.evaluation.study import Study, builtin
+from evalspec.language.spec import Fairness, Stability
+from evalspec.record import By
+
+
+def columns_of(comparison: Fairness | Stability) -> list[str]:
+    return [column.name for column in (comparison.columns if isinstance(comparison, Fairness) else [comparison.column])]
+
+
+def reference_slice(study: Study, comparison: Fairness | Stability, model: str | None) -> By | None:
+    """The one named. Else the first period, or the most selected group of some size, or the largest group."""
+    columns = columns_of(comparison)
+    named = comparison.reference if isinstance(comparison, Fairness) else (comparison.reference,)
+    if named and None not in named:
+        return {column: label.text for column, label in zip(columns, named, strict=True) if label}
+    slicing = study.slicing(columns)
+    known = slicing.only([place for place, by in enumerate(slicing.by) if None not in by.values()])
+    if not known.by or isinstance(comparison, Stability):
+        return next(iter(known.by), None)
+    if model is not None and study.gives(model, "selection_rate") and (known.rows >= SMALL).any():
+        [rates] = study.measurer.values([study.part(builtin("selection_rate"), model, known.grouping)])
+        return known.by[int(np.where(known.rows >= SMALL, rates[known.groups], -1).argmax())]
+    return known.by[int(known.rows.argmax())]
+
+
+def reference_group(study: Study, columns: list[str], by: By | None) -> int | None:
+    """That slice's group in the slicing by these columns, if it has rows."""
+    slicing = study.slicing(columns)
+    place = None if by is None else slicing.find(by)
+    return None if place is None else int(slicing.groups[place])

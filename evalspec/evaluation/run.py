@@ -1,0 +1,142 @@
+"""A Spec to Results."""
+
+import hashlib
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from evalspec.data.load import open_table
+from evalspec.data.table import Table
+from evalspec.evaluation import classes, findings, previous, slices
+from evalspec.evaluation.comparisons import compare
+from evalspec.evaluation.definitions import define, recorded_metrics
+from evalspec.evaluation.estimates import amount
+from evalspec.evaluation.formulas import Context, tabulate
+from evalspec.evaluation.models import described, measure_model
+from evalspec.evaluation.rules import check_rules, rule_references, verdict
+from evalspec.evaluation.study import Study, builtin
+from evalspec.evaluation.suggestions import shown_metrics
+from evalspec.language import supply
+from evalspec.language.expressions import references
+from evalspec.language.spec import ColumnModel, MetricRef, Spec
+from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.moments import clusters_with
+from evalspec.record import FORMAT, DataFile, Finding, Presentation, Provenance, Results, Sample, SpecFile
+from evalspec.version import VERSION
+
+if TYPE_CHECKING:
+    from evalspec.evaluation.learning.learned import Learned
+
+
+def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results:
+    """`frame` is a table to use in place of the spec's files; `scheduler` a Dask address or client."""
+    earlier = previous.load(spec)
+    with ExitStack() as stack:
+        engine = None
+        if scheduler is not None:
+            from evalspec.blocks.cluster import connect
+
+            engine = stack.enter_context(connect(scheduler))
+        table = stack.enter_context(open_table(spec, frame=frame, engine=engine))
+        learned = None
+        if spec.validation is not None:
+            from evalspec.evaluation.learning.learn import learn
+
+            learned = learn(spec, table)
+        study = Study(spec, learned.table if learned else table, earlier[0] if earlier else None)
+        return _results(study, table, learned, [*table.files, *([earlier[1]] if earlier else [])])
+
+
+def _results(study: Study, table: Table, learned: "Learned | None", files: list[DataFile]) -> Results:
+    spec, named = study.spec, recorded_metrics(study.spec)
+    headline = [ref for ref in supply.headline(spec) if ref.name in named]
+    comparisons = compare(study, list(named.values()))  # first, so that scores are sorted once, with the way back
+    known = dict(learned.models if learned else {})
+    known |= {model.name: described(model) for model in spec.models if isinstance(model, ColumnModel)}
+    fold_names = learned.fold_names if learned else []
+    checks = check_rules(study)
+    models, of_models = {}, []
+    measured = {part.metric for ref in named.values() for part in references(ref, spec.formulas)}
+    for name in study.models:
+        models[name] = measure_model(study, name, known[name], dict(named), fold_names)
+        of_models += findings.of_model(study, name, models[name], measured)
+        study.sample.forget_rankings()
+    return Results(
+        format=FORMAT,
+        title=spec.title,
+        task=spec.task,
+        target=spec.target.name if spec.target else None,
+        positive=None if table.positive is None else table.classes[table.positive],
+        classes=list(table.classes),
+        confidence=spec.confidence,
+        verdict=verdict(checks),
+        provenance=_provenance(spec, files),
+        rows=study.table.rows,
+        sample=_sample(study, learned),
+        headline=[ref.name for ref in headline],
+        definitions=define(spec, _mentioned(study, named)),
+        baseline=spec.baseline,
+        models=models,
+        comparisons=comparisons,
+        requirements=checks,
+        predictions=learned.predictions if learned else [],
+        findings=[
+            *findings.of_overrides(study),
+            *table.findings,
+            *([*learned.findings, *_overfit(study, learned)] if learned else []),
+            *findings.of_sample(study, measured),
+            *of_models,
+            *findings.of_rules(study, checks),
+        ],
+        about=spec.about,
+        report=Presentation(spec.report.language, spec.report.paper, [*spec.report.signoff], [*spec.report.curves]),
+    )
+
+
+def _overfit(study: Study, learned: "Learned") -> Iterator[Finding]:
+    from evalspec.evaluation.learning.findings import overfit
+
+    ref = builtin("r2" if study.spec.task == "regression" else "accuracy")
+    for name in learned.models:
+        [found] = tabulate(study, {ref.name: ref}, Context(name, study.slicing()))
+        if warning := overfit(learned, name, found[ref.name]):
+            yield warning
+
+
+def _mentioned(study: Study, named: dict[str, MetricRef]) -> Iterator[MetricRef]:
+    spec = study.spec
+    yield from named.values()
+    for rule in spec.requirements:
+        yield from (
+            ref for ref in rule_references(study, rule) if ref.metric == "psi" or supply.needs(spec, ref) is None
+        )
+    for model in study.models if spec.fairness else ():
+        yield from slices.fairness_metrics(study, model)
+    for stability in spec.stability:
+        yield from slices.shift_metrics(stability)
+    for suggestion in spec.suggestions:
+        yield from shown_metrics(study, suggestion).values()
+
+
+def _provenance(spec: Spec, files: list[DataFile]) -> Provenance:
+    specs = [SpecFile(s.path, hashlib.sha256(s.text.encode()).hexdigest(), s.text) for s in spec.sources]
+    libraries = {"numpy": "numpy", "pyarrow": "pyarrow"}
+    if any(not isinstance(model, ColumnModel) and model.kind in ("knn", "svm") for model in spec.models):
+        libraries["scikit-learn"] = "sklearn"
+    versions = {name: sys.modules[module].__version__ for name, module in libraries.items()}
+    return Provenance(VERSION, spec.seed, spec.params, specs, files, spec.overridden, versions)
+
+
+def _sample(study: Study, learned: "Learned | None") -> Sample:
+    spec = study.spec
+    return Sample(
+        size=amount(study.slicing().rows[0]),
+        balance=classes.balance(study),
+        count=spec.count.name if spec.count else None,
+        weight=spec.weight.name if spec.weight else None,
+        cluster=spec.cluster.name if spec.cluster else None,
+        clusters=int(clusters_with(study.sample, EVERYONE)[0]) if spec.cluster else None,
+        filters=[condition.text for condition in spec.data.filters] if spec.data else [],
+        validation=learned.validation if learned else None,
+    )

@@ -1,0 +1,90 @@
+"""One model's metrics in slices: plain, against a reference group, and across periods."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from evalspec.evaluation.estimates import SMALL, amount, number
+from evalspec.evaluation.formulas import Compiled, Context, tabulate
+from evalspec.evaluation.references import columns_of, reference_group, reference_slice
+from evalspec.evaluation.slicing import Slicing
+from evalspec.evaluation.study import Study, builtin
+from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Stability
+from evalspec.metrics.confusion import ROWS
+from evalspec.metrics.groups import EVERYONE
+from evalspec.record import Fold, GroupGap, Shift, Slice
+
+_FAIRNESS = {
+    "binary": ("selection_rate", "recall", "fpr", "precision"),
+    "multiclass": ("accuracy", "macro_recall", "macro_precision"),
+    "regression": ("mean_prediction", "mean_error", "mae"),
+}
+_WITHOUT_THRESHOLD = ("mean_prediction", "roc_auc")
+_MOST_FOLDS = 100  # beyond this, as under leave-one-out, a fold's own value says little
+
+
+def sliced(study: Study, model: str, columns: list[str], named: dict[str, Expression]) -> list[Slice]:
+    slicing = study.slicing(columns)
+    comparisons: list[Fairness | Stability] = [*study.spec.fairness, *study.spec.stability]
+    groups = {
+        type(comparison): reference_group(study, columns, reference_slice(study, comparison, model))
+        for comparison in comparisons
+        if columns_of(comparison) == columns
+    }
+    context = Context(model, slicing, reference=next(iter(groups.values()), None), yardstick=groups.get(Stability))
+    return [
+        Slice(by, amount(rows), metrics, bool(rows < SMALL))
+        for by, rows, metrics in zip(slicing.by, slicing.rows, tabulate(study, named, context), strict=True)
+    ]
+
+
+def fairness_metrics(study: Study, model: str) -> list[MetricRef]:
+    names = [name for name in _FAIRNESS[study.spec.task] if study.gives(model, name)]
+    return [builtin(name) for name in names or _WITHOUT_THRESHOLD if study.gives(model, name)]
+
+
+def group_gaps(study: Study, model: str, fairness: Fairness) -> list[GroupGap]:
+    columns, reference = columns_of(fairness), reference_slice(study, fairness, model)
+    if reference is None:
+        return []
+    slicing, refs = study.slicing(columns), fairness_metrics(study, model)
+    context = Context(model, slicing, reference=reference_group(study, columns, reference))
+
+    def against_reference(operator: str) -> dict[str, Expression]:
+        return {ref.name: Operation(operator, (ref, replace(ref, scope="reference")), ref.at) for ref in refs}
+
+    tables = [{ref.name: ref for ref in refs}, against_reference("/"), against_reference("-")]
+    measured = zip(slicing.by, slicing.rows, *(tabulate(study, dict(table), context) for table in tables), strict=True)
+    return [
+        GroupGap(by, reference, amount(rows), metrics, ratios, gaps, bool(rows < SMALL))
+        for by, rows, metrics, ratios, gaps in measured
+    ]
+
+
+def shift_metrics(stability: Stability) -> list[MetricRef]:
+    return [builtin("psi"), *(MetricRef(f"psi({c.name})", "psi", c.at, column=c) for c in stability.columns)]
+
+
+def shifts(study: Study, model: str, stability: Stability) -> list[Shift]:
+    columns, reference = columns_of(stability), reference_slice(study, stability, model)
+    if reference is None:
+        return []
+    slicing = study.slicing(columns)
+    context = Context(model, slicing, yardstick=reference_group(study, columns, reference))
+    measured = tabulate(study, {ref.name: ref for ref in shift_metrics(stability)}, context)
+    return [
+        Shift(by, reference, amount(rows), psi)
+        for by, rows, psi in zip(slicing.by, slicing.rows, measured, strict=True)
+    ]
+
+
+def by_fold(study: Study, model: str, names: list[str], named: dict[str, Expression]) -> list[Fold]:
+    if not study.sample.folded or len(names) > _MOST_FOLDS or len(names) == study.sample.length:
+        return []
+    grouping, _ = study.sample.within_folds(EVERYONE)
+    rows = study.sample.census(grouping).totals[ROWS]
+    context = Context(model, Slicing(grouping, np.arange(grouping.size), [{}] * grouping.size, rows))
+    values = {name: Compiled(study, expression, context).values() for name, expression in named.items()}
+    return [
+        Fold(name, amount(rows[fold]), {metric: number(found[fold]) for metric, found in values.items()})
+        for fold, name in enumerate(names)
+    ]

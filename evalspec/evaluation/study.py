@@ -1,0 +1,73 @@
+"""A spec's models on the scored rows: what every part of the interpreter measures through."""
+
+from collections.abc import Hashable, Sequence
+
+from evalspec.arrays import Floats
+from evalspec.data.table import Table
+from evalspec.diagnostics import Diagnostic, Place, SpecError, did_you_mean
+from evalspec.evaluation.slicing import Slicing, slice_by
+from evalspec.language import supply
+from evalspec.language.spec import ColumnModel, MetricRef, Model, Spec
+from evalspec.metrics.catalogue import METRICS
+from evalspec.metrics.fit import Part
+from evalspec.metrics.groups import Grouping
+from evalspec.metrics.measurer import Measurer
+from evalspec.metrics.rows import Predictor
+from evalspec.metrics.sample import Sample
+from evalspec.record import Results
+
+
+def predictor_of(spec: Spec, model: Model, folded: bool) -> Predictor:
+    is_probability = "probability" in supply.outputs(spec, model)
+    if isinstance(model, ColumnModel):
+        return Predictor(model.name, model.threshold, model.lower_is_positive, is_probability)
+    return Predictor(model.name, None, False, is_probability, by_fold=folded)
+
+
+def builtin(name: str) -> MetricRef:
+    """A metric that the spec did not ask for by name."""
+    return MetricRef(name, name, Place(""))
+
+
+class Study:
+    def __init__(self, spec: Spec, table: Table, previous: Results | None = None) -> None:
+        self.spec, self.table, self.previous = spec, table, previous
+        rows = table.rows
+        dropped_share = rows.dropped / max(rows.dropped + rows.used, 1)
+        self.sample = Sample(table.blocks, len(table.classes), table.positive, dropped_share)
+        self.measurer = Measurer(self.sample)
+        self.models = {model.name: model for model in spec.models}
+        self.predictors = {name: predictor_of(spec, model, self.sample.folded) for name, model in self.models.items()}
+        self.shifts: dict[Hashable, Floats] = {}
+        self._slicings: dict[tuple[str, ...], Slicing] = {}
+
+    def slicing(self, columns: Sequence[str] = ()) -> Slicing:
+        key = tuple(columns)
+        if key not in self._slicings:
+            self._slicings[key] = slice_by(self.table, self.sample, key)
+        return self._slicings[key]
+
+    def gives(self, model: str, metric: str) -> bool:
+        return supply.supplies(self.spec, self.models[model], builtin(metric)) is None
+
+    def takes_class(self, ref: MetricRef) -> bool:
+        return METRICS[ref.metric].one_class
+
+    def class_of(self, ref: MetricRef) -> int | None:
+        """The class that a metric names, if it does."""
+        if ref.label is None:
+            return None
+        classes = self.table.classes
+        if ref.label not in classes:
+            hint = did_you_mean(ref.label, classes) or f"the classes are {', '.join(classes[:20])}"
+            raise SpecError(Diagnostic(f'"{ref.label}" is not a class', ref.at, hint))
+        return classes.index(ref.label)
+
+    def part(self, ref: MetricRef, model: str | None, grouping: Grouping, label: int | None = None) -> Part:
+        """`label` is the class meant by a metric that takes one and names none."""
+        if self.takes_class(ref):
+            label = next((given for given in (self.class_of(ref), label) if given is not None), self.table.positive)
+        else:
+            label = None
+        predictor = None if model is None or supply.is_model_free(ref) else self.predictors[model]
+        return Part(ref.metric, predictor, grouping, label, ref.number)

@@ -1,0 +1,105 @@
+"""From a value and the moments of its influence values to an interval."""
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Codes, Floats
+from evalspec.metrics.declaration import Metric
+from evalspec.metrics.distributions import normal_quantile, student_quantile
+from evalspec.metrics.fit import Fit
+from evalspec.metrics.passes import Job
+
+_ROUNDING = 1e-10  # rows that differ by less than this share of the value are taken to be alike
+
+
+class Estimates(Struct, frozen=True):
+    """One entry for each group. NaN is undefined, or no interval."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
+    standard_error: Floats
+    freedom: Floats
+
+    @classmethod
+    def bare(cls, value: Floats) -> "Estimates":
+        nothing = np.full(len(value), np.nan)
+        return cls(value, nothing, nothing, nothing, nothing)
+
+    @classmethod
+    def exact(cls, value: Floats) -> "Estimates":
+        return cls(value, value, value, value * 0, value + np.inf)
+
+    def at(self, groups: Codes) -> "Estimates":
+        return Estimates(
+            *(field[groups] for field in (self.value, self.lower, self.upper, self.standard_error, self.freedom))
+        )
+
+
+class Spread(Struct, frozen=True):
+    """The sums of the squares and fourth powers of the influence values of `units` rows or clusters."""
+
+    squares: Floats
+    fourths: Floats
+    units: Floats
+    behind: Floats  # the units that stand in for the effective size where there is no variance
+    clustered: bool
+    weighted: bool
+
+
+def without_rounding(metric: Metric, value: Floats, moments: Floats, units: Floats) -> Floats:
+    """Moments that are only rounding error become 0."""
+    scale = np.maximum(np.abs(value), 1.0 if metric.highest == 1 and metric.interval != "proportion" else 0.0)
+    if metric.interval == "quantile":
+        return moments
+    return np.where(moments[0] * units <= (_ROUNDING * scale) ** 2, 0.0, moments)
+
+
+def wilson(share: Floats, size: Floats, critical: Floats) -> tuple[Floats, Floats]:
+    """
+    >>> [round(float(end[0]), 4) for end in wilson(np.ones(1), np.array([10.0]), np.array([1.96]))]
+    [0.7225, 1.0]
+    """
+    pull = critical**2 / size
+    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    lower, upper = ((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
+    return np.where(share > 0, lower, lower * 0), np.where(share < 1, upper, upper / upper)
+
+
+def interval(metric: Metric, fit: Fit, value: Floats, spread: Spread, level: float) -> Job[Estimates]:
+    n, kind = spread.units, metric.interval
+    variance = spread.squares * (n / (n - 1) if spread.clustered else 1)
+    error, varies = np.sqrt(variance), variance > 0
+    freedom = np.full(len(n), np.inf)
+    if kind in ("log", "signed", "rank") or spread.weighted or spread.clustered:
+        excess = np.maximum(spread.fourths / spread.squares / spread.squares - 1 / n, 0)  # (kurtosis − 1) / n
+        freedom = np.minimum(np.where(varies, np.fmax(2 / excess, 2), np.inf), n - 1)
+    critical = student_quantile(level, freedom)
+    lowest, highest = fit.bounds or (metric.lowest, metric.highest)
+
+    if kind == "signed":
+        reach = np.where(varies | fit.exact_if_constant, critical * error, np.nan)
+        lower, upper = value - reach, value + reach
+    elif kind == "log":
+        start = 1.0 if lowest is None else 0.0  # R² is measured down from 1
+        factor = np.where(varies, np.exp(critical * error / np.abs(value - start)), np.nan)
+        ends = start + (value - start) / factor, start + (value - start) * factor
+        lower, upper = np.minimum(*ends), np.maximum(*ends)
+    elif kind == "quantile":
+        assert fit.quantiles is not None
+        shares = np.array(wilson(n * 0 + 0.5, 0.25 / variance, critical))
+        lower, upper = yield from fit.quantiles(shares)
+        error = (upper - lower) / (2 * normal_quantile(level))
+        lower = np.where((n >= 2) & np.isfinite(critical), lower, np.nan)
+    else:
+        assert lowest is not None and highest is not None
+        width = highest - lowest
+        share = np.clip((value - lowest) / width, 0, 1)
+        size = np.where(varies & (share > 0) & (share < 1), share * (1 - share) * width**2 / variance, spread.behind)
+        lower, upper = (lowest + end * width for end in wilson(share, size, critical))
+
+    has_interval = np.isfinite(lower) & np.isfinite(upper) & (spread.behind > 0)
+    lower = np.minimum(lower if lowest is None else np.maximum(lower, lowest), value)
+    upper = np.maximum(upper if highest is None else np.minimum(upper, highest), value)
+    lower, upper, error = (np.where(has_interval, field, np.nan) for field in (lower, upper, error))
+    return Estimates(value, lower, upper, error, freedom)

@@ -1,0 +1,124 @@
+"""Variances and covariances from each row's influence values, summed within clusters first."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Floats, Mask
+from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.groups import Grouping, Groups
+from evalspec.metrics.passes import Source, run
+from evalspec.metrics.rows import View
+from evalspec.metrics.sample import Sample
+
+
+class Pair(Struct, frozen=True):
+    """Two parts, group by group; or each group of the first against one pinned group of the second."""
+
+    first: Part
+    second: Part
+    pinned: int | None = None
+
+
+class Units:
+    """What is independent in a block: its rows, or the part of each cluster that lies in each group."""
+
+    def __init__(self, view: View, grouping: Grouping) -> None:
+        self._view, self._cluster = view, view.block.cluster
+        self.copies: Floats | None = None
+        if self._cluster is None:
+            self.groups = view.groups(grouping)
+            self.copies = None if view.block.count is None else self.groups.arrange(view.block.count)
+            return
+        clusters = int(self._cluster.max()) + 1
+        keys = view.codes(grouping).astype(np.intp) * clusters + self._cluster
+        if grouping.size * clusters <= 4 * len(keys):
+            filled = np.bincount(keys) > 0
+            present, self._unit = np.flatnonzero(filled), (np.cumsum(filled) - 1).take(keys)
+        else:
+            present, self._unit = np.unique(keys, return_inverse=True)
+        group, self._whole = np.divmod(present, clusters)
+        self.groups = Groups(grouping.size, *np.unique(group, return_counts=True))
+
+    def of(self, influence: Floats | Mask) -> Floats:
+        if self._cluster is None:
+            return self.groups.arrange(influence * (1.0 if self._view.weight is None else self._view.weight))
+        return np.bincount(self._unit, self._weighed(influence)).astype(np.float64, copy=False)
+
+    def of_whole_clusters(self, influence: Floats) -> Floats:
+        if self._cluster is None:
+            return self.of(influence)
+        return np.bincount(self._cluster, self._weighed(influence)).astype(np.float64, copy=False).take(self._whole)
+
+    def _weighed(self, influence: Floats | Mask) -> Floats | Mask:
+        return influence if self._view.mass is None else influence * self._view.mass
+
+
+def _units(view: View, grouping: Grouping) -> Units:
+    return view.keep((grouping, Units), lambda: Units(view, grouping))
+
+
+def clusters_with(sample: Sample, grouping: Grouping, fit: Fit | None = None) -> Floats:
+    """The clusters in each group; given a fit, only those that hold rows behind it."""
+    behind = None if fit is None else fit.behind_rows
+
+    def in_block(view: View) -> Floats:
+        units = _units(view, grouping)
+        return units.groups.total(units.of(np.ones(view.block.rows) if behind is None else behind(view)) > 0)
+
+    return run(sample.add(in_block))
+
+
+def from_rows(
+    sample: Sample, fits: dict[Part, Fit], singles: Sequence[Part], pairs: Sequence[Pair]
+) -> tuple[list[Floats], list[Floats]]:
+    """In one pass: each single's sums of squares and fourth powers, and each pair's sum of products."""
+    paired = {part for pair in pairs for part in (pair.first, pair.second)}
+    functions, kept = {}, {}
+    for part, fit in fits.items():
+        assert fit.influence is not None
+        influence = fit.influence()
+        if callable(influence):
+            functions[part] = influence
+        else:
+            kept[part] = influence
+    kept_parts, make_view = list(kept), sample.view
+
+    def viewed(block: Any, *beside: Floats) -> View:
+        view = make_view(block)
+        for part, values in zip(kept_parts, beside, strict=True):
+            view.keep(part, partial(np.asarray, values))
+        return view
+
+    def on_rows(view: View, part: Part) -> Floats:
+        if part in paired or part not in functions:
+            return view.keep(part, lambda: functions[part](view))
+        return functions[part](view)
+
+    def on_units(view: View, part: Part) -> Floats:
+        def summed() -> Floats:
+            return _units(view, part.grouping).of(on_rows(view, part))
+
+        return view.keep((part, Units), summed) if part in paired else summed()
+
+    def moments(view: View, part: Part) -> Floats:
+        units = _units(view, part.grouping)
+        return units.groups.moments(on_units(view, part), units.copies)
+
+    def products(view: View, pair: Pair) -> Floats:
+        units = _units(view, pair.first.grouping)
+        if pair.pinned is None:
+            second = on_units(view, pair.second)
+        else:
+            inside = view.codes(pair.second.grouping) == pair.pinned
+            second = units.of_whole_clusters(np.where(inside, on_rows(view, pair.second), 0.0))
+        product = on_units(view, pair.first) * second
+        return units.groups.total(product if units.copies is None else product * units.copies)
+
+    questions = [partial(moments, part=part) for part in singles] + [partial(products, pair=pair) for pair in pairs]
+    answers = Source(viewed, sample.blocks, *kept.values()).answer(list(questions))
+    totals = [np.sum(by_block, axis=0) for by_block in answers]
+    return totals[: len(singles)], totals[len(singles) :]

@@ -1,0 +1,44 @@
+"""Stated probabilities against what came true, in bins of equal weight."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.metrics.confusion import ROWS
+from evalspec.metrics.fit import Part
+from evalspec.metrics.groups import EVERYONE, Grouping, bins
+from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.measurer import Measurer
+from evalspec.metrics.order import by_score
+from evalspec.metrics.passes import run
+from evalspec.metrics.rows import Predictor, Rows, View
+from evalspec.metrics.sample import Sample
+from evalspec.metrics.sums import mean_of
+
+if TYPE_CHECKING:
+    from evalspec.data.table import Block
+
+
+def _by_claim(rows: Rows) -> tuple[Floats, Mask]:
+    return rows.claim
+
+
+def reliability(sample: Sample, model: Predictor, count: int, level: float) -> tuple[Floats, Estimates, Floats]:
+    """Each bin's mean stated probability, observed rate and rows. With several classes, of the likeliest one."""
+    setting, label = sample.setting, sample.setting.positive
+    ranking = sample.ranking(_by_claim if label is None else by_score, model, label, EVERYONE)
+    edges = np.unique(run(ranking.quantiles(np.arange(1, count)[:, None] / count)))
+
+    def bin_of(block: "Block") -> Codes:
+        return bins(View(block, setting).rows(model).claim[0], edges, closed_left=False)
+
+    grouping = Grouping(len(edges) + 1, bin_of)
+    # In multiclass the claim is about the likeliest class, whatever the model's own labels are.
+    likeliest = Predictor(model.name, is_probability=True, likeliest=True)
+    part = Part("accuracy", likeliest, grouping) if label is None else Part("prevalence", None, grouping, label)
+    [observed] = Measurer(sample).estimates([part], level)
+    stated = run(mean_of(lambda rows: rows.claim[0])(sample, Part("", model, grouping, label))).value
+    rows = sample.census(grouping).totals[ROWS]
+    filled = np.flatnonzero(rows)
+    return stated[filled], observed.at(filled), rows[filled]
