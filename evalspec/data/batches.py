@@ -125,14 +125,17 @@ class Reader:
 
 
 def raise_faults(faults: Sequence[Fault], readers: Sequence[Reader]) -> None:
-    """Raise the first few kinds of fault, if there are any, each with its file and line."""
-    if not faults:
-        return
+    if faults:
+        raise located(faults, readers)
+
+
+def located(faults: Sequence[Fault], readers: Sequence[Reader]) -> DataError:
+    """An error with the first few kinds of fault, each with its file and line."""
     shown = merged(faults)[:_MOST_ERRORS]
     places = []
     for side in sorted({fault.origin.side for fault in shown}):
         places += readers[side].places([fault.origin for fault in shown if fault.origin.side == side])
-    raise DataError(
+    return DataError(
         *(
             Diagnostic(fault.message + more_rows(fault.rows), place, fault.hint)
             for fault, place in zip(shown, places, strict=True)

@@ -6,15 +6,18 @@ from numpy.typing import NDArray
 from evalspec.arrays import Codes
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
+from evalspec.data.labels import code_type
 
 BUCKET_ROWS = 2**16
-_MOST_BUCKETS = 128  # every piece sends something to every bucket
+_MOST_ROWS = 2**21
+_MANY_BUCKETS = 128
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_BYTES = np.array([2 ** (8 * length) - 1 for length in range(9)], np.uint64)
 
 
 def bucket_count(rows: int) -> int:
-    return min(max(rows // BUCKET_ROWS, 1), _MOST_BUCKETS)
+    """Small buckets stay in the cache, but every piece sends something to each; large ones must still fit in memory."""
+    return max(min(rows // BUCKET_ROWS, _MANY_BUCKETS), rows // _MOST_ROWS, 1)
 
 
 def rows_by_bucket(keys: Array, count: int) -> list[Codes]:
@@ -25,8 +28,8 @@ def rows_by_bucket(keys: Array, count: int) -> list[Codes]:
 
 def buckets_of(keys: Array, count: int) -> Codes:
     if count == 1:
-        return np.zeros(len(keys), np.int16)
-    return ((_hashes(keys) >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)).astype(np.int16)
+        return np.zeros(len(keys), np.int8)
+    return ((_hashes(keys) >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)).astype(code_type(count))
 
 
 def grouped(buckets: Codes, count: int) -> list[Codes]:

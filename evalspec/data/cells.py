@@ -84,13 +84,23 @@ class Cells:
         texts = spelled(column, self._reading(field))
         return arrow.nulled(texts, arrow.to_mask(pc.starts_with(texts, UNREADABLE)))
 
+    def missing(self, field: Field) -> Mask:
+        """Without spelling out every number as a label."""
+        column, reading = self.raw(field), self._reading(field)
+        if pa.types.is_floating(column.type):
+            values, bad = numbers.numbers_of(column, reading)
+            return np.isnan(values) if bad is None else np.isnan(values) & ~bad
+        if pa.types.is_dictionary(column.type):
+            return labels_of(column, reading).codes < 0
+        return ~arrow.present(spelled(column, reading) if reading.missing or column.type == pa.string() else column)
+
     def numbers(self, field: Field) -> Checked[Floats]:
-        reading = self.recipe.readings[field.side]
+        reading = self._reading(field)
         values, bad = numbers.numbers_of(self.raw(field), reading)
         return self._checked(field, values, bad, "a number", lambda text: numbers.advice(text, reading))
 
     def dates(self, field: Field) -> Checked[Floats]:
-        reading = self.recipe.readings[field.side]
+        reading = self._reading(field)
         values, bad = dates.dates_of(self.raw(field), reading)
         return self._checked(field, values, bad, "a date", lambda text: dates.advice(text, reading.date_format))
 
@@ -113,8 +123,6 @@ class Cells:
             value = cell[0].as_py() if pa.types.is_string(cell.type) or pa.types.is_dictionary(cell.type) else None
             return str(value or spelled(cell, Reading())[0].as_py()).strip()
 
-        if bad is not None and self.recipe.readings[field.side].missing:
-            bad &= ~self.labels(field).missing() | flawed_rows(self.labels(field).flaws, self.rows)
         return Checked(values, flawed(field, wanted, bad, text, advice) if bad is not None else {})
 
 

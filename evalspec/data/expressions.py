@@ -6,8 +6,7 @@ A condition is a number: 1, 0, or NaN where it is neither true nor false.
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
-from itertools import pairwise
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -15,13 +14,12 @@ from evalspec.arrays import Codes, Floats
 from evalspec.data import arrow, dates, numbers
 from evalspec.data.cells import Cells, Checked, Flaws, flawed, flawed_rows, together, within
 from evalspec.data.faults import Flaw, quoted
-from evalspec.data.labels import Labels, labels_of_numbers, recode, spell_number, united
+from evalspec.data.labels import Labels, labels_of_numbers, recode, united
 from evalspec.data.schema import Field, Recipe
+from evalspec.data.terms import CONDITIONS, Kind, Term, cut_labels, kind_of, literal_values
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.spec import Column, Expression, Label, Number, Operation, Reading
 
-Kind = Literal["number", "label", "condition", "any"]
-Term = Expression | Field
 V = TypeVar("V")
 
 _ARITHMETIC: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
@@ -34,33 +32,7 @@ _COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_CONDITIONS = {*_COMPARISONS, "and", "or", "not", "in", "missing"}
 _UNDEFINED = {"/": "division by zero", "log": "the logarithm of a number that is not above zero"}
-
-
-def cut_labels(edges: Sequence[Expression]) -> list[str]:
-    names = [spell_number(edge) for edge in _values(edges)]
-    return [f"< {names[0]}", *(f"{low} to < {high}" for low, high in pairwise(names)), f">= {names[-1]}"]
-
-
-def kind_of(recipe: Recipe, term: Term, known: dict[Field, Kind] | None = None) -> Kind:
-    """What a term is by its form alone. A column of a file can be read as anything."""
-    known = {} if known is None else known
-    match recipe.fields[term.name] if isinstance(term, Column) else term:
-        case Field() as field if field in recipe.derived and field not in recipe.relabels:
-            if field not in known:
-                known[field] = kind_of(recipe, recipe.derived[field], known)
-            return known[field]
-        case Label() | Operation("month" | "quarter" | "cut"):
-            return "label"
-        case Operation("if", (_, *branches)):
-            kinds = {kind_of(recipe, branch, known) for branch in branches}
-            return "label" if "label" in kinds else "number" if "number" in kinds else min(kinds)
-        case Operation(name) if name in _CONDITIONS:
-            return "condition"
-        case Number() | Operation():
-            return "number"
-    return "any"
 
 
 class Columns:
@@ -98,7 +70,7 @@ class Columns:
                 return Checked(dates.years(seconds.values), seconds.flaws)
             case Operation(name) if name in _ARITHMETIC or name in _FUNCTIONS:
                 return self._calculated(term)
-            case Operation(name) if name in _CONDITIONS:
+            case Operation(name) if name in CONDITIONS:
                 return self.condition(term)
         return self._parsed(term, "a number")
 
@@ -122,7 +94,7 @@ class Columns:
                 return Checked(dates.periods(seconds.values, period), seconds.flaws)
             case Operation("cut", (subject, *edges)):
                 values = self.numbers(subject)
-                bands = np.searchsorted(_values(edges), values.values, side="right")
+                bands = np.searchsorted(literal_values(edges), values.values, side="right")
                 names = arrow.from_texts(cut_labels(edges))
                 return Checked(Labels.of(np.where(values.missing(), -1, bands), names), values.flaws)
         values = self.numbers(term)
@@ -154,18 +126,31 @@ class Columns:
             case Operation("and" | "or" as name, operands):
                 return combined(name, [self.condition(operand) for operand in operands])
             case Operation("missing", (subject,)):
-                cells: Checked[Any] = self.numbers(subject) if self.kind(subject) == "number" else self.labels(subject)
-                missing = cells.missing()
-                return Checked(np.where(missing & flawed_rows(cells.flaws, self.rows), np.nan, missing), cells.flaws)
+                return self._missing(self._resolved(subject))
             case Operation("in", (subject, *options)):
                 if labels := [option for option in options if isinstance(option, Label)]:
                     return self._among(subject, labels)
                 column = self.numbers(subject)
-                found = np.isin(column.values, _values(options))
+                found = np.isin(column.values, literal_values(options))
                 return Checked(np.where(column.missing(), np.nan, found), column.flaws)
             case Operation(name, (left, right)) if name in _COMPARISONS:
                 return self._compared(name, left, right)
-        return self.numbers(term)  # an `if` between conditions
+            case Operation("if", (test, yes, no)):
+                return self._chosen(test, self.condition(yes), self.condition(no))
+            case Field() if self.kind(term) == "condition":
+                return self.numbers(term)
+        column = self.labels(term)
+        true, false = column.values.among(["true", "1"]), column.values.among(["false", "0"])
+        bad, hint = ~true & ~false & ~column.missing(), 'compare it with a label, as in `answer == "yes"`'
+        flaws = flawed(self._blamed(term), "true or false", bad, column.values.name, lambda _: hint)
+        return Checked(np.where(true | false, true, np.nan), together(column.flaws, flaws))
+
+    def _missing(self, term: Term) -> Checked[Floats]:
+        if isinstance(term, Field) and term not in self.recipe.derived and term not in self.recipe.relabels:
+            return Checked(self._once("missing", term, lambda: self.cells.missing(term)).astype(np.float64))
+        column: Checked[Any] = self.numbers(term) if self.kind(term) == "number" else self.labels(term)
+        missing = column.missing()
+        return Checked(np.where(missing & flawed_rows(column.flaws, self.rows), np.nan, missing), column.flaws)
 
     def _compared(self, name: str, left: Expression, right: Expression) -> Checked[Floats]:
         kinds = {self.kind(left), self.kind(right)}
@@ -277,7 +262,3 @@ def _undefined(where: str, cause: str, rows: Any) -> Flaws:
 
 def _codes(values: Floats) -> Codes:
     return np.where(np.isnan(values), -1, values).astype(np.int32)
-
-
-def _values(literals: Sequence[Expression]) -> list[float]:
-    return [float(literal.value) for literal in literals if isinstance(literal, Number)]

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from evalspec.blocks.base import Blocks, Engine
 from evalspec.data.arrow import Array
-from evalspec.data.batches import Batch, Job, Reader, raise_faults
+from evalspec.data.batches import Batch, Job, Reader, located, raise_faults
 from evalspec.data.cells import Matched
 from evalspec.data.faults import Fault, Origin
 from evalspec.data.formats.source import CutInsideQuotes
@@ -23,7 +23,7 @@ from evalspec.data.plan import Plan, Slot
 from evalspec.data.schema import Recipe, Schema
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.progress import stage
-from evalspec.record import DataFile
+from evalspec.record import DataFile, Rows
 
 U = TypeVar("U")
 
@@ -35,6 +35,12 @@ class Gathered(Struct, frozen=True):
     vocabularies: dict[Slot, Vocabulary]
     readers: list[Reader]
     files: list[DataFile]
+
+    @property
+    def rows(self) -> Rows:
+        counts = ((each.receipt.rows, each.filtered, each.dropped, each.used) for each in self.summaries)
+        read, filtered, dropped, used = map(sum, zip(*counts, strict=True))
+        return Rows(read, filtered, dropped, used, used)
 
     def refuse(self, slot: Slot, labels: Array, explain: Callable[[str], tuple[str, str]]) -> NoReturn:
         """Raise an error at the first row that has one of these labels. `explain` is given that row's."""
@@ -48,8 +54,7 @@ class Gathered(Struct, frozen=True):
 
         found = [each for each in self.parts.collect(search) if each]
         origin, label, _ = min(found)
-        raise_faults([Fault("", origin, *explain(label), sum(rows for *_, rows in found))], self.readers)
-        raise AssertionError("unreachable")
+        raise located([Fault("", origin, *explain(label), sum(rows for *_, rows in found))], self.readers)
 
 
 def gather(engine: Engine, schema: Schema, plan: Plan) -> Gathered:

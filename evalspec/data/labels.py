@@ -50,13 +50,13 @@ class Labels(Struct, frozen=True):
 
     def renamed(self, new_names: Mapping[str, str]) -> "Labels":
         found = positions(self.names, arrow.from_texts(list(new_names)))
-        both = pa.concat_arrays([arrow.from_texts(list(new_names.values())), self.names])
+        both = pa.concat_arrays([arrow.from_texts([name or None for name in new_names.values()]), self.names])
         chosen = np.where(found >= 0, found, np.arange(len(found)) + len(new_names))
         return Labels.of(self.codes, arrow.take(both, chosen))
 
     def counted(self) -> tuple["Labels", Codes]:
         """The same with only the names that some row has and narrow codes, and the rows of each name."""
-        codes = self.codes.astype(code_type(len(self.names)), copy=False)
+        codes: Codes = self.codes.astype(code_type(len(self.names)), copy=False)
         if len(self.names) <= _FEW:
             counts = np.array([np.count_nonzero(codes == code) for code in range(len(self.names))], np.int64)
         else:

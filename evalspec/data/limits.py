@@ -5,17 +5,38 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from evalspec.data.faults import quoted
 from evalspec.data.plan import MOST_CLASSES, MOST_SLICES, TRUTH, Plan, Slot
+from evalspec.data.schema import Schema
 from evalspec.data.table import Block, Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.spec import Column
 
 MOST_CELLS_IN_MEMORY = 50_000_000  # rows × the columns that are read
+_CARRIED_BYTES_A_CELL = 16
 _BYTES_A_CELL_TO_LEARN = 32  # the value, the copy that puts the rows in one block, and a learner's sorted order
+
+
+class Size(NamedTuple):
+    rows: int
+    columns: int
+    cells: int
+
+
+def estimated_size(schema: Schema, plan: Plan) -> Size:
+    """From the files' sizes and first lines, so it is the same on every machine."""
+    columns = [len(schema.positions(number, side.inputs[-1])) for number, side in enumerate(schema.sides)]
+    for model in plan.models:
+        if model.model.probability_pattern and not model.probabilities:  # the truth has yet to tell which
+            columns[model.side] = len(schema.sides[model.side].inputs[0].source.header.names)
+    rows = [sum(each.source.estimated_rows for each in side.inputs) for side in schema.sides]
+    cells = sum(width * max(length, rows[0]) for width, length in zip(columns, rows, strict=True))
+    carried = sum(each.source.carried_bytes for side in schema.sides for each in side.inputs)
+    return Size(rows[0], sum(columns), cells + carried // _CARRIED_BYTES_A_CELL)
 
 
 def check_labels(plan: Plan, slot: Slot, labels: int) -> None:
@@ -24,6 +45,12 @@ def check_labels(plan: Plan, slot: Slot, labels: int) -> None:
     if slot == TRUTH and spec.target and labels > MOST_CLASSES:
         message = f"{quoted(spec.target.name)} has more than {MOST_CLASSES:,} labels, the limit on classes"
         raise DataError(Diagnostic(message, spec.target.at, "if it holds quantities, use `task regression`"))
+    if slot.role == "prediction" and spec.task == "binary" and labels > MOST_CLASSES:
+        model = next(each.model for each in plan.models if each.model.name == slot.name)
+        if model.prediction and not model.invalid_as_wrong:
+            message = f"{quoted(model.prediction.name)} has more than {MOST_CLASSES:,} labels, and the task has two"
+            hint = "declare scores with `probability` or `score`; count stray answers with `invalid as wrong`"
+            raise DataError(Diagnostic(message, model.prediction.at, hint))
     if slot.role == "label" and labels > MOST_SLICES:
         for group in (*spec.slices, *((column,) for column in plan.monitored.columns)):
             if any(column.name == slot.name for column in group):
@@ -62,7 +89,7 @@ def check_memory(plan: Plan, rows: int, columns: int) -> None:
         f"{what} needs every row in memory: about {rows:,} rows of {columns} columns would take "
         f"{needed / 1e9:,.1f} GB, and this machine has {available / 1e9:,.1f} GB"
     )
-    hint = "list fewer `features`, or use a smaller file; models whose outputs are columns are scored at any size"
+    hint = "list fewer `features`, or keep fewer rows with `where`; other models are scored at any size"
     raise DataError(Diagnostic(message, at, hint))
 
 

@@ -18,7 +18,7 @@ from evalspec.data.sieve import Sieve, flaw
 from evalspec.language.labels import canonical
 from evalspec.language.spec import Reading
 
-_FEWEST_ADDENDS = 4  # with fewer, a last row equals the sum by chance too often
+_FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance too often
 _ROUNDING = 1e-4
 
 
@@ -28,6 +28,7 @@ class Sums(Struct, frozen=True):
     totals: tuple[float, ...]
     addends: int  # rows whose truth is not 0
     last: tuple[float, ...]  # NaN if that row is not kept
+    doubles: bool  # the last truth is twice the one before, as in 1, 2, 4, 8, where each is nearly the sum
     origin: Origin
 
 
@@ -58,12 +59,13 @@ def sums_of(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> Su
         columns.append(values)
     last = tuple(float(column[-1]) if sieve.kept[-1] else np.nan for column in columns)
     origin = sieve.origin(0, len(sieve.kept) - 1)
-    return Sums(tuple(map(_sum, columns)), int(np.count_nonzero(columns[0])), last, origin)
+    doubles = len(sieve.kept) > 1 and bool(columns[0][-1] / 2 == columns[0][-2])
+    return Sums(tuple(map(_sum, columns)), int(np.count_nonzero(columns[0])), last, doubles, origin)
 
 
 def unnamed_total(pieces: Sequence[Sums]) -> list[Fault]:
     """A fault if the last row of a file's pieces holds the sums of those above it."""
-    if sum(piece.addends for piece in pieces) <= _FEWEST_ADDENDS:
+    if sum(piece.addends for piece in pieces) <= _FEWEST_OTHERS or pieces[-1].doubles:
         return []
     for position, last in enumerate(pieces[-1].last):
         above = sum(piece.totals[position] for piece in pieces) - last
@@ -83,7 +85,7 @@ def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd
     """Whether the spec or the classes of other rows speak for a row that looks odd."""
     spec = plan.spec
     named = {label.text for label in (*spec.classes, spec.positive) if label}.union(*plan.orders.values())
-    if canonical(odd.text) in named:
+    if canonical(odd.text) in named.union(plan.recipe.readings[0].missing):
         return True
     truth = arrays[TRUTH].values if TRUTH in arrays else None
     if not isinstance(truth, Labels) or truth.codes[row] < 0:
@@ -92,7 +94,9 @@ def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd
     is_class = truth.among([canonical(odd.text)])
     if odd.kind == "total":  # a table of counts has one in each margin
         return int(np.count_nonzero(is_class)) > 1 and not spec.count
-    return bool(shared or (odd.kind == "perhaps total" and is_class[row]))
+    if odd.kind == "units" and (spec.task == "binary" or len(truth.codes) > _FEWEST_OTHERS + 1):
+        return bool(shared)
+    return bool(shared or (is_class[row] and odd.text[0].isalnum()))
 
 
 def _explain(odd: Odd, column: str) -> tuple[str, str]:

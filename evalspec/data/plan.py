@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from evalspec.data.expressions import cut_labels
 from evalspec.data.faults import quoted
 from evalspec.data.joins import Link
 from evalspec.data.names import folded
 from evalspec.data.schema import Field, Recipe, Schema
 from evalspec.data.sides import parts_of
+from evalspec.data.terms import cut_labels
 from evalspec.diagnostics import Place
 from evalspec.language.expressions import columns
 from evalspec.language.labels import canonical, sort_key

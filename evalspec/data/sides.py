@@ -21,9 +21,10 @@ def data_of(spec: Spec) -> Data:
 def named_columns(spec: Spec) -> set[str]:
     """The folded name of every column of a file that the spec mentions: they tell a header from a title."""
     data = data_of(spec)
-    made = [derive.column for derive in data.derives] + ([data.into] if data.into else [])
-    patterns = [model.probability_pattern for model in spec.models if isinstance(model, ColumnModel)]
-    return {folded(column.name) for column in parts_of(spec, Column) if column not in made + patterns}
+    made = [*(derive.column for derive in data.derives), data.into]
+    made += [model.probability_pattern for model in spec.models if isinstance(model, ColumnModel)]
+    unread = {column.name for column in made if column}
+    return {folded(column.name) for column in parts_of(spec, Column) if column.name not in unread}
 
 
 def parts_of(whole: object, kind: type[Any]) -> Iterator[Any]:
@@ -67,10 +68,9 @@ def open_sides(spec: Spec, frame: Any) -> list[Side]:
     return sides
 
 
-def look_further(sides: Sequence[Side]) -> bool:
-    """Have files that lack a header look beyond their first rows for columns. Returns whether there are any."""
-    inputs = [each for side in sides for each in side.inputs if hasattr(each.source, "look_further")]
-    for each in inputs:
-        with failing_in(each.shown):
-            each.source.look_further()  # type: ignore[attr-defined]
-    return bool(inputs)
+def look_further(sides: Sequence[Side]) -> None:
+    """Have the files that lack a header look beyond their first rows for columns."""
+    for each in (each for side in sides for each in side.inputs):
+        if look := getattr(each.source, "look_further", None):
+            with failing_in(each.shown):
+                look()

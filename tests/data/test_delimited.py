@@ -143,3 +143,8 @@ def test_a_gzip_file_that_is_cut_short(folder):
     path = folder.write("d.csv.gz", "y,p", *(f"{n},{n * n}" for n in range(50_000)))
     path.write_bytes(path.read_bytes()[:-100])
     assert "cut short" in folder.refusal(f'data "d.csv.gz"; {REGRESSION}')
+
+
+@pytest.mark.parametrize("rest", [["1,1,x"] * 40, ["1,1,x", '2,2,"', "3,3,x"]])
+def test_a_quote_left_open_in_the_header(folder, rest):
+    assert "d.csv:2" in folder.refuse(REGRESSION, "Title", 'y,p,"note', *rest)

@@ -139,3 +139,9 @@ def test_long_chains_of_derived_columns(folder):
     rest = "task regression; target y; model m {{ prediction d{} }}"
     assert folder.read(rest.format(40), "y,p", "1,1", block=chain(40)).predictions["m"] == [2**40]
     assert "nested" in folder.refuse(rest.format(900), "y,p", "1,1", block=chain(900))
+
+
+def test_a_column_as_a_condition_and_a_condition_as_a_number(folder):
+    assert derived(folder, "not x", "TRUE", "false", "1.0", "0", "") == ["false", "true", "false", "true", None]
+    assert derived(folder, "(x > 1) + (z > 1)", "2,2", "2,0") == ["2", "1"]
+    assert "not true or false" in folder.refuse(REGRESSION, "y,p,x", "1,1,2", block="where x")

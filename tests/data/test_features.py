@@ -146,3 +146,15 @@ def test_a_survey_finds_the_options_and_the_kinds(folder):
 
 def test_majority_reads_no_features(folder):
     assert folder.read(f"{TASK}; model b = majority", "x,y", "1,1", "2,0", "?,0").table.features == {"b": ()}
+
+
+def test_a_filter_can_make_the_rows_fit(folder, monkeypatch):
+    monkeypatch.setattr(limits, "machine_memory", lambda: 10_000)
+    rest, lines = f"{TASK}; model t = id3", ["x,y", *(f"{n // 2},{n % 2}" for n in range(1000))]
+    assert folder.read(rest, *lines, block="where x < 10").rows[3] == 20
+    assert "about 998 rows" in folder.refuse(rest, *lines, block="where x > 0")
+
+
+def test_values_that_rise_in_a_table_of_counts_name_no_rows(folder):
+    read = folder.read(f"{TASK}; count k; model t = id3", "x,g,y,k", "1,a,1,50", "2,b,0,50", "3,c,0,50")
+    assert list(kinds(read)) == ["g", "x"]

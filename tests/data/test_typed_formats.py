@@ -184,3 +184,11 @@ def test_pandas_is_never_imported(folder):
         "with open_table(load_spec(pathlib.Path('s.eval'))) as table: print(table.rows.used, 'pandas' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["161", "False"]
+
+
+def test_parquet_row_groups_each_have_their_own_dictionary(folder):
+    labels = ["a", "b"] * 500 + ["c", None, "b", "1.0"] * 250
+    table = pa.table({"y": [0] * 2000, "p": [0] * 2000, "g": labels})
+    pq.write_table(table, folder.path / "d.parquet", row_group_size=1000)
+    read = folder.open(f'data "d.parquet"; {REGRESSION}; slice by g')
+    assert read.labels["g"] == ["1" if label == "1.0" else label for label in labels]

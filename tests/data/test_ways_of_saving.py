@@ -254,6 +254,8 @@ def test_the_margins_of_a_table_of_counts_are_no_class(folder):
         (MULTICLASS, ["y,p", "good,good", "poor,good", "average,average"]),
         (BINARY, ["word,y,p", "some,1,1", "none,0,1", "all,0,0"]),
         (REGRESSION, ["y,p", "1,1", "2,3", "3,4"]),
+        (REGRESSION, ["y,p", *(f"{2**n},{2**n}" for n in range(30))]),
+        (MULTICLASS, ["y,p", "x,x", "10,10", "9,9"]),
         (MULTICLASS, ["y,p,age", "a,c,unknown", "b,b,30", "a,a,31", "b,a,32"]),
         (MULTICLASS, ["y,p", "y,p", "p,p", "y,y"]),
     ],

@@ -121,9 +121,7 @@ class DelimitedPiece(Struct, frozen=True):
             return
         if not self.stretch.last and not self.careful and quoting.closes(text, quote) is None:
             raise CutInsideQuotes
-        hint = 'close it, or put the whole value in quotes and write each quote inside it twice, as in "5"" pipe"'
-        message = "a quote opens a value here and is not closed on its row, so it would swallow the rows below"
-        raise Unreadable(message, hint, count_lines(text[: quote + 1]))
+        raise quoting.unclosed(count_lines(text[: quote + 1]))
 
     def _blank_rows(self, text: bytes, used: list[Array]) -> Mask | None:
         """The rows of nothing but separators and spaces. Unused columns are read only if the used ones leave doubt."""

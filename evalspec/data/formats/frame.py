@@ -40,8 +40,9 @@ class Frame:
         step = piece_rows(len(columns))
         for start in range(0, max(self.estimated_rows, 1), step):
             rows = min(step, self.estimated_rows - start)
-            raw = Raw(rows, [plain(arrow.whole(column.slice(start, rows))) for column in columns])
-            yield Loaded(raw, range(1, rows + 1))
+            # Copies, because a slice would be sent to a worker or the disk with all that it was cut from.
+            cut = [pa.concat_arrays(column.slice(start, rows).chunks or [pa.nulls(0)]) for column in columns]
+            yield Loaded(Raw(rows, list(map(plain, cut))), range(1, rows + 1))
 
     def _column(self, position: int) -> Array:
         if self._library == "arrow":

@@ -105,7 +105,7 @@ class JsonPiece(Struct, frozen=True):
 
     def _respelled(self, row: dict[str, Any], key: str) -> Any:
         """The value under the same key in another letter case."""
-        return next((row[other] for other in row if folded(other) == folded(key)), None)
+        return next((row[other] for other in row if folded(other) == folded(key) and other not in self.keys), None)
 
 
 def _parse(text: bytes, schema: Any) -> Any:

@@ -10,7 +10,7 @@ from itertools import islice
 from msgspec import Struct
 
 from evalspec.data.formats import sheets
-from evalspec.data.formats.quoting import without_padding
+from evalspec.data.formats.quoting import loose_quote, unclosed, without_padding
 from evalspec.data.formats.source import Unreadable
 from evalspec.data.formats.text import decoded
 
@@ -36,12 +36,15 @@ def find_layout(head: bytes, names: Collection[str], separator: str | None) -> L
         if found := sheets.header_among((_record_at(lines, line, each)[0] for line in starts), names):
             line, held = found
             cells, spanned = _record_at(lines, line, each)
-            choices.append(((held, sheets.filled(cells), -line), each, cells, line + spanned))
+            choices.append(((held, sheets.filled(cells), -line), each, cells, line, line + spanned))
             if held == len(names) > 1:
                 break
     if not choices:
         raise Unreadable("the file is empty")
-    _, separator, header, lines_above = max(choices, key=lambda choice: choice[0])
+    _, separator, header, line, lines_above = max(choices, key=lambda choice: choice[0])
+    header_text = without_padding(b"".join(raw_lines[line:lines_above]), separator)
+    if loose_quote(header_text, separator, width=len(header)) is not None:
+        raise unclosed(line + 1)
 
     body = b"".join(raw_lines[lines_above : lines_above + 2 * sheets.LINES_SEARCHED])
     padded = without_padding(body, separator) != body

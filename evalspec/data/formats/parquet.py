@@ -81,6 +81,7 @@ class ParquetPiece(Struct, frozen=True):
                 table = file.read_row_groups(self.groups, self.names, use_threads=False)
             else:
                 table = self._slice(file.iter_batches(self.step, self.groups, self.names, use_threads=False))
+            table.validate(full=True)  # that text is UTF-8
             return Raw(self.rows, [plain(arrow.whole(table.column(name))) for name in self.names])
 
     def line_of(self, row: int) -> int:

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+from evalspec.data.formats.source import Unreadable
 from evalspec.data.formats.text import line_end
 
 _QUOTED = rb'"(?:[^"]++|"")*+"'
@@ -27,6 +28,12 @@ def loose_quote(text: bytes, separator: str, start: int = 0, stop: int | None = 
             return quote
         start = value.end()
     return None
+
+
+def unclosed(line: int) -> Unreadable:
+    message = "a quote opens a value here and is not closed on its row, so it would swallow the rows below"
+    hint = 'close it, or put the whole value in quotes and write each quote inside it twice, as in "5"" pipe"'
+    return Unreadable(message, hint, line)
 
 
 def closes(text: bytes, quote: int) -> int | None:

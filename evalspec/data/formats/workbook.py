@@ -1,9 +1,10 @@
 """Excel workbooks, through openpyxl."""
 
+import io
 import warnings
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -29,9 +30,11 @@ class Workbook:
 
     def __init__(self, path: Path, reading: Reading, names: Collection[str]) -> None:
         self._path, self._decimal = path, reading.decimal
-        with _opened(path, stored_results=True) as book:
+        self._content = path.read_bytes()
+        with _failing_plainly():
+            self._book = _load(self._content, stored_results=True)
             found = []
-            for sheet in _sheets(book, reading.sheet):
+            for sheet in _sheets(self._book, reading.sheet):
                 top = [_texts(row) for row in islice(_rows(sheet), sheets.LINES_SEARCHED)]
                 if header := sheets.header_among(top, names):
                     found.append((header[1], sheet.title, header[0], top[header[0]]))
@@ -44,25 +47,25 @@ class Workbook:
             raise Undeclared(f"the columns are on several sheets: {listed(rivals)}", hint, Reading(sheet=rivals[0]))
         self._first_row = above + 2
         self.header = Header(cells)
-        self.estimated_rows = path.stat().st_size // (_BYTES_A_CELL * len(cells))
+        self.estimated_rows = len(self._content) // (_BYTES_A_CELL * len(cells))
         self._loaded: dict[tuple[int, ...], Loaded] = {}
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         if (key := tuple(positions)) not in self._loaded:
-            self._loaded[key] = self._load(positions)
+            self._loaded[key] = self._read(positions)
         yield self._loaded[key]
 
-    def _load(self, positions: Sequence[int]) -> Loaded:
+    def _read(self, positions: Sequence[int]) -> Loaded:
         columns: list[list[Any]] = [[] for _ in positions]
         numbers: list[int] = []
         head: list[Any] = []
         tail: deque[Any] = deque(maxlen=sheets.EDGE_ROWS)
         valueless: dict[int, list[int]] = {}  # cells that exist and hold nothing: formatting, or a formula
         with (
-            _opened(self._path, stored_results=True) as book,
+            _failing_plainly(),
             stage(f"Reading {self._path.name}", self.estimated_rows // _ROWS_A_STEP) as advance,
         ):
-            for number, row in enumerate(_rows(book[self.sheet], self._first_row), self._first_row):
+            for number, row in enumerate(_rows(self._book[self.sheet], self._first_row), self._first_row):
                 cells = [row[position] if position < len(row) else None for position in positions]
                 if empty := [position for position, cell in zip(positions, cells, strict=True) if _is_valueless(cell)]:
                     valueless[number] = empty
@@ -84,7 +87,8 @@ class Workbook:
         return Loaded(Raw(len(numbers), [from_values(column, self._decimal) for column in columns], odd), numbers)
 
     def _check_formulas(self, valueless: dict[int, list[int]]) -> None:
-        with _opened(self._path, stored_results=False) as book:
+        with _failing_plainly():
+            book = _load(self._content, stored_results=False)
             rows = enumerate(islice(_rows(book[self.sheet]), max(valueless)), 1)
             formulas = [(n, at) for n, row in rows for at in valueless.get(n, ()) if row[at].data_type == "f"]
         if formulas:
@@ -117,13 +121,16 @@ def _is_valueless(cell: Any) -> bool:
     return cell is not None and cell.value is None and cell.data_type == "n" and hasattr(cell, "row")
 
 
+def _load(content: bytes, *, stored_results: bool) -> Any:
+    return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=stored_results, keep_links=False)
+
+
 @contextmanager
-def _opened(path: Path, *, stored_results: bool) -> Iterator[Any]:
-    with warnings.catch_warnings(), path.open("rb") as file:
+def _failing_plainly() -> Iterator[None]:
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about styles and extensions, which are not read
         try:
-            with closing(openpyxl.load_workbook(file, True, data_only=stored_results, keep_links=False)) as book:
-                yield book
+            yield
         except (Unreadable, MemoryError):
             raise
         except Exception as error:  # a damaged workbook can fail in the zip, the XML or any of openpyxl's classes
