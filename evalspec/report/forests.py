@@ -41,12 +41,12 @@ def forests(
     if any(entry.small for entry in entries):
         notes.append(w.say("A hollow point marks fewer than 30 rows: too few to say much."))
     shown = [w.inline(entry.estimates[m], m) for entry in entries for m in metrics if m in entry.estimates]
-    longest = max(map(len, shown), default=0)
-    runs = batches(metrics, MOST_COLUMNS if longest <= 23 else 3 if longest <= 30 else 2)
+    room = 0.83 * max(map(len, shown), default=0)  # that a value and its interval need on one line
+    runs = batches(metrics, MOST_COLUMNS if room < 19.5 else 3 if room < 25 else 2)
     return [
         Table(
             w.continued(caption, index),
-            *_layout(w, heading, entries, run, lines or {}, titles or {}),
+            *_layout(w, heading, entries, run, lines or {}, titles or {}, room),
             notes if index == len(runs) - 1 else [],
         )
         for index, run in enumerate(runs)
@@ -60,10 +60,11 @@ def _layout(
     metrics: Sequence[str],
     lines: Mapping[str, float | None],
     titles: Mapping[str, str],
+    room: float,
 ) -> tuple[list[Column], list[Row]]:
     counted = any(entry.rows is not None for entry in entries)
     longest = max(len(entry.label.text) for entry in entries)
-    label_width = min(max(longest + 2, 15), 40 if len(metrics) == 1 else 30 if len(metrics) < 4 else 22)
+    label_width = max(min(longest + 2, 40, 92 - max(room, 17) * len(metrics)), 15)
     columns = [Column(heading, label_width, "text")]
     if counted:
         columns.append(
@@ -84,7 +85,7 @@ def _layout(
 
     rows = []
     for entry in entries:
-        cells = [replace(entry.label, aside=w.say("small")) if entry.small else entry.label]
+        cells = [replace(entry.label, remark=w.say("small")) if entry.small else entry.label]
         if counted:
             cells.append(Cell("" if entry.rows is None else amount(entry.rows)))
         for metric, scale in scales.items():

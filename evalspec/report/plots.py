@@ -10,7 +10,7 @@ from evalspec.record import Estimate
 from evalspec.report.document import Block
 from evalspec.report.scales import Scale, legible
 
-WIDTH, HEIGHT = 320, 204
+WIDTH, HEIGHT = 320, 192
 _TOP, _RIGHT, _BOTTOM = 6, WIDTH - 14, HEIGHT - 18
 _DIGIT = 5.6  # the width of one in a tick's label
 _MOST_CATEGORIES = 5  # that are named under an axis
@@ -23,7 +23,7 @@ class Pen(Struct, frozen=True):
 
     colour: str
     dashes: str = ""
-    marker: str = "m-3.2 0a3.2 3.2 0 1 0 6.4 0a3.2 3.2 0 1 0-6.4 0z"
+    marker: str = "m-3.4 0c0-4.5 6.8-4.5 6.8 0c0 4.5-6.8 4.5-6.8 0z"
     width: float = 1.6
 
 
@@ -145,8 +145,8 @@ class Canvas:
         if path := "".join("M{:g} {:g}".format(*self._place(x, y)) + pen.marker for x, y in points):
             self._marks.append(Mark(path, "#fff", 0.7, fill=pen.colour))
 
-    def estimates(self, estimates: Sequence[tuple[float, Estimate]], pen: Pen) -> None:
-        """Points joined by a line, each with its interval. An undefined one breaks the line."""
+    def estimates(self, estimates: Sequence[tuple[float, Estimate]], pen: Pen, *, joined: bool = True) -> None:
+        """Points, each with its interval. An undefined one breaks the line that joins them."""
         runs: list[list[Point]] = [[]]
         whiskers = ""
         for x, estimate in estimates:
@@ -158,8 +158,8 @@ class Canvas:
                 across, low = self._place(x, estimate.lower)
                 whiskers += f"M{across:g} {low:g}V{self._place(x, estimate.upper)[1]:g}"
         if whiskers:
-            self._marks.append(Mark(whiskers, pen.colour, 0.8))
-        for run in runs:
+            self._marks.append(Mark(whiskers, pen.colour, 0.9))
+        for run in runs if joined else []:
             self.line(run, pen)
         self.points([point for run in runs for point in run if len(estimates) <= 40 or len(run) == 1], pen)
 

@@ -28,7 +28,8 @@ class Strip(Struct, frozen=True):
 
 class Cell(Struct, frozen=True):
     text: str = ""
-    aside: str = ""  # in small type after the text: an interval, a unit
+    aside: str = ""  # in small type after the text: an interval, a test's name
+    remark: str = ""  # in small type and brackets after the text
     below: str = ""  # in small type on a line of its own
     style: str = ""
     footnote: str = ""
@@ -65,7 +66,9 @@ class Table(Block, frozen=True):
 
     def phone_layout(self) -> str:
         """Whether it stays a grid on a phone, or each row becomes a card."""
-        fits = len(self.columns) <= 4 and all(len(c.text + c.aside + c.below) <= 22 for r in self.rows for c in r.cells)
+        fits = len(self.columns) <= 4 and all(
+            len(c.text + c.aside + c.remark + c.below) <= 22 for r in self.rows for c in r.cells
+        )
         return "grid" if fits and not any(row.kind == "axis" for row in self.rows) else "cards"
 
     def footnotes(self) -> dict[str, str]:
@@ -73,13 +76,16 @@ class Table(Block, frozen=True):
         texts = dict.fromkeys(cell.footnote for row in self.rows for cell in row.cells if cell.footnote)
         return {text: chr(ord("a") + index % 26) * (1 + index // 26) for index, text in enumerate(texts)}
 
-    def groups(self) -> list[list[Row]]:
+    def parts(self) -> list[tuple[str, list[Row]]]:
+        """Each group of rows with its element. An axis that serves the whole table is its foot, on every page."""
+        if self.rows and self.rows[-1].kind == "axis" and sum(row.kind in ("axis", "group") for row in self.rows) == 1:
+            return [("tbody", self.rows[:-1]), ("tfoot", self.rows[-1:])]
         groups: list[list[Row]] = []
         for row in self.rows:
             if row.kind == "group" or not groups:
                 groups.append([])
             groups[-1].append(row)
-        return groups
+        return [("tbody", group) for group in groups]
 
 
 def _at(scale: Scale, value: float) -> float:
@@ -111,11 +117,18 @@ def bar(value: float, largest: float) -> Cell:
     return Cell(strip=Strip(bar=round(100 * min(max(value / largest, 0), 1), 1) if largest > 0 else 0))
 
 
-def forest_scale(firm: Iterable[Estimate], loose: Iterable[Estimate] = (), also: Iterable[float | None] = ()) -> Scale:
+def forest_scale(firm: Sequence[Estimate], loose: Iterable[Estimate] = (), also: Iterable[float | None] = ()) -> Scale:
     """Holds every value and the `firm` intervals. The `loose` ones, of a few rows, may run off its ends."""
     bounds = [x for estimate in firm for x in ends(estimate)]
     others = [x for estimate in loose for x in (ends(estimate)[:1] if bounds else ends(estimate))]
-    return scale_over([*bounds, *others, *(x for x in also if x is not None)], steps=4)
+    return scale_over(in_proportion([*bounds, *others, *(x for x in also if x is not None)], firm), steps=4)
+
+
+def in_proportion(numbers: list[float], estimates: Iterable[Estimate]) -> list[float]:
+    """With no interval to show how much a difference means, keep a scale from magnifying a trifling one."""
+    if not numbers or any(estimate.lower != estimate.upper for estimate in estimates):
+        return numbers
+    return [*numbers, 0.8 * max(numbers, key=abs)]
 
 
 def axis(scale: Scale, width: float) -> Cell:

@@ -47,7 +47,9 @@ class Writer:
 
     def finding(self, finding: Finding) -> str:
         template = self.translate(finding.template)
-        return finding.message if template == finding.template else template.format(**finding.values)
+        sentence = finding.message if template == finding.template else template.format(**finding.values)
+        unnamed = finding.model and "{model}" not in template and len(self.results.models) > 1
+        return f"{finding.model}: {sentence}" if unnamed else sentence
 
     def _title(self, name: str) -> str:
         definition = self.results.definitions.get(name)

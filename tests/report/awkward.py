@@ -100,7 +100,7 @@ def all_undefined(rng):
 
 
 def large_tree(rng):
-    rows = [{"y": rng.randrange(2), **{x: rng.randrange(1000) for x in ("age", "income", "debt")}} for _ in range(1150)]
+    rows = [{"y": rng.randrange(2), **{x: rng.randrange(1000) for x in ("age", "income", "debt")}} for _ in range(900)]
     return BINARY + "model tree = id3\nvalidate training\nreport { paper letter }", rows
 
 

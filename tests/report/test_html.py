@@ -3,10 +3,10 @@ import re
 from pathlib import Path
 
 import pytest
-from evalspec.evaluation.records import from_json, to_json
 from msgspec.structs import replace
 
 import evalspec
+from evalspec.evaluation.records import from_json, to_json
 from evalspec.report.environment import CompiledTemplates, environment
 from evalspec.report.html import render_html
 from tests.report import awkward
@@ -87,7 +87,7 @@ def test_a_long_table_keeps_the_failures_and_counts_the_rest(case):
     failed = [check.by["branch"] for check in results.requirements if check.status == "fail"]
     assert 0 < len(failed) <= 24
     checks = table(page(results), "Rules and their checks")[2:]
-    assert {row[0] for row in checks[: len(failed)]} == {f"branch = {branch}" for branch in failed}
+    assert {row[0] for row in checks[: len(failed)]} == set(failed)
     assert {row[0] for row in table(page(results), "Metrics by branch")[2 : 2 + len(failed)]} == set(failed)
     assert "the record holds the other 470" in text(section(results, "slices"))
 
@@ -112,14 +112,14 @@ def test_the_weather_tree_with_its_rules_working_and_case():
         "yes",
     ]
     assert ["outlook = sunny and humidity = high", "no", "3", "100%"] in table(trees, "as rules")
-    assert table(trees, "The working")[2] == ["outlook chosen", "0.694", "0.247", "", "0.156"]
+    assert table(trees, "The working")[2] == ["outlook (chosen)", "0.694", "0.247", "", "0.156"]
     assert "outlook = sunny → humidity = high" in text(section(results, "cases"))
 
 
 def test_every_leaf_of_a_large_tree_is_drawn_once(case):
     results = case("large_tree")
     leaves = results.models["tree"].tree.leaves
-    assert 280 <= leaves <= 320
+    assert 280 <= leaves <= 350
     diagram = page(results).find(".//div[@class='tree']")
     assert len(diagram.findall(".//li/b")) + len(diagram.findall(".//p[@class='box leaf']")) == leaves
     assert sorted(link.get("href") for link in diagram.iter("a")) == sorted(

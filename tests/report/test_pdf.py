@@ -8,10 +8,10 @@ import unicodedata
 from functools import cache
 
 import pytest
-from evalspec.evaluation.records import to_json
 from msgspec.structs import replace
 from pypdf import PdfReader
 
+from evalspec.evaluation.records import to_json
 from evalspec.report.pdf import PangoMissing, render_pdf
 
 

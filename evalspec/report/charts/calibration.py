@@ -15,7 +15,7 @@ def reliability(w: Writer, model: str, curves: Curves) -> list[Plot]:
     scale = scale_over([0, *(x for group in bins for x in (group.predicted, *ends(group.observed)))])
     canvas = Canvas(scale, scale)
     canvas.line([(scale.low, scale.low), (scale.high, scale.high)], GUIDE)
-    canvas.estimates([(group.predicted, group.observed) for group in bins], PENS[0])
+    canvas.estimates([(group.predicted, group.observed) for group in bins], PENS[0], joined=False)
     note = w.say(
         "Bins of about equal count, with {level} intervals. On the diagonal, probabilities can be taken at their word.",
         level=w.confidence(),

@@ -108,7 +108,8 @@ def against_threshold(w: Writer, model: str, curves: Curves) -> list[Plot]:
     }
     for (label, values), pen in zip(rates.items(), PENS, strict=True):
         # A threshold between two observed scores selects the same rows as the stricter of them.
-        canvas.line(staircase(list(zip(steps.threshold, values, strict=True))[::-1]), pen)
+        points = list(zip(steps.threshold, values, strict=True))[::-1]
+        canvas.line([points[0], *staircase(points)], pen)
         canvas.key(label, pen)
     return [
         canvas.plot(w.of_model(w.say("Metrics against threshold"), model), note, w.say("Threshold"), w.say("Value"))

@@ -50,15 +50,12 @@ def appendix(w: Writer) -> list[Block]:
 
 
 def _definitions(w: Writer) -> list[Block]:
+    names: dict[Definition, list[str]] = {}  # `psi` and `psi(age)` share an entry
+    for name, definition in w.results.definitions.items():
+        names.setdefault(definition, []).append(name)
     rows = [
-        Row(
-            [
-                Cell(w.metric(name), below="" if w.metric(name) == name else name),
-                _meaning(w, d),
-                Cell(d.formula),
-            ]
-        )
-        for name, d in w.results.definitions.items()
+        Row([Cell(_title(w, d), below=", ".join(n for n in shared if n != d.title)), _meaning(w, d), Cell(d.formula)])
+        for d, shared in names.items()
     ]
     columns = [
         Column(w.say("Metric"), 22, "text"),
@@ -68,9 +65,13 @@ def _definitions(w: Writer) -> list[Block]:
     return [Heading(w.say("Definitions")), Table(w.say("The metrics in this report"), columns, rows)] if rows else []
 
 
+def _title(w: Writer, definition: Definition) -> str:
+    return definition.title if definition.title in w.results.definitions else w.translate(definition.title)
+
+
 def _meaning(w: Writer, definition: Definition) -> Cell:
     better = {"higher": w.say("Higher is better."), "lower": w.say("Lower is better."), None: ""}[definition.better]
-    return Cell(w.translate(definition.meaning) or w.say("Defined in the spec."), aside=better)
+    return Cell(f"{w.translate(definition.meaning) or w.say('Defined in the spec.')} {better}".strip())
 
 
 def _methods(w: Writer) -> list[Block]:
@@ -90,8 +91,8 @@ def _methods(w: Writer) -> list[Block]:
         None: w.say("No interval is given."),
     }
     users: dict[str | None, list[str]] = {}
-    for name, definition in results.definitions.items():
-        users.setdefault(definition.interval, []).append(w.metric(name))
+    for definition in dict.fromkeys(results.definitions.values()):
+        users.setdefault(definition.interval, []).append(_title(w, definition))
     rows = [Row([Cell(", ".join(users[method])), Cell(text)]) for method, text in methods.items() if method in users]
     if results.comparisons or any(model.fairness for model in results.models.values()):
         text = w.say("MOVER (Zou and Donner, 2008), allowing for the correlation of values measured on the same rows.")

@@ -7,15 +7,24 @@ from msgspec import Struct
 from evalspec.record import ModelResults
 from evalspec.report.document import Block
 from evalspec.report.numbers import amount, percent
-from evalspec.report.plots import SHADES, Mark
+from evalspec.report.plots import Mark
+from evalspec.report.scales import scale_over
 from evalspec.report.tables import Cell, Column, Row, Table, bar
 from evalspec.report.writer import Writer
 
-_MOST_IN_A_TABLE = 14  # classes
+_MOST_IN_A_TABLE = 15  # predicted labels
 _MOST_MISTAKES = 12
 _MOST_SQUARES = 100  # along a picture's side; beyond that, neighbouring classes share one
 _HALF_A_PAGE = 25  # ems
 _TINTS = 5  # the style sheet has .tint0 to .tint5
+_SHADES = {
+    0.02: "#dbe6f1",
+    0.05: "#bdd1e6",
+    0.15: "#93b3d4",
+    0.4: "#6590bb",
+    0.7: "#3a6896",
+    1: "#143a5e",
+}  # up to a share
 _OUTCOMES = (("TP", "FN"), ("FP", "TN"))
 
 
@@ -46,21 +55,28 @@ class Picture(Block, frozen=True):
     note: str
     side: int
     marks: list[Mark]
+    ticks: list[tuple[float, int]]  # the share of a side at which each numbered class lies
+
+
+def _order(w: Writer, model: ModelResults) -> tuple[list[str], list[str]]:
+    """The labels of the rows and of the columns. The columns begin with the rows', so that these form a diagonal."""
+    results = w.results
+    truths = [label for label in results.classes if label in model.confusion or results.task == "binary"]
+    truths.sort(key=lambda label: label != results.positive)
+    seen = {label for row in model.confusion.values() for label in row}
+    return truths, list(dict.fromkeys([*truths, *(label for label in results.classes if label in seen), *sorted(seen)]))
+
+
+def class_numbers(w: Writer, model: ModelResults) -> dict[str, str]:
+    """What to put before each class's label, where a picture knows the classes only by number."""
+    truths, predicted = _order(w, model)
+    return {label: f"{i}. " for i, label in enumerate(truths, 1)} if len(predicted) > _MOST_IN_A_TABLE else {}
 
 
 def matrix(w: Writer, name: str, model: ModelResults) -> Block:
-    results = w.results
-    truths = [label for label in results.classes if label in model.confusion or results.task == "binary"]
-    if results.task == "binary":
-        truths.sort(key=lambda label: label != results.positive)
-    seen = {label for row in model.confusion.values() for label in row}
-    predicted = [*truths, *(c for c in results.classes if c in seen and c not in model.confusion and c not in truths)]
-    predicted += sorted(seen.difference(predicted))
-    counts = [model.confusion.get(label, {}) for label in truths]
-    caption = w.of_model(w.say("Confusion matrix"), name)
-    if len(predicted) > _MOST_IN_A_TABLE + 1:
-        return _picture(w, caption, predicted, counts)
-    return _table(w, caption, predicted, counts)
+    truths, predicted = _order(w, model)
+    draw = _picture if len(predicted) > _MOST_IN_A_TABLE else _table
+    return draw(w, w.of_model(w.say("Confusion matrix"), name), predicted, [model.confusion.get(t, {}) for t in truths])
 
 
 def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, float]]) -> Matrix:
@@ -80,7 +96,7 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
             share = row.get(label, 0) / total if total else 0
             remark = " · ".join([_OUTCOMES[i][j], *([percent(share)] if total else [])]) if binary else ""
             squares.append(Square(amount(row.get(label, 0)), remark, ceil(share * _TINTS - 1e-9), i == j))
-        rows.append((f"{i + 1}. {names[i]}" if numbered else names[i], squares, amount(total)))
+        rows.append((f"{i + 1}.\u00a0{names[i]}" if numbered else names[i], squares, amount(total)))
     headings = [str(j + 1) if numbered and j < len(counts) else name for j, name in enumerate(names)]
     totals = [amount(sum(row.get(label, 0) for row in counts)) for label in labels]
     note = w.say("Darker cells hold more of their row; correct ones are in bold.")
@@ -102,18 +118,24 @@ def _picture(w: Writer, caption: str, labels: list[str], counts: list[dict[str, 
         totals[i // pooled] = totals.get(i // pooled, 0) + sum(row.values())
         for label, rows in row.items():
             squares[i // pooled, place[label]] = squares.get((i // pooled, place[label]), 0) + rows
-    paths = [""] * len(SHADES)
+    paths = dict.fromkeys(_SHADES.values(), "")
     for (i, j), rows in squares.items():
         if rows:
-            paths[max(ceil(rows / totals[i] * len(SHADES) - 1e-9), 1) - 1] += f"M{j} {i}h1v1h-1z"
+            paths[next(fill for share, fill in _SHADES.items() if rows / totals[i] <= share + 1e-9)] += (
+                f"M{j} {i}h1v1h-1z"
+            )
     note = w.say(
         "True classes run down and predicted ones across, in the same order, so correct answers lie on the diagonal. "
         "Darker squares hold more of their row."
     )
+    note += " " + w.say("Classes are numbered as in the tables below.")
     if pooled > 1:
         note += " " + w.say("Each square pools {n} neighbouring classes.", n=pooled)
-    marks = [Mark(path, fill=fill) for path, fill in zip(paths, SHADES, strict=True) if path]
-    return Picture(caption, note, ceil(len(labels) / pooled), marks)
+    marks = [Mark(path, fill=fill) for fill, path in paths.items() if path]
+    side = ceil(len(labels) / pooled)
+    step = round(scale_over([0, len(counts)], steps=8).step)
+    ticks = [((number - 0.5) / pooled / side, number) for number in (1, *range(step, len(counts) + 1, step))]
+    return Picture(caption, note, side, marks, ticks)
 
 
 def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]:
@@ -122,6 +144,7 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]
     ]
     if len(w.results.classes) <= 6 or not mistakes:
         return []
+    numbers = class_numbers(w, model)
     most = _MOST_MISTAKES if len(w.results.models) <= 2 else _MOST_MISTAKES // 2
     shown = sorted(mistakes, key=lambda mistake: -mistake[0])[:most]
     columns = [
@@ -134,8 +157,8 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]
     table_rows = [
         Row(
             [
-                Cell(truth),
-                Cell(w.label(label)),
+                Cell(numbers.get(truth, "") + truth),
+                Cell(numbers.get(label, "") + w.label(label)),
                 Cell(amount(rows)),
                 Cell(percent(rows / sum(model.confusion[truth].values()))),
                 bar(rows, shown[0][0]),

@@ -88,7 +88,13 @@ def _treatment(w: Writer) -> list[Block]:
         )
         facts.append((w.say("Clusters"), text))
     if sample.validation:
-        facts.append((w.say("Validation"), validation_words(w, sample.validation)))
+        text = validation_words(w, sample.validation)
+        if sample.validation.folds > 1:
+            text += "\n" + w.say(
+                "Each row was scored by a model that had not seen it. These predictions are pooled and treated as the "
+                "sample, so the intervals do not include the effect of training on other rows."
+            )
+        facts.append((w.say("Validation"), text))
     return [Facts(facts)] if facts else []
 
 
@@ -102,7 +108,7 @@ def _balance(w: Writer) -> list[Block]:
     rows = [
         Row(
             [
-                Cell(label, w.say("positive") if label == w.results.positive else ""),
+                Cell(label, remark=w.say("positive") if label == w.results.positive else ""),
                 Cell(amount(balance[label])),
                 Cell(percent(balance[label] / total)),
                 bar(balance[label], largest),

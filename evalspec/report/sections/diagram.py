@@ -14,9 +14,9 @@ from evalspec.report.writer import Writer
 _ACROSS = 6  # boxes that fit side by side
 _LEVELS_OF_BOXES = 4
 _LEVELS_IN_A_PART = 7
-_DEEPEST = 4 + 5 * _LEVELS_IN_A_PART
-_WHOLE_UP_TO = 320  # leaves
-_NODES_WHEN_CUT = 160
+_DEEPEST_WHEN_CUT = 4 + 5 * _LEVELS_IN_A_PART
+_WHOLE_UP_TO = 350  # leaves
+_NODES_WHEN_CUT = 200
 _BRANCHES_WHEN_CUT = 24
 _LONG = 44  # characters, beyond which a line does not fit half a page
 
@@ -38,6 +38,12 @@ class Part(Struct, frozen=True):
     number: int
     path: str
     twigs: list[Twig]
+
+    def fits_a_column(self) -> bool:
+        lines = list(self.twigs)
+        for twig in lines:  # grows as it is read
+            lines += twig.children
+        return len(lines) <= 30
 
 
 class Diagram(Block, frozen=True):
@@ -82,7 +88,7 @@ class _Drawing:
             children = self._outline.children(node)
             if not whole and len(children) > _BRANCHES_WHEN_CUT:
                 children = sorted(children, key=lambda child: -child.rows)[:_BRANCHES_WHEN_CUT]
-            if children and depth < _DEEPEST:
+            if children and (whole or depth < _DEEPEST_WHEN_CUT):
                 branches[node.id] = children
                 room -= len(children)
                 for child in children:
@@ -154,7 +160,7 @@ class _Drawing:
     def _lines(self, node: Node, level: int) -> list[Twig]:
         lines = []
         for child in self._branches[node.id]:
-            # Two leaves are not worth a part of their own.
+            # A node's leaves are not worth a part of their own.
             only_leaves = all(below.feature is None for below in self._branches.get(child.id, []))
             last = level >= _LEVELS_IN_A_PART and not only_leaves
             twig = self._twig(child, f"{node.feature} {self._outline.answer(child)}", last=last)

@@ -6,7 +6,7 @@ from evalspec.record import Estimate, ModelResults
 from evalspec.report.document import Block, Gallery, Heading, Paragraph
 from evalspec.report.forests import Entry, forests
 from evalspec.report.numbers import amount, p_value, plain
-from evalspec.report.sections.confusion import commonest_mistakes, matrix
+from evalspec.report.sections.confusion import class_numbers, commonest_mistakes, matrix
 from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip
 from evalspec.report.writer import Writer
 
@@ -36,7 +36,7 @@ def _models(w: Writer) -> Table:
     rows = [
         Row(
             [
-                Cell(name, w.say("baseline") if name == w.results.baseline else ""),
+                Cell(name, remark=w.say("baseline") if name == w.results.baseline else ""),
                 Cell(kinds[model.kind]),
                 _set_up(w, model),
             ]
@@ -53,8 +53,8 @@ def _models(w: Writer) -> Table:
 
 def _set_up(w: Writer, model: ModelResults) -> Cell:
     parts = [f"{role} {column}" for role, column in model.columns.items()]
-    if model.options:
-        parts.append(options_text(model.options))
+    if given := {option: value for option, value in model.options.items() if option not in model.chosen}:
+        parts.append(options_text(given))
     if model.chosen:
         parts.append(w.say("chosen by trial: {options}", options=options_text(model.chosen)))
     if model.threshold is not None:
@@ -177,8 +177,14 @@ def _per_class(w: Writer) -> list[Block]:
     entries: list[Entry] = []
     notes: list[str] = []
     for name, model in models.items():
+        numbers = class_numbers(w, model)
         every = [
-            Entry(Cell(label), {"precision": c.precision, "recall": c.recall, "f1": c.f1}, c.support, c.support < 30)
+            Entry(
+                Cell(numbers.get(label, "") + label),
+                {"precision": c.precision, "recall": c.recall, "f1": c.f1},
+                c.support,
+                c.support < 30,
+            )
             for label, c in model.per_class.items()
         ]
         shown = most_important(every, most, lambda entry: (entry.estimates["f1"].value or 0,))

@@ -1,5 +1,7 @@
 """Every rule, drawn against its limit."""
 
+from itertools import zip_longest
+
 from msgspec.structs import replace
 
 from evalspec.record import Check, Results, Status
@@ -67,10 +69,12 @@ def requirements(w: Writer) -> list[Block]:
     if not rules:
         return []
     most = min(max(_MOST_CHECKS // len(rules), 6), 24)
+    rows = [row for checks in rules for row in _rule(w, checks, most)]
+    needed = max([11, *(len(row.cells[2].text) + 2 for row in rows if not row.kind)])
     columns = [
-        Column(w.say("Checked on"), 25, "text"),
+        Column(w.say("Checked on"), max(36 - needed, 15), "text"),
         Column(w.say("Measured"), 23),
-        Column(w.say("Needed"), 11),
+        Column(w.say("Needed"), needed),
         Column("", _PLOT_WIDTH, "plot"),
         Column(w.say("Status"), 14, "text", leading=True),
     ]
@@ -79,7 +83,6 @@ def requirements(w: Writer) -> list[Block]:
         "The upright stroke is the limit, and the rule is met on the shaded side.",
         level=w.confidence(),
     )
-    rows = [row for checks in rules for row in _rule(w, checks, most)]
     return [Paragraph(legend), Table(w.say("Rules and their checks"), columns, rows, _how_decided(w))]
 
 
@@ -112,8 +115,10 @@ def _how_decided(w: Writer) -> list[str]:
 
 def _rule(w: Writer, checks: list[Check], most: int) -> list[Row]:
     first = checks[0]
-    shown = most_important(checks, most, lambda check: (SEVERITY[check.status], _margin(check)))
+    shown = most_important(checks, most, worst_first)
     remarks = [w.say("Because: {reason}", reason=first.because)] if first.because else []
+    if len(w.results.models) > 1 and len(shown) > 1 and {check.model for check in shown} == {shown[0].model} != {None}:
+        remarks.append(f"{w.say('Model')}: {shown[0].model}")
     if len(shown) < len(checks):
         counted = [check for check in checks if check.status != "skipped"]
         met = sum(check.status == "pass" for check in counted)
@@ -124,7 +129,7 @@ def _rule(w: Writer, checks: list[Check], most: int) -> list[Row]:
 
     readings = [reading for check in shown if (reading := read(check)) and reading.measured.value is not None]
     scale = forest_scale([r.measured for r in readings], also=[x for r in readings for x in _room_around_limit(r)])
-    rows += [_check(w, check, scale) for check in shown]
+    rows += [_check(w, check, where, scale) for check, where in zip(shown, _what_differs(w, shown), strict=True)]
     if any(reading.limit.value is not None for reading in readings):
         rows.append(Row([Cell(), Cell(), Cell(), axis(scale, _PLOT_WIDTH), Cell()], "axis"))
     return rows
@@ -139,11 +144,11 @@ def _room_around_limit(reading: Reading) -> list[float]:
     return [limit - room if limit else 0, limit + room]
 
 
-def _margin(check: Check) -> float:
-    """By how much the rule is met."""
+def worst_first(check: Check) -> tuple[float, float]:
+    """By status, then by the margin with which the rule is met."""
     if check.left is None or check.right is None or check.left.value is None or check.right.value is None:
-        return 0
-    return (check.left.value - check.right.value) * (1 if check.operator in (">", ">=") else -1)
+        return SEVERITY[check.status], 0
+    return SEVERITY[check.status], (check.left.value - check.right.value) * (1 if check.operator in (">", ">=") else -1)
 
 
 def _reason(w: Writer, check: Check) -> str:
@@ -167,8 +172,16 @@ def _limit(w: Writer, reading: Reading) -> str:
     return f"{_SIGNS[reading.operator]}\u00a0{text}"
 
 
-def _check(w: Writer, check: Check, scale: Scale) -> Row:
-    where = Cell(scope(w, check) or w.say("All rows"))
+def _what_differs(w: Writer, checks: list[Check]) -> list[Cell]:
+    """A label for each check, without the parts that all share; the rule's heading gives those."""
+    if len(checks) == 1:
+        return [Cell(scope(w, checks[0]) or w.say("All rows"))]
+    parts = [[check.model, *map(w.label, (check.by or {}).values()), check.class_] for check in checks]
+    shared = [len(set(values)) == 1 for values in zip_longest(*parts)]
+    return [Cell(" · ".join(p for p, same in zip(part, shared, strict=False) if p and not same)) for part in parts]
+
+
+def _check(w: Writer, check: Check, where: Cell, scale: Scale) -> Row:
     status = replace(status_cell(w, check.level, check.status), footnote=_reason(w, check))
     reading = read(check)
     if reading is None:

@@ -55,8 +55,7 @@ def slices(w: Writer) -> list[Block]:
     tables: dict[Columns, list[tuple[str, list[Slice], list[str]]]] = {}
     for name, model in w.results.models.items():
         for columns, found in by_columns(model.slices).items():
-            metrics = slice_metrics(w, found)
-            if metrics and not _shown_elsewhere(model, columns, metrics):
+            if metrics := _not_shown_elsewhere(model, columns, slice_metrics(w, found)):
                 tables.setdefault(columns, []).append((name, found, metrics))
     if not tables:
         return []
@@ -77,9 +76,11 @@ def slices(w: Writer) -> list[Block]:
     return blocks
 
 
-def _shown_elsewhere(model: ModelResults, columns: Columns, metrics: list[str]) -> bool:
+def _not_shown_elsewhere(model: ModelResults, columns: Columns, metrics: list[str]) -> list[str]:
+    if columns in by_columns(model.stability):
+        return []
     groups = by_columns(model.fairness).get(columns)
-    return columns in by_columns(model.stability) or (groups is not None and set(metrics) <= set(groups[0].metrics))
+    return [metric for metric in metrics if groups is None or metric not in groups[0].metrics]
 
 
 def slice_tables(

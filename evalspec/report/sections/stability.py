@@ -7,10 +7,11 @@ from evalspec.report.numbers import amount, ends, fixed, places_against
 from evalspec.report.plots import PENS, Canvas, Plot, category_scale
 from evalspec.report.scales import scale_over
 from evalspec.report.sections.slices import Columns, by_columns, heading, most_rows, slice_metrics, slice_tables
-from evalspec.report.tables import Cell, Column, Row, Table, bar, batches, most_important
+from evalspec.report.tables import Cell, Column, Row, Table, bar, batches, in_proportion, most_important
 from evalspec.report.writer import Writer
 
 _MODERATE, _LARGE = 0.1, 0.25  # the customary readings of PSI
+_FEW_ROWS = 200  # with ten bins and no shift, PSI averages 9 / rows, summed over the two sides
 _MOST_PERIODS = 24  # in a table
 _MOST_TRENDS = 6
 _MOST_WITH_INTERVALS = 60  # periods in a trend
@@ -59,6 +60,11 @@ def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
     shown = most_important(compared, _MOST_PERIODS, lambda index: (-largest(index),))
     full = max([_LARGE, *map(largest, shown)])
     caption = w.say("PSI against {reference}", reference=w.slice(periods[0].reference))
+    notes = w.left_out(len(shown), len(compared))
+    if any(shift.rows < _FEW_ROWS for shift in periods):
+        notes.append(
+            w.say("With under {n} rows in a period or the reference, chance alone can give a high PSI.", n=_FEW_ROWS)
+        )
     tables = []
     for part, run in enumerate(batches(list(series), 5) if shown else []):
         columns = [Column(" × ".join(periods[0].by), 22, "text"), Column(w.say("Rows"), 9, leading=True)]
@@ -73,7 +79,7 @@ def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
             )
             for i in shown
         ]
-        tables.append(Table(w.continued(caption, part), columns, rows, w.left_out(len(shown), len(compared))))
+        tables.append(Table(w.continued(caption, part), columns, rows, notes))
     return tables
 
 
@@ -89,9 +95,10 @@ def _psi(w: Writer, estimate: Estimate | None, full: float) -> Cell:
 def _trends(w: Writer, periods: dict[str, list[Slice]]) -> list[Block]:
     dated = {name: [part for part in found if None not in part.by.values()] for name, found in periods.items()}
     metrics = slice_metrics(w, [part for found in dated.values() for part in found])
+    most = _MOST_TRENDS if any(len(found) > 2 for found in dated.values()) else 2  # two points are hardly a trend
     return [
         plot
-        for metric in metrics[:_MOST_TRENDS]
+        for metric in metrics[:most]
         for names in batches(list(dated), len(PENS))
         for plot in _trend(w, metric, {name: dated[name] for name in names})
     ]
@@ -108,16 +115,19 @@ def _trend(w: Writer, metric: str, models: dict[str, list[Slice]]) -> list[Plot]
         ]
         for name, found in models.items()
     }
-    numbers = [x for estimates in series.values() for _, estimate in estimates for x in ends(estimate)]
+    every = [estimate for estimates in series.values() for _, estimate in estimates]
+    numbers = [x for estimate in every for x in ends(estimate)]
     if len(periods) < 2 or not numbers:
         return []
-    canvas = Canvas(category_scale(len(periods)), scale_over(numbers), [w.labels(part.by) for part in periods])
+    canvas = Canvas(
+        category_scale(len(periods)), scale_over(in_proportion(numbers, every)), [w.labels(part.by) for part in periods]
+    )
     for index, ((name, estimates), pen) in enumerate(zip(series.items(), PENS, strict=False)):
         if any(estimate.value is not None for _, estimate in estimates):
             aside = 0.1 * (index - (len(series) - 1) / 2)  # so that the models' intervals do not hide each other
             canvas.estimates([(place + aside, estimate) for place, estimate in estimates], pen)
             if len(w.results.models) > 1:
                 canvas.key(name, pen, marked=True)
-    note = "" if crowded else w.say("Upright strokes are {level} intervals.", level=w.confidence())
+    note = "" if len(numbers) <= len(every) else w.say("Upright strokes are {level} intervals.", level=w.confidence())
     title = w.say("Trend: {metric}", metric=w.metric(metric))
     return [canvas.plot(title, note, " × ".join(periods[0].by), w.metric(metric))]

@@ -10,7 +10,15 @@ from evalspec.report.document import Block, Facts
 from evalspec.report.numbers import amount, plain
 from evalspec.report.scales import UNIT
 from evalspec.report.sections.data import validation_words
-from evalspec.report.sections.requirements import SEVERITY, by_rule, compared, rule_status, scope, status_cell
+from evalspec.report.sections.requirements import (
+    SEVERITY,
+    by_rule,
+    compared,
+    rule_status,
+    scope,
+    status_cell,
+    worst_first,
+)
 from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, strip
 from evalspec.report.writer import Writer
 
@@ -44,6 +52,17 @@ class Summary(Struct, frozen=True):
     more_concerns: int
     findings: Findings
     more_findings: int
+
+    def lines(self) -> int:
+        """Roughly, how many lines of a page it fills under the verdict."""
+        texts = [
+            *(text for _, text in self.facts.entries),
+            *(text for concern in self.concerns for text in (concern.text, concern.detail)),
+            *self.findings.sentences,
+            *self.overrides,
+        ]
+        tables = sum(len(table.rows) + 4 for table in self.headline)
+        return tables + sum(1 + len(line) // 90 for text in texts for line in text.split("\n"))
 
 
 def summary(w: Writer) -> Summary:
@@ -177,7 +196,7 @@ def _about(w: Writer) -> list[tuple[str, str]]:
 def _concern(w: Writer, checks: list[Check]) -> Concern:
     status = rule_status(checks)
     unmet = [check for check in checks if check.status not in ("pass", "skipped")]
-    first = next(check for check in unmet if check.status == status)
+    first = min(unmet, key=worst_first)
     detail = ": ".join(filter(None, [scope(w, first), compared(w, first)]))
     if len(unmet) > 1:
         detail += "; " + w.count("{n} more check is not met", "{n} more checks are not met", len(unmet) - 1)
@@ -216,7 +235,9 @@ def _one_model(w: Writer, caption: str) -> Table:
         estimate, definition = model.metrics.get(metric), w.results.definitions.get(metric)
         cell = w.estimate(estimate, metric)
         is_share = definition is not None and (definition.lowest, definition.highest) == (0, 1)
-        title = Cell(w.metric(metric), w.say("lower is better") if definition and definition.better == "lower" else "")
+        title = Cell(
+            w.metric(metric), remark=w.say("lower is better") if definition and definition.better == "lower" else ""
+        )
         drawn = Cell(strip=strip(UNIT, estimate) if estimate and is_share else None)
         rows.append(Row([title, replace(cell, style=cell.style or "strong"), drawn]))
     columns = [Column(w.say("Metric"), 38, "text"), Column(w.say("Value and interval"), 26, "text", leading=True)]

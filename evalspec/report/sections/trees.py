@@ -107,18 +107,18 @@ def _working(w: Writer, name: str, tree: Tree) -> list[Table]:
 
 def _node_working(w: Writer, outline: Outline, node: Node, impurity: str) -> list[Row]:
     entropy = node.entropy or 0
-    places = usual_places([entropy])
+    best = max(candidate.gain for candidate in node.candidates)
+    places = max(usual_places([entropy]), usual_places([best if best > 1e-9 * entropy else entropy]))
     largest = sorted(node.distribution.items(), key=lambda share: -share[1])
     classes = ", ".join(f"{label}: {amount(rows)}" for label, rows in largest[:4]) + ", …" * (len(largest) > 4)
     facts = [w.count("{n} row", "{n} rows", node.rows), classes, f"{impurity} {fixed(entropy, places)}"]
     rows = [Row([Cell(w.all_of(outline.path(node)), below=" · ".join(filter(None, facts)))], "group")]
     ranked = sorted(node.candidates, key=lambda candidate: (candidate.feature != node.feature, -candidate.gain))
-    best = max(candidate.gain for candidate in ranked)
     for candidate in ranked[:_MOST_CANDIDATES]:
         test = candidate.feature + ("" if candidate.threshold is None else f" ≤ {plain(candidate.threshold)}")
         chosen = candidate.feature == node.feature
         cells = [
-            Cell(test, w.say("chosen") if chosen else ""),
+            Cell(test, remark=w.say("chosen") if chosen else ""),
             Cell(fixed(candidate.conditional_entropy, places)),
             Cell(fixed(candidate.gain, places)),
             bar(candidate.gain, best),

@@ -15,16 +15,9 @@ _MOST_TRIALS = 24
 
 def validation(w: Writer) -> list[Block]:
     blocks: list[Block] = []
-    folded = {name: model for name, model in w.results.models.items() if len(model.folds) > 1}
-    if folded:
-        text = w.say(
-            "Each row was scored by a model that had not seen it. These predictions are pooled and treated as the "
-            "sample, so the intervals do not include the effect of training on other rows."
-        )
-        if all(fold.rows <= 1 for model in folded.values() for fold in model.folds):
-            blocks.append(Paragraph(f"{text} {w.say('Each fold is a single row, so its values are not listed.')}"))
-        else:
-            blocks += [Paragraph(text), *(table for name, model in folded.items() for table in _folds(w, name, model))]
+    for name, model in w.results.models.items():
+        if len(model.folds) > 1 and any(fold.rows > 1 for fold in model.folds):  # one row has no values of its own
+            blocks += _folds(w, name, model)
     tuned = [(name, model, model.tuning) for name, model in w.results.models.items() if model.tuning]
     if tuned:
         text = w.say(
@@ -94,7 +87,7 @@ def _trial_table(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> T
     rows = [
         Row(
             [
-                Cell(options_text(trial.options), w.say("chosen") if _is_chosen(model, trial) else ""),
+                Cell(options_text(trial.options), remark=w.say("chosen") if _is_chosen(model, trial) else ""),
                 Cell(w.number(trial.training)),
                 Cell(w.number(trial.held_out)),
             ],
