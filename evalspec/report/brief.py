@@ -23,9 +23,13 @@ class Section(Struct, frozen=True):
 
 def sections(results: Results) -> list[Section]:
     metrics = {name: model.metrics for name, model in results.models.items()}
+    differences = {
+        name: {metric: difference for metric, difference in compared.items() if difference.value is not None}
+        for name, compared in results.comparisons.items()
+    }
     found = [
         *_tables("", metrics, results.headline),
-        *_tables(f"Difference from {results.baseline}", results.comparisons, results.headline),
+        *_tables(f"Difference from {results.baseline}", differences, results.headline),
         Section("Slices", lines=shortened(list(_slices(results)))),
         Section("Learners", lines=shortened(list(_learners(results)))),
         Section("Suggested thresholds", lines=shortened(list(_suggestions(results)))),

@@ -1,3 +1,4 @@
+import gc
 import json
 from pathlib import Path
 
@@ -120,6 +121,7 @@ def test_what_is_no_record_is_refused(content, command, classifier):
     assert "thing" in done.err
 
 
+@pytest.mark.filterwarnings("ignore:unclosed file.*icc:ResourceWarning")  # WeasyPrint leaves its colour profile open
 def test_a_pdf_is_verified_by_what_its_pages_show(command, classifier, monkeypatch):
     classifier()
     command("run s.eval --out out --format pdf")
@@ -148,3 +150,4 @@ def test_a_pdf_is_verified_by_what_its_pages_show(command, classifier, monkeypat
     out = command("verify s.eval covered.pdf").out
     assert "page 1 has" in out
     assert "page 2 has a comment" in out
+    gc.collect()  # while that warning is still expected
