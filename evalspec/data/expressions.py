@@ -139,6 +139,9 @@ class Columns:
                 return self._chosen(test, self.condition(yes), self.condition(no))
             case Field() if self.kind(term) == "condition":
                 return self.numbers(term)
+        return self._true_or_false(term)
+
+    def _true_or_false(self, term: Term) -> Checked[Floats]:
         column = self.labels(term)
         true, false = column.values.among(["true", "1"]), column.values.among(["false", "0"])
         bad, hint = ~true & ~false & ~column.missing(), 'compare it with a label, as in `answer == "yes"`'
