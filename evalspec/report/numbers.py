@@ -40,12 +40,15 @@ def amount(rows: float) -> str:
     return fixed(rows, 1) if rows >= 0.1 else f"{rows:.1g}"
 
 
-def percent(share: float) -> str:
+def percent(share: float, places: int = 3) -> str:
+    """`places` are those of the share, before it is multiplied by 100."""
+    if places > 3:
+        return f"{fixed(100 * share, places - 2)}%"
     if 0 < share < 0.0005:
         return "<0.1%"
     if 0.9995 <= share < 1 - 1e-12:
         return ">99.9%"
-    return f"{100 * share:.1f}%".replace(".0%", "%") if share in (0, 1) else f"{100 * share:.1f}%"
+    return f"{100 * share:.{0 if share in (0, 1) else 1}f}%"
 
 
 def p_value(p: float) -> str:

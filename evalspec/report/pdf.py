@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import UTC, datetime
@@ -37,7 +38,8 @@ class PangoMissing(EvalspecError):
 def render_pdf(results: Results) -> Pdf:
     record = to_json(results)
     page = decompose_sara_am(render_page(results, "paper"))
-    with _ONE_AT_A_TIME, _fixed_font_dates(), _missing_characters() as missing:
+    with _ONE_AT_A_TIME, _fixed_font_dates(), _missing_characters() as missing, warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)  # WeasyPrint does not close its colour profile
         weasyprint = _import_weasyprint()
         document = weasyprint.HTML(string=page, url_fetcher=_font_fetcher(weasyprint))
         attachments = [

@@ -4,7 +4,7 @@ from collections import Counter
 
 from evalspec.record import OTHER, By, Estimate, Finding, Results
 from evalspec.report.environment import translations
-from evalspec.report.numbers import amount, ends, fixed, places_against, plain, usual_places
+from evalspec.report.numbers import amount, ends, fixed, percent, places_against, plain, usual_places
 from evalspec.report.readings import is_exact, read
 from evalspec.report.tables import Cell
 
@@ -103,6 +103,9 @@ class Writer:
 
     def number(self, value: float | None) -> str:
         return "–" if value is None else fixed(value, self.places([value]))
+
+    def percent(self, share: float) -> str:
+        return percent(share, self._close_calls.get(_key(share), 3))
 
     def estimate(self, estimate: Estimate | None, metric: str = "", *, places: int | None = None) -> Cell:
         """The value, its interval, and a footnote with the reason for either's absence."""

@@ -62,7 +62,8 @@ def test_a_near_miss_is_never_rounded_onto_its_limit(evaluate):
     shown = text(page(results).find(".//main"))
     assert "0.7996" in text(section(results, "requirements"))
     assert "Recall 0.7996" in shown
-    assert "0.800 " not in shown
+    assert "TP · 79.96%" in shown
+    assert "0.800 [" not in shown
 
 
 def test_the_binary_matrix_names_its_cells(evaluate):
@@ -158,7 +159,8 @@ def test_invisible_characters_are_spelled_out(case):
 
 def test_arabic_is_kept_apart_from_the_signs_beside_it(case):
     html = render_html(case("thai_and_arabic"))
-    assert "<bdi>مدينة</bdi> = <bdi>منطقة 2</bdi>" in html
+    assert "<bdi>وزن</bdi> ≤ 0.5" in html
+    assert "<bdi>منطقة 2</bdi>" in html
     assert not re.search(r'="[^"]*<bdi>', html)
 
 

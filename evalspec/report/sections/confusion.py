@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from evalspec.record import ModelResults
 from evalspec.report.document import Block
-from evalspec.report.numbers import amount, percent
+from evalspec.report.numbers import amount
 from evalspec.report.plots import Mark
 from evalspec.report.scales import scale_over
 from evalspec.report.tables import Cell, Column, Row, Table, bar
@@ -94,7 +94,7 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
         squares = []
         for j, label in enumerate(labels):
             share = row.get(label, 0) / total if total else 0
-            remark = " · ".join([_OUTCOMES[i][j], *([percent(share)] if total else [])]) if binary else ""
+            remark = " · ".join([_OUTCOMES[i][j], *([w.percent(share)] if total else [])]) if binary else ""
             squares.append(Square(amount(row.get(label, 0)), remark, ceil(share * _TINTS - 1e-9), i == j))
         rows.append((f"{i + 1}.\u00a0{names[i]}" if numbered else names[i], squares, amount(total)))
     headings = [str(j + 1) if numbered and j < len(counts) else name for j, name in enumerate(names)]
@@ -160,7 +160,7 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]
                 Cell(numbers.get(truth, "") + truth),
                 Cell(numbers.get(label, "") + w.label(label)),
                 Cell(amount(rows)),
-                Cell(percent(rows / sum(model.confusion[truth].values()))),
+                Cell(w.percent(rows / sum(model.confusion[truth].values()))),
                 bar(rows, shown[0][0]),
             ]
         )

@@ -2,7 +2,7 @@
 
 from evalspec.record import DataFile, ValidationUsed
 from evalspec.report.document import Block, Facts
-from evalspec.report.numbers import amount, percent
+from evalspec.report.numbers import amount
 from evalspec.report.tables import Cell, Column, Row, Table, bar, most_important
 from evalspec.report.writer import Writer
 
@@ -110,7 +110,7 @@ def _balance(w: Writer) -> list[Block]:
             [
                 Cell(label, remark=w.say("positive") if label == w.results.positive else ""),
                 Cell(amount(balance[label])),
-                Cell(percent(balance[label] / total)),
+                Cell(w.percent(balance[label] / total)),
                 bar(balance[label], largest),
             ]
         )
