@@ -57,24 +57,22 @@ def error_segments(spec: Spec, table: Table, explanation: Explanation) -> list[E
     forest = grow(Coded(examples), [Sample(np.arange(len(target)), growing.count)], settings)
 
     ends = Tree(forest, 0, classes, None).ends([question.column for question in questions], measured.rows)
-    nodes, segment = number_keys(ends, len(forest.parent))
+    nodes, place = number_keys(ends, len(forest.parent))
+    rules: dict[tuple[str, ...], int] = {}  # rows that met no branch join those of any other value
+    segment = np.array([rules.setdefault(_rule(forest, questions, node), len(rules)) for node in nodes.tolist()])[place]
     half = taken(structs.replace(block, outputs={}, labels={}, numbers={}, truth=None), measured)
     estimates = scoring.mean_by_group(
         errors[measured.rows],
         segment,
-        len(nodes),
+        len(rules),
         count=half.count,
         weight=half.weight,
         cluster=half.cluster,
         confidence=spec.confidence,
         share=bool(classes),
     )
-    segments = [
-        ErrorSegment(_rule(forest, questions, node), amount(rows), estimate)
-        for node, rows, estimate in zip(
-            nodes.tolist(), np.bincount(segment, half.count).tolist(), estimates, strict=True
-        )
-    ]
+    sizes = np.bincount(segment, half.count).tolist()
+    segments = list(map(ErrorSegment, map(list, rules), map(amount, sizes), estimates))
     return sorted(segments, key=lambda segment: (-(segment.error.value or 0.0), -segment.rows))
 
 
@@ -88,20 +86,21 @@ def _questions(name: str, column: Column, table: Table, growing: Sample, min_lea
     seen = column[growing.rows].astype(np.intp) + 1
     rows = np.bincount(seen, growing.count, len(labels) + 1)[1:]
     common = np.argsort(-rows, kind="stable")[:MOST_LABELS]
-    common = np.sort(common[rows[common] >= min_leaf]) if len(labels) > 2 else np.arange(len(labels))
+    common = np.sort(common[rows[common] >= min_leaf])
+    if len(common) == len(labels) - 1:  # a pool of one
+        common = np.arange(len(labels))
     code = np.full(len(labels) + 1, len(common), dtype=np.int8)
     code[common], code[-1] = np.arange(len(common)), len(common) + 1
     answers = (*(f"{name} = {labels[label]}" for label in common), f"{name} is any other value", f"{name} is missing")
     return [_Question(name, code[column], answers)]
 
 
-def _rule(forest: Forest, questions: list[_Question], end: int) -> list[str]:
+def _rule(forest: Forest, questions: list[_Question], end: int) -> tuple[str, ...]:
     """The conditions that lead to a node, in the order of the features, less those that a later one implies."""
     conditions: dict[tuple[int, int], str] = {}
     if (feature := int(forest.feature[end])) >= 0:  # its rows met no branch
         question = questions[feature]
-        gap = question.answers is None or len(question.answers) == 2
-        conditions[feature, 2] = f"{question.name} is {'missing' if gap else 'any other value'}"
+        conditions[feature, 2] = f"{question.name} is {'any other value' if question.answers else 'missing'}"
     for node in reversed(forest.ancestry(end)):
         parent, branch = forest.parent[node], int(forest.branch[node])
         question = questions[forest.feature[parent]]
@@ -110,4 +109,4 @@ def _rule(forest: Forest, questions: list[_Question], end: int) -> list[str]:
             conditions.setdefault((int(forest.feature[parent]), 1 - branch), text)
         else:
             conditions[int(forest.feature[parent]), 0] = question.answers[branch]
-    return [conditions[key] for key in sorted(conditions)]
+    return tuple(conditions[key] for key in sorted(conditions))

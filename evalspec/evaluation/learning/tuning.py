@@ -13,6 +13,7 @@ from evalspec.evaluation.learning.pupil import INNER_FOLDS, Pupil
 from evalspec.evaluation.learning.rows import Pool, outputs_of, taken, with_block
 from evalspec.evaluation.learning.splits import Split, crossed, dealer_for
 from evalspec.language.expressions import references
+from evalspec.language.spec import Learner, MetricRef, Spec
 from evalspec.language.supply import headline, needs, supplies
 from evalspec.learners.examples import Answers, Fitted, Sample, Settings
 from evalspec.metrics.catalogue import METRICS
@@ -23,17 +24,27 @@ TIE = 1e-12
 Scores = list[float | None]
 
 
+def _judges(spec: Spec, learner: Learner, ref: MetricRef) -> bool:
+    """Whether a metric depends on this learner's answers, and on no other model, slice or run."""
+    parts = references(ref, spec.formulas)
+    return any(needs(spec, part) != "nothing" for part in parts) and all(
+        supplies(spec, learner, part) is None
+        and part.model in (None, learner.name)
+        and part.scope is None
+        and part.metric != "psi"
+        for part in parts
+    )
+
+
 class Tuner:
     def __init__(self, pupil: Pupil) -> None:
         self.pupil = pupil
         spec = pupil.spec
-        usable = [
-            ref
-            for ref in headline(spec)
-            if all(supplies(spec, pupil.learner, part) is None for part in references(ref, spec.formulas))
-        ]
+        usable = [ref for ref in headline(spec) if _judges(spec, pupil.learner, ref)]
         if not usable:
-            raise pupil.refusal("has a `try`, but can supply none of the listed metrics", "list one that it can")
+            raise pupil.refusal(
+                "has a `try`, but no listed metric to choose by", "list one that scores this model alone"
+            )
         self.ref = usable[0]
         self.better = None if self.ref.metric in spec.formulas else METRICS[self.ref.metric].better
         parts = references(self.ref, spec.formulas)

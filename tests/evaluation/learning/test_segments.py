@@ -33,6 +33,11 @@ def test_rare_labels_are_pooled(segments):
     assert sorted(each.conditions for each in found) == [["x = a"], ["x = b"], ["x is any other value"]]
 
 
+def test_a_lone_rare_label_keeps_its_name(segments):
+    found = segments("features x", ["x,y,p", *["a,1,1", "b,1,1"] * 200, *["c,1,0"] * 20])
+    assert found[0].conditions == ["x = c"]
+
+
 def test_rates_are_measured_on_rows_that_did_not_choose_the_segments(segments):
     """Errors are pure chance, which the growing half would show as segments of very different rates."""
     random = np.random.default_rng(0)

@@ -19,6 +19,8 @@ def noisy(rows=150):
         "metrics accuracy",
         "metrics roc_auc",
         "metrics log_loss",
+        "metrics prevalence, accuracy",
+        "model b = majority; metric lead = t.accuracy - b.accuracy; metrics lead, accuracy",
         "metric cost = (5 * fn + fp) / n; metrics cost",
         "metric profit = 3 * tp - fp; metrics profit",
     ],
