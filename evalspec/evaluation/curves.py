@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Codes, Floats
 from evalspec.evaluation.estimates import amount, number, recorded
 from evalspec.evaluation.formulas import Context, tabulate
 from evalspec.evaluation.study import Study, builtin
@@ -73,11 +73,11 @@ def _thresholds(ranking: Ranking, sign: float, points: int) -> Job[Thresholds | 
     even = np.linspace(lowest / 2, highest / 2, points // 2)[1:-1] * 2
 
     def chosen(cells: Cells) -> Floats:
-        places = [
+        places: list[Codes] = [
             (cells.tp / positives + cells.fp / negatives).searchsorted(along),
             cells.selected.searchsorted(top),
             (-cells.score).searchsorted(-even),
-            [0, len(cells.score) - 1],
+            np.array([0, len(cells.score) - 1]),
         ]
         at = np.concatenate(places)
         reached = np.array([side.take(at, mode="clip") for side in (cells.score, cells.tp, cells.fp)])
@@ -125,5 +125,5 @@ def _calibration(study: Study, model: str) -> Calibration:
     if study.table.positive is None:
         return Calibration(found)
     line = {name: builtin(f"calibration_{name}") for name in ("slope", "intercept")}
-    [fitted] = tabulate(study, dict(line), Context(model, study.slicing()))
+    [fitted] = tabulate(study, line, Context(model, study.slicing()))
     return Calibration(found, **fitted)

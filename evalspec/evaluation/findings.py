@@ -179,7 +179,8 @@ def _miscalibrated(name: str, slope: Estimate | None, intercept: Estimate | None
     if values := off(slope, 1, _SLOPE_MARGIN):
         yield finding(
             "miscalibrated",
-            "The probabilities of {model} are miscalibrated: the slope is {value} ({lower} to {upper}), and 1 is ideal.",
+            "The probabilities of {model} are miscalibrated: the slope is {value} ({lower} to {upper}), and 1 is "
+            "ideal.",
             model=name,
             **values,
         )

@@ -1,6 +1,6 @@
 """Metric expressions, worked out for a model in some slices."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -26,6 +26,7 @@ NO_VALUE = translatable("the formula divides by zero, or has no value here")
 TOO_LARGE = translatable("the numbers are too large to work with")
 NO_FOLD = translatable("no fold holds both classes, and scores of different folds are not comparable")
 NO_REFERENCE = translatable("the reference slice has no rows")
+BASELINE_LACKS = translatable("the baseline does not give this metric")
 NO_EXTREME = translatable("no slice that was checked has a value")
 
 
@@ -75,7 +76,7 @@ class Compiled:
         if np.isnan(values).any():
             for term, own in reversed(list(zip(self._terms, self._reasons, strict=True))):
                 alone = Combination([term], lambda terms: terms[0], self.combination.groups)
-                for place in np.flatnonzero(np.isnan(values_of(self._study.measurer, alone))):
+                for place in np.flatnonzero(np.isnan(values_of(self._study.measurer, alone))).tolist():
                     reasons[place] = own[place]
         return reasons
 
@@ -128,7 +129,8 @@ class Compiled:
         if part.model is not None:
             asked = ref if part.label is None else replace(ref, label=study.table.classes[part.label])
             if reason := supply.supplies(study.spec, study.models[part.model.name], asked):
-                return self._undefined(reason)
+                is_baseline = part.model.name == study.spec.baseline != self._context.model
+                return self._undefined(BASELINE_LACKS if is_baseline else reason)
         by_fold = part.model is not None and part.model.by_fold and metric.needs.get("binary") == "score"
         term = Measured(part, None if self._context.slices.grouping is where.grouping is EVERYONE else where.pinned)
         return self._term(term, [NO_FOLD if by_fold else metric.undefined or TOO_LARGE] * self._size)
@@ -188,7 +190,7 @@ def estimate(study: Study, formulas: Sequence[Compiled], level: float | None = N
     return [recorded(found, formula.reasons(found.value)) for formula, found in measured]
 
 
-def tabulate(study: Study, named: dict[str, Expression], context: Context) -> list[dict[str, Estimate]]:
+def tabulate(study: Study, named: Mapping[str, Expression], context: Context) -> list[dict[str, Estimate]]:
     """For each slice, the estimate of each named expression."""
     columns = estimate(study, [Compiled(study, expression, context) for expression in named.values()])
     places = range(len(context.slices.by))

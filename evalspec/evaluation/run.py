@@ -56,7 +56,8 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
     known |= {model.name: described(model) for model in spec.models if isinstance(model, ColumnModel)}
     fold_names = learned.fold_names if learned else []
     checks = check_rules(study)
-    models, of_models = {}, []
+    models = {}
+    of_models: list[Finding] = []
     measured = {part.metric for ref in named.values() for part in references(ref, spec.formulas)}
     for name in study.models:
         models[name] = measure_model(study, name, known[name], dict(named), fold_names)

@@ -52,8 +52,12 @@ def group_gaps(study: Study, model: str, fairness: Fairness) -> list[GroupGap]:
     def against_reference(operator: str) -> dict[str, Expression]:
         return {ref.name: Operation(operator, (ref, replace(ref, scope="reference")), ref.at) for ref in refs}
 
-    tables = [{ref.name: ref for ref in refs}, against_reference("/"), against_reference("-")]
-    measured = zip(slicing.by, slicing.rows, *(tabulate(study, dict(table), context) for table in tables), strict=True)
+    tables: list[dict[str, Expression]] = [
+        {ref.name: ref for ref in refs},
+        against_reference("/"),
+        against_reference("-"),
+    ]
+    measured = zip(slicing.by, slicing.rows, *(tabulate(study, table, context) for table in tables), strict=True)
     return [
         GroupGap(by, reference, amount(rows), metrics, ratios, gaps, bool(rows < SMALL))
         for by, rows, metrics, ratios, gaps in measured

@@ -54,8 +54,10 @@ def _divided(table: Table, grouping: Grouping, codes: Codes, column: str) -> tup
     narrow = np.min_scalar_type(-extent - 1)
 
     def keys(block: Block) -> Codes:
-        own = block.labels[column].astype(narrow, copy=False) + 1
-        return own if grouping is EVERYONE else grouping.codes(block).astype(narrow, copy=False) * width + own
+        own: Codes = block.labels[column].astype(narrow, copy=False) + 1
+        if grouping is not EVERYONE:
+            own += grouping.codes(block).astype(narrow, copy=False) * width
+        return own
 
     if extent <= max(width, 256):
         present, divided = np.arange(extent), Grouping(extent, keys)

@@ -54,7 +54,7 @@ def suggest(study: Study, model: str, suggestion: Suggestion) -> SuggestedThresh
     if np.isnan(merits[place]):
         return SuggestedThreshold(suggestion.text, None, None, {}, NO_THRESHOLD)
     threshold = float(-scores[place] if predictor.lower_is_positive else scores[place]) + 0.0
-    named: dict[str, Expression] = dict(shown_metrics(study, suggestion))
+    named = shown_metrics(study, suggestion)
     [metrics] = tabulate(_at_threshold(study, model, threshold), named, Context(model, study.slicing()))
     return SuggestedThreshold(suggestion.text, threshold, float(direction * merits[place]) + 0.0, metrics)
 

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
-from evalspec.metrics.groups import Grouping
+from evalspec.metrics.groups import Grouping, totals_by
 from evalspec.metrics.rows import Predictor, View
 
 # A cell keeps the sums of these powers of its rows' weights.
@@ -23,16 +23,17 @@ def cells_of(view: View, model: Predictor | None, grouping: Grouping, width: int
         keys += view.codes(grouping).astype(narrow, copy=False) * (width * width)
     count, weight = view.block.count, view.weight
     if weight is None:
-        return _collapse(keys, [count], extent)
-    return _collapse(keys, [weight**power * (1.0 if count is None else count) for power in POWERS], extent)
+        return collapse(keys, [count], extent)
+    return collapse(keys, [weight**power * (1.0 if count is None else count) for power in POWERS], extent)
 
 
-def _collapse(keys: Codes, amounts: list[Floats | None] | list[Floats], extent: int) -> Cells:
+def collapse(keys: Codes, amounts: list[Floats | None] | list[Floats], extent: int) -> Cells:
+    """Sum each of the amounts by key. Keys are below `extent`."""
     if extent > 4 * len(keys):
         distinct, keys = np.unique(keys, return_inverse=True)
     else:
         distinct = np.arange(extent)
-    sums = [np.bincount(keys, amount, len(distinct)).astype(np.float64) for amount in amounts]
+    sums = [totals_by(keys, amount, len(distinct)) for amount in amounts]
     filled = np.flatnonzero(sums[0])
     return distinct[filled].astype(np.intp), [power[filled] for power in sums]
 
@@ -47,7 +48,7 @@ class Confusion:
     @classmethod
     def merged(cls, blocks: list[Cells], groups: int, width: int) -> "Confusion":
         powers = [np.concatenate(power) for power in zip(*(sums for _, sums in blocks), strict=True)]
-        keys, sums = _collapse(np.concatenate([keys for keys, _ in blocks]), powers, groups * width * width)
+        keys, sums = collapse(np.concatenate([keys for keys, _ in blocks]), powers, groups * width * width)
         return cls(groups, width, keys, np.broadcast_to(sums, (len(POWERS), len(keys))))
 
     @cached_property
@@ -80,7 +81,7 @@ class Confusion:
         return Confusion(self.groups, 2, keys, sums[:, keys])
 
     def total(self, per_cell: Floats) -> Floats:
-        return np.bincount(self.group, per_cell, self.groups).astype(np.float64, copy=False)
+        return totals_by(self.group, per_cell, self.groups)
 
 
 def effective_rows(sums: Floats) -> Floats:

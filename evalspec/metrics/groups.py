@@ -77,6 +77,11 @@ class Groups:
         return [slice(start, start + n) for start, n in zip(self.starts.tolist(), self.lengths.tolist(), strict=True)]
 
 
+def totals_by(codes: Codes, amounts: Floats | Mask | None, size: int = 0) -> Floats:
+    """The sum of the amounts, by default 1 each, for every code."""
+    return np.bincount(codes, amounts, size).astype(np.float64, copy=False)
+
+
 def bins(values: Floats, edges: Floats, *, closed_left: bool) -> Codes:
     """The bin of each value among a few inner edges; comparing with each edge beats a search."""
     passes = np.greater_equal if closed_left else np.greater

@@ -64,10 +64,10 @@ class Measurer:
             products = np.where(np.arange(size) == pair.pinned, products, 0.0)
         scale = np.sqrt(first.squares) * np.sqrt(second.squares[at])
         correlation = np.clip(np.divide(products, scale, out=np.zeros(size), where=scale > 0), -1, 1)
-        if level is None:
-            return correlation
-        units = np.minimum(first.units, second.units[at])
-        return np.asarray(correlation * units / (units + normal_quantile(level) ** 2))
+        if level is not None:
+            units = np.minimum(first.units, second.units[at])
+            correlation *= units / (units + normal_quantile(level) ** 2)
+        return np.asarray(correlation)
 
     def _direct(self, pair: Pair) -> Pair | None:
         """The pair whose products give this one's: unclustered groups of one grouping are independent."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.groups import Grouping, Groups
+from evalspec.metrics.groups import Grouping, Groups, totals_by
 from evalspec.metrics.passes import Source, run
 from evalspec.metrics.rows import View
 from evalspec.metrics.sample import Sample
@@ -45,13 +45,14 @@ class Units:
 
     def of(self, influence: Floats | Mask) -> Floats:
         if self._cluster is None:
-            return self.groups.arrange(influence * (1.0 if self._view.weight is None else self._view.weight))
-        return np.bincount(self._unit, self._weighed(influence)).astype(np.float64, copy=False)
+            values, weight = influence.astype(np.float64, copy=False), self._view.weight
+            return self.groups.arrange(values if weight is None else values * weight)
+        return totals_by(self._unit, self._weighed(influence))
 
     def of_whole_clusters(self, influence: Floats) -> Floats:
         if self._cluster is None:
             return self.of(influence)
-        return np.bincount(self._cluster, self._weighed(influence)).astype(np.float64, copy=False).take(self._whole)
+        return totals_by(self._cluster, self._weighed(influence)).take(self._whole)
 
     def _weighed(self, influence: Floats | Mask) -> Floats | Mask:
         return influence if self._view.mass is None else influence * self._view.mass

@@ -18,7 +18,7 @@ RIJSBERGEN = "van Rijsbergen (1979), Information Retrieval"
 
 
 def _or_zero(some: Traced, among: Traced) -> Traced:
-    return some / (among + (among.value == 0))
+    return some / among.where(among.value != 0, 1.0)
 
 
 def _precisions(t: Tally) -> Traced:

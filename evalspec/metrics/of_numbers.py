@@ -66,7 +66,7 @@ def _median_error(sample: Sample, part: Part) -> Job[Fit]:
     [median] = yield from ranking.quantiles(np.array([[0.5]]))
 
     def influence(cells: Cells) -> tuple[Floats, Floats]:
-        side = (cells.score > cells.groups.spread(median)) - 0.5
+        side = np.where(cells.score > cells.groups.spread(median), 0.5, -0.5)
         return side, side
 
     def quantiles(shares: Floats) -> Job[Floats]:

@@ -9,7 +9,7 @@ from evalspec.metrics.calibration import CLIP, calibration_intercept, calibratio
 from evalspec.metrics.confusion import MASS
 from evalspec.metrics.declaration import Metric, in_classification
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.groups import bins
+from evalspec.metrics.groups import bins, totals_by
 from evalspec.metrics.of_labels import ONE_CLASS
 from evalspec.metrics.passes import Job
 from evalspec.metrics.rows import Rows, View
@@ -55,7 +55,7 @@ def _ece(sample: Sample, part: Part) -> Job[Fit]:
         stated, came_true = view.rows(part.model, part.label).claim
         place = bins(stated, np.arange(1, _BINS) / _BINS, closed_left=True) + view.codes(grouping) * np.intp(_BINS)
         gap = came_true - stated
-        return np.bincount(place, gap if view.mass is None else gap * view.mass, grouping.size * _BINS) * 1.0
+        return totals_by(place, gap if view.mass is None else gap * view.mass, grouping.size * _BINS)
 
     summed = yield from sample.add(gaps)
     return Fit(value=np.abs(summed).reshape(-1, _BINS).sum(axis=1) / sample.census(grouping).totals[MASS])

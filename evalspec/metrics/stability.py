@@ -6,7 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.messages import translatable
-from evalspec.metrics.confusion import ROWS
+from evalspec.metrics.confusion import ROWS, Cells, collapse
 from evalspec.metrics.declaration import Metric
 from evalspec.metrics.groups import Grouping, bins
 from evalspec.metrics.of_scores import SIDDIQI
@@ -21,7 +21,8 @@ METRICS = (
         name="psi",
         title=translatable("Population stability index"),
         meaning=translatable(
-            "How far a distribution has moved from the reference's. By custom, under 0.1 is stable and over 0.25 is not."
+            "How far a distribution has moved from the reference's. "
+            "By custom, under 0.1 is stable and over 0.25 is not."
         ),
         formula="sum((share − reference share) × ln(share / reference share))",
         source=SIDDIQI,
@@ -41,19 +42,16 @@ def psi_of_labels(
 ) -> Floats:
     """`labels` are codes below `width`; -1, for missing, is a bin of its own."""
 
-    def filled_bins(view: View) -> tuple[Codes, Floats]:
-        keys = view.codes(grouping).astype(np.intp) * (width + 1) + labels(view) + 1
-        if grouping.size * width <= len(keys):
-            mass = np.bincount(keys, view.mass) * 1.0
-            return np.flatnonzero(mass), mass[mass > 0]
-        distinct, keys = np.unique(keys, return_inverse=True)
-        return distinct, np.bincount(keys, view.mass) * 1.0
+    extent = grouping.size * (width + 1)
+
+    def filled_bins(view: View) -> Cells:
+        return collapse(view.codes(grouping).astype(np.intp) * (width + 1) + labels(view) + 1, [view.mass], extent)
 
     blocks = run(sample.ask(filled_bins))
-    keys, places = np.unique(np.concatenate([keys for keys, _ in blocks]), return_inverse=True)
-    mass = np.bincount(places, np.concatenate([mass for _, mass in blocks]))
+    masses = np.concatenate([mass for _, [mass] in blocks])
+    keys, [mass] = collapse(np.concatenate([keys for keys, _ in blocks]), [masses], extent)
     group, label = np.divmod(keys, width + 1)
-    half_row = 0.5 / sample.census(grouping).totals[ROWS]
+    half_row = 0.5 / sample.census(grouping).totals[ROWS].clip(1)
     shares = mass / np.bincount(group, mass)[group]
     ends = np.searchsorted(group, np.arange(grouping.size + 1))
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats
+from evalspec.arrays import Codes, Floats, Mask
 from evalspec.metrics.confusion import FOURTHS, MASS, SQUARES, effective_rows
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.passes import Job, done
@@ -68,7 +68,8 @@ class Tally:
 def smallest_class(tally: Tally) -> Traced:
     sizes = tally.actual.value
     smallest = np.where(sizes > 0, sizes, np.inf).argmin(axis=0)
-    return (tally.actual * (np.arange(len(sizes))[:, None] == smallest)).over_classes()
+    chosen: Mask = np.arange(len(sizes))[:, None] == smallest
+    return (tally.actual * chosen).over_classes()
 
 
 class TallyFormula(Struct, frozen=True):

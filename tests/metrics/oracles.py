@@ -1,0 +1,110 @@
+"""Each metric as scikit-learn, SciPy or statsmodels gives it, or else in its plainest form."""
+
+import numpy as np
+import statsmodels.api as sm
+from scipy.special import logit
+from sklearn import metrics as sk
+
+
+def oracle(name, data):
+    weight = np.ones(len(data.truth)) if data.weight is None else data.weight / data.weight.mean()
+    if name in ("n", "dropped_share", "invalid_rate"):
+        return weight.sum() if name == "n" else 0
+    if data.task == "regression":
+        return _of_numbers(data.truth, data.prediction, weight)[name]()
+    if data.task == "multiclass":
+        return _of_classes(data.truth, data.prediction, data.probabilities, weight)[name]()
+    score = data.score if data.task == "binary" else data.probabilities[:, data.label]
+    return _of_two(data.truth == data.label, data.prediction == data.label, score, weight)[name]()
+
+
+def _of_numbers(y, p, w):
+    return {
+        "rmse": lambda: sk.root_mean_squared_error(y, p, sample_weight=w),
+        "mse": lambda: sk.mean_squared_error(y, p, sample_weight=w),
+        "mae": lambda: sk.mean_absolute_error(y, p, sample_weight=w),
+        "r2": lambda: sk.r2_score(y, p, sample_weight=w),
+        "mape": lambda: sk.mean_absolute_percentage_error(y, p, sample_weight=w),
+        "wape": lambda: np.average(abs(p - y), weights=w) / np.average(abs(y), weights=w),
+        "mean_prediction": lambda: np.average(p, weights=w),
+        "mean_error": lambda: np.average(p - y, weights=w),
+        "median_error": lambda: sk.median_absolute_error(y, p, sample_weight=w),
+        "max_error": lambda: sk.max_error(y, p),
+    }
+
+
+def _of_labels(y, p, w):
+    return {
+        "accuracy": lambda: sk.accuracy_score(y, p, sample_weight=w),
+        "error_rate": lambda: sk.zero_one_loss(y, p, sample_weight=w),
+        "balanced_accuracy": lambda: sk.balanced_accuracy_score(y, p, sample_weight=w),
+        "mcc": lambda: sk.matthews_corrcoef(y, p, sample_weight=w),
+        "kappa": lambda: sk.cohen_kappa_score(y, p, sample_weight=w),
+    }
+
+
+def _ece(stated, came_true, w):
+    bins = np.minimum(np.digitize(stated, np.arange(11) / 10), 10)
+    return sum(abs(np.sum((w * (came_true - stated))[bins == own])) for own in range(1, 11)) / w.sum()
+
+
+def _of_classes(y, p, probabilities, w):
+    averages = {
+        f"{average}_{name}": lambda score=score, average=average: score(
+            y, p, labels=np.unique(y), average=average, sample_weight=w, zero_division=0
+        )
+        for average in ("macro", "weighted")
+        for name, score in (("precision", sk.precision_score), ("recall", sk.recall_score), ("f1", sk.f1_score))
+    }
+    return {
+        **_of_labels(y, p, w),
+        **averages,
+        "roc_auc": lambda: sk.roc_auc_score(y, probabilities, multi_class="ovr", sample_weight=w),
+        "average_precision": lambda: sk.average_precision_score(np.eye(4)[y], probabilities, sample_weight=w),
+        "log_loss": lambda: sk.log_loss(y, probabilities, sample_weight=w),
+        "brier": lambda: sk.brier_score_loss(y, probabilities, sample_weight=w, scale_by_half=False),
+        "ece": lambda: _ece(probabilities.max(axis=1), probabilities.argmax(axis=1) == y, w),
+    }
+
+
+def _of_two(y, p, s, w):
+    tn, fp, fn, tp = sk.confusion_matrix(y, p, labels=[False, True], sample_weight=w).ravel()
+    fpr, tpr, _ = sk.roc_curve(y, s, sample_weight=w, drop_intermediate=False)
+    selected = (tpr * w[y].sum() + fpr * w[~y].sum()) / w.sum()
+
+    def logistic(columns, offset=None):
+        model = sm.GLM(y.astype(float), np.column_stack(columns), sm.families.Binomial(), offset, var_weights=w)
+        return model.fit(tol=1e-13).params[-1]
+
+    return {
+        **_of_labels(y, p, w),
+        "precision": lambda: sk.precision_score(y, p, sample_weight=w),
+        "recall": lambda: sk.recall_score(y, p, sample_weight=w),
+        "f1": lambda: sk.f1_score(y, p, sample_weight=w),
+        "fbeta": lambda: sk.fbeta_score(y, p, beta=2, sample_weight=w),
+        "specificity": lambda: sk.recall_score(~y, ~p, sample_weight=w),
+        "npv": lambda: sk.precision_score(~y, ~p, sample_weight=w),
+        "fpr": lambda: np.average(p[~y], weights=w[~y]),
+        "fnr": lambda: np.average(~p[y], weights=w[y]),
+        "selection_rate": lambda: np.average(p, weights=w),
+        "prevalence": lambda: np.average(y, weights=w),
+        "youden": lambda: sk.balanced_accuracy_score(y, p, sample_weight=w, adjusted=True),
+        "roc_auc": lambda: sk.roc_auc_score(y, s, sample_weight=w),
+        "gini": lambda: 2 * sk.roc_auc_score(y, s, sample_weight=w) - 1,
+        "average_precision": lambda: sk.average_precision_score(y, s, sample_weight=w),
+        "ks": lambda: abs(tpr - fpr).max(),
+        "lift": lambda: np.interp(0.2, selected, tpr) / 0.2,
+        "recall_at_fpr": lambda: tpr[fpr <= 0.2 + 1e-12].max(),
+        "log_loss": lambda: sk.log_loss(y, s, sample_weight=w),
+        "brier": lambda: sk.brier_score_loss(y, s, sample_weight=w),
+        "ece": lambda: _ece(s, y, w),
+        "mean_prediction": lambda: np.average(s, weights=w),
+        "calibration_slope": lambda: logistic([np.ones(len(s)), logit(s)]),
+        "calibration_intercept": lambda: logistic([np.ones(len(s))], logit(s)),
+        "tp": lambda: tp,
+        "fp": lambda: fp,
+        "fn": lambda: fn,
+        "tn": lambda: tn,
+        "positives": lambda: tp + fn,
+        "negatives": lambda: tn + fp,
+    }
