@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,9 +24,7 @@ def main() -> NoReturn:
     """Run the command as a process."""
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no metric uses BLAS, whose idle threads spin at start-up
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _stop)
+    _on_signals(_stop)
     try:
         status = execute(sys.argv[1:])
     except Stopped as stopped:
@@ -36,8 +34,15 @@ def main() -> NoReturn:
         sys.excepthook(*sys.exc_info())
         console.note("This is a fault in evalspec, not in your files. Please report it with the lines above.")
         status = NOT_DONE  # Python's own 1 would read as a failed rule
+    _on_signals(signal.SIG_DFL)  # nothing is left to unwind
     gc.freeze()  # spares the collector a walk over every module on the way out
     sys.exit(status)
+
+
+def _on_signals(handler: Callable[[int, object], None] | signal.Handlers) -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as under nohup
+            signal.signal(getattr(signal, name), handler)
 
 
 def _stop(number: int, _frame: object) -> NoReturn:

@@ -37,19 +37,21 @@ def starter_spec(path: Path, target_name: str, positive: str | None, task: Task 
     target = _target(found, target_name, path)
     others = [column for column in found.columns if column is not target]
     positive = None if positive is None else canonical(positive)
+    is_chosen = bool(task or positive)
     task = task or _task(target, others, positive)
-    _check_classes(target, task, positive)
-    models = guess_models(others, task, target.labels, positive)
+    _check_classes(target, task, positive, all_seen=found.whole)
+    classes = list(dict.fromkeys([*target.labels, *([positive] if positive else [])]))
+    models = guess_models(others, task, classes, positive)
     outputs = [column for model in models for column in model.columns()]
     paragraphs = [
         [f"title {quoted(f'Predicting {target.name}')}"],
         ["# The path is relative to this file.", *_data(path, found, [target, *outputs])],
         [
-            f"task {task}",
+            f"task {task}" + " # judged by the target's values: change it if that is wrong" * (not is_chosen),
             f"target {written_name(target.name)}",
             *([f"positive {quoted(positive)}"] if positive else []),
         ],
-        list(_column_models(models, task, target.labels) if models else _learners(found, others, task)),
+        list(_column_models(models, task, classes) if models else _learners(found, others, task)),
         list(_ideas(task, models, [column for column in others if column not in outputs])),
     ]
     return format_source("\n\n".join(map("\n".join, paragraphs)) + "\n", _NAME)
@@ -87,7 +89,7 @@ def _few_whole_numbers(column: SurveyedColumn) -> bool:
     return column.distinct <= _MOST_NUMBERED_CLASSES and all(label.lstrip("-").isdigit() for label in column.labels)
 
 
-def _check_classes(target: SurveyedColumn, task: Task, positive: str | None) -> None:
+def _check_classes(target: SurveyedColumn, task: Task, positive: str | None, *, all_seen: bool) -> None:
     labels = f'"{target.name}" has {_listed(target.labels) or f"{target.distinct:,} different values"}'
     if task != "binary":
         if positive is not None:
@@ -97,7 +99,7 @@ def _check_classes(target: SurveyedColumn, task: Task, positive: str | None) -> 
     elif target.distinct > 2:
         hint = "leave out --positive; in the spec, `relabel` merges classes and `missing` declares a marker such as NA"
         raise DataError(Diagnostic(f"a binary task has two classes, but {labels}", hint=hint))
-    elif positive not in target.labels:
+    elif positive is None or (positive not in target.labels and (all_seen or target.distinct == 2)):
         problem = "say which class is positive" if positive is None else f'no row has the label "{positive}"'
         hint = "add --positive LABEL: the class that the model is meant to find, which precision and recall are about"
         raise EvalspecError(Diagnostic(f"{problem}: {labels}", hint=hint))

@@ -4,8 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 import evalspec
+from evalspec.data.survey import survey
+from evalspec.workflow import init
 
 TRUTH = ["spam", "ham", "ham"] * 10
 ANSWERS = ["spam", "ham", "spam"] * 10
@@ -136,3 +139,10 @@ def test_a_starter_that_does_not_run_says_why(command):
     assert done.status == 2
     assert "task regression" in done.out
     assert "d.csv:31" in done.err
+
+
+def test_the_positive_class_may_come_after_the_rows_that_are_surveyed(started, monkeypatch):
+    save({"y": ["ham"] * 29 + ["spam"], "pred": ANSWERS})
+    Path("start.csv").write_text("".join(Path("d.csv").read_text().splitlines(keepends=True)[:20]))
+    monkeypatch.setattr(init, "survey", lambda _, target: replace(survey(Path("start.csv"), target), whole=False))
+    assert started("d.csv --target y --positive spam").models["pred"].metrics["recall"].value == 1
