@@ -11,7 +11,9 @@ class _Envelope(msgspec.Struct):
 
 
 def to_json(results: Results) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(results), indent=1) + b"\n"
+    # Read back first, so that a 1 in a field of floats is written as 1.0 whether or not the record was ever stored.
+    settled = msgspec.json.decode(msgspec.json.encode(results), type=Results)
+    return msgspec.json.format(msgspec.json.encode(settled), indent=1) + b"\n"
 
 
 def from_json(raw: bytes, path: str) -> Results:

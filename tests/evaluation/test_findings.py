@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+BINARY = "task binary; target y; positive 1\n"
+LABELS, NUMBERS = BINARY + "model m { prediction p }\n", "task regression; target y; model m { prediction p }\n"
+SOUND = ["y,p", ("1,1", 400), ("1,0", 50), ("0,0", 480), ("0,1", 70)]
+
+
+def probabilities(slope, shift=0.0):
+    random = np.random.default_rng(0)
+    odds = random.normal(0, 1.5, 3000)
+    return {"y": (random.logistic(size=3000) < odds).astype(int), "p": 1 / (1 + np.exp(-odds / slope - shift))}
+
+
+@pytest.mark.parametrize(
+    ("spec", "rows", "code", "says"),
+    [
+        (LABELS, ["y,p", ("1,0", 40), ("0,0", 60)], "no_better_than_majority", "60%"),
+        (LABELS, ["y,p", ("1,1", 20), ("0,0", 180)], "imbalanced", '90% of the rows are "0"'),
+        (LABELS, ["y,p", ("1,1", 12), ("0,0", 12)], "small_sample", "24"),
+        (LABELS, ["y,p", ("1,1", 9), ("0,0", 40)], "small_sample", '"1" number only 9'),
+        (LABELS + "require recall >= 0.88", SOUND, "small_sample", "0.856"),
+        (BINARY + "model m { score p }", ["y,p", ("1,0", 20), ("0,1", 20)], "auc_below_half", "is 0,"),
+        (BINARY + "model m { probability p }", ["y,p", ("1,1", 50), ("1,0", 2), ("0,0", 50)], "clipped", "in 2 of"),
+        (BINARY + "model m { probability p }", probabilities(0.5), "miscalibrated", "slope is 0.489"),
+        (BINARY + "model m { probability p }", probabilities(1, 1), "miscalibrated", "intercept is -"),
+        (NUMBERS, ["y,p", ("1,2", 99), ("2,3", 99), ("1,21", 2)], "outliers", "80.2%"),
+        (
+            LABELS + "require recall >= 0.9 * highest(recall) in each g",
+            ["g,y,p", ("a,1,1", 9), "a,1,0", ("b,1,1", 7), ("b,1,0", 3), ("a,0,0", 20)],
+            "small_sample",
+            "fails in 1 of 2 slices",
+        ),
+    ],
+)
+def test_each_finding_gives_its_numbers(evaluate, spec, rows, code, says):
+    assert any(found.code == code and says in found.message for found in evaluate(spec, rows).findings)
+
+
+@pytest.mark.parametrize(
+    ("spec", "rows"),
+    [
+        (LABELS + "require recall >= 0.8", SOUND),
+        (BINARY + "model m { probability p; threshold 0.5 }", probabilities(1)),
+        (NUMBERS, {"y": np.arange(500), "p": np.arange(500) + np.random.default_rng(0).laplace(size=500)}),
+    ],
+)
+def test_a_sound_evaluation_has_none(evaluate, spec, rows):
+    assert evaluate(spec, rows).findings == []
