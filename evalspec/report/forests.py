@@ -47,7 +47,7 @@ def forests(
         Table(
             w.continued(caption, index),
             *_layout(w, heading, entries, run, lines or {}, titles or {}, room),
-            notes if index == len(runs) - 1 else [],
+            notes if index == len(runs) - 1 or len(entries) > 12 else [],
         )
         for index, run in enumerate(runs)
     ]
@@ -81,7 +81,7 @@ def _layout(
         else:
             columns.append(Column(title, width, "plot"))
         defined = any(e.value is not None for entry in entries if (e := entry.estimates.get(metric)))
-        ruler += [Cell()] * alone + [axis(scale, width - 23 if alone else min(width, 24)) if defined else Cell()]
+        ruler += [Cell()] * alone + [axis(scale, width - 23 if alone else min(width, 22)) if defined else Cell()]
 
     rows = []
     for entry in entries:

@@ -99,7 +99,7 @@ def thinned(points: Sequence[Point]) -> list[Point]:
     """Without the points that the eye cannot tell from the one before, or that lie along a level or upright run."""
     kept: list[Point] = []
     for index, (x, y) in enumerate(points):
-        if kept and index < len(points) - 1 and abs(x - kept[-1][0]) + abs(y - kept[-1][1]) < 0.8:
+        if kept and index < len(points) - 1 and abs(x - kept[-1][0]) + abs(y - kept[-1][1]) < 1.5:
             continue
         if len(kept) > 1:
             (x0, y0), (x1, y1) = kept[-2:]

@@ -66,10 +66,16 @@ class Table(Block, frozen=True):
 
     def phone_layout(self) -> str:
         """Whether it stays a grid on a phone, or each row becomes a card."""
-        fits = len(self.columns) <= 4 and all(
-            len(c.text + c.aside + c.remark + c.below) <= 22 for r in self.rows for c in r.cells
-        )
-        return "grid" if fits and not any(row.kind == "axis" for row in self.rows) else "cards"
+        rows = [row.cells for row in self.rows if row.kind != "group"]
+        prose = any(len(cell.text + cell.aside + cell.below) > 26 for cells in rows for cell in cells[1:])
+        if prose or len(self.columns) > 4 or any(row.kind in ("axis", "group") for row in self.rows):
+            return "cards"
+        characters = 0  # that the columns need if no word or interval is to be broken
+        for column, *cells in zip(self.columns, *rows, strict=True):
+            words = " ".join([column.heading, *(f"{cell.text} {cell.below}" for cell in cells)]).split()
+            least = 10 if column.kind == "plot" else 0
+            characters += max(least, *map(len, words), *(len(cell.aside) for cell in cells), 0)
+        return "grid" if characters <= 42 else "cards"
 
     def footnotes(self) -> dict[str, str]:
         """Each distinct footnote, and its mark: a letter, since a digit would read as a power."""

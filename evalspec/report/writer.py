@@ -1,7 +1,6 @@
 """Puts the parts of one record into words and digits, in the report's language."""
 
-from collections import Counter
-
+from evalspec.metrics.catalogue import ALIASES
 from evalspec.record import OTHER, By, Estimate, Finding, Results
 from evalspec.report.environment import translations
 from evalspec.report.numbers import amount, ends, fixed, percent, places_against, plain, usual_places
@@ -17,7 +16,6 @@ class Writer:
     def __init__(self, results: Results) -> None:
         self.results = results
         self._translations = translations(results.report.language)
-        self._shared_titles = Counter(self._title(name) for name in results.definitions)
         # A value close to a rule's limit keeps its extra digits wherever it appears.
         self._close_calls: dict[str, int] = {}
         for check in results.requirements:
@@ -51,17 +49,20 @@ class Writer:
         unnamed = finding.model and "{model}" not in template and len(self.results.models) > 1
         return f"{finding.model}: {sentence}" if unnamed else sentence
 
-    def _title(self, name: str) -> str:
+    def metric(self, name: str) -> str:
+        """A metric's title, with its argument, and with the alias that the spec knows it by."""
         definition = self.results.definitions.get(name)
         if definition is None or definition.title == name:
             return name
-        argument = name.partition("(")[2].removesuffix(")").strip('"`')
-        return self.translate(definition.title) + (f" ({argument})" if argument else "")
+        bare, _, argument = name.partition("(")
+        alias = bare if bare in ALIASES and bare not in definition.title.lower() else ""
+        details = ", ".join(filter(None, [alias, argument.removesuffix(")").strip('"`')]))
+        return self.translate(definition.title) + (f" ({details})" if details else "")
 
-    def metric(self, name: str) -> str:
-        """A metric's title; with its name too where the spec uses two names for it."""
-        title = self._title(name)
-        return f"{title} ({name})" if self._shared_titles[title] > 1 else title
+    def worth_plotting(self, metric: str) -> bool:
+        """Not a mere count that some rule happens to use."""
+        definition = self.results.definitions.get(metric)
+        return metric in self.results.headline or definition is None or definition.interval not in ("count", "exact")
 
     def label(self, label: str | float | None) -> str:
         """A class, a slice's value or a prediction."""
@@ -75,7 +76,11 @@ class Writer:
         return " · ".join(self.label(label) for label in by.values())
 
     def slice(self, by: By) -> str:
-        return ", ".join(f"{column} = {self.label(label)}" for column, label in by.items())
+        """`region = north, age < 25`"""
+        labels = {column: self.label(label) for column, label in by.items()}
+        return ", ".join(
+            f"{c} {text}" if text.startswith(("< ", ">= ")) else f"{c} = {text}" for c, text in labels.items()
+        )
 
     def all_of(self, conditions: list[str]) -> str:
         return f" {self.say('and')} ".join(conditions) or self.say("All rows")

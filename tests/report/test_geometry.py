@@ -90,7 +90,7 @@ def test_thinning_keeps_the_ends_and_the_corners():
     kept = thinned(upright + level)
     assert len(kept) <= 5
     assert (kept[0], kept[-1]) == ((0, 0), (100, 100))
-    assert any(x < 1 and y > 99 for x, y in kept)
+    assert any(x < 1.5 and y > 98.5 for x, y in kept)
 
 
 def test_a_staircase_has_no_slopes():

@@ -44,7 +44,7 @@ def roc(w: Writer, models: dict[str, Curves]) -> list[Plot]:
         canvas.line([(0, 0), *zip(steps.fpr, steps.tpr, strict=True)], pen)
         point = curves.operating_point
         marked = point is not None and _mark(canvas, point.fpr, point.tpr, pen)
-        canvas.key(_named_with(w, name, "roc_auc", "auc"), pen, marked=marked)
+        canvas.key(_named_with(w, name, "roc_auc", "auc", "gini"), pen, marked=marked)
     note = _with_points(w, w.say("Nearer the top left is better; the diagonal is chance."), models)
     return [canvas.plot(w.say("ROC curve"), note, w.say("False positive rate"), w.say("True positive rate"))]
 

@@ -42,11 +42,12 @@ class Matrix(Block, frozen=True):
     rows: list[tuple[str, list[Square], str]]  # the true class, its squares, and its total
     totals: list[str]
     label_width: int  # in percent
-    least_width: int  # in ems
+    least_width: int  # in ems; a narrower screen scrolls it
+    wide: bool
     note: str
 
     def needs_full_width(self) -> bool:
-        return self.least_width > _HALF_A_PAGE
+        return self.wide
 
 
 class Picture(Block, frozen=True):
@@ -87,7 +88,8 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
     numbered = not binary and longest * len(labels) > 70
     characters = max(digits + 1, 4 if numbered else min(longest + 1, 12))  # in a square
     label_ems = 2 + min(max(longest, 4), 30) / 2
-    ems = label_ems + (len(labels) + 1) * characters * 0.55
+    squares_ems = (len(labels) + 1) * characters * 0.55
+    ems = label_ems + squares_ems
     rows = []
     for i, row in enumerate(counts):
         total = sum(row.values())
@@ -105,7 +107,14 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
     if w.results.sample.weight:
         note += " " + w.say("Rows are weighted.")
     return Matrix(
-        caption, headings, rows, totals, round(100 * label_ems / max(ems, _HALF_A_PAGE)), min(round(ems), 54), note
+        caption,
+        headings,
+        rows,
+        totals,
+        round(100 * label_ems / max(ems, _HALF_A_PAGE)),
+        min(round(min(label_ems, 7.5) + squares_ems), 54),
+        ems > _HALF_A_PAGE,
+        note,
     )
 
 

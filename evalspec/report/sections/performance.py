@@ -76,7 +76,8 @@ def _metrics(w: Writer) -> list[Table]:
         ]
         lines = {m: e.value for m, e in results.models[results.baseline].metrics.items()} if results.baseline else {}
         notes = [w.say("The upright line is the baseline, {model}.", model=results.baseline)] if lines else []
-        return forests(w, w.say("Models side by side"), w.say("Model"), entries, metrics, lines=lines, notes=notes)
+        plotted = list(filter(w.worth_plotting, metrics))
+        return forests(w, w.say("Models side by side"), w.say("Model"), entries, plotted, lines=lines, notes=notes)
     [model] = results.models.values()
     others = [metric for metric in metrics if metric not in results.headline]
     rows = [Row([Cell(w.metric(metric)), w.estimate(model.metrics[metric], metric)]) for metric in others]

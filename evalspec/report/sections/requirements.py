@@ -60,7 +60,7 @@ def compared(w: Writer, check: Check) -> str:
     cell = _measured(w, check, reading)
     values = {"value": f"{cell.text} {cell.aside}".strip(), "limit": _limit(w, reading)}
     if reading.is_difference:
-        return w.say("the sides differ by {value}; needed {limit}", **values)
+        return w.say("{sides}, a difference of {value}; needed {limit}", sides=cell.below, **values)
     return w.say("measured {value}; needed {limit}", **values)
 
 
@@ -160,7 +160,7 @@ def _measured(w: Writer, check: Check, reading: Reading) -> Cell:
     cell = w.estimate(reading.measured, places=reading.places())
     if reading.is_difference and check.left and check.right:
         sides = {"left": w.estimate(check.left).text, "right": w.estimate(check.right).text}
-        return replace(cell, below=w.say("difference of {left} and {right}", **sides))
+        return replace(cell, below=w.say("{left} against {right}", **sides))
     return cell
 
 

@@ -45,7 +45,7 @@ def identity(by: By) -> frozenset[tuple[str, str | None]]:
 
 def slice_metrics(w: Writer, found: list[Slice]) -> list[str]:
     """The headline's first; without those that no slice has a value for, unless that is all of them."""
-    present = dict.fromkeys(metric for part in found for metric in part.metrics)
+    present = dict.fromkeys(metric for part in found for metric in part.metrics if w.worth_plotting(metric))
     ordered = [metric for metric in dict.fromkeys([*w.results.headline, *present]) if metric in present]
     defined = {metric for part in found for metric, estimate in part.metrics.items() if estimate.value is not None}
     return [metric for metric in ordered if metric in defined] or ordered[:1]

@@ -228,13 +228,13 @@ def _headline(w: Writer) -> list[Table]:
 
 
 def _one_model(w: Writer, caption: str) -> Table:
-    """Each metric that runs from 0 to 1 is drawn on that scale."""
+    """Each metric that cannot exceed 1 is drawn on a scale from 0 to 1."""
     [model] = w.results.models.values()
     rows = []
     for metric in w.results.headline:
         estimate, definition = model.metrics.get(metric), w.results.definitions.get(metric)
         cell = w.estimate(estimate, metric)
-        is_share = definition is not None and (definition.lowest, definition.highest) == (0, 1)
+        is_share = definition and definition.highest == 1 and estimate and (estimate.value or 0) >= 0
         title = Cell(
             w.metric(metric), remark=w.say("lower is better") if definition and definition.better == "lower" else ""
         )

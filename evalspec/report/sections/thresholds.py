@@ -1,5 +1,6 @@
 """The thresholds that `suggest threshold` found."""
 
+from evalspec.metrics.catalogue import ALIASES
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.tables import Cell, Column, Row, Table
 from evalspec.report.writer import Writer
@@ -16,7 +17,8 @@ def thresholds(w: Writer) -> list[Block]:
                 continue
             # Every digit: it is an observed score, and a rounded one could select other rows.
             exact = repr(float(suggestion.threshold)).removesuffix(".0")
-            gives = "\n".join(f"{w.metric(m)} {w.inline(estimate, m)}" for m, estimate in suggestion.metrics.items())
+            once = {ALIASES.get(metric, metric): metric for metric in reversed(suggestion.metrics)}.values()
+            gives = "\n".join(f"{w.metric(m)} {w.inline(e, m)}" for m, e in suggestion.metrics.items() if m in once)
             rows.append(
                 Row([goal, Cell(exact, style="strong"), Cell(w.number(suggestion.value)), Cell(gives, style="lines")])
             )
