@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,13 +18,14 @@ from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.record import DataFile
 
 _MOST_ERRORS = 10
+_HASHING_PIECE = 4  # early, to overlap the reading; but not among the first, so that a refusal need not wait for it
 
 
 class Receipt(Struct, frozen=True):
     """What reading one piece told."""
 
     rows: int
-    sha256: str = ""  # of the whole file, which its first piece hashes; or of this piece of a table
+    sha256: str = ""  # of the whole file, from the one piece that hashes it; or of this piece of a table
     size: int = 0
     fault: Fault | None = None
 
@@ -84,13 +86,15 @@ class Reader:
     def _jobs(self, schema: Schema, side: int, careful: bool) -> Iterator[Job]:
         for owner, each in enumerate(self.inputs):
             positions, header = schema.positions(side, each), each.source.header.names
-            fields, to_hash = tuple(positions), None if each.sha256 else each.path
+            fields, unhashed = tuple(positions), None if each.sha256 else each.path
             with failing_in(each.shown):
-                for piece in each.source.pieces(list(positions.values()), careful):
-                    number = len(self.owners)
-                    yield Job(side, number, piece, fields, header, each.shown, each.alias, each.role, to_hash)
+                pieces = chain(each.source.pieces(list(positions.values()), careful), [None])
+                for position, (piece, following) in enumerate(pairwise(pieces)):
+                    assert piece is not None
+                    hashes = position == _HASHING_PIECE or (position < _HASHING_PIECE and following is None)
+                    to_hash = unhashed if hashes else None
+                    yield Job(side, len(self.owners), piece, fields, header, each.shown, each.alias, each.role, to_hash)
                     self.owners.append(owner)
-                    to_hash = None
 
     def places(self, origins: Sequence[Origin]) -> list[Place]:
         """Find the lines, by reading again as much as it takes."""
@@ -150,4 +154,4 @@ def _fingerprint(each: Input, receipts: Sequence[Receipt]) -> tuple[str, int]:
             return check_pin(sha256, each.reading), sum(receipt.size for receipt in receipts)
         if file_state(each.path) != each.state:
             raise Unreadable("the file changed while it was being read", "run again once it is complete")
-        return each.sha256 or receipts[0].sha256, each.state[0]
+        return each.sha256 or max(receipt.sha256 for receipt in receipts), each.state[0]

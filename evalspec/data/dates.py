@@ -12,7 +12,7 @@ from evalspec.arrays import Floats, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.labels import Labels, labels_of, labels_of_numbers
-from evalspec.data.numbers import matches
+from evalspec.data.numbers import PROBED, matches
 from evalspec.language.spec import Reading
 
 DAY = 86_400
@@ -28,6 +28,10 @@ def dates_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
     """The dates, and which cells are neither a date nor missing. Both those and missing cells are NaN."""
     if pa.types.is_timestamp(column.type) and not reading.missing:
         return _seconds(column), None
+    if pa.types.is_string(column.type) and not reading.missing and not reading.date_format:
+        with suppress(pa.ArrowInvalid):
+            column.slice(0, PROBED).cast(pa.timestamp("us"))
+            return _seconds(column.cast(pa.timestamp("us"))), None
     labels = labels_of(column, reading)
     seconds = _read_at_once(labels.names, reading.date_format)
     rest = np.flatnonzero(np.isnan(seconds))
@@ -92,11 +96,12 @@ def _read_at_once(texts: Array, date_format: str | None) -> Floats:
         if not date_format:
             local = pc.replace_substring_regex(texts, r"(:[0-9.]+)(Z|[+-][0-9:]+)$", r"\1")
             return _seconds(arrow.nulled(local, ~matches(local, ISO)).cast(pa.timestamp("us")))
-        if re.fullmatch(r"(%[YmdHMS]|[^%])*", date_format):
-            # Arrow turns 30 February into March, so a date counts only if it is written back the same.
+        if re.fullmatch(r"(%[YmdHMS]|[^%])*", date_format) and "%d" in date_format:
             dates = pc.strptime(texts, format=date_format, unit="s", error_is_null=True)
-            same = arrow.to_mask(pc.equal(pc.strftime(dates, format=date_format), texts))
-            return np.where(same, _seconds(dates), np.nan)
+            year, month, day = (arrow.to_numpy(part(dates), np.int64, 0) for part in (pc.year, pc.month, pc.day))
+            # Arrow turns 30 February into 2 March, and takes 26 for a year.
+            doubtful = (year < 1000) | ((day <= 3) & np.isin(month, (3, 5, 7, 10, 12)))
+            return np.where(doubtful, np.nan, _seconds(dates))
     return np.full(len(texts), np.nan)
 
 

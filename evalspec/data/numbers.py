@@ -23,7 +23,7 @@ _SIGN = r"(?:[ \xa0]?[%$€£¥฿₹][ \xa0]?)"
 NUMBER_LIKE = rf"(?:[−+-]?{_SIGN}?{_AMOUNT}{_SIGN}?|\({_SIGN}?{_AMOUNT}\)|{_AMOUNT}-)"
 
 _JUDGED = 200  # cells
-_PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the first few pass.
+PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the first few pass.
 
 
 def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
@@ -82,7 +82,7 @@ def _read_plainly(column: Array, reading: Reading) -> tuple[Floats, Mask | None]
     column = _with_points(column, reading)
     for trimmed in (False, True):
         with suppress(pa.ArrowInvalid):
-            for cells in (column.slice(0, _PROBED), column):
+            for cells in (column.slice(0, PROBED), column):
                 cast = pc.cast(pc.ascii_trim_whitespace(cells) if trimmed else cells, pa.float64())
             numbers, bad = _finite(cast)
             return (numbers, None) if bad is None else None

@@ -1,5 +1,6 @@
 import random
 import sqlite3
+from datetime import date, timedelta
 
 import pytest
 
@@ -109,8 +110,12 @@ def test_a_row_without_a_value_is_an_error_unless_filtered(folder, expression, c
     assert folder.read(rest, *lines, block=f"derive d = {expression}; where y == 0").rows == (2, 1, 0, 1)
 
 
-@pytest.mark.parametrize("block, day", [("", "2026-02-30"), ('date_format "%d/%m/%Y"', "30/02/2026")])
-def test_there_is_no_thirtieth_of_february(folder, block, day):
+@pytest.mark.parametrize(
+    "block, day",
+    [("", day) for day in ("2026-02-30", "20260102", "2026", "2026-10")]
+    + [('date_format "%d/%m/%Y"', day) for day in ("30/02/2026", "31/11/2026", "5/1/26", "5/1/2026 x", "0/1/2026")],
+)
+def test_dates_that_do_not_exist_or_do_not_fit(folder, block, day):
     assert "not a date" in folder.refuse(REGRESSION, "y,p,x", f"0,0,{day}", block=f'{block}; where x > "2020-01-01"')
 
 
@@ -145,3 +150,10 @@ def test_a_column_as_a_condition_and_a_condition_as_a_number(folder):
     assert derived(folder, "not x", "TRUE", "false", "1.0", "0", "") == ["false", "true", "false", "true", None]
     assert derived(folder, "(x > 1) + (z > 1)", "2,2", "2,0") == ["2", "1"]
     assert "not true or false" in folder.refuse(REGRESSION, "y,p,x", "1,1,2", block="where x")
+
+
+@pytest.mark.parametrize("spelling", ["{0.day}/{0.month}/{0.year}", "{0:%d/%m/%Y}"])
+def test_every_day_of_a_leap_year(folder, spelling):
+    days = [date(2024, 1, 1) + timedelta(n) for n in range(366)]
+    cells = [spelling.format(day) for day in days]
+    assert derived(folder, "month(x)", *cells, block='date_format "%d/%m/%Y"') == [f"{day:%Y-%m}" for day in days]

@@ -19,7 +19,7 @@ from evalspec.data.arrow import Array
 from evalspec.data.formats import quoting, sheets, source
 from evalspec.data.formats.layout import Layout, find_layout, records
 from evalspec.data.formats.source import CutInsideQuotes, Odd, Piece, Raw, Unreadable
-from evalspec.data.formats.text import ENCODING_HINT, Stretch, TextFile, count_lines, is_garbled, line_end
+from evalspec.data.formats.text import ENCODING_HINT, Stretch, TextFile, count_lines, decoded, is_garbled, line_end
 from evalspec.data.names import Header
 from evalspec.language.spec import Reading
 
@@ -91,6 +91,9 @@ class DelimitedPiece(Struct, frozen=True):
         def skip_if_blank(row: Any) -> str:
             return "error" if any(records(row.text.encode(), separator)) else "skip"
 
+        # Arrow cannot hand over a ragged row that is not UTF-8, so such text is walked first.
+        is_ascii = text.isascii()
+
         def parse(on_ragged_row: Any) -> Any:
             return pyarrow.csv.read_csv(
                 pa.py_buffer(text or b"\n"),
@@ -103,14 +106,14 @@ class DelimitedPiece(Struct, frozen=True):
                     column_types=dict.fromkeys(wanted, kind or pa.string()),
                     null_values=[""],
                     strings_can_be_null=True,
-                    check_utf8=not text.isascii(),
+                    check_utf8=not is_ascii,
                 ),
             )
 
         try:
-            table = parse(None)
+            table = parse(skip_if_blank if is_ascii else None)
         except pa.ArrowInvalid:
-            if self._diagnosis(text).line:  # Arrow cannot hand the handler a row that is not UTF-8
+            if is_ascii or (is_garbled(decoded(text)) and self._diagnosis(text).line):
                 raise
             table = parse(skip_if_blank)
         return [arrow.whole(column) for column in table.columns]
@@ -158,7 +161,8 @@ class DelimitedPiece(Struct, frozen=True):
         def sample(edge: bytes) -> list[list[str]]:
             return [row for _, row in records(edge, self.layout.separator)]
 
-        edge = max(_EDGE, 5 * len(text) // max(rows, 1))
+        row_bytes = len(text) // max(rows, 1) + 1
+        edge = max(min(sheets.EDGE_ROWS * row_bytes, _EDGE), 5 * row_bytes, 2**9)
         head, tail = [], []
         if self.stretch.start == self.layout.start:
             head = sample(text[: line_end(text, edge)])[: sheets.EDGE_ROWS]

@@ -47,8 +47,9 @@ def find_layout(head: bytes, names: Collection[str], separator: str | None) -> L
         raise unclosed(line + 1)
 
     body = b"".join(raw_lines[lines_above : lines_above + 2 * sheets.LINES_SEARCHED])
-    padded = without_padding(body, separator) != body
-    rows = [row for _, row in islice(records(without_padding(body, separator), separator), sheets.EDGE_ROWS)]
+    unpadded = without_padding(body, separator) if b' "' in body else body
+    padded = unpadded != body
+    rows = [row for _, row in islice(records(unpadded, separator), sheets.EDGE_ROWS)]
     if _has_row_names(header, rows, lines[lines_above - 1 :]):
         header.insert(0, "")
     whole_width = len(header)

@@ -90,4 +90,4 @@ def odd_rows(head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence
 
 
 def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(NUMBER_LIKE, cell))
+    return cell.isdecimal() or bool(re.fullmatch(NUMBER_LIKE, cell))
