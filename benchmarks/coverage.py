@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 
 from benchmarks.timing import markdown_table
+from evalspec.blocks.block import Block, Outputs
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.data.table import Block, Outputs
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Combination, Measured, combine, values_of
 from evalspec.metrics.declaration import Task

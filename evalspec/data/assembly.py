@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.blocks.base import Blocks
+from evalspec.blocks.block import Block, Outputs
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.buckets import bucket_count, buckets_of, grouped
@@ -16,7 +17,7 @@ from evalspec.data.gathering import Gathered
 from evalspec.data.labels import Labels, code_type, positions, recode, united
 from evalspec.data.parts import Part
 from evalspec.data.plan import TRUTH, Slot
-from evalspec.data.table import MISSING, Block, Outputs
+from evalspec.data.table import MISSING
 
 
 class _Rows(Struct, frozen=True):

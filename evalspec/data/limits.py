@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalspec.blocks.block import Block
 from evalspec.data.faults import quoted
 from evalspec.data.plan import MOST_CLASSES, MOST_SLICES, TRUTH, Plan, Slot
 from evalspec.data.schema import Schema
-from evalspec.data.table import Block, Table
+from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.spec import Column
 

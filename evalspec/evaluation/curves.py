@@ -1,6 +1,7 @@
 """What the report plots for a classifier, thinned to what the eye can tell apart."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from evalspec.evaluation.study import Study, builtin
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.order import by_score
-from evalspec.metrics.passes import Job, run, together
+from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
 from evalspec.metrics.reliability import reliability
 from evalspec.record import (
@@ -53,13 +54,13 @@ def classifier_curves(study: Study, model: str) -> Curves | None:
         point = OperatingPoint(*(number(value[0]) for value in study.measurer.values(parts)))
     names = classes[positive], classes[1 - positive]
     wants_decision = predictor.is_probability and "decision" in study.spec.report.curves
-    return Curves(
-        thresholds=run(_thresholds(ranking, sign, _POINTS)),
-        operating_point=point,
-        scores=run(_histogram(ranking, sign, names, predictor.is_probability)),
-        calibration=calibration,
-        decision=run(_decision(ranking)) if wants_decision else None,
-    )
+    jobs: list[Job[Any]] = [
+        _thresholds(ranking, sign, _POINTS),
+        _histogram(ranking, sign, names, predictor.is_probability),
+        _decision(ranking) if wants_decision else done(None),
+    ]
+    thresholds, scores, decision = run(together(jobs))
+    return Curves(thresholds, operating_point=point, scores=scores, calibration=calibration, decision=decision)
 
 
 def _thresholds(ranking: Ranking, sign: float, points: int) -> Job[Thresholds | None]:

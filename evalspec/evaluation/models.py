@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from evalspec.evaluation import classes, slices
-from evalspec.evaluation.formulas import Context, tabulate
+from evalspec.evaluation.formulas import Compiled, Context, measure, tabulate
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.spec import ColumnModel, Expression
@@ -28,6 +28,9 @@ def measure_model(
 ) -> ModelResults:
     spec = study.spec
     has_labels = spec.task != "regression" and study.gives(name, "accuracy")
+    slicings = [study.slicing([column.name for column in columns]) for columns in ((), *spec.slices)]
+    # All at once first, so that the slices share each pass with the whole.
+    measure(study, [Compiled(study, ref, Context(name, slicing)) for slicing in slicings for ref in named.values()])
     [metrics] = tabulate(study, named, Context(name, study.slicing()))
     results = replace(
         known,

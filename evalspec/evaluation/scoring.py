@@ -3,8 +3,9 @@
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
+from evalspec.blocks.block import Block, Outputs
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.data.table import Block, Outputs, Table
+from evalspec.data.table import Table
 from evalspec.evaluation.estimates import number, recorded
 from evalspec.evaluation.formulas import Compiled, Context
 from evalspec.evaluation.study import Study, predictor_of
@@ -43,8 +44,10 @@ def mean_by_group(
 ) -> list[Estimate]:
     """The error rate, if `values` are 0 or 1 and `share` is set, or else the mean absolute error, of each group."""
     truth, outputs = np.zeros(len(values), np.int8), {"": Outputs(values.astype(np.int8) if share else values)}
-    block = Block(rows=len(values), truth=truth, outputs=outputs, count=count, weight=weight, cluster=cluster)
+    block = Block(
+        rows=len(values), truth=truth, outputs=outputs, count=count, weight=weight, cluster=cluster, labels={"": group}
+    )
     sample = Sample(MemoryEngine().blocks([block]), 2 if share else 0, None)
-    part = Part("error_rate" if share else "mae", Predictor(""), Grouping(groups, lambda _: group))
+    part = Part("error_rate" if share else "mae", Predictor(""), Grouping(groups, lambda own: own.labels[""]))
     [found] = Measurer(sample).estimates([part], confidence)
     return recorded(found, [translatable("no row was measured")] * groups)

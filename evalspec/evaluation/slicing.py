@@ -7,7 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
-from evalspec.data.table import Block, Table
+from evalspec.blocks.block import Block
+from evalspec.data.table import Table
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.sample import Sample

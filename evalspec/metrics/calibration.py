@@ -7,7 +7,7 @@ import numpy as np
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.order import Ranked, by_score, fit_ranked
-from evalspec.metrics.passes import Job, together
+from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
 from evalspec.metrics.sample import Sample
 
@@ -15,6 +15,7 @@ CLIP = 2.0**-52
 _MOST_STEPS = 200
 _LAST_STEP = 1e-5  # Newton's method squares the error, so the step after this one would be about 1e-10
 _LONGEST_STEP = 8.0
+_COARSE_CELLS = 30_000
 
 
 def calibration_slope(sample: Sample, part: Part) -> Job[Fit]:
@@ -31,7 +32,14 @@ def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
     exists = (ranking.positives > 0) & (ranking.negatives > 0)
     if with_slope:
         exists &= yield from _classes_overlap(ranking)
-    line, inverse = yield from _newton(lambda line: ranking.add(lambda c: _sums(c, line, with_slope)), exists)
+    start = np.array([np.zeros(len(exists)), np.ones(len(exists))])
+    if len(exists) == 1 and len(ranking.blocks) > 1:  # a close start saves all passes but one
+        coarse = yield from ranking.coarse(_COARSE_CELLS // len(ranking.blocks) + 100)
+        near, _ = run(
+            _newton(lambda line: done(np.sum([_sums(c, line, with_slope) for c in coarse], 0)), start, exists)
+        )
+        start = np.where(np.isfinite(near), near, start)
+    line, inverse = yield from _newton(lambda line: ranking.add(lambda c: _sums(c, line, with_slope)), start, exists)
 
     def influence(cells: Cells) -> tuple[Floats, Floats]:
         spread, fitted = cells.groups.spread, _fitted(cells, line, with_slope)
@@ -86,11 +94,11 @@ def _sums(cells: Cells, line: Floats, with_slope: bool) -> Floats:
     return np.array([total(term) for term in (residual, residual * x, curvature, mixed, mixed * x)])
 
 
-def _newton(sums: Callable[[Floats], Job[Floats]], exists: Mask) -> Job[tuple[Floats, Floats]]:
+def _newton(sums: Callable[[Floats], Job[Floats]], line: Floats, exists: Mask) -> Job[tuple[Floats, Floats]]:
     """Each group's intercept and slope, with the inverse curvature there. A step that overshoots is halved."""
     size = len(exists)
-    line, step = np.array([np.zeros(size), np.ones(size)]), np.zeros((2, size))
-    promise, inverse, active = np.zeros(size), np.full((3, size), np.nan), exists.copy()
+    step, promise = np.zeros((2, size)), np.zeros(size)
+    inverse, active = np.full((3, size), np.nan), exists.copy()
     for _ in range(_MOST_STEPS):
         if not active.any():
             break

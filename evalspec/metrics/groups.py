@@ -1,16 +1,14 @@
 """Slices of the rows. Every metric is computed for all groups of a grouping at once."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 from evalspec.arrays import Codes, Floats, Mask
-
-if TYPE_CHECKING:
-    from evalspec.data.table import Block
+from evalspec.blocks.block import Block
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -19,7 +17,7 @@ class Grouping(Struct, frozen=True, eq=False):
     """Puts every row in one of `size` groups."""
 
     size: int
-    codes: "Callable[[Block], Codes]"
+    codes: Callable[[Block], Codes]
 
 
 EVERYONE = Grouping(1, lambda block: np.zeros(block.rows, np.int8))
@@ -44,6 +42,14 @@ class Groups:
         lengths = np.diff(np.searchsorted(narrow.take(order), np.arange(size + 1, dtype=narrow.dtype)))
         ids = np.flatnonzero(lengths)
         return cls(size, ids, lengths[ids], order)
+
+    @classmethod
+    def of_runs(cls, codes: Codes, lengths: Codes, size: int) -> "Groups":
+        """As `of`, for rows that come in runs of one code, each code having some."""
+        runs = np.argsort(codes, kind="stable")
+        moves = (np.cumsum(lengths) - lengths)[runs] - (np.cumsum(lengths[runs]) - lengths[runs])
+        order = np.repeat(moves, lengths[runs]) + np.arange(lengths.sum())
+        return cls(size, np.arange(size), totals_by(codes, lengths * 1.0).astype(np.intp), order)
 
     def arrange(self, values: Array) -> Array:
         return values if self.order is None else values.take(self.order)  # type: ignore[return-value]

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -10,7 +9,7 @@ from msgspec import Struct
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.groups import Grouping, Groups, totals_by
-from evalspec.metrics.passes import Source, run
+from evalspec.metrics.passes import Source, run, together
 from evalspec.metrics.rows import View
 from evalspec.metrics.sample import Sample
 
@@ -86,18 +85,12 @@ def from_rows(
             functions[part] = influence
         else:
             kept[part] = influence
-    kept_parts, make_view = list(kept), sample.view
-
-    def viewed(block: Any, *beside: Floats) -> View:
-        view = make_view(block)
-        for part, values in zip(kept_parts, beside, strict=True):
-            view.keep(part, partial(np.asarray, values))
-        return view
+    places, setting = {part: place for place, part in enumerate(kept)}, sample.setting
 
     def on_rows(view: View, part: Part) -> Floats:
-        if part in paired or part not in functions:
-            return view.keep(part, lambda: functions[part](view))
-        return functions[part](view)
+        if part in places:
+            return view.beside[places[part]]
+        return view.keep(part, lambda: functions[part](view)) if part in paired else functions[part](view)
 
     def on_units(view: View, part: Part) -> Floats:
         def summed() -> Floats:
@@ -120,6 +113,8 @@ def from_rows(
         return units.groups.total(product if units.copies is None else product * units.copies)
 
     questions = [partial(moments, part=part) for part in singles] + [partial(products, pair=pair) for pair in pairs]
-    answers = Source(viewed, sample.blocks, *kept.values()).answer(list(questions))
-    totals = [np.sum(by_block, axis=0) for by_block in answers]
+    source = Source(
+        lambda block, *beside: View(block, setting, beside), sample.blocks, *kept.values(), stretches=View.stretches
+    )
+    totals = run(together(map(source.add, questions)))
     return totals[: len(singles)], totals[len(singles) :]

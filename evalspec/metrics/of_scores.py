@@ -50,13 +50,15 @@ def _average_precision(ranking: Ranking, _: float) -> Job[Ranked]:
         precision, rise, fall = _precision_terms(cells)
         return [cells.groups.total(term) for term in (cells.positives * precision, rise, fall)]
 
-    summed, rises, falls = np.array((yield from ranking.ask(range_sums))).swapaxes(0, 1)
-    average = summed.sum(axis=0) / ranking.positives
+    by_range = np.array((yield from ranking.ask(range_sums)))
+    average = by_range[:, 0].sum(axis=0) / ranking.positives
 
     def influence(cells: Cells) -> tuple[Floats, Floats]:
         precision, rise, fall = _precision_terms(cells)
-        precision += cells.from_below(rise, rises)
-        return precision - cells.groups.spread(average), cells.from_below(fall, falls)
+        rises, falls = cells.from_below(rise, fall, by_range[:, 1:])
+        precision += rises
+        precision -= cells.groups.spread(average)
+        return precision, falls
 
     return Ranked(average, influence, (1 / ranking.positives, -1 / ranking.positives))
 

@@ -5,7 +5,7 @@ A job is a generator. It yields the questions that it has for the blocks, and is
 """
 
 from collections.abc import Callable, Generator, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,33 +15,52 @@ from evalspec.blocks.base import Blocks
 T = TypeVar("T")
 V = TypeVar("V")
 
-Question = tuple["Source[Any]", Callable[[Any], Any]]
+
+class Question(NamedTuple):
+    source: "Source[Any]"
+    function: Callable[[Any], Any]
+    adds: bool  # the answers are arrays to be summed, so any part of a block can be asked on its own
+
+
 Job = Generator[list[Question], list[list[Any]], T]
 
 
 class Source(Generic[V]):
-    """Blocks, and how to view one. Questions travel to the blocks, so they must not refer to any."""
+    """Blocks, and how to view one, whole or in stretches. Questions travel to the blocks, so they must not hold any."""
 
-    def __init__(self, view: Callable[..., V], blocks: Blocks[Any], *beside: Blocks[Any]) -> None:
-        self.view, self.blocks, self.beside = view, blocks, beside
+    def __init__(
+        self,
+        view: Callable[..., V],
+        blocks: Blocks[Any],
+        *beside: Blocks[Any],
+        stretches: Callable[[V], Iterable[V]] = lambda whole: (whole,),
+    ) -> None:
+        self.view, self.blocks, self.beside, self.stretches = view, blocks, beside, stretches
 
-    def ask(self, question: Callable[[V], T]) -> Job[list[T]]:
-        [answers] = yield [(self, question)]
+    def ask(self, function: Callable[[V], T]) -> Job[list[T]]:
+        [answers] = yield [Question(self, function, adds=False)]
         return answers
 
-    def add(self, question: Callable[[V], Floats]) -> Job[Floats]:
-        answers = yield from self.ask(question)
-        return sum(answers[1:], answers[0])
+    def add(self, function: Callable[[V], Floats]) -> Job[Floats]:
+        [answers] = yield [Question(self, function, adds=True)]
+        return np.asarray(sum(answers[1:], answers[0]))
 
-    def answer(self, questions: list[Callable[[V], Any]]) -> list[list[Any]]:
-        view = self.view
+    def answer(self, questions: list[Question]) -> list[list[Any]]:
+        view, stretches = self.view, self.stretches
+        asked = {index: question.function for index, question in enumerate(questions) if not question.adds}
+        added = {index: question.function for index, question in enumerate(questions) if question.adds}
 
-        def on_block(*block: Any) -> list[Any]:
+        def on_block(*block: Any) -> dict[int, Any]:
             with np.errstate(all="ignore"):
-                viewed = view(*block)
-                return [question(viewed) for question in questions]
+                whole = view(*block)
+                answers = {index: function(whole) for index, function in asked.items()}
+                for stretch in stretches(whole) if added else ():
+                    for index, function in added.items():
+                        answers[index] = answers.get(index, 0) + function(stretch)
+                return answers
 
-        return [list(answers) for answers in zip(*self.blocks.collect(on_block, *self.beside), strict=True)]
+        by_block = self.blocks.collect(on_block, *self.beside)
+        return [[answers[index] for answers in by_block] for index in range(len(questions))]
 
 
 def together(jobs: Iterable[Job[T]]) -> Job[list[T]]:
@@ -76,8 +95,8 @@ def run(job: Job[T]) -> T:
                 questions = job.send(reply)
             except StopIteration as finished:
                 return finished.value  # type: ignore[no-any-return]
-            by_source: dict[Source[Any], list[Callable[[Any], Any]]] = {}
-            for source, question in questions:
-                by_source.setdefault(source, []).append(question)
+            by_source: dict[Source[Any], list[Question]] = {}
+            for question in questions:
+                by_source.setdefault(question.source, []).append(question)
             answers = {source: iter(source.answer(asked)) for source, asked in by_source.items()}
-            reply = [next(answers[source]) for source, _ in questions]
+            reply = [next(answers[question.source]) for question in questions]

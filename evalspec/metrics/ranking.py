@@ -62,11 +62,11 @@ class Cells:
 
     @cached_property
     def tp(self) -> Floats:
-        return self._accumulate(self.positives, self.standing.above[0], 1)
+        return self._from_above(self.stored.positives, self.standing.above[0])
 
     @cached_property
     def fp(self) -> Floats:
-        return self._accumulate(self.negatives, self.standing.above[1], 1)
+        return self._from_above(self.stored.negatives, self.standing.above[1])
 
     @cached_property
     def selected(self) -> Floats:
@@ -80,15 +80,22 @@ class Cells:
     def all_negatives(self) -> Floats:
         return self.groups.spread(self.standing.negatives)
 
-    def from_below(self, values: Floats, by_range: Floats) -> Floats:
-        """The sum of `values` over each cell and all lower ones of its group, given their totals in each range."""
-        return self._accumulate(values, by_range[self.standing.index + 1 :, self.groups.ids[-1]].sum(), -1)
+    def from_below(self, one: Floats, other: Floats, by_range: Floats) -> tuple[Floats, Floats]:
+        """Sums over each cell and all lower ones of its group, given the totals by range, term and group."""
+        pair = np.empty(len(one), np.complex128)  # two running sums for the price of one
+        pair.real, pair.imag = one, other
+        spans = self.groups.spans()
+        pair[-1] += complex(*by_range[self.standing.index + 1 :, :, self.groups.ids[-1]].sum(axis=0))
+        for span in spans:
+            np.add.accumulate(pair[span][::-1], out=pair[span][::-1])
+        return pair.real, pair.imag
 
-    def _accumulate(self, values: Floats, carried: float, direction: int) -> Floats:
-        sums = np.empty(len(values))
-        spans = self.groups.spans()[::direction]
+    def _from_above(self, values: Floats | Codes, carried: float) -> Floats:
+        running = values.astype(np.float64 if values.dtype == np.float64 else np.int32)  # whole numbers add faster
+        spans = self.groups.spans()
         for span in spans:  # each group on its own: subtracting an offset would lose a light group's digits
-            np.add.accumulate(values[span][::direction], out=sums[span][::direction])
+            np.add.accumulate(running[span], out=running[span], dtype=running.dtype)
+        sums = running.astype(np.float64, copy=False)
         if carried:
             sums[spans[0]] += carried
         return sums
@@ -129,6 +136,18 @@ class Ranking(Source[Cells]):
         found = yield from self.ask(partial(_reaching, targets=np.array(targets)))
         before, after = np.max(found, axis=0)
         return np.where(np.isfinite(before), before / 2 + after / 2, np.nan)
+
+    def coarse(self, each: int) -> Job[list[Cells]]:
+        """Of one group: an approximation at hand, in about `each` cells for each range, at their middle scores."""
+
+        def merged(cells: Cells) -> tuple[sorting.Range, Standing]:
+            stored, starts = cells.stored, np.arange(0, len(cells.score), len(cells.score) // each + 1)
+            sides = (np.add.reduceat(side, starts, dtype=float) for side in (stored.positives, stored.negatives))
+            middles = (starts + np.append(starts[1:], len(cells.score))) // 2
+            lengths, score = np.array([len(starts)]), cells.score[middles]
+            return sorting.Range(stored.groups, lengths, score, next(sides), next(sides), None), cells.standing
+
+        return [Cells(*found) for found in (yield from self.ask(merged))]
 
     def selected_at(self, thresholds: Floats) -> Job[Floats]:
         """Of one group: the positive and the negative weight at or above each rising threshold."""

@@ -1,10 +1,9 @@
 """Stated probabilities against what came true, in bins of equal weight."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from evalspec.arrays import Codes, Floats, Mask
+from evalspec.blocks.block import Block
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE, Grouping, bins
@@ -15,9 +14,6 @@ from evalspec.metrics.passes import run
 from evalspec.metrics.rows import Predictor, Rows, View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sums import mean_of
-
-if TYPE_CHECKING:
-    from evalspec.data.table import Block
 
 
 def _by_claim(rows: Rows) -> tuple[Floats, Mask]:
@@ -30,7 +26,7 @@ def reliability(sample: Sample, model: Predictor, count: int, level: float) -> t
     ranking = sample.ranking(_by_claim if label is None else by_score, model, label, EVERYONE)
     edges = np.unique(run(ranking.quantiles(np.arange(1, count)[:, None] / count)))
 
-    def bin_of(block: "Block") -> Codes:
+    def bin_of(block: Block) -> Codes:
         return bins(View(block, setting).rows(model).claim[0], edges, closed_left=False)
 
     grouping = Grouping(len(edges) + 1, bin_of)

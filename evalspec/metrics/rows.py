@@ -1,19 +1,19 @@
 """One block of rows as a metric sees it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
+from evalspec.blocks.block import Block, Outputs
 from evalspec.metrics.groups import Grouping, Groups
 
-if TYPE_CHECKING:
-    from evalspec.data.table import Block, Outputs
-
 T = TypeVar("T")
+
+STRETCH_ROWS = 1 << 17
 
 
 class Predictor(Struct, frozen=True):
@@ -38,9 +38,18 @@ class Setting(Struct, frozen=True):
 class View:
     """A block during one pass, keeping whatever several metrics share."""
 
-    def __init__(self, block: "Block", setting: Setting) -> None:
-        self.block, self.setting = block, setting
+    def __init__(self, block: Block, setting: Setting, beside: Sequence[Floats] = ()) -> None:
+        self.block, self.setting, self.beside = block, setting, beside  # `beside` are further values of each row
         self._kept: dict[Hashable, Any] = {}
+
+    def stretches(self) -> Iterator["View"]:
+        """Parts short enough for the processor's cache, unless that would divide clusters."""
+        if self.block.rows <= STRETCH_ROWS or self.block.cluster is not None:
+            yield self
+            return
+        for start in range(0, self.block.rows, STRETCH_ROWS):
+            rows = slice(start, start + STRETCH_ROWS)
+            yield View(self.block.take(rows), self.setting, [values[rows] for values in self.beside])
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._kept:
@@ -77,12 +86,12 @@ class View:
 class Rows:
     """The truth beside one model's answers. With a `label`, that class against the rest."""
 
-    def __init__(self, block: "Block", setting: Setting, model: Predictor | None, label: int | None) -> None:
+    def __init__(self, block: Block, setting: Setting, model: Predictor | None, label: int | None) -> None:
         self._block, self._setting, self._model = block, setting, model
         self.label = setting.positive if label is None else label
 
     @property
-    def _outputs(self) -> "Outputs":
+    def _outputs(self) -> Outputs:
         assert self._model is not None
         return self._block.outputs[self._model.name]
 

@@ -2,27 +2,25 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from evalspec.arrays import Codes
 from evalspec.blocks.base import Blocks
+from evalspec.blocks.block import Block
 from evalspec.metrics.confusion import Confusion, cells_of
-from evalspec.metrics.groups import Grouping
+from evalspec.metrics.groups import Grouping, Groups
 from evalspec.metrics.passes import Source, run
 from evalspec.metrics.ranking import Ranking
-from evalspec.metrics.rows import Predictor, Rows, Setting, View
+from evalspec.metrics.rows import STRETCH_ROWS, Predictor, Rows, Setting, View
 from evalspec.metrics.sorting import Scored
-
-if TYPE_CHECKING:
-    from evalspec.data.table import Block
 
 RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each row
 
 
 class Sample(Source[View]):
-    def __init__(self, blocks: "Blocks[Block]", classes: int, positive: int | None, dropped_share: float = 0.0) -> None:
+    def __init__(self, blocks: Blocks[Block], classes: int, positive: int | None, dropped_share: float = 0.0) -> None:
         facts = blocks.collect(_facts)
         self.length = sum(length for length, *_ in facts)
         *_, self.weighted, self.clustered, self.folded = facts[0]
@@ -33,7 +31,9 @@ class Sample(Source[View]):
         self._confusions: dict[tuple[Predictor | None, Grouping], Confusion] = {}
         self._rankings: dict[tuple[RankBy, Predictor, int | None, Grouping], Ranking] = {}
         self._folded: dict[Grouping, tuple[Grouping, Codes]] = {}
-        super().__init__(partial(View, setting=self.setting), blocks)
+        if self.clustered and len(blocks) == 1 and self.length > 2 * STRETCH_ROWS:
+            blocks = _dealt_by_cluster(blocks, self.length // STRETCH_ROWS)
+        super().__init__(partial(View, setting=self.setting), blocks, stretches=View.stretches)
 
     def confusion(self, model: Predictor | None, grouping: Grouping) -> Confusion:
         if (model, grouping) not in self._confusions:
@@ -68,7 +68,7 @@ class Sample(Source[View]):
         if grouping not in self._folded:
             size = grouping.size
 
-            def keys(block: "Block") -> Codes:
+            def keys(block: Block) -> Codes:
                 assert block.fold is not None
                 return block.fold.astype(np.intp) * size + grouping.codes(block)
 
@@ -78,7 +78,24 @@ class Sample(Source[View]):
         return self._folded[grouping]
 
 
-def _facts(block: "Block") -> tuple[int, float, float, bool, bool, bool]:
+def _dealt_by_cluster(blocks: Blocks[Block], most: int) -> Blocks[Block]:
+    """One long block as several, each of whole clusters, so that threads can share it."""
+
+    def clusters(block: Block) -> Codes:
+        assert block.cluster is not None
+        return block.cluster
+
+    count = min(most, blocks.collect(lambda block: int(clusters(block).max()) + 1)[0])
+
+    def split(block: Block) -> list[Block]:
+        hands = Groups.of(clusters(block).astype(np.int32, copy=False) % count, count)
+        rows = hands.arrange(np.arange(block.rows))
+        return [block.take(rows[span]) for span in hands.spans()]
+
+    return blocks.exchange(split, lambda pieces: pieces[0], count)
+
+
+def _facts(block: Block) -> tuple[int, float, float, bool, bool, bool]:
     rows = block.rows if block.count is None else float(block.count.sum())
     mean = 1.0
     if block.weight is not None:

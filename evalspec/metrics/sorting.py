@@ -113,15 +113,16 @@ def merge(pieces: list[Run]) -> Range:
     distinct = len(starts) == len(event)
     positives: Floats | Codes
     negatives: Floats | Codes
-    sizes = np.diff(starts, append=len(event))
+    sizes = 1 if distinct else _gaps(starts, len(event))
     if run.mass is not None:
         positives, negatives = (np.add.reduceat(run.mass * side, starts) for side in (event, ~event))
     elif distinct:
         positives, negatives = event.view(np.int8), (~event).view(np.int8)
     else:
-        narrow = np.min_scalar_type(-int(sizes.max()) - 1)
-        positives = np.diff(np.cumsum(event, dtype=np.int32)[starts + (sizes - 1)], prepend=0).astype(narrow)
-        negatives = sizes.astype(narrow) - positives
+        narrow = np.min_scalar_type(-int(np.max(sizes)) - 1)
+        before = np.cumsum(event, dtype=np.int32) - event
+        positives = _gaps(before.take(starts), int(before[-1]) + int(event[-1])).astype(narrow)
+        negatives = np.asarray(sizes, narrow) - positives
     trace = None
     if traceable:
         slot = np.repeat(np.arange(0, 2 * len(starts), 2, dtype=np.int32), sizes) + event
@@ -156,12 +157,9 @@ def _sort(groups: Groups, keys: Keys, mass: Floats | None, traceable: bool) -> R
 
 def _sort_pieces(pieces: list[Run], traceable: bool) -> Run:
     keys = np.concatenate([piece.keys for piece in pieces])
-    ids, local = np.unique(np.concatenate([piece.buckets for piece in pieces]), return_inverse=True)
-    if len(ids) == 1:
-        groups = Groups.single(len(keys))
-    else:
-        lengths = np.concatenate([piece.lengths for piece in pieces])
-        groups = Groups.of(np.repeat(local.astype(np.min_scalar_type(-len(ids))), lengths), len(ids))
+    buckets, lengths = (np.concatenate(field) for field in zip(*((p.buckets, p.lengths) for p in pieces), strict=True))
+    ids, local = np.unique(buckets, return_inverse=True)
+    groups = Groups.single(len(keys)) if len(ids) == 1 else Groups.of_runs(local, lengths, len(ids))
     mass = None
     if any(piece.mass is not None for piece in pieces):
         mass = np.concatenate([np.ones(len(piece.keys)) if piece.mass is None else piece.mass for piece in pieces])
@@ -175,7 +173,14 @@ def _stretches(run: Run, differ: Callable[[Keys], Mask]) -> tuple[Codes, Codes]:
     bucket_starts = np.cumsum(run.lengths) - run.lengths
     fresh[bucket_starts] = True
     starts = np.flatnonzero(fresh)
-    return starts, np.diff(starts.searchsorted(bucket_starts), append=len(starts))
+    return starts, _gaps(starts.searchsorted(bucket_starts), len(starts))
+
+
+def _gaps(starts: Codes, end: int) -> Codes:
+    gaps = np.empty_like(starts)
+    np.subtract(starts[1:], starts[:-1], out=gaps[:-1])
+    gaps[-1] = end - starts[-1]
+    return gaps
 
 
 def _shrunk(run: Run) -> Run:
@@ -184,7 +189,7 @@ def _shrunk(run: Run) -> Run:
     if run.origin is not None or 2 * np.count_nonzero(probes[1:] == probes[:-1]) <= len(probes):
         return run
     starts, lengths = _stretches(run, lambda keys: keys[1:] != keys[:-1])
-    mass = np.diff(starts, append=len(run.keys)) * 1.0 if run.mass is None else np.add.reduceat(run.mass, starts)
+    mass = _gaps(starts, len(run.keys)) * 1.0 if run.mass is None else np.add.reduceat(run.mass, starts)
     return Run(run.buckets, lengths, run.keys[starts], mass, None)
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from evalspec import api, progress
+from evalspec.blocks.block import Outputs
 from evalspec.data.load import open_table
 from evalspec.data.new_rows import read_new_rows
-from evalspec.data.table import Outputs
 from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
 from evalspec.evaluation.learning.predict import predict_rows
 from evalspec.language.spec import Learner, Spec

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from evalspec.blocks import futures, threads
+from evalspec.blocks.block import Block, Outputs
 from evalspec.blocks.cluster import connect
 from evalspec.blocks.disk import DiskEngine
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.data.table import Block, Outputs
 from evalspec.diagnostics import DataError, Diagnostic, Place
 
 

@@ -4,8 +4,8 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalspec.blocks.block import Block, Outputs
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.data.table import Block, Outputs
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE, Grouping

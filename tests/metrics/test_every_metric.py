@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 from numpy.testing import assert_allclose
 
-from evalspec.metrics import ranking
+from evalspec.metrics import ranking, rows, sample
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.groups import EVERYONE
 from tests.metrics.oracles import oracle
@@ -62,7 +62,10 @@ def test_blocks_and_ranges_change_nothing(name, task, seed, monkeypatch):
 
     whole = everything(1)
     monkeypatch.setattr(ranking, "RANGE_ROWS", 90)
+    monkeypatch.setattr(rows, "STRETCH_ROWS", 50)
+    monkeypatch.setattr(sample, "STRETCH_ROWS", 50)
     assert_same(everything(5), whole)
+    assert_same(everything(1), whole)
 
 
 def test_renaming_the_classes_changes_nothing(name, task):
@@ -82,9 +85,9 @@ def test_renaming_the_classes_changes_nothing(name, task):
 
 def test_the_interval_is_inside_the_range_and_around_the_value(name, task):
     metric, intervals = METRICS[name], 0
-    for seed, rows in enumerate([1, 2, 3, 6, 12, 25, 150, 150]):
-        plain = made_up(task, seed, rows)
-        for data in (plain, weighted(plain), replace(plain, cluster=np.arange(rows) // 3)):
+    for seed, length in enumerate([1, 2, 3, 6, 12, 25, 150, 150]):
+        plain = made_up(task, seed, length)
+        for data in (plain, weighted(plain), replace(plain, cluster=np.arange(length) // 3)):
             value, lower, upper, _ = measured(name, data)[:, 0]
             assert np.isnan(lower) == np.isnan(upper)
             assert np.isfinite(value) or metric.undefined
@@ -98,12 +101,12 @@ def test_the_interval_is_inside_the_range_and_around_the_value(name, task):
 
 def test_the_standard_error_is_that_of_nudging_each_weight(name, task):
     """The influence values against finite differences of the value, with clusters so that their signs matter."""
-    metric, rows = METRICS[name], 60
+    metric = METRICS[name]
     if metric.interval in (None, "exact", "quantile", "count"):
         assert metric.interval is None or np.isfinite(measured(name, made_up(task, 1))[3])
         return
-    cluster, copies = np.arange(rows) // 10, np.full(rows, 1e6)  # so many copies that DeLong's scaling is 1
-    data = replace(made_up(task, 1, rows), cluster=cluster, count=copies)
+    cluster, copies = np.arange(60) // 10, np.full(60, 1e6)  # so many copies that DeLong's scaling is 1
+    data = replace(made_up(task, 1, 60), cluster=cluster, count=copies)
 
     def value(nudged, by):
         [found] = measurer_of(own := replace(data, weight=1 + by * (cluster == nudged))).values([part_of(name, own)])

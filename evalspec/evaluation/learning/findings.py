@@ -3,7 +3,8 @@
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.data.table import Block, Table
+from evalspec.blocks.block import Block
+from evalspec.data.table import Table
 from evalspec.evaluation.learning.learned import Learned
 from evalspec.evaluation.learning.pupil import Pupil
 from evalspec.evaluation.learning.splits import Split

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalspec.arrays import Codes
-from evalspec.data.table import Block, Feature, Table
+from evalspec.blocks.block import Block
+from evalspec.data.table import Feature, Table
 from evalspec.evaluation.learning.rows import columns_of
 from evalspec.evaluation.learning.splits import Split, spanning_clusters
 from evalspec.learners.examples import Column, Sample, is_missing, is_nominal

@@ -3,8 +3,9 @@
 import numpy as np
 from msgspec import Struct
 
+from evalspec.blocks.block import Outputs
 from evalspec.data.new_rows import NewRows
-from evalspec.data.table import Outputs, Table
+from evalspec.data.table import Table
 from evalspec.evaluation.learning.findings import unseen_value
 from evalspec.evaluation.learning.pupil import Pupil
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, outputs_of

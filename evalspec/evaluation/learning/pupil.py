@@ -9,7 +9,8 @@ import numpy as np
 from msgspec import structs
 
 from evalspec.arrays import Codes
-from evalspec.data.table import Block, Table
+from evalspec.blocks.block import Block
+from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation.learning.rows import HasFeatures, columns_of
 from evalspec.language.spec import Learner, Spec

@@ -8,9 +8,9 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from evalspec.arrays import Codes, Floats
-from evalspec.data.table import Block, Feature, Outputs, Table
+from evalspec.blocks.block import Block, Outputs
+from evalspec.data.table import Feature, Table
 from evalspec.learners.examples import Answers, Column, Sample
-from evalspec.learners.runs import number_keys
 
 
 class HasFeatures(Protocol):
@@ -41,22 +41,8 @@ def columns_of(rows: HasFeatures, features: Sequence[Feature]) -> list[Column]:
 
 def taken(block: Block, sample: Sample) -> Block:
     """The sample's rows, which may repeat, with its counts."""
-    if len(sample.rows) == block.rows and np.array_equal(sample.rows, np.arange(block.rows)):
-        return structs.replace(block, count=sample.count, held_out=None)
-
-    def take(values: NDArray[Any] | None) -> NDArray[Any] | None:
-        return None if values is None else values[sample.rows]
-
-    return Block(
-        rows=len(sample.rows),
-        truth=take(block.truth),
-        outputs={name: Outputs(*map(take, structs.astuple(outputs))) for name, outputs in block.outputs.items()},
-        count=sample.count,
-        weight=take(block.weight),
-        cluster=None if block.cluster is None else number_keys(block.cluster[sample.rows], block.rows)[1],
-        labels={name: codes[sample.rows] for name, codes in block.labels.items()},
-        numbers={name: values[sample.rows] for name, values in block.numbers.items()},
-    )
+    is_whole = len(sample.rows) == block.rows and np.array_equal(sample.rows, np.arange(block.rows))
+    return structs.replace(block if is_whole else block.take(sample.rows), count=sample.count, held_out=None)
 
 
 class Pool:

@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes
-from evalspec.data.table import Block, Table
+from evalspec.blocks.block import Block
+from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation.learning.rows import all_rows
 from evalspec.language.spec import Spec, Validation

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 
 from evalspec.arrays import Codes
-from evalspec.data.table import Block
+from evalspec.blocks.block import Block
 from evalspec.evaluation import scoring
 from evalspec.evaluation.learning.pupil import INNER_FOLDS, Pupil
 from evalspec.evaluation.learning.rows import Pool, outputs_of, taken, with_block
