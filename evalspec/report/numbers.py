@@ -30,7 +30,7 @@ def fixed(value: float, places: int) -> str:
 
 def plain(value: float) -> str:
     """A number that someone chose, such as a threshold, with all its digits and no more."""
-    return f"{value + 0.0:,.12g}".replace("-", MINUS)
+    return f"{value + 0.0:,.12g}".replace("e+", "e").replace("-", MINUS)
 
 
 def amount(rows: float) -> str:
@@ -68,7 +68,7 @@ def usual_places(numbers: list[float]) -> int:
     exponent = _exponent(max(map(abs, numbers), default=0))
     if exponent >= 12:
         return 3 - exponent
-    least = max(3 - exponent, 0) if exponent >= 0 else max(3, 1 - exponent)
+    least = max(3 - exponent, 0) if exponent >= 0 else max(3, 1 - exponent + (exponent < -3))
     distinct = {float(f"{x:.12g}") for x in (*numbers, 0, 1)}
     for places in range(least, least + _MOST_EXTRA_PLACES + 1):
         if len({round(x, places) for x in distinct}) == len(distinct):

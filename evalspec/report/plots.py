@@ -11,9 +11,9 @@ from evalspec.report.document import Block
 from evalspec.report.scales import Scale, legible
 
 WIDTH, HEIGHT = 320, 192
-_TOP, _RIGHT, _BOTTOM = 6, WIDTH - 14, HEIGHT - 18
+_TOP, _BOTTOM = 6, HEIGHT - 18
 _DIGIT = 5.6  # the width of one in a tick's label
-_MOST_CATEGORIES = 5  # that are named under an axis
+_FEW_CATEGORIES = 5  # so few are all named under an axis, however long their labels
 
 Point = tuple[float, float]
 
@@ -120,11 +120,12 @@ class Canvas:
     def __init__(self, x: Scale, y: Scale, categories: Sequence[str] = ()) -> None:
         self._x, self._y, self._categories = x, y, categories
         self._left = round(max(26, 8 + _DIGIT * max((len(label) for _, label in y.ticks()), default=0)))
+        self._right = WIDTH - round(max(14, 0 if categories else 2 + _DIGIT * len(x.ticks()[-1][1]) / 2))
         self._marks: list[Mark] = []
         self._legend: list[Key] = []
 
     def _across(self, share: float) -> float:
-        return round(self._left + share * (_RIGHT - self._left), 1)
+        return round(self._left + share * (self._right - self._left), 1)
 
     def _up(self, share: float) -> float:
         return round(_BOTTOM - share * (_BOTTOM - _TOP), 1)
@@ -173,13 +174,13 @@ class Canvas:
             self._marks.append(Mark(path, stroke, 0.5, fill=fill))
 
     def plot(self, title: str, note: str, x_title: str, y_title: str) -> Plot:
-        ticks = [] if self._categories else legible(self._x.ticks(), int((_RIGHT - self._left) / _DIGIT))
+        ticks = [] if self._categories else legible(self._x.ticks(), int((self._right - self._left) / _DIGIT))
         return Plot(
             title,
             note,
             x_title,
             y_title,
-            (self._left, _TOP, _RIGHT, _BOTTOM),
+            (self._left, _TOP, self._right, _BOTTOM),
             [(self._across(share), label) for share, label in ticks],
             [(self._up(share), label) for share, label in self._y.ticks()],
             self._named_categories(),
@@ -193,9 +194,9 @@ class Canvas:
         if not self._categories:
             return []
         longest = max(map(len, self._categories))
-        most = max(_MOST_CATEGORIES, 48 // (longest + 1))
-        stride = ceil(len(self._categories) / most)
-        width = stride * (_RIGHT - self._left) / len(self._categories)
+        most = max(3, 48 // (longest + 2))
+        stride = 1 if len(self._categories) <= _FEW_CATEGORIES else ceil(len(self._categories) / most)
+        width = stride * (self._right - self._left) / len(self._categories)
         named, edge = [], 0.0
         for index in range((stride - 1) // 2, len(self._categories), stride):
             start = self._across(self._x.share(index)) - width / 2

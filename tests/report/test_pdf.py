@@ -105,3 +105,8 @@ def test_it_is_valid_pdf_a(pdf, tmp_path):
         path.write_bytes(pdf(path.stem).content)
     done = subprocess.run(["verapdf", "--flavour", "3a", "--format", "text", *paths], capture_output=True, text=True)
     assert done.stdout.count("PASS ") == len(paths), done.stdout
+
+
+def test_a_failed_rule_stays_on_the_first_page_however_long_the_rest(case):
+    first = pages(render_pdf(replace(case("one_row"), about={"limitations": "A caveat. " * 700})))[0]
+    assert "recall >= 0.8 with confidence" in first

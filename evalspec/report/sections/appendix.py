@@ -9,7 +9,7 @@ from evalspec.report.tables import Cell, Column, Row, Table
 from evalspec.report.writer import Writer
 
 _MOST_SPEC_LINES = 400
-_LONGEST_SPEC_LINE = 1000
+_LONGEST_SPEC_LINE = 5000
 
 
 class Listing(Block, frozen=True):

@@ -83,11 +83,12 @@ def matrix(w: Writer, name: str, model: ModelResults) -> Block:
 def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, float]]) -> Matrix:
     binary = w.results.task == "binary" and len(labels) == 2
     names = [w.label(label) for label in labels]
-    digits = len(amount(sum(sum(row.values()) for row in counts)))
+    totals = [amount(sum(row.get(label, 0) for row in counts)) for label in labels]
+    digits = max(map(len, [*totals, *(amount(sum(row.values())) for row in counts)]))
     longest = max(map(len, names))
     numbered = not binary and longest * len(labels) > 70
     characters = max(digits + 1, 4 if numbered else min(longest + 1, 12))  # in a square
-    label_ems = 2 + min(max(longest, 4), 30) / 2
+    label_ems = 2 + min(max(longest, 4) + 4 * numbered, 30) / 2
     squares_ems = (len(labels) + 1) * characters * 0.55
     ems = label_ems + squares_ems
     rows = []
@@ -100,7 +101,6 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
             squares.append(Square(amount(row.get(label, 0)), remark, ceil(share * _TINTS - 1e-9), i == j))
         rows.append((f"{i + 1}.\u00a0{names[i]}" if numbered else names[i], squares, amount(total)))
     headings = [str(j + 1) if numbered and j < len(counts) else name for j, name in enumerate(names)]
-    totals = [amount(sum(row.get(label, 0) for row in counts)) for label in labels]
     note = w.say("Darker cells hold more of their row; correct ones are in bold.")
     if binary:
         note = w.say("TP, TN: true positives and negatives. FP, FN: false ones. Shares are of the true class.")

@@ -117,10 +117,10 @@ def _balance(w: Writer) -> list[Block]:
         for label in shown
     ]
     columns = [
-        Column(w.say("True class"), 38, "text"),
-        Column(w.say("Rows"), 14),
+        Column(w.say("True class"), 36, "text"),
+        Column(w.say("Rows"), 18),
         Column(w.say("Share"), 10),
-        Column("", 38, "plot"),
+        Column("", 36, "plot"),
     ]
     notes = w.left_out(len(shown), len(balance))
     if notes:

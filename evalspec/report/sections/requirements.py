@@ -141,7 +141,7 @@ def _room_around_limit(reading: Reading) -> list[float]:
     if value is None or limit is None:
         return []
     room = abs(value - limit) / 8
-    return [limit - room if limit else 0, limit + room]
+    return [max(limit - room, 0) if min(value, limit) >= 0 else limit - room, limit + room]
 
 
 def worst_first(check: Check) -> tuple[float, float]:

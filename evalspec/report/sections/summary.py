@@ -1,6 +1,7 @@
 """The first page: what was tested, on what, whether it passed, and what should worry the reader."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,6 +26,7 @@ from evalspec.report.writer import Writer
 _MOST_RULES = 5
 _MOST_FINDINGS = 6
 _MOST_NAMES = 4
+_MOST_ABOUT_LINES = 12
 _MOST_MODELS_ACROSS = 5
 
 
@@ -47,6 +49,7 @@ class Summary(Struct, frozen=True):
     tally: str
     overrides: list[str]
     facts: Facts
+    afterword: Facts  # `about`, when it is so long that it would push a failed rule off the page
     headline: list[Table]
     concerns: list[Concern]
     more_concerns: int
@@ -56,13 +59,17 @@ class Summary(Struct, frozen=True):
     def lines(self) -> int:
         """Roughly, how many lines of a page it fills under the verdict."""
         texts = [
-            *(text for _, text in self.facts.entries),
+            *(text for _, text in (*self.facts.entries, *self.afterword.entries)),
             *(text for concern in self.concerns for text in (concern.text, concern.detail)),
             *self.findings.sentences,
             *self.overrides,
         ]
         tables = sum(len(table.rows) + 4 for table in self.headline)
-        return tables + sum(1 + len(line) // 90 for text in texts for line in text.split("\n"))
+        return tables + _lines(texts)
+
+
+def _lines(texts: Iterable[str]) -> int:
+    return sum(1 + len(line) // 90 for text in texts for line in text.split("\n"))
 
 
 def summary(w: Writer) -> Summary:
@@ -76,11 +83,14 @@ def summary(w: Writer) -> Summary:
     unmet = [checks for checks in by_rule(results) if rule_status(checks) not in ("pass", "skipped")]
     unmet.sort(key=lambda checks: (checks[0].level != "require", SEVERITY[rule_status(checks)]))
     findings = _one_of_each_kind_first(results.findings)
+    about = _about(w)
+    long_about = _lines(text for _, text in about) > _MOST_ABOUT_LINES
     return Summary(
         verdicts[results.verdict],
         _tally(w),
         _overrides(w),
-        Facts([*_subject(w), *_about(w)]),
+        Facts(_subject(w) + ([] if long_about else about)),
+        Facts(about if long_about else []),
         _headline(w),
         [_concern(w, checks) for checks in unmet[:_MOST_RULES]],
         len(unmet[_MOST_RULES:]),

@@ -9,7 +9,7 @@ from evalspec.report.sections.performance import options_text
 from evalspec.report.tables import Cell, Column, Row, Table, batches, most_important
 from evalspec.report.writer import Writer
 
-_MOST_FOLDS = 12
+_MOST_FOLDS = 20
 _MOST_TRIALS = 24
 
 
