@@ -13,7 +13,6 @@ from evalspec.metrics.sample import Sample
 
 CLIP = 2.0**-52
 _MOST_STEPS = 200
-_LAST_STEP = 1e-5  # Newton's method squares the error, so the step after this one would be about 1e-10
 _LONGEST_STEP = 8.0
 _COARSE_CELLS = 30_000
 
@@ -35,9 +34,11 @@ def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
     start = np.array([np.zeros(len(exists)), np.ones(len(exists))])
     if len(exists) == 1 and len(ranking.blocks) > 1:  # a close start saves all passes but one
         coarse = yield from ranking.coarse(_COARSE_CELLS // len(ranking.blocks) + 100)
-        near, _ = run(
-            _newton(lambda line: done(np.sum([_sums(c, line, with_slope) for c in coarse], 0)), start, exists)
-        )
+
+        def coarse_sums(line: Floats) -> Job[Floats]:
+            return done(np.sum([_sums(cells, line, with_slope) for cells in coarse], axis=0))
+
+        near, _ = run(_newton(coarse_sums, start, exists))
         start = np.where(np.isfinite(near), near, start)
     line, inverse = yield from _newton(lambda line: ranking.add(lambda c: _sums(c, line, with_slope)), start, exists)
 
@@ -113,5 +114,7 @@ def _newton(sums: Callable[[Floats], Job[Floats]], line: Floats, exists: Mask) -
         line = line + np.where(active, np.where(overshot, -step / 2, ahead), 0)
         step = np.where(overshot, step / 2, ahead)
         promise = np.where(overshot, promise / 2, (gradient * ahead).sum(axis=0))
-        active &= overshot | (length > _LAST_STEP)
+        error = np.sqrt(np.maximum(inverse[0], inverse[2] * (mixed != 0)))  # it is off by about `length`, as a share
+        is_settled = (length * np.maximum(error, 1e-5) < 1e-10) | (length < 1e-11 * error)
+        active &= overshot | ~is_settled & np.isfinite(length)
     return np.where(exists & ~active, line, np.nan), inverse
