@@ -139,7 +139,7 @@ def _refuse_other_case(gathered: Gathered, slot: Slot, strays: Vocabulary, class
     twins, column = other_case(strays, classes), gathered.plan.field(slot).name
 
     def explain(label: str) -> tuple[str, str]:
-        message = f"column {quoted(column)} holds {quoted(label)}, {quoted(twins[label])} in another letter case"
+        message = f"column {quoted(column)} holds {quoted(label)}: the class {quoted(twins[label])} in another case"
         renames = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in sorted(twins.items())[:6])
         hint = f"add `relabel {_written(column)} {renames}` to the data block"
         return message, hint if gathered.plan.spec.positive else f"{hint}, or list both with `classes` if they differ"

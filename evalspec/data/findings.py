@@ -78,9 +78,15 @@ def similar_labels(labels: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
     for column, texts in labels.items():
         alike: dict[str, list[str]] = {}
         for text in texts:
-            alike.setdefault(unicodedata.normalize("NFKC", text).casefold().removesuffix("."), []).append(text)
+            alike.setdefault(_look(text), []).append(text)
         if groups := [group for group in alike.values() if len(group) > 1]:
             yield _similar(column, *groups)
+
+
+def _look(label: str) -> str:
+    """Without letter case, character width, invisible characters or a final full stop."""
+    text = unicodedata.normalize("NFKC", label).casefold()
+    return (text if text.isprintable() else "".join(filter(str.isprintable, text))).removesuffix(".")
 
 
 def _similar(column: str, *groups: Sequence[str]) -> Finding:

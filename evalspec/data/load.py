@@ -59,7 +59,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
         *findings.row_findings(gathered, rows),
         *findings.absent_labels(gathered, labels),
         *findings.stray_answers(gathered, classes),
-        *findings.similar_labels(labels),
+        *findings.similar_labels(labels | ({spec.target.name: classes} if spec.target and not spec.classes else {})),
     ]
     noted += {each.message: each for _, own in (*learned.values(), *explained.values()) for each in own}.values()
     table = Table(

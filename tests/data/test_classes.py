@@ -142,3 +142,10 @@ def test_limits_on_classes_and_slices(folder):
         rest = f"task regression; target a; model m {{ prediction b }}; slice by {columns}"
         assert folder.read(rest, *lines(10_000)).rows[3] == 10_000
         assert "10,000 slices" in folder.refuse(rest, *lines(10_001))
+
+
+@pytest.mark.parametrize("twin", ["cat.", "ｃａｔ", "ca\u200bt"])
+def test_classes_that_look_alike(folder, twin):
+    lines = ["y,p", "cat,cat", f"{twin},cat", "dog,dog"]
+    assert folder.read(MULTICLASS, *lines).codes == ["similar_labels"]
+    assert folder.read(f'{MULTICLASS}; classes cat, dog, "{twin}"', *lines).codes == []
