@@ -26,9 +26,11 @@ class Sums(Struct, frozen=True):
     """Of the truth and each prediction, over all the rows of a piece."""
 
     totals: tuple[float, ...]
+    rows: int
     addends: int  # rows whose truth is not 0
     last: tuple[float, ...]  # NaN if that row is not kept
-    doubles: bool  # the last truth is twice the one before, as in 1, 2, 4, 8, where each is nearly the sum
+    fewest: float  # addends above the last row, for it to be no accident if it holds their sums
+    unlabelled: bool  # the last row has only numbers, and lacks a cell that all others have
     origin: Origin
 
 
@@ -36,7 +38,7 @@ def refuse_odd_rows(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]
     """Blame such rows for what they are, and for nothing else."""
     found = _repeated_headers(plan, arrays, sieve)
     for row, (odd, column) in sieve.cells.batch.odd.items():
-        if not _is_data(plan, arrays, row, odd):
+        if odd.kind != "unlabelled" and not _is_data(plan, arrays, row, odd):
             found |= flaw(f"{odd.kind} {row}", np.arange(len(sieve.kept)) == row, 0, *_explain(odd, column))
     sieve.blame(found)
     for each in found.values():
@@ -58,21 +60,30 @@ def sums_of(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> Su
             values = np.append(numbers, np.nan)[values.codes]
         columns.append(values)
     last = tuple(float(column[-1]) if sieve.kept[-1] else np.nan for column in columns)
-    origin = sieve.origin(0, len(sieve.kept) - 1)
-    doubles = len(sieve.kept) > 1 and bool(columns[0][-1] / 2 == columns[0][-2])
-    return Sums(tuple(map(_sum, columns)), int(np.count_nonzero(columns[0])), last, doubles, origin)
+    rows, truth = len(sieve.kept), columns[0]
+    unlabelled = any(row == rows - 1 and odd.kind == "unlabelled" for row, (odd, _) in sieve.cells.batch.odd.items())
+    fewest: float = _FEWEST_OTHERS
+    if unlabelled:
+        fewest = 2
+    elif rows > 1 and truth[-1] / 2 == truth[-2] and len(set(last)) == 1:
+        fewest = np.inf  # in 1, 2, 4, 8 and so on, every number is nearly the sum
+    elif plan.spec.task == "regression" and len(set(last)) > 1:
+        fewest = 3
+    totals, addends = tuple(map(_sum, columns)), int(np.count_nonzero(truth))
+    return Sums(totals, rows, addends, last, fewest, unlabelled, sieve.origin(0, rows - 1))
 
 
 def unnamed_total(pieces: Sequence[Sums]) -> list[Fault]:
-    """A fault if the last row of a file's pieces holds the sums of those above it."""
-    if sum(piece.addends for piece in pieces) <= _FEWEST_OTHERS or pieces[-1].doubles:
+    """A fault if the last row of a file's pieces holds the sums of those above it or, unlabelled, their means."""
+    if not pieces or sum(piece.addends for piece in pieces) <= pieces[-1].fewest:
         return []
-    for position, last in enumerate(pieces[-1].last):
-        above = sum(piece.totals[position] for piece in pieces) - last
-        if not abs(last - above) < _ROUNDING * abs(last):
-            return []
-    hint = "remove it or leave it out with `where`; if it is data, move it up"
-    return [Fault("sum", pieces[-1].origin, "this looks like a total row: it holds the sums of the rows above", hint)]
+    end, others = pieces[-1], sum(piece.rows for piece in pieces) - 1
+    sums = [sum(piece.totals[position] for piece in pieces) - last for position, last in enumerate(end.last)]
+    for name, divisor in {"sums": 1, **({"means": others} if end.unlabelled else {})}.items():
+        if all(abs(last - total / divisor) < _ROUNDING * abs(last) for last, total in zip(end.last, sums, strict=True)):
+            hint = "remove it or leave it out with `where`; if it is data, move it up"
+            return [Fault("sum", end.origin, f"this looks like a total row: it holds the {name} of those above", hint)]
+    return []
 
 
 def _sum(values: Floats) -> float:

@@ -78,7 +78,8 @@ def survey(path: Path, target: str | None = None) -> Survey:
         _described(header[position], column, vocabulary, rows, declared)
         for position, column, vocabulary in zip(named, columns, vocabularies, strict=True)
     )
-    odd = tuple(("".join(header[odd.position :][:1]), odd) for raw in raws for odd in raw.odd.values())
+    signs = (sign for raw in raws for sign in raw.odd.values() if sign.kind != "unlabelled")
+    odd = tuple(("".join(header[sign.position :][:1]), sign) for sign in signs)
     return Survey(rows, whole, tuple(described), declared, odd)
 
 

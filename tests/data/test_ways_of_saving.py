@@ -285,3 +285,22 @@ def test_a_header_repeated_by_pasting_files_together(folder, task):
     refusal = folder.refuse(task, "y,p", "1,1", "2,1", "y,p", "1,2")
     assert "d.csv:4" in refusal
     assert "header" in refusal
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["y,p", "1,2", "2,2", "3,4", "6,8"],
+        ["id,y,p", "a,1,2", "b,2,2", ",3,4"],
+        ["id,y,p", "a,1,2", "b,2,2", "c,6,5", ",3,3"],
+    ],
+)
+def test_a_short_table_with_a_total_that_is_not_called_one(folder, lines):
+    assert "total row" in folder.refuse(REGRESSION, *lines)
+    assert folder.read(REGRESSION, *lines[:-1], lines[-1] + "1").rows[3] == len(lines) - 1
+
+
+def test_a_row_of_data_is_not_taken_for_the_header(folder):
+    rest = "task binary; target y; positive y; model t = id3"
+    assert '"a", "b", "label"' in folder.refuse(rest, "a,b,label", "1,u,y", "3,u,n", "5,v,y")
+    assert folder.read(rest, "Title", "a,b,y", "1,u,y", "3,u,n", "5,v,y").rows[3] == 3

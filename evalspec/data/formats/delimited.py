@@ -193,6 +193,8 @@ def _explain_width(row: list[str], layout: Layout) -> tuple[str, str]:
     message = f"this row has {len(row)} field{'s' * (len(row) != 1)} where the table has {expected}"
     if sheets.total_in(row):
         return message, "it looks like a total row: remove it from the file"
+    if len(row) >= len(layout.names) and sheets.is_blank(row[len(layout.names) :]):
+        return message, "some rows end with a separator and others do not: make them all alike"
     if len(row) < expected:
         return message, "add the missing separators, or remove the line if it is a note and not data"
     if layout.separator == "," and re.search(r"[0-9],[0-9]", ",".join(row)):

@@ -34,15 +34,31 @@ def header_among(candidates: Iterable[Row], names: Collection[str]) -> tuple[int
 
     A title is passed over even if it is a column's name. If no row holds any, it is the first of the fullest.
     """
+    rows: list[Row] = []
     best, best_rank = None, (0, 0)
     for position, row in enumerate(candidates):
+        rows.append(row)
         held = len({folded(cell) for cell in row}.intersection(names))
-        rank = (held, min(filled(row), 2) if held else len(row) * (2 * filled(row) > len(row)) or min(filled(row), 1))
+        rank = (held, min(filled(row), 2) if held else _fullness(row))
         if rank > best_rank:
             best, best_rank = position, rank
-        if names and best_rank == (len(names), 2):
+        if names and best_rank == (len(names), 2) and (held > 1 or not best):
             break
+    if best and best_rank[0] == 1 and _name_is_a_value(rows[best], rows[best + 1 :], names):
+        return header_among(rows, ())
     return None if best is None else (best, best_rank[0])
+
+
+def _fullness(row: Row) -> int:
+    """A header may have a few cells without a name; a title in a wide sheet has hardly any with one."""
+    return len(row) if 2 * filled(row) > len(row) else min(filled(row), 1)
+
+
+def _name_is_a_value(row: Row, below: Sequence[Row], names: Collection[str]) -> bool:
+    """Whether the spec's `y` is found among a column's y and n, in a row that has more in common with those below."""
+    same_width = [other for other in below if len(other) == len(row)]
+    once = [cell for at, cell in enumerate(row) if not any(cell == other[at] for other in same_width)]
+    return len(row) > 1 and all(_is_number(cell) and folded(cell) not in names for cell in once)
 
 
 def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
@@ -84,9 +100,20 @@ def odd_rows(head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence
     notes = sum(1 for _ in takewhile(lambda row: filled(row) == 1, reversed(tail)))
     foot = range(1, min(len(tail), notes + 4))  # a sum may be followed by a mean, and by notes
     odd = {rows - back: total_in(tail[-back], tail) for back in foot}
+    if len(tail) > 2 and not odd[rows - 1]:
+        odd[rows - 1] = _unlabelled(tail[-1], tail[:-1])
     if len(head) > 1:
         odd[0] = total_in(head[0], head) or units_in(head, used)
     return {row: sign for row, sign in odd.items() if sign and 0 <= row < rows}
+
+
+def _unlabelled(row: Row, above: Sequence[Row]) -> Odd | None:
+    """Whether a row has only numbers, and a gap in a column that has none above."""
+    if not all(_is_number(cell.strip()) for cell in row if cell.strip()):
+        return None
+    gaps = (position for position, cell in enumerate(row) if not cell.strip())
+    full = (at for at in gaps if all(at < len(other) and other[at].strip() for other in above))
+    return next((Odd("unlabelled", position, "") for position in full), None)
 
 
 def _is_number(cell: str) -> bool:

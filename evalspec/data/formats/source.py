@@ -20,7 +20,7 @@ PIECE_CELLS = 2**24
 class Odd(Struct, frozen=True):
     """The cell that makes a row look like something other than data."""
 
-    kind: Literal["total", "perhaps total", "units"]
+    kind: Literal["total", "perhaps total", "units", "unlabelled"]  # the last is a total only if it adds up
     position: int  # in the header
     text: str
 
