@@ -6,6 +6,8 @@ import subprocess
 import sys
 import unicodedata
 from functools import cache
+from itertools import combinations
+from xml.etree import ElementTree
 
 import pytest
 from msgspec.structs import replace
@@ -110,3 +112,21 @@ def test_it_is_valid_pdf_a(pdf, tmp_path):
 def test_a_failed_rule_stays_on_the_first_page_however_long_the_rest(case):
     first = pages(render_pdf(replace(case("one_row"), about={"limitations": "A caveat. " * 700})))[0]
     assert "recall >= 0.8 with confidence" in first
+
+
+def misplaced_words(content):
+    """Words that lie on one another or in the right margin, by Poppler's reading of the pages."""
+    boxes = subprocess.run(["pdftotext", "-bbox", "-", "-"], input=content, capture_output=True, check=True).stdout
+    found = []
+    for page in ElementTree.fromstring(boxes).iterfind(".//{*}page"):
+        words = [(*(float(word.get(edge)) for edge in ("xMin", "yMin", "xMax", "yMax")), word.text) for word in page]
+        found += [word[4] for word in words if word[2] > float(page.get("width")) - 44]
+        for a, b in combinations(words, 2):
+            if min(a[2], b[2]) - max(a[0], b[0]) > 1.5 and min(a[3], b[3]) - max(a[1], b[1]) > 5:
+                found.append((a[4], b[4]))
+    return found
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")
+def test_long_labels_stay_apart_and_on_the_page(pdf):
+    assert misplaced_words(pdf("long_labels").content) == []
