@@ -35,8 +35,11 @@ PAIRED = ("accuracy", "recall", "f1", "mcc", "macro_f1", "roc_auc", "average_pre
 PAIRED += ("rmse", "mae", "r2")
 
 
-def simulate(task: Task, design: Design, samples: int, units: int, random: np.random.Generator) -> Block:
-    """Two models on the same rows. Weights rise with a row's difficulty, and a cluster shares its difficulty."""
+def simulate(task: Task, design: Design, samples: int, units: int, random: np.random.Generator, hard: bool) -> Block:
+    """Two models on the same rows. Weights rise with a row's difficulty, and a cluster shares its difficulty.
+
+    `hard` makes 5% of the rows positive (else 31%), gives 20 classes (else 3), and gives errors heavy tails.
+    """
     size = CLUSTER_ROWS if design == "clustered" else 1
     rows = samples * units * size
 
@@ -49,18 +52,22 @@ def simulate(task: Task, design: Design, samples: int, units: int, random: np.ra
     hardness, level = shared(), 0.6 * shared() + 0.8 * noise()
     if task == "regression":
         truth, common = 20 + 3 * level, noise() + 0.5 * shared()
-        outputs = [Outputs(truth + 0.2 + np.exp(0.2 * hardness) * (common + own * noise())) for own in (0.5, 0.7)]
+        outputs = [
+            Outputs(truth + 0.2 + np.exp((0.8 if hard else 0.2) * hardness) * (common + own * noise()))
+            for own in (0.5, 0.7)
+        ]
     elif task == "binary":
-        truth, common = (level > 0.5).astype(np.int8), noise()
+        truth, common = (level > (1.645 if hard else 0.5)).astype(np.int8), noise()
         signal = (truth - 0.5) * (1.8 - 0.4 * hardness) + common - 0.4
         scores = [1 / (1 + np.exp(-1.4 * (signal + own * noise()))) for own in (0.3, 0.6)]
         outputs = [
             Outputs(np.where(random.random(rows) < 0.05, 2, score >= 0.5).astype(np.int8), score) for score in scores
         ]
     else:
-        truth = np.digitize(level, [-0.25, 0.55]).astype(np.int8)
-        signal = np.eye(3)[truth] * (1.6 - 0.4 * hardness)[:, None] + noise(3)
-        odds = [np.exp(1.3 * (signal + own * noise(3))) for own in (0.3, 0.6)]
+        edges, strength = (np.linspace(-1.6, 1.6, 19), 3) if hard else ([-0.25, 0.55], 1.6)
+        truth, classes = np.digitize(level, edges).astype(np.int8), len(edges) + 1
+        signal = np.eye(classes)[truth] * (strength - 0.4 * hardness)[:, None] + noise(classes)
+        odds = [np.exp(1.3 * (signal + own * noise(classes))) for own in (0.3, 0.6)]
         outputs = [Outputs(probabilities=own / own.sum(axis=1, keepdims=True)) for own in odds]
     return Block(
         rows=rows,
@@ -103,22 +110,22 @@ def formulas(task: Task, samples: int) -> Iterator[tuple[str, Combination]]:
 
 
 def measurer_of(task: Task, block: Block) -> Measurer:
-    classes = {"binary": 2, "multiclass": 3, "regression": 0}[task]
+    classes = 0 if task == "regression" else int(block.truth.max()) + 1
     return Measurer(Sample(MemoryEngine().blocks([block]), classes, 1 if task == "binary" else None))
 
 
-def coverage(task: Task, design: Design, samples: int, population: int = POPULATION) -> dict[str, list[float]]:
-    """For each size, the share of the samples with a value whose interval holds the truth."""
+def coverage(task: Task, design: Design, samples: int, hard: bool) -> dict[str, list[float]]:
+    """For each size, the percentage of the intervals that hold the truth."""
     random = np.random.default_rng(0)
-    whole = measurer_of(task, simulate(task, "plain" if design == "clustered" else design, 1, population, random))
+    whole = measurer_of(task, simulate(task, "plain" if design == "clustered" else design, 1, POPULATION, random, hard))
     truths = {name: values_of(whole, formula)[0] for name, formula in formulas(task, 1)}
     covered: dict[str, list[float]] = {name: [] for name in truths}
     for units in SIZES[design]:
-        measurer = measurer_of(task, simulate(task, design, samples, units, random))
+        measurer = measurer_of(task, simulate(task, design, samples, units, random, hard))
         for name, formula in formulas(task, samples):
             [found] = combine(measurer, [formula], 0.95)
             holds = (found.lower <= truths[name]) & (truths[name] <= found.upper)
-            covered[name].append(100 * holds[np.isfinite(found.value)].mean())
+            covered[name].append(100 * holds[np.isfinite(found.lower)].mean())
     return covered
 
 
@@ -131,11 +138,12 @@ def marked(percent: float, units: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=4000, help="for each cell; default %(default)s")
+    parser.add_argument("--hard", action="store_true", help="rare positives, many classes, heavy tails")
     parser.add_argument("tasks", nargs="*", default=["binary", "multiclass", "regression"])
     arguments = parser.parse_args()
     sizes = [(design, units) for design, own in SIZES.items() for units in own]
     for task in arguments.tasks:
-        found = [coverage(task, design, arguments.samples) for design in SIZES]
+        found = [coverage(task, design, arguments.samples, arguments.hard) for design in SIZES]
         rows = [
             [
                 name,

@@ -19,7 +19,7 @@ class Part(Struct, frozen=True, omit_defaults=True):
     """A field that has a default is left out of the JSON when it holds it."""
 
 
-class Estimate(Part):
+class Estimate(Part, frozen=True):
     """A value with its interval, or no value and the reason."""
 
     value: float | None
@@ -31,7 +31,7 @@ class Estimate(Part):
     test: Literal["delong", "mcnemar", "wald"] | None = None
 
 
-class Finding(Part):
+class Finding(Part, frozen=True):
     """`message` is `template.format(**values)`; a report translates the template."""
 
     code: str
@@ -48,13 +48,13 @@ def finding(code: str, template: str, /, *, model: str | None = None, **values: 
     return Finding(code, model, template.format(**values), template, values)
 
 
-class SpecFile(Part):
+class SpecFile(Part, frozen=True):
     path: str
     sha256: str
     text: str
 
 
-class DataFile(Part):
+class DataFile(Part, frozen=True):
     path: str
     sha256: str
     bytes: int
@@ -63,7 +63,7 @@ class DataFile(Part):
     unused_rows: int = 0  # joined rows that nothing used
 
 
-class Provenance(Part):
+class Provenance(Part, frozen=True):
     evalspec: str
     seed: int
     params: dict[str, float | str]
@@ -73,7 +73,7 @@ class Provenance(Part):
     libraries: dict[str, str] = {}
 
 
-class Rows(Part):
+class Rows(Part, frozen=True):
     """Rows of the files: read = filtered + dropped + used."""
 
     read: int
@@ -83,13 +83,13 @@ class Rows(Part):
     scored: int
 
 
-class ValidationUsed(Part):
+class ValidationUsed(Part, frozen=True):
     kind: Literal["folds", "leave_one_out", "by", "holdout", "rows", "file", "training"]
     folds: int  # models fitted for scoring
     detail: str | None = None  # the column, share, condition or file
 
 
-class Sample(Part):
+class Sample(Part, frozen=True):
     """The scored rows."""
 
     size: Amount  # with `count` summed
@@ -102,7 +102,7 @@ class Sample(Part):
     validation: ValidationUsed | None = None
 
 
-class Definition(Part):
+class Definition(Part, frozen=True):
     """What a metric's name means. A custom metric has only its formula."""
 
     title: str
@@ -114,21 +114,21 @@ class Definition(Part):
     interval: str | None = None  # a `Metric.interval`, or "formula"
 
 
-class ClassMetrics(Part):
+class ClassMetrics(Part, frozen=True):
     support: Amount
     precision: Estimate
     recall: Estimate
     f1: Estimate
 
 
-class Slice(Part):
+class Slice(Part, frozen=True):
     by: By
     rows: Amount
     metrics: dict[str, Estimate]
     small: bool = False  # under 30 rows
 
 
-class GroupGap(Part):
+class GroupGap(Part, frozen=True):
     """A group against its reference: group / reference, and group - reference."""
 
     by: By
@@ -140,7 +140,7 @@ class GroupGap(Part):
     small: bool = False
 
 
-class Shift(Part):
+class Shift(Part, frozen=True):
     """A slice's PSI from the reference, as `psi` for the model's output and `psi(COLUMN)`."""
 
     by: By
@@ -149,7 +149,7 @@ class Shift(Part):
     psi: dict[str, Estimate]
 
 
-class SuggestedThreshold(Part):
+class SuggestedThreshold(Part, frozen=True):
     goal: str
     threshold: float | None
     value: float | None
@@ -157,13 +157,13 @@ class SuggestedThreshold(Part):
     reason: str | None = None  # why there is none
 
 
-class ErrorSegment(Part):
+class ErrorSegment(Part, frozen=True):
     conditions: list[str]
     rows: Amount
     error: Estimate  # the error rate, or the mean absolute error
 
 
-class Thresholds(Part):
+class Thresholds(Part, frozen=True):
     """Thinned thresholds, from the one that selects fewest rows to all, with the rates at each."""
 
     threshold: list[float]
@@ -174,30 +174,30 @@ class Thresholds(Part):
     selection_rate: list[float]
 
 
-class OperatingPoint(Part):
+class OperatingPoint(Part, frozen=True):
     tpr: float | None
     fpr: float | None
     precision: float | None
 
 
-class Histogram(Part):
+class Histogram(Part, frozen=True):
     edges: list[float]
     shares: dict[str, list[float]]  # for each class, or for "all", the share of its rows in each bin
 
 
-class CalibrationBin(Part):
+class CalibrationBin(Part, frozen=True):
     predicted: float
     observed: Estimate
     rows: Amount
 
 
-class Calibration(Part):
+class Calibration(Part, frozen=True):
     bins: list[CalibrationBin]
     slope: Estimate | None = None  # binary only; multiclass bins are of the likeliest class's probability
     intercept: Estimate | None = None
 
 
-class DecisionCurve(Part):
+class DecisionCurve(Part, frozen=True):
     """Net benefit of acting on the model, and on everyone, at each probability threshold."""
 
     threshold: list[float]
@@ -205,7 +205,7 @@ class DecisionCurve(Part):
     everyone: list[float]
 
 
-class Density(Part):
+class Density(Part, frozen=True):
     """A binned scatter plot."""
 
     x_edges: list[float]
@@ -213,7 +213,7 @@ class Density(Part):
     cells: list[tuple[int, int, Amount]]  # x bin, y bin, rows
 
 
-class Curves(Part):
+class Curves(Part, frozen=True):
     thresholds: Thresholds | None = None  # for ROC, precision-recall, gain, and metrics against threshold
     by_class: dict[str, Thresholds] = {}  # multiclass with few classes: each against the rest
     operating_point: OperatingPoint | None = None
@@ -225,7 +225,7 @@ class Curves(Part):
     errors: Histogram | None = None
 
 
-class Candidate(Part):
+class Candidate(Part, frozen=True):
     """A feature's best test at a node. `conditional_entropy` is in the tree's own measure of impurity."""
 
     feature: str
@@ -235,7 +235,7 @@ class Candidate(Part):
     threshold: float | None = None
 
 
-class Node(Part):
+class Node(Part, frozen=True):
     id: int
     parent: int | None
     rows: Amount
@@ -248,7 +248,7 @@ class Node(Part):
     candidates: list[Candidate] = []
 
 
-class Tree(Part):
+class Tree(Part, frozen=True):
     leaves: int
     depth: int
     training_accuracy: float | None  # None in regression
@@ -257,7 +257,7 @@ class Tree(Part):
     importance: dict[str, float] = {}  # shares of the whole gain, largest first
 
 
-class Trial(Part):
+class Trial(Part, frozen=True):
     """One candidate of `try`, scored on the first metric."""
 
     options: dict[str, float]
@@ -265,18 +265,18 @@ class Trial(Part):
     held_out: float | None
 
 
-class Tuning(Part):
+class Tuning(Part, frozen=True):
     metric: str
     trials: list[Trial]
 
 
-class Fold(Part):
+class Fold(Part, frozen=True):
     name: str
     rows: Amount
     metrics: dict[str, float | None]
 
 
-class ModelResults(Part):
+class ModelResults(Part, frozen=True):
     kind: Literal["columns", "id3", "c45", "knn", "svm", "majority"]
     metrics: dict[str, Estimate]
     columns: dict[str, str] = {}  # role to column: `prediction`, `probability`, `score`, `probabilities`
@@ -299,7 +299,7 @@ class ModelResults(Part):
     tree: Tree | None = None
 
 
-class Check(Part):
+class Check(Part, frozen=True):
     """One rule, for one model and one slice or class."""
 
     level: Literal["require", "warn"]
@@ -318,7 +318,7 @@ class Check(Part):
     reason: str | None = None  # why it was skipped, undefined or without an interval
 
 
-class Prediction(Part):
+class Prediction(Part, frozen=True):
     model: str
     case: dict[str, str]
     prediction: str | float
@@ -326,14 +326,14 @@ class Prediction(Part):
     probabilities: dict[str, float] = {}
 
 
-class Presentation(Part):
+class Presentation(Part, frozen=True):
     language: Literal["en", "th"] = "en"
     paper: Literal["a4", "letter"] = "a4"
     signoff: list[str] = []
     curves: list[str] = []
 
 
-class Results(Part):
+class Results(Part, frozen=True):
     format: int
     title: str
     task: Task

@@ -38,6 +38,8 @@ class Fit(Struct, frozen=True, kw_only=True):
     moments: Callable[[], Job[Floats]] | None = None
     behind: Floats | None = None  # the effective rows that a value of no variance rests on; default: the group's
     behind_rows: Callable[[View], Mask] | None = None  # which rows those are
+    # At a critical value, how far down and up the value could be moved by kinds of row that the sample lacks.
+    unseen: Callable[[Floats], tuple[Floats, Floats]] | None = None
     bounds: tuple[float, Floats | float] | None = None  # a range narrower than the declared one
     exact_if_constant: bool = False
     quantiles: Callable[[Floats], Job[Floats]] | None = None  # the values at these shares, by share and group

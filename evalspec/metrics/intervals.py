@@ -95,8 +95,13 @@ def interval(metric: Metric, fit: Fit, value: Floats, spread: Spread, level: flo
         assert lowest is not None and highest is not None
         width = highest - lowest
         share = np.clip((value - lowest) / width, 0, 1)
-        size = np.where(varies & (share > 0) & (share < 1), share * (1 - share) * width**2 / variance, spread.behind)
+        is_regular = varies & (share > 0) & (share < 1)
+        size = np.where(is_regular, share * (1 - share) * width**2 / variance, spread.behind)
         lower, upper = (lowest + end * width for end in wilson(share, size, critical))
+        if fit.unseen is not None:
+            down, up = fit.unseen(critical)
+            lower = np.where(is_regular & (down > 0), value - np.hypot(value - lower, down), lower)
+            upper = np.where(is_regular & (up > 0), value + np.hypot(upper - value, up), upper)
 
     has_interval = np.isfinite(lower) & np.isfinite(upper) & (spread.behind > 0)
     lower = np.minimum(lower if lowest is None else np.maximum(lower, lowest), value)

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
-from evalspec.metrics.confusion import FOURTHS, MASS, SQUARES, effective_rows
+from evalspec.metrics.confusion import FOURTHS, MASS, SQUARES, Confusion, effective_rows
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.passes import Job, done
 from evalspec.metrics.rows import View
@@ -78,6 +78,7 @@ class TallyFormula(Struct, frozen=True):
     formula: Callable[[Tally], Traced]
     behind: Callable[[Tally], Traced] = smallest_class
     is_count: bool = False
+    is_proportion: bool = False
 
     def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
         model, grouping, label = part.model, part.grouping, part.label
@@ -110,13 +111,30 @@ class TallyFormula(Struct, frozen=True):
                 moments=lambda: done(moments),
                 behind=effective_rows(behind),
                 behind_rows=lambda view: on_rows(is_behind, view) > 0,
+                unseen=None if self.is_proportion else _unseen(tally, result, confusion),
                 bounds=(0.0, tally.total.value) if self.is_count else None,
             )
         )
 
 
+def _unseen(tally: Tally, result: Traced, confusion: Confusion) -> Callable[[Floats], tuple[Floats, Floats]]:
+    """A class that is all right, or all wrong, shows no variance, however few its rows. So let Wilson's share of
+    them change sides, in the class where that matters most."""
+    hit, missed, mistaken = result.derivatives([tally.hits, tally.missed, tally.mistaken])
+    present = tally.actual.value > 0
+    miss = missed + ((mistaken * present).sum(axis=0) - mistaken) / np.maximum(present.sum(axis=0) - 1, 1)
+    sides = np.select([~present, tally.hits.value == 0, tally.missed.value == 0], [0, hit - miss, miss - hit], 0)
+    swings, rows = sides * tally.actual.value, effective_rows(confusion.by_class)
+
+    def moves(critical: Floats) -> tuple[Floats, Floats]:
+        moved = swings * critical**2 / (rows + critical**2)
+        return -moved.min(axis=0, initial=0), moved.max(axis=0, initial=0)
+
+    return moves
+
+
 def proportion(some: Callable[[Tally], Traced], among: Callable[[Tally], Traced]) -> TallyFormula:
-    return TallyFormula(lambda tally: some(tally) / among(tally), among)
+    return TallyFormula(lambda tally: some(tally) / among(tally), among, is_proportion=True)
 
 
 def count_of(some: Callable[[Tally], Traced]) -> TallyFormula:
@@ -126,4 +144,4 @@ def count_of(some: Callable[[Tally], Traced]) -> TallyFormula:
         counted = some(tally)
         return counted - counted.value * (tally.total / tally.total.value - 1)
 
-    return TallyFormula(formula, lambda tally: tally.total, is_count=True)
+    return TallyFormula(formula, lambda tally: tally.total, is_count=True, is_proportion=True)

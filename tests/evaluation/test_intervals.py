@@ -99,3 +99,11 @@ def test_r2_is_exact_in_each_slice_whatever_its_offset(evaluate):
     lines = ["y,p,g", "1,1,a", "2,2,a", "3,4,a", *(f"{10**12 + y},{10**12 + p},b" for y, p in [(1, 1), (2, 2), (3, 4)])]
     results = evaluate("task regression; target y; model m { prediction p }; slice by g", [*lines, ("0.1,0.3,c", 3)])
     assert [piece.metrics["r2"].value for piece in results.models["m"].slices] == [0.5, 0.5, None]
+
+
+def test_a_few_rows_of_a_class_that_are_all_right_are_not_certainty(evaluate):
+    lines = ["y,p", ("1,1", 4), ("0,0", 900), ("0,1", 100)]
+    found = evaluate(BINARY + "model m { prediction p }; metrics balanced_accuracy", lines).models["m"].metrics
+    by_parts = (proportion_confint(4, 4, method="wilson")[0] + 0.9) / 2
+    assert found["balanced_accuracy"].value == 0.95
+    assert found["balanced_accuracy"].lower == approx(by_parts, abs=0.001)
