@@ -49,7 +49,7 @@ class Groups:
         runs = np.argsort(codes, kind="stable")
         moves = (np.cumsum(lengths) - lengths)[runs] - (np.cumsum(lengths[runs]) - lengths[runs])
         order = np.repeat(moves, lengths[runs]) + np.arange(lengths.sum())
-        return cls(size, np.arange(size), totals_by(codes, lengths * 1.0).astype(np.intp), order)
+        return cls(size, np.arange(size), totals_by(codes, lengths.astype(np.float64)).astype(np.intp), order)
 
     def arrange(self, values: Array) -> Array:
         return values if self.order is None else values.take(self.order)  # type: ignore[return-value]

@@ -189,8 +189,8 @@ def _shrunk(run: Run) -> Run:
     if run.origin is not None or 2 * np.count_nonzero(probes[1:] == probes[:-1]) <= len(probes):
         return run
     starts, lengths = _stretches(run, lambda keys: keys[1:] != keys[:-1])
-    mass = _gaps(starts, len(run.keys)) * 1.0 if run.mass is None else np.add.reduceat(run.mass, starts)
-    return Run(run.buckets, lengths, run.keys[starts], mass, None)
+    mass = _gaps(starts, len(run.keys)) if run.mass is None else np.add.reduceat(run.mass, starts)
+    return Run(run.buckets, lengths, run.keys[starts], mass.astype(np.float64), None)
 
 
 def _scores(keys: Keys, buckets: Codes, lengths: Codes) -> Floats:
