@@ -69,6 +69,8 @@ def usual_places(numbers: list[float]) -> int:
     if exponent >= 12:
         return 3 - exponent
     least = max(3 - exponent, 0) if exponent >= 0 else max(3, 1 - exponent + (exponent < -3))
+    if numbers and numbers[0]:  # a wide interval must not round its own value away
+        least = max(least, min(3, 2 - _exponent(numbers[0])))
     distinct = {float(f"{x:.12g}") for x in (*numbers, 0, 1)}
     for places in range(least, least + _MOST_EXTRA_PLACES + 1):
         if len({round(x, places) for x in distinct}) == len(distinct):
