@@ -98,7 +98,8 @@ def _histogram(ranking: Ranking, sign: float, names: tuple[str, str], is_probabi
     lowest, highest = ranking.extent
     if is_probability and (highest - lowest > 0.5 or highest == lowest):
         lowest, highest = 0.0, 1.0
-    edges = np.linspace(lowest / 2, highest / 2, _HISTOGRAM_BINS + 1) * 2
+    steps = np.arange(_HISTOGRAM_BINS + 1) / _HISTOGRAM_BINS  # divided, so that an edge of 0.7 is the number 0.7
+    edges = lowest * (1 - steps) + highest * steps
     if not (np.diff(edges) > 0).all():
         return None
     above = yield from ranking.selected_at(edges[:-1])

@@ -102,7 +102,7 @@ def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
         if scopes & {"highest", "lowest"} and (failed := [check for check in doubtful if check.status == "fail"]):
             yield finding(
                 "small_sample",
-                'The rule "{rule}" fails in {failed} of {count} slices by a margin that chance alone could produce.',
+                "The rule “{rule}” fails in {failed} of {count} slices by a margin that chance alone could produce.",
                 model=model,
                 failed=shown(len(failed)),
                 **values,
@@ -110,7 +110,7 @@ def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
         elif (passed := [check for check in doubtful if check.status == "pass"]) and len(own) > 1:
             yield finding(
                 "small_sample",
-                'In {passed} of {count} checks the rule "{rule}" passes only on its point value: the interval crosses '
+                "In {passed} of {count} checks the rule “{rule}” passes only on its point value: the interval crosses "
                 "the limit.",
                 model=model,
                 passed=shown(len(passed)),
@@ -119,7 +119,7 @@ def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
         elif passed and (left := passed[0].left) and left.lower is not None and left.upper is not None:
             yield finding(
                 "small_sample",
-                'The rule "{rule}" passes only on its point value: the interval of its left side runs from {lower} to '
+                "The rule “{rule}” passes only on its point value: the interval of its left side runs from {lower} to "
                 "{upper}.",
                 model=model,
                 rule=own[0].text,

@@ -18,7 +18,8 @@ RIJSBERGEN = "van Rijsbergen (1979), Information Retrieval"
 
 
 def _or_zero(some: Traced, among: Traced) -> Traced:
-    return some / among.where(among.value != 0, 1.0)
+    exists = among.value != 0
+    return some.where(exists, 0.0) / among.where(exists, 1.0)
 
 
 def _precisions(t: Tally) -> Traced:

@@ -8,7 +8,7 @@ from evalspec.messages import translatable
 from evalspec.metrics.declaration import Metric
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.order import Ranked, fit_ranked
-from evalspec.metrics.passes import Job
+from evalspec.metrics.passes import Job, run
 from evalspec.metrics.ranking import Cells
 from evalspec.metrics.rows import Rows, View
 from evalspec.metrics.sample import Sample
@@ -40,13 +40,11 @@ def _r2(sample: Sample, part: Part) -> Job[Fit]:
 
     def one_truth(view: View) -> Floats:
         some = np.full(grouping.size, np.nan)
-        groups = view.groups(grouping)
-        some[groups.ids] = _truth(view.rows(None))[
-            groups.starts if groups.order is None else groups.order[groups.starts]
-        ]
+        rows = slice(1) if grouping.size == 1 else slice(None)
+        some[view.codes(grouping)[rows]] = _truth(view.rows(None))[rows]
         return some
 
-    anchor = np.fmin.reduce((yield from sample.ask(one_truth)))
+    anchor = np.fmin.reduce(run(sample.ask(one_truth)))  # at once, to keep in step with the other sums
 
     def terms(view: View) -> list[Floats | Mask]:
         offset = arranged(view, part, _truth) - view.groups(grouping).spread(anchor)
@@ -55,7 +53,7 @@ def _r2(sample: Sample, part: Part) -> Job[Fit]:
     def formula(total: Traced, errors: Traced, offsets: Traced, squares: Traced) -> Traced:
         return 1 - errors / (squares - offsets * offsets / total)
 
-    return (yield from fit_sums(sample, part, terms, formula))
+    return fit_sums(sample, part, terms, formula)
 
 
 def _median_error(sample: Sample, part: Part) -> Job[Fit]:
