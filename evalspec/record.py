@@ -119,6 +119,7 @@ class ClassMetrics(Part, frozen=True):
     precision: Estimate
     recall: Estimate
     f1: Estimate
+    metrics: dict[str, Estimate] = {}  # those that a later run's `previous(…)` will ask of each class
 
 
 class Slice(Part, frozen=True):

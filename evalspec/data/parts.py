@@ -155,6 +155,8 @@ class _Maker:
                 weightless += self.sieve.remove(column.values == 0)
                 check = ranges.count_flaws if slot.role == "count" else ranges.weight_flaws
                 self.flaws |= check(field, column.values)
+            elif not as_labels:
+                self.flaws |= ranges.size_flaws(field, column.values)
         return weightless
 
     def _add_model(self, plan: ModelPlan) -> None:
@@ -162,6 +164,7 @@ class _Maker:
         if (field := plan.prediction) and self.plan.spec.task == "regression":
             numbers = self._scored_only(self.columns.numbers(field))
             self._add(Slot("prediction", model.name), numbers, empty_cells(field, numbers), self.scored)
+            self.flaws |= ranges.size_flaws(field, numbers.values)
         elif field:
             labels = self._scored_only(self.columns.labels(field))
             hint = f"{DROP_HINT}; `invalid as wrong` in the model counts them as wrong answers"

@@ -1,4 +1,4 @@
-"""The values that counts, weights and probabilities may take."""
+"""The values that counts, weights, probabilities and a regression's numbers may take."""
 
 from collections.abc import Callable
 
@@ -10,6 +10,7 @@ from evalspec.data.faults import Flaw, quoted
 from evalspec.data.labels import spell_number
 from evalspec.data.schema import Field
 
+LARGEST = 1e60  # intervals need the fourth power of an error
 ROUNDING = 0.005  # how far each class's probability may have been rounded
 
 
@@ -22,6 +23,13 @@ def count_flaws(field: Field, counts: Floats) -> Flaws:
 def weight_flaws(field: Field, weights: Floats) -> Flaws:
     hint = "mend it, or leave such rows out with `where`"
     return _outside(field, weights, weights < 0, "a weight cannot be negative", lambda _: hint)
+
+
+def size_flaws(field: Field, values: Floats) -> Flaws:
+    if not (np.fmax.reduce(values, initial=0) > LARGEST or np.fmin.reduce(values, initial=0) < -LARGEST):
+        return {}
+    hint = "if it stands for a missing value, declare it with `missing`"
+    return _outside(field, values, np.abs(values) > LARGEST, "a regression takes numbers up to 1e60", lambda _: hint)
 
 
 def probability_flaws(field: Field, values: Floats, *, binary: bool) -> Flaws:

@@ -1,13 +1,16 @@
 """The confusion matrix and the table of classes."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.formulas import Compiled, Context, estimate
 from evalspec.evaluation.study import Study, builtin
+from evalspec.language.spec import MetricRef
 from evalspec.metrics.confusion import MASS, ROWS
 from evalspec.metrics.groups import EVERYONE
-from evalspec.record import OTHER, Amount, ClassMetrics
+from evalspec.record import OTHER, Amount, ClassMetrics, Estimate
 
 
 def balance(study: Study) -> dict[str, Amount]:
@@ -17,24 +20,32 @@ def balance(study: Study) -> dict[str, Amount]:
 
 def confusion_matrix(study: Study, model: str) -> dict[str, dict[str, Amount]]:
     confusion, names = study.sample.confusion(study.predictors[model], EVERYONE), (*study.table.classes, OTHER)
-    matrix: dict[str, dict[str, Amount]] = {}
-    cells = confusion.truth.tolist(), confusion.prediction.tolist(), confusion.sums[MASS].tolist()
-    for truth, prediction, mass in zip(*cells, strict=True):
-        row = matrix.setdefault(names[truth], {})
-        row[names[prediction]] = amount(mass + row.get(names[prediction], 0))
+    masses = confusion.sums[MASS]
+    amounts = masses.tolist() if study.sample.weighted else masses.astype(np.int64).tolist()
+    predictions = [names[prediction] for prediction in confusion.prediction.tolist()]
+    ends = confusion.truth.searchsorted(np.arange(len(names))).tolist()
+    matrix = {}
+    for name, (start, stop) in zip(study.table.classes, pairwise(ends), strict=True):
+        row = dict(zip(predictions[start:stop], amounts[start:stop], strict=True))
+        if len(row) < stop - start:  # a class that is itself called "(other)"
+            row[OTHER] += amounts[predictions.index(OTHER, start)]
+        if row:
+            matrix[name] = row
     return matrix
 
 
-def per_class(study: Study, model: str) -> dict[str, ClassMetrics]:
+def per_class(study: Study, model: str, further: dict[str, MetricRef]) -> dict[str, ClassMetrics]:
     support = balance(study)
     contexts = [Context(model, study.slicing(), label) for label in range(len(support))]
-    precision, recall, f1 = (
-        estimate(study, [Compiled(study, builtin(name), context) for context in contexts])
-        for name in ("precision", "recall", "f1")
-    )
+
+    def by_class(ref: MetricRef) -> list[Estimate]:
+        return [found for [found] in estimate(study, [Compiled(study, ref, context) for context in contexts])]
+
+    precision, recall, f1 = (by_class(builtin(name)) for name in ("precision", "recall", "f1"))
+    others = {name: by_class(ref) for name, ref in further.items()}
     return {
-        label: ClassMetrics(rows, precision[index][0], recall[index][0], f1[index][0])
-        for index, (label, rows) in enumerate(support.items())
+        label: ClassMetrics(rows, precision[i], recall[i], f1[i], {name: own[i] for name, own in others.items()})
+        for i, (label, rows) in enumerate(support.items())
     }
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from evalspec.language import supply
 from evalspec.language.expressions import leaves, references
-from evalspec.language.spec import MetricRef, Spec
+from evalspec.language.spec import Expression, Formula, MetricRef, Requirement, Spec
 from evalspec.metrics.catalogue import METRICS
 from evalspec.record import Definition
 
@@ -16,8 +16,7 @@ def recorded_metrics(spec: Spec) -> dict[str, MetricRef]:
     used = [
         replace(leaf, model=None, scope=None)
         for rule in spec.requirements
-        for side in (rule.left, rule.right)
-        for leaf in leaves(side)
+        for leaf in (*leaves(rule.left), *leaves(rule.right), *_earlier(spec, rule))
         if isinstance(leaf, MetricRef)
     ]
 
@@ -28,6 +27,39 @@ def recorded_metrics(spec: Spec) -> dict[str, MetricRef]:
         )
 
     return {ref.name: ref for ref in (*supply.headline(spec), *used) if stands_alone(ref)}
+
+
+def breakdowns(spec: Spec) -> tuple[list[tuple[str, ...]], dict[str, MetricRef]]:
+    """The slicings to record, and the metrics of each class, with all that this spec's `previous(…)` will ask for."""
+    slicings = {frozenset(c.name for c in columns): tuple(c.name for c in columns) for columns in spec.slices}
+    of_classes: dict[str, MetricRef] = {}
+    for rule in spec.requirements:
+        earlier = _earlier(spec, rule)
+        columns = tuple(dict.fromkeys(column.name for column in (*(own for own, _ in rule.within), *rule.each)))
+        if earlier and columns:
+            slicings.setdefault(frozenset(columns), columns)
+        if rule.each_class:
+            of_classes |= {ref.name: replace(ref, model=None, scope=None) for ref in earlier}
+    return list(slicings.values()), of_classes
+
+
+def custom_metrics(spec: Spec, expressions: Iterable[Expression]) -> dict[str, Formula]:
+    """Those that the expressions use, directly or not."""
+    return {ref.metric: spec.formulas[ref.metric] for ref in _opened(spec, expressions) if ref.metric in spec.formulas}
+
+
+def _earlier(spec: Spec, rule: Requirement) -> list[MetricRef]:
+    return [ref for ref in _opened(spec, [rule.left, rule.right]) if ref.scope == "previous"]
+
+
+def _opened(spec: Spec, expressions: Iterable[Expression]) -> list[MetricRef]:
+    """Every metric that is named, custom ones as well as their parts."""
+    refs, seen = [leaf for own in expressions for leaf in leaves(own) if isinstance(leaf, MetricRef)], set()
+    for ref in refs:  # grows as it goes
+        if ref.metric in spec.formulas and ref.metric not in seen:
+            seen.add(ref.metric)
+            refs += [leaf for leaf in leaves(spec.formulas[ref.metric].expression) if isinstance(leaf, MetricRef)]
+    return refs
 
 
 def define(spec: Spec, refs: Iterable[MetricRef]) -> dict[str, Definition]:

@@ -11,13 +11,15 @@ from evalspec.evaluation.rules import rule_references
 from evalspec.evaluation.study import Study, builtin
 from evalspec.metrics.calibration import CLIP
 from evalspec.metrics.concentration import share_of_largest_errors
-from evalspec.metrics.confusion import MASS, ROWS
+from evalspec.metrics.confusion import MASS, ROWS, effective_rows
 from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.moments import clusters_with
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
 from evalspec.record import Check, Estimate, Finding, ModelResults, finding
 
 _FEW_OF_A_CLASS = 10
+_FEW_CLUSTERS = 20
 _SLOPE_MARGIN, _INTERCEPT_MARGIN = 0.1, 0.1  # the whole interval must lie this far from the ideal
 
 
@@ -35,6 +37,16 @@ def of_sample(study: Study, measured: set[str]) -> Iterator[Finding]:
     rows, by_class = float(census.totals[ROWS, 0]), census.by_class[:, :-1, 0]
     if rows < SMALL:
         yield finding("small_sample", "The scored rows number only {rows}, so every value is rough.", rows=shown(rows))
+    elif (size := float(effective_rows(census.totals)[0])) < SMALL:
+        yield finding(
+            "small_sample",
+            "The weights are so uneven that the rows are worth only {rows} of equal weight, so every value is rough.",
+            rows=shown(size),
+        )
+    if study.sample.clustered and (clusters := clusters_with(study.sample, EVERYONE)[0]) < _FEW_CLUSTERS:
+        yield finding(
+            "small_sample", "The clusters number only {clusters}, so every value is rough.", clusters=shown(clusters)
+        )
     if not (classes and study.spec.target):
         return
     few = np.flatnonzero((by_class[ROWS] < _FEW_OF_A_CLASS) & ((by_class[ROWS] > 0) | (len(classes) == 2)))
@@ -56,7 +68,7 @@ def of_sample(study: Study, measured: set[str]) -> Iterator[Finding]:
     if measured & {"accuracy", "error_rate"} and share >= 0.9 - 1e-12:
         yield finding(
             "imbalanced",
-            '{share} of the rows are "{label}", so accuracy says little: look at precision and recall.',
+            'The class "{label}" makes up {share} of the data, so accuracy says little: look at precision and recall.',
             share=percent(share),
             label=classes[int(by_class[MASS].argmax())],
         )

@@ -8,18 +8,21 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Floats
 from evalspec.evaluation import previous, shifts
+from evalspec.evaluation.bends import around_bends
 from evalspec.evaluation.estimates import recorded
-from evalspec.evaluation.program import COMPARISONS, Program, Step
+from evalspec.evaluation.program import Program, Step
 from evalspec.evaluation.slicing import Slicing
-from evalspec.evaluation.study import Study
+from evalspec.evaluation.study import Study, is_rank
 from evalspec.language import supply
+from evalspec.language.expressions import references
 from evalspec.language.spec import Expression, MetricRef, Number, Operation
 from evalspec.messages import translatable
 from evalspec.metrics.catalogue import METRICS
-from evalspec.metrics.combining import Combination, Measured, combine, values_of
+from evalspec.metrics.combining import Combination, Measured, combine, term_values, values_of
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.tally import TallyFormula
 from evalspec.record import Estimate
 
 NO_VALUE = translatable("the formula divides by zero, or has no value here")
@@ -27,7 +30,12 @@ TOO_LARGE = translatable("the numbers are too large to work with")
 NO_FOLD = translatable("no fold holds both classes, and scores of different folds are not comparable")
 NO_REFERENCE = translatable("the reference slice has no rows")
 BASELINE_LACKS = translatable("the baseline does not give this metric")
+NO_VALUE_HERE = translatable("the metric is undefined here, so its extreme is in doubt")
+NOT_BY_SLICE = translatable("dropped rows are not counted by slice: use overall(dropped_share)")
 NO_EXTREME = translatable("no slice that was checked has a value")
+
+# Beside a cell, a class's count is taken as the sum of its cells: two counts that overlap combine badly.
+_CELLS = {"positives": ("tp", "fn"), "negatives": ("tn", "fp")}
 
 
 class Context(Struct, frozen=True):
@@ -37,9 +45,10 @@ class Context(Struct, frozen=True):
     slices: Slicing
     label: int | None = None  # the class, in `for each class`
     peers: tuple[int, ...] = ()  # all the classes that are checked
-    reference: int | None = None  # the group that `reference(…)` means
+    reference: dict[str | None, int | None] = {}  # for each model, the group that `reference(…)` means
     yardstick: int | None = None  # the group that `psi` is measured from
-    counts_rows: bool = False  # a count that is compared by itself ignores weights, as a guard on sample size should
+    by_fold: bool = False  # every model's rank metrics are averaged over folds, since a learner's are
+    counts_rows: bool = False  # counts ignore weights, as a guard on sample size should
 
 
 class _Where(Struct, frozen=True):
@@ -49,6 +58,7 @@ class _Where(Struct, frozen=True):
     label: int | None
     grouping: Grouping
     pinned: int | None = None
+    is_overall: bool = False
     is_previous: bool = False
 
 
@@ -57,14 +67,30 @@ class Compiled:
 
     def __init__(self, study: Study, expression: Expression, context: Context, level: float | None = None) -> None:
         self._study, self._context, self._level = study, context, level or study.spec.confidence
-        self._size = size = len(context.slices.groups)
-        self._program = program = Program()
+        self._size = len(context.slices.groups)
+        self._by_fold = context.by_fold or study.ranks_by_fold(expression, context.model)
+        self._uses_cells = {
+            ref.model or context.model
+            for ref in references(expression, study.spec.formulas)
+            if any(ref.metric in cells for cells in _CELLS.values())
+        }
+        self._program = Program()
         self._terms: list[Measured | Estimates] = []
         self._reasons: list[Sequence[str]] = []
         self._opened: dict[tuple[str, str | None, _Where], int] = {}
-        result = self._step(expression, _Where(context.model, context.label, context.slices.grouping))
-        self.combination = Combination(
-            self._terms, lambda terms: program.run(terms, result, size), context.slices.groups, program.sole_ratio()
+        self._result = self._step(expression, _Where(context.model, context.label, context.slices.grouping))
+        self.combination = self._combination(self._result)
+
+    def finished(self, linear: Estimates, level: float) -> Estimates:
+        """The estimates that `combination` gave, with their intervals mended if the formula bends."""
+        if not self._program.bends:
+            return linear
+        measurer = self._study.measurer
+        return around_bends(
+            self._program,
+            self._result,
+            term_values(measurer, self.combination),
+            lambda step: combine(measurer, [self._combination(step)], level)[0],
         )
 
     def values(self) -> Floats:
@@ -74,21 +100,21 @@ class Compiled:
         """Why each value is undefined, if it is: the reason of the first undefined term."""
         reasons = [NO_VALUE] * self._size
         if np.isnan(values).any():
-            for term, own in reversed(list(zip(self._terms, self._reasons, strict=True))):
-                alone = Combination([term], lambda terms: terms[0], self.combination.groups)
-                for place in np.flatnonzero(np.isnan(values_of(self._study.measurer, alone))).tolist():
+            terms = zip(term_values(self._study.measurer, self.combination), self._reasons, strict=True)
+            for found, own in reversed(list(terms)):
+                for place in np.flatnonzero(np.isnan(found)).tolist():
                     reasons[place] = own[place]
         return reasons
+
+    def _combination(self, step: int) -> Combination:
+        program, size, groups = self._program, self._size, self._context.slices.groups
+        return Combination(self._terms, lambda terms: program.run(terms, step, size), groups, program.sole_ratio(step))
 
     def _step(self, expression: Expression, where: _Where) -> int:
         if isinstance(expression, Number):
             return self._program.add(Step("number", number=expression.value))
         if isinstance(expression, Operation):
-            compared = self._context.counts_rows and expression.operator in COMPARISONS
-            operands = [
-                self._rows_counted(operand, where) if compared else self._step(operand, where)
-                for operand in expression.operands
-            ]
+            operands = [self._step(operand, where) for operand in expression.operands]
             return self._program.add(Step(expression.operator, tuple(operands)))
         assert isinstance(expression, MetricRef)
         where = replace(where, model=expression.model or where.model)
@@ -100,22 +126,25 @@ class Compiled:
     def _reference(self, ref: MetricRef, where: _Where) -> int:
         study, context = self._study, self._context
         if ref.scope == "overall":
-            where = replace(where, grouping=EVERYONE, pinned=0)
+            where = replace(where, grouping=EVERYONE, pinned=0, is_overall=True)
         elif ref.scope == "previous":
             where = replace(where, is_previous=True)
         elif ref.scope == "reference":
-            if context.reference is None:
+            if (reference := context.reference.get(where.model)) is None:
                 return self._undefined(NO_REFERENCE)
-            where = replace(where, pinned=context.reference)
+            where = replace(where, pinned=reference)
         elif ref.scope is not None:
-            extreme = self._extreme(ref, where)
-            if extreme is None:
-                return self._undefined(NO_EXTREME)
-            where = extreme
+            return self._extreme(ref, where)
         if where.is_previous:
             return self._term(*previous.lookup(study, ref, where.model, context.slices, where.label, self._level))
         if formula := study.spec.formulas.get(ref.metric):
             return self._step(formula.expression, where)
+        if ref.metric in _CELLS and where.model in self._uses_cells:
+            cells = (
+                self._step(replace(ref, name=own + ref.name[len(ref.metric) :], metric=own, scope=None), where)
+                for own in _CELLS[ref.metric]
+            )
+            return self._program.add(Step("+", tuple(cells)))
         if METRICS[ref.metric].compute is None:
             if context.yardstick is None:
                 return self._undefined(NO_REFERENCE)
@@ -131,38 +160,46 @@ class Compiled:
             if reason := supply.supplies(study.spec, study.models[part.model.name], asked):
                 is_baseline = part.model.name == study.spec.baseline != self._context.model
                 return self._undefined(BASELINE_LACKS if is_baseline else reason)
-        by_fold = part.model is not None and part.model.by_fold and metric.needs.get("binary") == "score"
+        if ref.metric == "dropped_share" and any(self._context.slices.by) and not where.is_overall:
+            return self._undefined(NOT_BY_SLICE)
+        if self._context.counts_rows and isinstance(metric.compute, TallyFormula) and metric.compute.is_count:
+            return self._given(metric.compute.of_rows(study.sample, part), where)
+        if self._context.counts_rows and ref.metric == "n":
+            return self._given(study.sample.census(where.grouping).totals[ROWS], where)
+        by_fold = self._by_fold and is_rank(ref)
+        if by_fold and part.model is not None:
+            part = replace(part, model=replace(part.model, by_fold=True))
         term = Measured(part, None if self._context.slices.grouping is where.grouping is EVERYONE else where.pinned)
         return self._term(term, [NO_FOLD if by_fold else metric.undefined or TOO_LARGE] * self._size)
 
-    def _extreme(self, ref: MetricRef, where: _Where) -> _Where | None:
-        """Where the metric is highest, or lowest, among the checked classes or slices."""
-        context, bare = replace(self._context, model=where.model), replace(ref, scope=None)
+    def _extreme(self, ref: MetricRef, where: _Where) -> int:
+        """The highest, or lowest, among the checked classes or slices."""
+        context, bare = replace(self._context, model=where.model, by_fold=self._by_fold), replace(ref, scope=None)
+        contexts = [replace(context, label=label) for label in context.peers] or [context]
+        each = measure(self._study, [Compiled(self._study, bare, own, self._level) for own in contexts], self._level)
         if context.peers:
             places = [replace(where, label=label) for label in context.peers]
-            values = np.array(
-                [Compiled(self._study, bare, replace(context, label=p)).values()[0] for p in context.peers]
-            )
+            own, known = np.full(self._size, context.peers.index(context.label)), np.ones(len(places), bool)
         else:
             places = [replace(where, pinned=group) for group in context.slices.groups.tolist()]
-            known = [None not in by.values() for by in context.slices.by]
-            values = np.where(known, Compiled(self._study, bare, context).values(), np.nan)
-        if np.isnan(values).all():
-            return None
-        return places[int(np.nanargmax(values if ref.scope == "highest" else -values))]
-
-    def _rows_counted(self, operand: Expression, where: _Where) -> int:
-        study = self._study
-        is_count = isinstance(operand, MetricRef) and operand.metric in ("n", "positives", "negatives")
-        if not (isinstance(operand, MetricRef) and is_count and operand.scope is None and study.sample.weighted):
-            return self._step(operand, where)
-        census, label = study.sample.census(where.grouping), study.part(operand, None, EVERYONE, where.label).label
-        rows = census.totals[ROWS]
-        if label is not None:
-            rows = (
-                census.by_class[ROWS, label] if operand.metric == "positives" else rows - census.by_class[ROWS, label]
-            )
-        return self._given(rows, where)
+            own, known = np.arange(self._size), np.array([None not in by.values() for by in context.slices.by])
+        sign = 1 if ref.scope == "highest" else -1
+        fields = np.hstack([[e.value, e.upper if sign > 0 else e.lower] for e in each])
+        values, ends = sign * (fields[:, :: self._size] if context.peers else fields)
+        known &= ~np.isnan(values)
+        if not known.any():
+            return self._undefined(NO_EXTREME)
+        best = int(np.where(known, values, -np.inf).argmax())
+        step = self._step(bare, places[best])
+        # Another may truly be the extreme, so the interval reaches as far as any of theirs; and where the metric
+        # is undefined, so is its extreme. A term of 0 carries both.
+        further = np.sqrt((ends[known].max() - values[best]) ** 2 - (ends[best] - values[best]) ** 2)
+        if not further > 0 and not np.isnan(values).any():
+            return step
+        zero = np.where(np.isnan(values[own]), np.nan, 0.0)
+        lower, upper = np.sort([zero, zero + np.where(own == best, 0, sign * np.nan_to_num(further))], axis=0)
+        doubt = self._term(Estimates(zero, lower, upper, zero, zero + np.inf), [NO_VALUE_HERE] * self._size)
+        return self._program.add(Step("+", (step, doubt)))
 
     def _given(self, per_group: Floats, where: _Where) -> int:
         groups = self._context.slices.groups if where.pinned is None else np.full(self._size, where.pinned)
@@ -176,12 +213,14 @@ class Compiled:
         if not known:
             self._terms.append(term)
             self._reasons.append(reasons)
-        return self._program.add(Step("term", (known[0] if known else len(self._terms) - 1,)))
+        return self._program.add(Step("term", term=known[0] if known else len(self._terms) - 1))
 
 
 def measure(study: Study, formulas: Sequence[Compiled], level: float | None = None) -> list[Estimates]:
     """Measure several formulas in shared passes."""
-    return combine(study.measurer, [formula.combination for formula in formulas], level or study.spec.confidence)
+    level = level or study.spec.confidence
+    linear = combine(study.measurer, [formula.combination for formula in formulas], level)
+    return [formula.finished(found, level) for formula, found in zip(formulas, linear, strict=True)]
 
 
 def estimate(study: Study, formulas: Sequence[Compiled], level: float | None = None) -> list[list[Estimate]]:

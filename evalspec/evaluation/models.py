@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from evalspec.evaluation import classes, slices
+from evalspec.evaluation.definitions import breakdowns
 from evalspec.evaluation.formulas import Compiled, Context, measure, tabulate
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
@@ -28,21 +29,21 @@ def measure_model(
 ) -> ModelResults:
     spec = study.spec
     has_labels = spec.task != "regression" and study.gives(name, "accuracy")
-    slicings = [study.slicing([column.name for column in columns]) for columns in ((), *spec.slices)]
+    sliced_by, of_classes = breakdowns(spec)
+    slicings = [study.slicing(columns) for columns in ((), *sliced_by)]
     # All at once first, so that the slices share each pass with the whole.
     measure(study, [Compiled(study, ref, Context(name, slicing)) for slicing in slicings for ref in named.values()])
     [metrics] = tabulate(study, named, Context(name, study.slicing()))
+    in_slices = {key: ref for key, ref in named.items() if key != "dropped_share"}
     results = replace(
         known,
         metrics=metrics,
         confusion=classes.confusion_matrix(study, name) if has_labels else {},
-        per_class=classes.per_class(study, name) if has_labels else {},
+        per_class=classes.per_class(study, name, of_classes) if has_labels or of_classes else {},
         never_predicted=classes.never_predicted(study, name) if has_labels and spec.task == "multiclass" else [],
         curves=_curves(study, name) if spec.target else None,
-        folds=slices.by_fold(study, name, fold_names, named),
-        slices=[
-            piece for columns in spec.slices for piece in slices.sliced(study, name, [c.name for c in columns], named)
-        ],
+        folds=slices.by_fold(study, name, fold_names, in_slices),
+        slices=[piece for columns in sliced_by for piece in slices.sliced(study, name, list(columns), in_slices)],
         fairness=[gap for fairness in spec.fairness for gap in slices.group_gaps(study, name, fairness)],
         stability=[shift for stability in spec.stability for shift in slices.shifts(study, name, stability)],
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from evalspec.diagnostics import DataError, Diagnostic, SpecError, did_you_mean
+from evalspec.evaluation.definitions import custom_metrics
 from evalspec.evaluation.records import from_json
 from evalspec.evaluation.slicing import Slicing
 from evalspec.evaluation.study import Study
@@ -51,18 +52,19 @@ def lookup(
     record = study.previous
     assert record is not None
     results = _model(record, ref, model, study)
-    formula, then = study.spec.formulas.get(ref.metric), record.definitions.get(ref.name)
-    if formula and then and then.formula != formula.text:
-        hint = "give the new formula a new name, or compare built-in metrics"
-        raise SpecError(Diagnostic(f"in the previous record {ref.name} was {then.formula}", ref.at, hint))
+    for name, formula in custom_metrics(study.spec, [ref]).items():
+        if name in record.definitions and (then := record.definitions[name].formula) != formula.text:
+            hint = "give the new formula a new name, or compare built-in metrics"
+            raise SpecError(Diagnostic(f"in the previous record {name} was {then}", ref.at, hint))
     name = _resolved(ref.name)
     tables = {frozenset(piece.by.items()): piece.metrics for piece in results.slices}
-    for piece in results.stability:
-        tables[frozenset(piece.by.items())] = {**tables.get(frozenset(piece.by.items()), {}), **piece.psi}
+    for shift in results.stability:
+        tables[frozenset(shift.by.items())] = {**tables.get(frozenset(shift.by.items()), {}), **shift.psi}
     tables[frozenset()] = results.metrics
-    if label is not None and ref.label is None and (formula or study.takes_class(ref)):
+    if label is not None and ref.label is None and (ref.metric in study.spec.formulas or study.takes_class(ref)):
         own = results.per_class.get(study.table.classes[label])
-        tables = {frozenset(): {"precision": own.precision, "recall": own.recall, "f1": own.f1}} if own else {}
+        usual = {"precision": own.precision, "recall": own.recall, "f1": own.f1} if own else {}
+        tables = {frozenset(): usual | own.metrics} if own else {}
     found: list[Estimate | None] = [
         next((value for key, value in tables.get(frozenset(by.items()), {}).items() if _resolved(key) == name), None)
         for by in slices.by

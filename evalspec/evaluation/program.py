@@ -1,7 +1,7 @@
 """A metric expression, flattened into steps over its distinct terms."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 import numpy as np
@@ -12,6 +12,7 @@ from evalspec.metrics.traced import Traced
 
 # A condition is 1 when true, 0 when false and a half when a side is undefined, so `and` is the least and `or` the most.
 _UNKNOWN = 0.5
+BENDS = ("abs", "min", "max")
 
 
 def difference(left: Floats, right: Floats) -> Floats:
@@ -58,7 +59,8 @@ _UNARY: dict[str, Callable[[Traced], Traced]] = {
 
 class Step(Struct, frozen=True):
     operator: str  # or "term" or "number"
-    operands: tuple[int, ...] = ()  # earlier steps; for a term, its position
+    operands: tuple[int, ...] = ()  # earlier steps
+    term: int = 0
     number: float = 0.0
 
 
@@ -69,27 +71,45 @@ class Program:
         self.steps: dict[Step, int] = {}
 
     def add(self, step: Step) -> int:
+        if step.operator == "*" and len(set(step.operands)) == 1:  # a square turns at 0, as `abs` does
+            step = Step("*", (self.add(Step("abs", step.operands[:1])),) * 2)
         return self.steps.setdefault(step, len(self.steps))
 
-    def run(self, terms: Sequence[Traced], result: int, size: int) -> Traced:
-        done: list[Traced] = []
-        for step in list(self.steps)[: result + 1]:
-            if step.operator == "term":
-                done.append(terms[step.operands[0]])
+    @property
+    def bends(self) -> bool:
+        return any(step.operator in BENDS for step in self.steps) or bool(self.divisors())
+
+    def divisors(self) -> list[int]:
+        steps = list(self.steps)
+        return [s.operands[1] for s in steps if s.operator == "/" and steps[s.operands[1]].operator != "number"]
+
+    def run(self, terms: Sequence[Traced], result: int, size: int, fixed: Mapping[int, Traced] = {}) -> Traced:
+        """The value of one step, perhaps with some others `fixed`."""
+        done: dict[int, Traced] = {}
+        for index, step in self._leading_to(result).items():
+            if index in fixed:
+                done[index] = fixed[index]
+            elif step.operator == "term":
+                done[index] = terms[step.term]
             elif step.operator == "number":
-                done.append(Traced(np.full(size, step.number)))
+                done[index] = Traced(np.full(size, step.number))
             else:
-                done.append(_apply(step.operator, [done[operand] for operand in step.operands]))
+                done[index] = _apply(step.operator, [done[operand] for operand in step.operands])
         return done[result]
 
-    def sole_ratio(self) -> tuple[int, int] | None:
-        """The two terms whose quotient is all that the program scales and shifts, if that is its form."""
-        steps = list(self.steps)
-        varying = {index for index, step in enumerate(steps) if step.operator == "term"}
+    def sources(self, result: int) -> list[int]:
+        """The terms and bends that a step rests on, without looking inside the bends."""
+        steps = self._leading_to(result, closed=BENDS)
+        return [index for index, step in steps.items() if step.operator in ("term", *BENDS)]
+
+    def sole_ratio(self, result: int) -> tuple[int, int] | None:
+        """The two terms whose quotient is all that a step scales and shifts, if that is its form."""
+        steps = self._leading_to(result)
+        varying = {index for index, step in steps.items() if step.operator == "term"}
         ratio = None
-        for index, step in enumerate(steps):
-            moving = [] if step.operator == "term" else [operand for operand in step.operands if operand in varying]
-            terms = [steps[operand].operands[0] for operand in moving if steps[operand].operator == "term"]
+        for index, step in steps.items():
+            moving = [operand for operand in step.operands if operand in varying]
+            terms = [steps[operand].term for operand in moving if steps[operand].operator == "term"]
             if step.operator == "/" and len(set(terms)) == 2 and ratio is None:
                 ratio = terms[0], terms[1]
             elif terms or len(moving) > 1 or (moving and not _is_linear(step, moving[0])):
@@ -97,6 +117,13 @@ class Program:
             if moving:
                 varying.add(index)
         return ratio
+
+    def _leading_to(self, result: int, closed: Sequence[str] = ()) -> dict[int, Step]:
+        steps, needed = list(self.steps), {result}
+        for index in range(result, -1, -1):
+            if index in needed and steps[index].operator not in closed:
+                needed.update(steps[index].operands)
+        return {index: steps[index] for index in sorted(needed)}
 
 
 def _is_linear(step: Step, operand: int) -> bool:

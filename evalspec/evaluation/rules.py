@@ -75,8 +75,11 @@ class _Checker:
         self.study, self.rule, self.position, self.model = study, rule, position, model
         self.narrowed: By = {column.name: label.text for column, label in rule.within}
         self.columns = list(dict.fromkeys([*self.narrowed, *(column.name for column in rule.each)]))
+        # Each model has its own default reference, the group that it selects most.
+        self.models = list(dict.fromkeys([model, *(ref.model or model for ref in rule_references(study, rule))]))
         self.references = [
-            self._reference(comparison) for comparison in (yardsticks.reference_of(rule), yardsticks.stability_of(rule))
+            self._reference(yardsticks.stability_of(rule), None),
+            *(self._reference(yardsticks.reference_of(rule), own) for own in self.models),
         ]
 
     def unmeasured(self, status: Status, reason: str, by: By, label: int | None = None) -> Check:
@@ -91,7 +94,8 @@ class _Checker:
         if not slicing.by:
             return [self.unmeasured("undefined", NO_ROWS, self.narrowed)]
         labels: list[int | None] = [*range(len(study.table.classes))] if rule.each_class else [None]
-        contexts = [Context(self.model, slicing, label) for label in labels]
+        by_fold = study.ranks_by_fold(Operation("-", (rule.left, rule.right), rule.at), self.model)
+        contexts = [Context(self.model, slicing, label, by_fold=by_fold) for label in labels]
         kept = [self._having(context) for context in contexts]
         peers = tuple(c.label for c, own in zip(contexts, kept, strict=True) if own.slices.by and c.label is not None)
         found = self._measure([replace(context, peers=peers) for context in kept if context.slices.by])
@@ -102,8 +106,9 @@ class _Checker:
         ]
         return checks if found else [*checks, self.unmeasured("undefined", NOTHING_CHECKED, self.narrowed)]
 
-    def _reference(self, comparison: Fairness | Stability | None) -> By | None:
-        return None if comparison is None else reference_slice(self.study, comparison, self.model)
+    def _reference(self, comparison: Fairness | Stability | None, model: str | None) -> By | None:
+        known = model if model in self.study.models else None
+        return None if comparison is None else reference_slice(self.study, comparison, known)
 
     def _by_reference(self, context: Context) -> Iterator[tuple[Context, list[int]]]:
         """The context once for each reference that its slices have, with the slices that it is right for."""
@@ -113,7 +118,8 @@ class _Checker:
             return tuple(reference_group(self.study, self.columns, by and own | by) for by in self.references)
 
         places = sorted(range(len(context.slices.by)), key=lambda place: str(groups(place)))
-        for (reference, yardstick), alike in groupby(places, groups):
+        for (yardstick, *own), alike in groupby(places, groups):
+            reference = dict(zip(self.models, own, strict=True))
             yield replace(context, reference=reference, yardstick=yardstick), list(alike)
 
     def _having(self, context: Context) -> Context:

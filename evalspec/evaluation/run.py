@@ -10,7 +10,7 @@ from evalspec.data.load import open_table
 from evalspec.data.table import Table
 from evalspec.evaluation import classes, findings, previous, slices
 from evalspec.evaluation.comparisons import compare
-from evalspec.evaluation.definitions import define, recorded_metrics
+from evalspec.evaluation.definitions import custom_metrics, define, recorded_metrics
 from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.formulas import Context, tabulate
 from evalspec.evaluation.models import described, measure_model
@@ -108,6 +108,8 @@ def _overfit(study: Study, learned: "Learned") -> Iterator[Finding]:
 def _mentioned(study: Study, named: dict[str, MetricRef]) -> Iterator[MetricRef]:
     spec = study.spec
     yield from named.values()
+    sides = [side for rule in spec.requirements for side in (rule.left, rule.right)]
+    yield from map(builtin, custom_metrics(spec, [*named.values(), *sides]))
     for rule in spec.requirements:
         yield from (
             ref for ref in rule_references(study, rule) if ref.metric == "psi" or supply.needs(spec, ref) is None

@@ -28,5 +28,5 @@ def _psi(study: Study, ref: MetricRef, model: str | None, grouping: Grouping, re
     if task == "regression":
         return psi_of_numbers(*where, lambda view: view.rows(predictor).predicted_number)
     if task == "binary" and "score" in supply.outputs(study.spec, study.models[model]):
-        return psi_of_numbers(*where, lambda view: view.rows(predictor).score)
+        return psi_of_numbers(*where, lambda view: view.rows(predictor).stated_score)
     return psi_of_labels(*where, lambda view: view.rows(predictor).predicted_class, len(table.classes) + 1)

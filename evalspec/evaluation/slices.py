@@ -30,7 +30,9 @@ def sliced(study: Study, model: str, columns: list[str], named: dict[str, Expres
         for comparison in comparisons
         if columns_of(comparison) == columns
     }
-    context = Context(model, slicing, reference=next(iter(groups.values()), None), yardstick=groups.get(Stability))
+    context = Context(
+        model, slicing, reference={model: next(iter(groups.values()), None)}, yardstick=groups.get(Stability)
+    )
     return [
         Slice(by, amount(rows), metrics, bool(rows < SMALL))
         for by, rows, metrics in zip(slicing.by, slicing.rows, tabulate(study, named, context), strict=True)
@@ -47,7 +49,7 @@ def group_gaps(study: Study, model: str, fairness: Fairness) -> list[GroupGap]:
     if reference is None:
         return []
     slicing, refs = study.slicing(columns), fairness_metrics(study, model)
-    context = Context(model, slicing, reference=reference_group(study, columns, reference))
+    context = Context(model, slicing, reference={model: reference_group(study, columns, reference)})
 
     def against_reference(operator: str) -> dict[str, Expression]:
         return {ref.name: Operation(operator, (ref, replace(ref, scope="reference")), ref.at) for ref in refs}

@@ -7,7 +7,8 @@ from evalspec.data.table import Table
 from evalspec.diagnostics import Diagnostic, Place, SpecError, did_you_mean
 from evalspec.evaluation.slicing import Slicing, slice_by
 from evalspec.language import supply
-from evalspec.language.spec import ColumnModel, MetricRef, Model, Spec
+from evalspec.language.expressions import references
+from evalspec.language.spec import ColumnModel, Expression, MetricRef, Model, Spec
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping
@@ -27,6 +28,10 @@ def predictor_of(spec: Spec, model: Model, folded: bool) -> Predictor:
 def builtin(name: str) -> MetricRef:
     """A metric that the spec did not ask for by name."""
     return MetricRef(name, name, Place(""))
+
+
+def is_rank(ref: MetricRef) -> bool:
+    return METRICS[ref.metric].needs.get("binary") == "score"
 
 
 class Study:
@@ -49,6 +54,13 @@ class Study:
 
     def gives(self, model: str, metric: str) -> bool:
         return supply.supplies(self.spec, self.models[model], builtin(metric)) is None
+
+    def ranks_by_fold(self, expression: Expression, model: str | None) -> bool:
+        """Whether an expression uses a rank metric of a cross-validated learner."""
+        if not self.sample.folded:
+            return False
+        names = {ref.model or model for ref in references(expression, self.spec.formulas) if is_rank(ref)}
+        return any(predictor.by_fold for name, predictor in self.predictors.items() if name in names)
 
     def takes_class(self, ref: MetricRef) -> bool:
         return METRICS[ref.metric].one_class

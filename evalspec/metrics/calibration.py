@@ -6,7 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.order import Ranked, by_score, fit_ranked
+from evalspec.metrics.order import Ranked, by_probability, fit_ranked
 from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
 from evalspec.metrics.sample import Sample
@@ -27,7 +27,8 @@ def calibration_intercept(sample: Sample, part: Part) -> Job[Fit]:
 
 def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
     assert part.model is not None
-    ranking = sample.ranking(by_score, part.model, part.label, part.grouping)
+    by = by_probability(sample, part.label)
+    ranking = sample.ranking(by, part.model, part.label, part.grouping)
     exists = (ranking.positives > 0) & (ranking.negatives > 0)
     if with_slope:
         exists &= yield from _classes_overlap(ranking)
@@ -49,7 +50,7 @@ def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
         return lever - fitted, fitted
 
     ones = np.ones(len(exists))
-    return fit_ranked(sample, part, by_score, Ranked(line[int(with_slope)], influence, (ones, -ones)))
+    return fit_ranked(sample, part, by, Ranked(line[int(with_slope)], influence, (ones, -ones)))
 
 
 def _classes_overlap(ranking: Ranking) -> Job[Mask]:

@@ -51,14 +51,17 @@ class Combination(Struct, frozen=True):
         }
 
 
-@np.errstate(all="ignore")
-def values_of(measurer: Measurer, combination: Combination) -> Floats:
-    measurer.values([term.part for term in combination.measured.values()])
-    values = [
-        measurer.values([term.part])[0][combination.place(term)] if isinstance(term, Measured) else term.value
+def term_values(measurer: Measurer, combination: Combination) -> list[Floats]:
+    values = iter(measurer.values([term.part for term in combination.measured.values()]))
+    return [
+        next(values)[combination.place(term)] if isinstance(term, Measured) else term.value
         for term in combination.terms
     ]
-    return _apply(combination, values)
+
+
+@np.errstate(all="ignore")
+def values_of(measurer: Measurer, combination: Combination) -> Floats:
+    return _apply(combination, term_values(measurer, combination))
 
 
 @np.errstate(all="ignore")
@@ -87,60 +90,59 @@ def _apply(formula: Combination, values: Sequence[Floats]) -> Floats:
 def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], level: float) -> Estimates:
     inputs = [Traced(term.value) for term in terms]
     result = formula.function(inputs)
-    if len(inputs) == 1 and result is inputs[0]:
-        return terms[0]
+    if result in inputs:
+        return terms[inputs.index(result)]
     zero = np.zeros(len(formula.groups))
-    value, slopes = result.value + zero, result.derivatives(inputs)
-    pairs, measured = formula.pairs(), formula.measured
-    twinned = [zero > 0 for _ in terms]
-    for i, j in pairs:  # a slice compared with itself is one term, not two
-        if measured[i].part == measured[j].part:
-            same = formula.place(measured[i]) == formula.place(measured[j])
-            merged = slopes[i] + slopes[j]
-            merged = np.where(np.abs(merged) <= 1e-12 * np.abs(slopes[j]), 0.0, merged)
-            slopes[i], slopes[j] = np.where(same, merged, slopes[i]), np.where(same, 0.0, slopes[j])
-            twinned[i], twinned[j] = twinned[i] | same, twinned[j] | same
+    value, values, pairs = result.value + zero, [term.value for term in terms], formula.pairs()
+    twins = _twins(formula)
+    is_echo = [
+        np.logical_or.reduce([zero > 0, *(same for j, same in own.items() if j < i)]) for i, own in enumerate(twins)
+    ]
     shrunk, plain = (
         {key: measurer.correlation(pair, shrink)[groups] for key, (pair, groups) in pairs.items()}
         for shrink in (level, None)
     )
 
-    def reach(distances: list[Floats], correlations: dict[tuple[int, int], Floats]) -> Floats:
-        steps = [np.where(slope == 0, 0.0, slope * far) for slope, far in zip(slopes, distances, strict=True)]
+    def reach(steps: Sequence[Floats], correlations: dict[tuple[int, int], Floats]) -> Floats:
         square = sum((step**2 for step in steps), zero)
         square = square + sum(2 * steps[i] * steps[j] * r for (i, j), r in correlations.items())
         return np.sqrt(np.maximum(square, 0))
 
-    sides = [(slope > 0, t.value - t.lower, t.upper - t.value) for slope, t in zip(slopes, terms, strict=True)]
-    lower = value - reach([np.where(rises, below, above) for rises, below, above in sides], shrunk)
-    upper = value + reach([np.where(rises, above, below) for rises, below, above in sides], shrunk)
+    downs, ups, errors, slopes = [], [], [], result.derivatives(inputs)
+    for index, (term, own) in enumerate(zip(terms, twins, strict=True)):
+        slope = sum((np.where(same, slopes[j], 0.0) for j, same in own.items()), zero)
+        is_flat = is_echo[index] | (np.abs(slope) <= 1e-12 * np.abs(slopes[index]))
+        at_lower, at_upper = (
+            _apply(formula, [np.where(own.get(j, False), end, other) for j, other in enumerate(values)]) - value
+            for end in (term.lower, term.upper)
+        )
+        changes = np.where(is_echo[index] | (is_flat & np.isnan(at_lower)), 0.0, [at_lower, at_upper])
+        sign = np.where(changes[1] < changes[0], -1.0, 1.0)
+        downs.append(sign * changes.min(axis=0).clip(max=0))
+        ups.append(sign * changes.max(axis=0).clip(min=0))
+        errors.append(np.where(is_flat, 0.0, slope * term.standard_error))
+    lower, upper = value - reach(downs, shrunk), value + reach(ups, shrunk)
     if formula.ratio:
         i, j = formula.ratio
         ends = _through_ratio(formula, terms, shrunk.get((i, j), shrunk.get((j, i), zero)))
-        lower, upper = (
-            np.where(twinned[i], plain_end, end) for plain_end, end in zip((lower, upper), ends, strict=True)
-        )
-    else:
-        idle = [(slope == 0) & ~twin for slope, twin in zip(slopes, twinned, strict=True)]
-        lower, upper = _with_idle_terms(formula, terms, idle, lower, upper)
-    error = reach([term.standard_error for term in terms], plain)
+        lower, upper = np.where(twins[i].get(j, False), [lower, upper], ends)
+    elif len(terms) > 1 and (lower == upper).any():  # terms that are 0 and multiply matter only together
+        corner = np.where(lower == upper, _apply(formula, [term.upper for term in terms]), value)
+        lower, upper = np.where(corner < lower, corner, lower), np.where(corner > upper, corner, upper)
     freedom = np.fmin.reduce([zero + np.inf, *(term.freedom for term in terms)])
     has_interval = np.isfinite(value) & np.isfinite(lower) & np.isfinite(upper)
-    lower, upper = np.minimum(lower, value), np.maximum(upper, value)
-    lower, upper, error = (np.where(has_interval, field, np.nan) for field in (lower, upper, error))
+    fields = np.minimum(lower, value), np.maximum(upper, value), reach(errors, plain)
+    lower, upper, error = np.where(has_interval, fields, np.nan)
     return Estimates(value, lower, upper, error, freedom)
 
 
-def _with_idle_terms(
-    formula: Combination, terms: list[Estimates], idle: list[Mask], lower: Floats, upper: Floats
-) -> tuple[Floats, Floats]:
-    """A term with no slope here, such as the larger side of `min`, can still matter within its own interval."""
-    values = [term.value for term in terms]
-    for index, (term, is_idle) in enumerate(zip(terms, idle, strict=True)):
-        for end in (term.lower, term.upper) if is_idle.any() else ():
-            moved = _apply(formula, [*values[:index], np.where(is_idle, end, term.value), *values[index + 1 :]])
-            lower, upper = np.where(moved < lower, moved, lower), np.where(moved > upper, moved, upper)
-    return lower, upper
+def _twins(formula: Combination) -> list[dict[int, Mask]]:
+    """For each term, where others are the very same thing, as when a slice is compared with itself."""
+    twins = [{index: np.ones(len(formula.groups), bool)} for index in range(len(formula.terms))]
+    for (i, one), (j, other) in combinations(formula.measured.items(), 2):
+        if one.part == other.part:
+            twins[i][j] = twins[j][i] = formula.place(one) == formula.place(other)
+    return twins
 
 
 def _through_ratio(formula: Combination, terms: list[Estimates], correlation: Floats) -> tuple[Floats, Floats]:

@@ -78,7 +78,9 @@ class Confusion:
         tn *= tn[ROWS] > 0
         sums = np.stack([tn, fp, fn, tp], axis=2).reshape(len(POWERS), -1)
         keys = np.flatnonzero(sums[ROWS])
-        return Confusion(self.groups, 2, keys, sums[:, keys])
+        two = Confusion(self.groups, 2, keys, sums[:, keys])
+        two.margins = np.array([[tn, tp], [fp, fn], [fn, fp]]).transpose(2, 0, 1, 3)
+        return two
 
     def total(self, per_cell: Floats) -> Floats:
         return totals_by(self.group, per_cell, self.groups)

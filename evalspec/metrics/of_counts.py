@@ -33,7 +33,7 @@ METRICS = (
     Metric(
         name="n",
         title=translatable("Rows"),
-        meaning=translatable("The number of scored rows."),
+        meaning=translatable("The number of scored rows, or their weight on a scale where the average row has 1."),
         formula="n",
         source="A count",
         needs={**in_classification("nothing"), "regression": "nothing"},

@@ -10,6 +10,7 @@ from evalspec.arrays import Floats, Mask
 from evalspec.blocks.base import Blocks
 from evalspec.metrics.confusion import ROWS, effective_rows
 from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.moments import clusters_with
 from evalspec.metrics.passes import Job, together
 from evalspec.metrics.ranking import CellInfluence, Cells, Ranking
 from evalspec.metrics.rows import Rows, View
@@ -26,7 +27,16 @@ class Ranked(Struct, frozen=True):
 
 
 def by_score(rows: Rows) -> tuple[Floats, Mask]:
-    return rows.score, rows.event
+    return rows.rank, rows.event
+
+
+def by_claim(rows: Rows) -> tuple[Floats, Mask]:
+    return rows.claim
+
+
+def by_probability(sample: Sample, label: int | None) -> RankBy:
+    """The ranking whose scores are the stated probabilities: where possible, the one that is already sorted."""
+    return by_score if label is not None and sample.setting.positive in (None, label) else by_claim
 
 
 def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked) -> Fit:
@@ -100,14 +110,19 @@ class OrderFormula(Struct, frozen=True):
         if each[0].influence is None:
             return Fit(value=value)
 
+        @np.errstate(all="ignore")
         def influence() -> Blocks[Floats]:
-            return reduce(
-                lambda summed, more: summed.map(np.add, more),
-                (
-                    ranking.onto_rows(_shared(ranked, share, ranked.value - value[owner], _class_rows(sample, one)))
-                    for ranking, ranked, share, one in zip(rankings, each, shares, parts, strict=True)
-                ),
-            )
+            # Influence values add up to 0 within a fold, which takes one of its clusters' worth of variance away.
+            clusters = clusters_with(sample, grouping) if sample.clustered and model.by_fold else np.array([np.inf])
+            stretch = np.where(clusters > 1, np.sqrt(1 + 1 / (clusters - 1)), 1)
+
+            def term(ranking: Ranking, ranked: Ranked, share: Floats, one: Part) -> Blocks[Floats]:
+                """A lone row of a class, or a lone cluster, shows no spread of its own, so it takes its term's."""
+                sides = zip(_class_rows(sample, one), (ranking.positives, ranking.negatives), strict=True)
+                carried = [np.where(clusters == 1, 0.5, rows == 1) / mass for rows, mass in sides]
+                return ranking.onto_rows(_shared(ranked, share * stretch, (ranked.value - value[owner]) * carried))
+
+            return reduce(lambda summed, more: summed.map(np.add, more), map(term, rankings, each, shares, parts))
 
         return Fit(value=value, influence=influence)
 
@@ -129,15 +144,15 @@ def _scaled(ranked: Ranked) -> CellInfluence:
     return scaled
 
 
-def _shared(ranked: Ranked, share: Floats, departure: Floats, class_rows: tuple[Floats, Floats]) -> CellInfluence:
-    """One term's part in an average. A class of one row shows no spread of its own, so it takes the term's."""
+def _shared(ranked: Ranked, share: Floats, offsets: Floats) -> CellInfluence:
+    """One term's part in an average."""
     scaled = _scaled(ranked)
 
     def shared(cells: Cells) -> tuple[Floats, Floats]:
-        spread, weights = cells.groups.spread, (cells.standing.positives, cells.standing.negatives)
+        spread = cells.groups.spread
         positive, negative = (
-            np.where(spread(share) > 0, spread(share) * (values + spread(np.where(rows == 1, departure / mass, 0))), 0)
-            for values, rows, mass in zip(scaled(cells), class_rows, weights, strict=True)
+            np.where(spread(share) > 0, spread(share) * (values + spread(offset)), 0)
+            for values, offset in zip(scaled(cells), offsets, strict=True)
         )
         return positive, negative
 

@@ -2,28 +2,24 @@
 
 import numpy as np
 
-from evalspec.arrays import Codes, Floats, Mask
+from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE, Grouping, bins
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.order import by_score
+from evalspec.metrics.order import by_probability
 from evalspec.metrics.passes import run
-from evalspec.metrics.rows import Predictor, Rows, View
+from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sums import mean_of
-
-
-def _by_claim(rows: Rows) -> tuple[Floats, Mask]:
-    return rows.claim
 
 
 def reliability(sample: Sample, model: Predictor, count: int, level: float) -> tuple[Floats, Estimates, Floats]:
     """Each bin's mean stated probability, observed rate and rows. With several classes, of the likeliest one."""
     setting, label = sample.setting, sample.setting.positive
-    ranking = sample.ranking(_by_claim if label is None else by_score, model, label, EVERYONE)
+    ranking = sample.ranking(by_probability(sample, label), model, label, EVERYONE)
     edges = np.unique(run(ranking.quantiles(np.arange(1, count)[:, None] / count)))
 
     def bin_of(block: Block) -> Codes:

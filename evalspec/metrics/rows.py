@@ -136,7 +136,7 @@ class Rows:
         if model is None:
             return self.true_class
         if model.threshold is not None:
-            score = cast(Floats, self._outputs.score)
+            score = self.stated_score
             selected = score <= model.threshold if model.lower_is_positive else score >= model.threshold
             return (selected if positive == 1 else ~selected).view(np.int8)
         if self._outputs.prediction is None or model.likeliest:
@@ -150,6 +150,17 @@ class Rows:
     @property
     def probabilities(self) -> Floats:
         return cast(Floats, self._outputs.probabilities)
+
+    @property
+    def stated_score(self) -> Floats:
+        """A binary model's score or probability, as its column has it."""
+        return cast(Floats, self._outputs.score)
+
+    @property
+    def rank(self) -> Floats:
+        """In the order of `score`, but keeping apart the tiny probabilities that 1 − p would merge."""
+        is_complement = self._model and self._model.is_probability and self._setting.positive not in (None, self.label)
+        return -self.stated_score if is_complement else self.score
 
     @cached_property
     def score(self) -> Floats:

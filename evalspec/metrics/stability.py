@@ -72,7 +72,10 @@ def psi_of_labels(
 
 
 def psi_of_numbers(sample: Sample, grouping: Grouping, reference: int, numbers: Callable[[View], Floats]) -> Floats:
-    """Over the reference's deciles, each closed on the right. NaN is missing."""
+    """Over the reference's deciles, closed on the right; a value that is several of them has a bin of its own.
+
+    NaN is missing.
+    """
 
     def known(view: View) -> Scored:
         values = numbers(view)
@@ -83,7 +86,9 @@ def psi_of_numbers(sample: Sample, grouping: Grouping, reference: int, numbers: 
     rows = sum(run(sample.ask(lambda view: len(known(view).score))))
     edges = np.zeros(0)
     if rows:
-        edges = np.unique(run(Ranking(sample, known, 1, rows, False).quantiles(np.arange(1, 10)[:, None] / 10)))
+        deciles = run(Ranking(sample, known, 1, rows, False).quantiles(np.arange(1, 10)[:, None] / 10))
+        edges, times = np.unique(deciles, return_counts=True)
+        edges = np.union1d(edges, np.nextafter(edges[times > 1], -np.inf))
 
     def labels(view: View) -> Codes:
         values = numbers(view)

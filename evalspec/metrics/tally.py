@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
-from evalspec.metrics.confusion import FOURTHS, MASS, SQUARES, Confusion, effective_rows
+from evalspec.metrics.confusion import FOURTHS, MASS, ROWS, SQUARES, Confusion, effective_rows
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.passes import Job, done
 from evalspec.metrics.rows import View
@@ -57,12 +57,16 @@ class Tally:
     def fp(self) -> Traced:
         return self.missed[0]
 
-    def per_cell(self, result: Traced) -> Callable[[Codes, Codes, Codes], Floats]:
-        """The derivative of `result` by the weight of the cells at these groups, truths and predictions."""
-        hit, missed, mistaken = result.derivatives([self.hits, self.missed, self.mistaken])
-        return lambda group, truth, prediction: np.where(
-            truth == prediction, hit[truth, group], missed[truth, group] + mistaken[prediction, group]
-        )
+    def slopes(self, result: Traced) -> list[Floats]:
+        return result.derivatives([self.hits, self.missed, self.mistaken])
+
+
+def _per_cell(slopes: list[Floats]) -> Callable[[Codes, Codes, Codes], Floats]:
+    """The derivative by the weight of the cells at these groups, truths and predictions."""
+    hit, missed, mistaken = slopes
+    return lambda group, truth, prediction: np.where(
+        truth == prediction, hit[truth, group], missed[truth, group] + mistaken[prediction, group]
+    )
 
 
 def smallest_class(tally: Tally) -> Traced:
@@ -80,14 +84,19 @@ class TallyFormula(Struct, frozen=True):
     is_count: bool = False
     is_proportion: bool = False
 
+    def of_rows(self, sample: Sample, part: Part) -> Floats:
+        """The value with weights ignored."""
+        hits, missed, mistaken = _confusion(sample, part).margins[ROWS]
+        with np.errstate(all="ignore"):
+            return self.formula(Tally(hits, missed, mistaken, part.argument)).value
+
     def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
         model, grouping, label = part.model, part.grouping, part.label
-        confusion = sample.census(grouping) if model is None else sample.confusion(model, grouping)
-        if label is not None:
-            confusion = confusion.against_rest(label)
+        confusion = _confusion(sample, part)
         tally = Tally(*confusion.margins[MASS], argument=part.argument)  # type: ignore[misc]
         result = self.formula(tally)
-        influence, is_behind = tally.per_cell(result), tally.per_cell(self.behind(tally))
+        slopes = tally.slopes(result)
+        influence, is_behind = _per_cell(slopes), _per_cell(tally.slopes(self.behind(tally)))
         cells, width = (confusion.group, confusion.truth, confusion.prediction), confusion.width
 
         def on_rows(per_cell: Callable[[Codes, Codes, Codes], Floats], view: View) -> Floats:
@@ -111,16 +120,21 @@ class TallyFormula(Struct, frozen=True):
                 moments=lambda: done(moments),
                 behind=effective_rows(behind),
                 behind_rows=lambda view: on_rows(is_behind, view) > 0,
-                unseen=None if self.is_proportion else _unseen(tally, result, confusion),
+                unseen=None if self.is_proportion else _unseen(tally, slopes, confusion),
                 bounds=(0.0, tally.total.value) if self.is_count else None,
             )
         )
 
 
-def _unseen(tally: Tally, result: Traced, confusion: Confusion) -> Callable[[Floats], tuple[Floats, Floats]]:
+def _confusion(sample: Sample, part: Part) -> Confusion:
+    confusion = sample.census(part.grouping) if part.model is None else sample.confusion(part.model, part.grouping)
+    return confusion if part.label is None else confusion.against_rest(part.label)
+
+
+def _unseen(tally: Tally, slopes: list[Floats], confusion: Confusion) -> Callable[[Floats], tuple[Floats, Floats]]:
     """A class that is all right, or all wrong, shows no variance, however few its rows. So let Wilson's share of
     them change sides, in the class where that matters most."""
-    hit, missed, mistaken = result.derivatives([tally.hits, tally.missed, tally.mistaken])
+    hit, missed, mistaken = slopes
     present = tally.actual.value > 0
     miss = missed + ((mistaken * present).sum(axis=0) - mistaken) / np.maximum(present.sum(axis=0) - 1, 1)
     sides = np.select([~present, tally.hits.value == 0, tally.missed.value == 0], [0, hit - miss, miss - hit], 0)

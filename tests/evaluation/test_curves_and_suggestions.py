@@ -79,3 +79,16 @@ def test_psi_is_over_the_references_deciles_with_missing_values_apart(evaluate):
     )
     before, now = np.maximum(before, 0.5) / 205, np.maximum(now, 0.5) / 100
     assert [shift.psi["psi(x)"].value for shift in shifts] == approx([0, np.sum((now - before) * np.log(now / before))])
+
+
+def test_psi_sees_a_shift_away_from_one_common_value(evaluate):
+    lines = ["t,flag", ("a,1", 950), ("a,0", 50), ("b,1", 100), ("b,0", 900)]
+    spec = "task binary; positive 1; model m { score flag lower_is_positive }; stability by t { columns flag }"
+    shift = evaluate(spec + "; metrics psi", lines).models["m"].stability[1].psi
+    assert [found.value for found in shift.values()] == approx([0.85 * np.log(9.5) + 0.85 * np.log(18)] * 2)
+
+
+def test_tiny_probabilities_keep_their_order_for_either_class(evaluate):
+    spec = BINARY + 'model m { probability p }; metrics roc_auc, roc_auc("0")'
+    found = evaluate(spec, ["y,p", "0,1e-30", "1,1e-20"]).models["m"].metrics
+    assert [own.value for own in found.values()] == [1, 1]

@@ -16,9 +16,11 @@ def probabilities(slope, shift=0.0):
     ("spec", "rows", "code", "says"),
     [
         (LABELS, ["y,p", ("1,0", 40), ("0,0", 60)], "no_better_than_majority", "60%"),
-        (LABELS, ["y,p", ("1,1", 20), ("0,0", 180)], "imbalanced", '90% of the rows are "0"'),
+        (LABELS, ["y,p", ("1,1", 20), ("0,0", 180)], "imbalanced", '"0" makes up 90%'),
         (LABELS, ["y,p", ("1,1", 12), ("0,0", 12)], "small_sample", "24"),
         (LABELS, ["y,p", ("1,1", 9), ("0,0", 40)], "small_sample", '"1" number only 9'),
+        (LABELS + "weight w", ["y,p,w", ("1,1,1", 50), ("0,0,1", 50), ("1,1,1e6", 3)], "small_sample", "only 3 of"),
+        (LABELS + "cluster c", ["y,p,c", ("1,1,a", 50), ("0,0,a", 50)], "small_sample", "clusters number only 1"),
         (LABELS + "require recall >= 0.88", SOUND, "small_sample", "0.856"),
         (BINARY + "model m { score p }", ["y,p", ("1,0", 20), ("0,1", 20)], "auc_below_half", "is 0,"),
         (BINARY + "model m { probability p }", ["y,p", ("1,1", 50), ("1,0", 2), ("0,0", 50)], "clipped", "in 2 of"),

@@ -7,6 +7,8 @@ from scipy import stats
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
+import evalspec
+
 BINARY = "task binary; target y; positive 1\n"
 
 
@@ -107,3 +109,43 @@ def test_a_few_rows_of_a_class_that_are_all_right_are_not_certainty(evaluate):
     by_parts = (proportion_confint(4, 4, method="wilson")[0] + 0.9) / 2
     assert found["balanced_accuracy"].value == 0.95
     assert found["balanced_accuracy"].lower == approx(by_parts, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "abs(recall - reference(recall)) <= 0.05",
+        "abs(recall / reference(recall) - 1) <= 0.05",
+        "max(recall - reference(recall), reference(recall) - recall) <= 0.05",
+        "min(recall / reference(recall), reference(recall) / recall) >= 0.9",
+        "(recall - reference(recall)) * (recall - reference(recall)) <= 0.0025",
+        "abs(recall - 0.98) <= 0.05 * overall(recall)",
+    ],
+)
+def test_five_rows_do_not_prove_parity(evaluate, rule):
+    spec = BINARY + "classes 0, 1; model m { prediction p }; fairness by g { reference big }\n"
+    lines = ["g,y,p", ("big,1,1", 980), ("big,1,0", 20), ("small,1,1", 5)]
+    big, small = evaluate(f"{spec}require {rule} with confidence in each g", lines).requirements
+    assert (big.status, small.status) == ("pass", "inconclusive")
+    assert small.left.lower >= 0 or rule.startswith("max")
+
+
+def test_equal_formulas_get_like_intervals(evaluate):
+    formulas = "metric a = recall / fpr; metric b = recall / (1 - specificity); metric c = 1 / fpr\n"
+    formulas += "metric d = tp / positives; metric e = 1 / (fpr - 0.015)\n"
+    spec = f"{BINARY}model m {{ prediction p }}\n{formulas}metrics a, b, c, d, e, fpr, recall"
+    found = evaluate(spec, ["y,p", ("1,1", 9), ("1,0", 3), ("0,1", 12), ("0,0", 987)]).models["m"].metrics
+    assert ends(found["b"]) == approx(ends(found["a"]), rel=0.15)
+    assert ends(found["c"]) == approx((1 / found["fpr"].upper, 1 / found["fpr"].lower))
+    assert ends(found["d"]) == approx(ends(found["recall"]), abs=0.025)
+    assert ends(found["e"]) == (None, None)
+
+
+def test_a_product_of_zeros_is_not_certain(evaluate):
+    spec = BINARY + "model m { prediction p }; require fpr * fnr <= 0 with confidence"
+    assert evaluate(spec, ["y,p", ("1,1", 9), ("0,0", 9)]).verdict == "inconclusive"
+
+
+def test_numbers_too_large_for_an_interval_are_refused_at_their_line(evaluate):
+    with pytest.raises(evalspec.DataError, match=r"up to 1e60(.|\n)*d\.csv:3"):
+        evaluate("task regression; target y; model m { prediction p }", ["y,p", "1,2", "2,-1e300"])

@@ -58,7 +58,7 @@ def test_a_rule_that_checks_nothing_fails(evaluate, where):
 def test_having_counts_rows_however_light_they_are(evaluate):
     spec = "task binary; target y; positive 1; weight w; model m { prediction p }\n"
     lines = ["g,y,p,w", ("a,1,1,1000", 5), ("b,1,0,1", 40)]
-    results = evaluate(spec + "require recall >= 0.5 in each g having positives >= 30", lines)
+    results = evaluate(spec + "require recall >= 0.5 in each g having tp + fn >= 30 and n > 9", lines)
     assert statuses(results) == ["skipped", "fail"]
 
 
@@ -119,3 +119,51 @@ class TestPrevious:
             self.run(evaluate, "metric cost = fn + fp; require cost <= previous(cost)")
         with pytest.raises(evalspec.SpecError, match='no model "v2"'):
             self.run(evaluate, "require recall >= previous(v2.recall)")
+
+    def test_notices_a_change_inside_a_custom_metric(self, evaluate, tmp_path):
+        first = evaluate(HEAD + "metric inner = fn; metric outer = inner / n; metrics outer", REGIONS)
+        evalspec.Evaluation(first).write(tmp_path / "last", "json")
+        with pytest.raises(evalspec.SpecError, match="inner was fn"):
+            self.run(evaluate, "metric inner = fp; metric outer = inner / n; require outer <= previous(outer)")
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'require recall >= previous(recall) in g "s"',
+        "require npv >= previous(npv) for each class",
+        "metric gain = f1 - previous(f1); require gain >= 0",
+    ],
+)
+def test_a_spec_records_what_its_own_next_run_asks_for(evaluate, tmp_path, rule):
+    spec = f'{HEAD}metrics accuracy; previous "last/results.json" optional; {rule}'
+    evalspec.Evaluation(evaluate(spec, REGIONS)).write(tmp_path / "last", "json")
+    assert set(statuses(evaluate(spec, REGIONS))) == {"pass"}
+
+
+def test_an_extreme_is_no_surer_than_the_slices_behind_it(evaluate):
+    lines = ["g,y,p,k", "big,1,1,980", "big,1,0,20", "small,1,1,3"]
+    rule = HEAD + "classes 0, 1; require lowest(recall) >= 0.9 with confidence in each g"
+    assert evaluate(rule, lines).verdict == "inconclusive"
+    assert statuses(evaluate(rule, [*lines, "none,0,0,50"]))[1] == "undefined"
+
+
+def test_each_named_model_keeps_its_own_default_reference(evaluate):
+    spec = """task binary; positive 1; count k; model a { prediction p }; model b { prediction q }; fairness by g
+    require reference(a.selection_rate) >= reference(b.selection_rate) in each g"""
+    check = evaluate(spec, ["g,p,q,k", "big,1,1,100", "big,0,0,400", "x,1,0,60", "x,0,0,40", "z,0,1,40"]).requirements[
+        0
+    ]
+    assert (check.left.value, check.right.value) == (0.6, 1)
+
+
+def test_the_dropped_share_is_not_passed_off_as_a_slices(evaluate, tmp_path):
+    (tmp_path / "d.csv").write_text("g,y,p\n" + "a,1,1\n" * 9 + "b,1,\n")
+    spec = 'data "d.csv" { drop incomplete }; task binary; target y; positive 1; model m { prediction p }\n'
+    spec += "require dropped_share <= 0.1 in each g; require overall(dropped_share) <= 0.1 in each g"
+    assert statuses(evalspec.run_text(spec, folder=tmp_path).results) == ["undefined", "pass"]
+
+
+def test_for_each_class_needs_a_metric_of_one_class(evaluate):
+    with pytest.raises(evalspec.SpecError, match="differs from class to class"):
+        evaluate("task multiclass; target y; model m { prediction p }; require accuracy > 0.5 for each class", ["y,p"])

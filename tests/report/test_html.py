@@ -22,7 +22,7 @@ def test_a_report_is_a_function_of_its_embedded_record(case, name):
     html = render_html(case(name))
     embedded = page(case(name)).find(".//template[@id='record']").text
     assert json.loads(embedded) == json.loads(to_json(case(name)))
-    assert render_html(from_json(embedded.encode(), "report.html")) == html
+    assert render_html(from_json(embedded.encode(), "report.html")).split("<") == html.split("<")
     body = html.partition("<body>")[2].partition("<template")[0]
     assert not re.search(r"\b(nan|inf|None)\b(?!:)", body)
     anchors = re.findall(r' id="([^"]+)"', body)

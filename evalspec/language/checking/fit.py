@@ -12,7 +12,7 @@ from evalspec.language.groupings import Yardsticks
 from evalspec.language.layout import quoted
 from evalspec.language.reading.problems import Problems
 from evalspec.language.reading.words import either
-from evalspec.language.spec import Expression, Learner, MetricRef, Number, Requirement, Spec
+from evalspec.language.spec import Expression, Learner, MetricRef, Number, Operation, Requirement, Spec
 from evalspec.language.supply import headline, is_model_free, needs, outputs, supplies
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.declaration import Output
@@ -69,6 +69,12 @@ def _check_rule(rule: Requirement, fit: "_Fit") -> None:
         in_each=bool(rule.each),
         each_class=rule.each_class,
     )
+    if rule.each_class:
+        refs = references(Operation("-", (rule.left, rule.right), rule.at), spec.formulas)
+        known = [ref for ref in refs if ref.metric in METRICS]
+        if len(known) == len(refs) and not any(METRICS[ref.metric].one_class and ref.label is None for ref in known):
+            hint = 'use a metric of one class, such as recall or f1, or leave out "for each class"'
+            fit.problems.add("nothing in this rule differs from class to class", rule.at, hint)
     _check_limit(rule, fit.problems)
     fit.check(rule.left, setting)
     fit.check(rule.right, setting)
