@@ -25,6 +25,7 @@ class Label(Struct, frozen=True):
 class Number(Struct, frozen=True):
     value: float
     at: Place
+    is_percentage: bool = False  # as it was written in a metric expression
 
 
 class MetricRef(Struct, frozen=True):

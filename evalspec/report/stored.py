@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -23,6 +24,16 @@ class Stored(Struct, frozen=True):
     kind: Literal["json", "html", "pdf"]
     content: bytes
     results: Results
+
+
+def record_at(path: Path) -> Path:
+    """The file itself, or the one in a folder of reports that holds the record."""
+    if not path.is_dir():
+        return path
+    for name in ("results.json", "report.html", "report.pdf"):
+        if (path / name).is_file():
+            return path / name
+    raise EvalspecError(Diagnostic("there is no results.json or report in this folder", Place(str(path))))
 
 
 def open_stored(content: bytes, path: str) -> Stored:

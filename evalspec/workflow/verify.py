@@ -1,12 +1,13 @@
 """`evalspec verify`."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 from evalspec import api, progress
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
 from evalspec.report.brief import counted, overrides
-from evalspec.report.stored import Stored, open_stored
+from evalspec.report.stored import Stored, open_stored, record_at
 from evalspec.version import VERSION
 from evalspec.workflow import console
 from evalspec.workflow.pages import page_differences
@@ -18,10 +19,12 @@ def verify(spec: api.PathLike, record: api.PathLike, *, table: Any = None, sched
 
     An empty list confirms it. `table` and `scheduler` are as for `run`.
     """
-    return _compare(Path(spec), _open(Path(record)), str(record), table, scheduler)
+    path = record_at(Path(record))
+    return _compare(Path(spec), _open(path), str(path), table, scheduler)
 
 
 def verify_command(spec: Path, record: Path, scheduler: str | None) -> bool:
+    record = record_at(record)
     stored = _open(record)
     with progress.shown():
         differences = _compare(spec, stored, str(record), None, scheduler)
@@ -50,6 +53,11 @@ def _compare(spec: Path, stored: Stored, path: str, table: Any, scheduler: Any) 
     if table is None and any(file.role == "table" for file in provenance.files):
         hint = "call evalspec.verify(spec, record, table=...) with the same table"
         raise EvalspecError(Diagnostic("this run was on a table in Python, not on files", Place(path), hint))
-    params = {name: value for name, value in provenance.params.items() if name in provenance.overridden}
+    params = {name: _as_meant(value) for name, value in provenance.params.items() if name in provenance.overridden}
     now = api.run(spec, params=params, table=table, scheduler=scheduler)
     return record_differences(stored.results, now.results) + page_differences(stored, path)
+
+
+def _as_meant(value: float | str) -> str:
+    """A record keeps only the value of `--set limit=300%`, and a bare 3 may be refused as a limit."""
+    return value if isinstance(value, str) else f"{Decimal(repr(value)).scaleb(2):f}%"

@@ -27,6 +27,7 @@ COLUMNS = [
 ]
 LABELS = ['"a"', "b", "1", '"01"', '"หมอนทอง"', '"x # y; {z}"', '"""5" nail"""', "because", "2.5"]
 NUMBERS = ["0", "1", "0.8", ".25", "8e-1", "70%", "30", "2.", "$limit"]
+LIMITS = [number for number in NUMBERS if number not in ("30", "2.")]  # that any metric may be held to
 COMMENTS = ["# why", "#", "## a # b", '# "quote', "# { ( ;", "#ไทย  "]
 ORDERS = ["<", "<=", ">", ">="]
 METRICS = {
@@ -125,7 +126,9 @@ def rule(rng, task):
     each = rng.choice([[], ["in", "each", column], ["in", "each", column, "and", "band"], ["for", "each", "class"]])
     each = [] if task == "regression" and "class" in each else each
     extra = [["mine"], ["previous", "(", "mine", ")"], *([["overall", "(", "mine", ")"]] if each else [])]
-    sides = [metric_number(rng, task, extra), rng.choice([[rng.choice(NUMBERS)], metric_number(rng, task, extra)])]
+    sides = [metric_number(rng, task, extra), rng.choice([[rng.choice(LIMITS)], metric_number(rng, task, extra)])]
+    if "class" in each:
+        sides[0] = [*sides[0], "+", "recall"]  # something has to differ by class
     having = ["having", *condition(rng, lambda: ["n", rng.choice(ORDERS), rng.choice(NUMBERS)])]
     return [
         *rng.choice([["require"], ["require"], ["warn", "unless"]]),

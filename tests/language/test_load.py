@@ -90,7 +90,7 @@ def test_no_word_is_reserved(word):
     ],
 )
 def test_numbers(written, value):
-    spec = load(TASK + f"model m {{ score s; threshold {written} }}; require auc >= {written}")
+    spec = load(TASK + f"model m {{ score s; threshold {written} }}; require n >= {written}")
     assert spec.models[0].threshold == spec.requirements[0].right.value == value
 
 
@@ -290,3 +290,40 @@ def test_every_example_is_sound():
     examples = [path for path in Path(__file__).parents[2].glob("examples/*/*.eval") if path.stem == path.parent.name]
     assert examples
     assert all(load_spec(path).models for path in examples)
+
+
+REGRESSION = 'data "d.csv"; task regression; target y; model m { prediction p }\n'
+
+
+@pytest.mark.parametrize(
+    ("rule", "says"),
+    [
+        ("mape < 10", "write 10%, or 1000% if that is meant"),
+        ("2 >= m.wape", "means 200%"),
+        ("r2 >= 80", "r2 is never above 1, so this rule could not pass"),
+    ],
+)
+def test_a_limit_that_lacks_its_percent_sign(rule, says):
+    with pytest.raises(SpecError, match=says):
+        load(f"{REGRESSION}require {rule}")
+
+
+def test_limits_that_are_meant():
+    rules = load(
+        f"{REGRESSION}require mape < 1000%; require wape < 1.5; require r2 >= 1; require mae < 80"
+    ).requirements
+    assert [rule.right.value for rule in rules] == [10, 1.5, 1, 80]
+
+
+def test_a_limit_from_a_parameter_needs_its_percent_sign_too():
+    text = f"{REGRESSION}param most = 300%; require mape < $most"
+    assert load(text).requirements[0].right.value == 3
+    assert load(text, params={"most": "400%"}).requirements[0].right.value == 4
+    with pytest.raises(SpecError, match="means 1000%"):
+        load(text, params={"most": "10"})
+
+
+@pytest.mark.parametrize("name", ["Churn probability", "Chance of churn"])
+def test_a_name_with_spaces_is_shown_in_backticks(name):
+    with pytest.raises(SpecError, match=f"backticks: `{name}`"):
+        load(f'data "d.csv"; task binary; target y; positive 1; model m {{ probability {name} }}')

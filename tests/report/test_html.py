@@ -141,7 +141,7 @@ def test_users_text_stays_text(evaluate):
         f'title "{odd}"\nabout {{ purpose "{odd}" }}\ndata "d.csv"\ntask binary\ntarget y\npositive "{odd}"\n'
         f"model `{odd}` {{ probability p; threshold 0.5 }}\nmodel t = id3 {{ features `{odd}` }}\nvalidate folds 2\n"
         f"baseline `{odd}`\nfairness by `{odd}`\nstability by `{odd}`\n"
-        f'require recall >= 2 in each `{odd}` because "{odd}"\n'
+        f'require recall > 1 in each `{odd}` because "{odd}"\n'
         f'report {{ signoff "{odd}" }}\npredict {{ `{odd}` "{odd}" }}'
     )
     results = evaluate(spec, f"y,p,{odd}", *[f"{odd},0.8,{odd}", "no,0.1,other"] * 6)

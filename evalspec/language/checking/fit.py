@@ -19,6 +19,7 @@ from evalspec.metrics.declaration import Output
 
 Complaint = tuple[str, str]  # a message and its hint
 
+_OPEN_FRACTIONS = ("mape", "wape")  # spoken of as percentages, and able to exceed 1
 _WANTED = {"score": "a score or a probability", "probability": "a probability"}
 
 
@@ -83,12 +84,22 @@ def _check_rule(rule: Requirement, fit: "_Fit") -> None:
 
 
 def _check_limit(rule: Requirement, problems: Problems) -> None:
-    """`fpr <= 5` would always pass, where 5% was meant."""
+    """Where a percentage was meant, `fpr <= 5` would always pass, and `recall >= 80` never."""
     low, high = (rule.left, rule.right) if rule.operator.startswith("<") else (rule.right, rule.left)
-    metric = METRICS.get(low.metric) if isinstance(low, MetricRef) else None
-    if metric and metric.better == "lower" and metric.highest == 1 and isinstance(high, Number) and high.value > 1:
-        hint = f"for a percentage, write: {high.value:g}%"
-        problems.add(f"{metric.name} is never above 1, so this rule could not fail", high.at, hint)
+    ref, limit = (high, low) if isinstance(low, Number) else (low, high)
+    if not (isinstance(ref, MetricRef) and isinstance(limit, Number) and (metric := METRICS.get(ref.metric))):
+        return
+    hint = "" if limit.is_percentage else f"for a percentage, write: {limit.value:g}%"
+    if limit is low:
+        if metric.highest is not None and limit.value > metric.highest:
+            message = f"{metric.name} is never above {metric.highest:g}, so this rule could not pass"
+            problems.add(message, limit.at, hint)
+    elif metric.better == "lower" and metric.highest == 1 and limit.value > 1:
+        problems.add(f"{metric.name} is never above 1, so this rule could not fail", limit.at, hint)
+    elif metric.name in _OPEN_FRACTIONS and limit.value >= 2 and not limit.is_percentage:
+        meaning = f"{limit.value * 100:g}%"
+        message = f"{metric.name} is a fraction, so this limit means {meaning}"
+        problems.add(message, limit.at, f"write {limit.value:g}%, or {meaning} if that is meant")
 
 
 def _check_tuning(spec: Spec, problems: Problems) -> None:

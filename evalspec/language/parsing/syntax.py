@@ -18,6 +18,7 @@ class Token(Struct, frozen=True):
     text: str  # as written
     start: int  # in characters from the start of the file
     at: Place
+    set_as_percentage: bool = False  # by `--set`, whose value is spelled without the sign
 
     @property
     def value(self) -> str:

@@ -114,7 +114,9 @@ class MetricExpressions(Struct):
             token = self.context.resolve(item)
             if token is not item and token.type != "NUMBER":
                 raise Fault(f"expected a number, but {item.text} is {token.text}", item.at)
-            return Number(number_of(token), token.at) if token.type == "NUMBER" else self._reference(token)
+            if token.type != "NUMBER":
+                return self._reference(token)
+            return Number(number_of(token), token.at, token.text.endswith("%") or token.set_as_percentage)
         parts = item.children
         if item.kind == "group":
             return self._checked_number(parts[1])

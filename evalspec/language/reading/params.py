@@ -115,4 +115,5 @@ def _overridden(own: Token, param: Definition, given: str | float) -> Token:
         raise Fault(f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, "write it as 0.8 or 80%")
     value = number_of(replace(own, text=text.strip()))
     # Spelled from its value alone, which is all that a record keeps for running again.
-    return own if value == number_of(own) else replace(own, text=repr(value).removesuffix(".0"))
+    spelled = replace(own, text=repr(value).removesuffix(".0"), set_as_percentage=text.strip().endswith("%"))
+    return own if value == number_of(own) else spelled

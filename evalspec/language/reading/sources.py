@@ -1,6 +1,7 @@
 """Reads a spec's text and follows `use`."""
 
 import os
+import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from evalspec.language.vocabulary import TOP
 
 Read = Callable[[Path], bytes]  # raises OSError
 
+_DATA_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls")
+
 
 def read_bytes(path: Path) -> bytes:
     """No more of a file than it takes to see that it is too large."""
@@ -27,10 +30,14 @@ def read_bytes(path: Path) -> bytes:
 
 def read_source(path: Path, read: Read = read_bytes) -> str:
     """A spec file's text, with \\n line ends and no BOM. Raises SpecError."""
+    if path.name.lower().removesuffix(".gz").endswith(_DATA_SUFFIXES):
+        hint = f"to start a spec for it, run: evalspec init {shlex.quote(str(path))} --target COLUMN"
+        raise SpecError(Diagnostic(f'"{path}" is a data file, not a spec', hint=hint))
     try:
         return decode(read(path), str(path))
     except OSError as error:
-        raise SpecError(Diagnostic(f'cannot read "{path}": {_reason(error)}')) from None
+        hint = f'did you mean "{path}.eval"?' if os.path.isfile(f"{path}.eval") else ""  # noqa: PTH113 (never raises)
+        raise SpecError(Diagnostic(f'cannot read "{path}": {_reason(error)}', hint=hint)) from None
 
 
 def decode(raw: bytes, path: str) -> str:

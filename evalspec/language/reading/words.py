@@ -13,7 +13,7 @@ from evalspec.diagnostics import Place, closest, did_you_mean
 from evalspec.language.labels import canonical
 from evalspec.language.layout import spaced
 from evalspec.language.parsing.errors import describe, layout_hint
-from evalspec.language.parsing.syntax import NAMES, Item, Node, Statement, Token, span, tokens
+from evalspec.language.parsing.syntax import NAMES, Item, Node, Statement, Token, is_name_character, span, tokens
 from evalspec.language.reading.problems import Fault, Problems, Reported, mention
 from evalspec.language.spec import Column, Label
 from evalspec.language.vocabulary import FORMS, form_hint, unknown_statement
@@ -97,6 +97,7 @@ class Words:
         self.at = span(self.items[0].at, self.items[-1].at)
         self.last_at = self.items[0].at  # of what was read last
         self._block_was_read = False
+        self._after_column = 0  # the position after the last column that was read
 
     def peek(self, ahead: int = 0) -> Item | None:
         index = self.position + ahead
@@ -155,7 +156,9 @@ class Words:
         return name
 
     def column(self) -> Column:
-        return column_of(self.literal("a column"))
+        column = column_of(self.literal("a column"))
+        self._after_column = self.position
+        return column
 
     def label(self) -> Label:
         return label_of(self.literal("a label"))
@@ -222,10 +225,18 @@ class Words:
             token = next(tokens([item]))
             is_listed = token.type in _LITERALS and self.position > 1 and "," in self.form.split(", or")[0]
             listing = "put commas between entries; a name with spaces goes in backticks, a label in quotes"
-            hint = self._layout_hint(token) or (listing if is_listed else self.form)
-            raise Fault(f"unexpected {describe(token)}", token.at, hint)
+            hint = self._layout_hint(token) or (listing if is_listed else "")
+            if (name := self._name_with_spaces()) and (not hint or (hint != listing and not self.peek(1))):
+                hint = f"a name with spaces goes in backticks: `{name}`"
+            raise Fault(f"unexpected {describe(token)}", token.at, hint or self.form)
         if self.statement.block and not self._block_was_read:
             raise Fault(f"{self.keyword} takes no block", self.statement.block.opening.at, self.form)
+
+    def _name_with_spaces(self) -> str:
+        """The column just read and the rest of the statement, if they are all bare words."""
+        words = [token.text for token in tokens(self.items[self.position - 1 :])]
+        is_name = self.position == self._after_column and all(map(is_name_character, "".join(words)))
+        return " ".join(words) if is_name else ""
 
     def wanted(self, what: str, spellings: Sequence[str] = ()) -> Fault:
         """The fault of not finding `what` next."""
