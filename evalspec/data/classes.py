@@ -12,6 +12,7 @@ from evalspec.data.plan import MOST_CLASSES, TRUTH, ModelPlan, Slot
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
 from evalspec.language.labels import sort_key
+from evalspec.language.layout import written_name
 from evalspec.language.spec import Label
 
 _SEEN = 13  # one more than are listed
@@ -85,7 +86,7 @@ def _check_truth(gathered: Gathered, classes: Sequence[str]) -> None:
     seen = listed(truth.commonest(_SEEN))
 
     def explain(label: str) -> tuple[str, str]:
-        mend = f'rename it with `relabel {_written(column)} {quoted(label)} as "…"`, or declare it `missing`'
+        mend = f'rename it with `relabel {written_name(column)} {quoted(label)} as "…"`, or declare it `missing`'
         if plan.spec.classes:
             return f"column {quoted(column)} holds {quoted(label)}, which `classes` does not list", mend
         message = f"column {quoted(column)} holds {quoted(label)}, a third label in a binary task"
@@ -108,7 +109,7 @@ def _check_predictions(gathered: Gathered, plan: ModelPlan, classes: Sequence[st
     def explain(label: str) -> tuple[str, str]:
         fault = "has no label in common with the classes" if nothing_fits else f"holds {quoted(label)}, a third label"
         seen = f"the classes are {listed(classes)} and its labels are {listed(answers.commonest(_SEEN))}"
-        hint = f'rename labels in the data block, as in `relabel {_written(column)} {quoted(label)} as "…"`'
+        hint = f'rename labels in the data block, as in `relabel {written_name(column)} {quoted(label)} as "…"`'
         if not plan.model.invalid_as_wrong and spec.task == "binary":
             hint += ", or count stray answers as wrong with `invalid as wrong` in the model"
         if spec.task == "binary" and len(strays) > 2 and all(sort_key(text)[0] == 0 for text in strays.commonest(9)):
@@ -141,15 +142,11 @@ def _refuse_other_case(gathered: Gathered, slot: Slot, strays: Vocabulary, class
     def explain(label: str) -> tuple[str, str]:
         message = f"column {quoted(column)} holds {quoted(label)}: the class {quoted(twins[label])} in another case"
         renames = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in sorted(twins.items())[:6])
-        hint = f"add `relabel {_written(column)} {renames}` to the data block"
+        hint = f"add `relabel {written_name(column)} {renames}` to the data block"
         return message, hint if gathered.plan.spec.positive else f"{hint}, or list both with `classes` if they differ"
 
     if twins:
         gathered.refuse(slot, arrow.from_texts(list(twins)), explain)
-
-
-def _written(column: str) -> str:
-    return column if column.isidentifier() else f'"{column}"'
 
 
 def _lower(label: str) -> str:

@@ -13,9 +13,28 @@ from evalspec.data.plan import FeaturePlan, Slot
 from evalspec.data.table import Feature
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.messages import translatable
 from evalspec.record import Finding, finding
 
 _FEWEST_TO_JUDGE = 20  # rows
+_NOT_LEARNED = (
+    translatable(
+        "{column} was left out of the features of {model}, because it names rows: "
+        "it has {labels} different labels in {rows} rows."
+    ),
+    translatable(
+        "{column} was left out of the features of {model}, because it numbers the rows: it rises by 1 on each."
+    ),
+)
+_NOT_EXPLAINING = (
+    translatable(
+        "{column} was not used to explain the errors of {model}, because it names rows: "
+        "it has {labels} different labels in {rows} rows."
+    ),
+    translatable(
+        "{column} was not used to explain the errors of {model}, because it numbers the rows: it rises by 1 on each."
+    ),
+)
 
 
 class Evidence(Struct, frozen=True):
@@ -46,7 +65,10 @@ def typed(plan: FeaturePlan, evidence: Evidence) -> tuple[Feature, ...]:
     )
 
 
-def choose_features(model: str, plan: FeaturePlan, evidence: Evidence) -> tuple[tuple[Feature, ...], list[Finding]]:
+def choose_features(
+    model: str, plan: FeaturePlan, evidence: Evidence, *, explains: bool = False
+) -> tuple[tuple[Feature, ...], list[Finding]]:
+    names_rows, numbers_rows = _NOT_EXPLAINING if explains else _NOT_LEARNED
     features = typed(plan, evidence)
     if evidence.size < _FEWEST_TO_JUDGE:
         return features, []
@@ -57,27 +79,10 @@ def choose_features(model: str, plan: FeaturePlan, evidence: Evidence) -> tuple[
             message = f"{quoted(feature.name)} has a different label on every row, so nothing can be learned from it"
             raise DataError(Diagnostic(message, column.at, "remove it from `features`"))
         if not plan.listed and 2 * labels > evidence.size:
-            findings.append(
-                finding(
-                    "identifier",
-                    "{column} was left out of the features of {model}, because it names rows: "
-                    "it has {labels} different labels in {rows} rows.",
-                    model=model,
-                    column=quoted(feature.name),
-                    labels=f"{labels:,}",
-                    rows=f"{evidence.size:,.0f}",
-                )
-            )
+            counts = {"labels": f"{labels:,}", "rows": f"{evidence.size:,.0f}"}
+            findings.append(finding("identifier", names_rows, model=model, column=quoted(feature.name), **counts))
         elif not plan.listed and not feature.nominal and feature.name in evidence.counting:
-            findings.append(
-                finding(
-                    "identifier",
-                    "{column} was left out of the features of {model}, because it numbers the rows: "
-                    "it rises by 1 on each.",
-                    model=model,
-                    column=quoted(feature.name),
-                )
-            )
+            findings.append(finding("identifier", numbers_rows, model=model, column=quoted(feature.name)))
         else:
             chosen.append(feature)
     return tuple(chosen), findings

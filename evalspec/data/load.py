@@ -13,6 +13,7 @@ from evalspec.data import findings, limits
 from evalspec.data.assembly import assemble
 from evalspec.data.batches import raise_faults
 from evalspec.data.classes import settle_classes
+from evalspec.data.dates import dates_of
 from evalspec.data.faults import listed, quoted
 from evalspec.data.features import Evidence, choose_features, mostly_numbers, typed
 from evalspec.data.gathering import Gathered
@@ -22,7 +23,7 @@ from evalspec.data.sides import open_sides
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
 from evalspec.language.labels import sort_key
-from evalspec.language.spec import Spec
+from evalspec.language.spec import Reading, Spec
 
 
 @contextmanager
@@ -47,7 +48,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
     classes = settle_classes(gathered)
     evidence = _evidence(gathered)
     learned = {name: choose_features(name, each, evidence) for name, each in plan.learners.items()}
-    explained = {name: choose_features(name, each, evidence) for name, each in plan.explanations.items()}
+    explained = {name: choose_features(name, each, evidence, explains=True) for name, each in plan.explanations.items()}
     monitored = typed(plan.monitored, evidence)
 
     features = [*monitored, *(feature for chosen, _ in (*learned.values(), *explained.values()) for feature in chosen)]
@@ -94,10 +95,18 @@ def _evidence(gathered: Gathered) -> Evidence:
 
 
 def _in_order(gathered: Gathered, name: str) -> tuple[str, ...]:
-    first = gathered.plan.orders.get(gathered.plan.recipe.fields[name], ())
+    """As the spec orders them, then dates by time, or else by their text."""
+    plan = gathered.plan
+    field = plan.recipe.fields[name]
+    first = plan.orders.get(field, ())
     ranks = {label: rank for rank, label in reversed(list(enumerate(first)))}
-    texts = gathered.vocabularies[Slot("label", name)].texts()
-    return tuple(sorted(texts, key=lambda label: (ranks.get(label, len(first)), sort_key(label))))
+    vocabulary, reading = gathered.vocabularies[Slot("label", name)], plan.recipe.readings[field.side]
+    texts = sorted(vocabulary.texts(), key=sort_key)
+    if reading.date_format and name in plan.slicing:
+        seconds, not_dates = dates_of(vocabulary.names, Reading(date_format=reading.date_format))
+        if not_dates is None:
+            texts.sort(key=dict(zip(vocabulary.texts(), seconds.tolist(), strict=True)).__getitem__)
+    return tuple(sorted(texts, key=lambda label: ranks.get(label, len(first))))
 
 
 def _check_references(spec: Spec, labels: Mapping[str, Sequence[str]]) -> None:

@@ -23,6 +23,7 @@ from evalspec.data.inputs import Input, failing_in, open_files, open_path
 from evalspec.data.joins import Link
 from evalspec.data.labels import positions, recode, spelled
 from evalspec.data.names import Header, folded
+from evalspec.data.odd_rows import refuse_new_totals
 from evalspec.data.plan import link_to
 from evalspec.data.schema import Field, Recipe, Schema, Side
 from evalspec.data.sides import data_of, look_further, named_columns
@@ -104,6 +105,7 @@ def _piece(
     cells = Cells(recipe, batch, matches)
     rows, flaws = _coded(cells, features, known)
     sieve = Sieve(cells)
+    refuse_new_totals(sieve, [known[feature.name] for feature in features if feature.nominal])
     sieve.blame(together(flaws, *(without_partner(cells, link) for link in links)))
     return rows, [batch.receipt.fault] if batch.receipt.fault else sieve.faults
 

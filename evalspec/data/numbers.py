@@ -22,6 +22,8 @@ _SIGN = r"(?:[ \xa0]?[%$€£¥฿₹][ \xa0]?)"
 # What a person would call a number, whether or not it can be read as one.
 NUMBER_LIKE = rf"(?:[−+-]?{_SIGN}?{_AMOUNT}{_SIGN}?|\({_SIGN}?{_AMOUNT}\)|{_AMOUNT}-)"
 
+POINT_SEPARATORS = (None, ",", "\t")  # any other is a sign of a country with decimal commas
+
 _JUDGED = 200  # cells
 PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the first few pass.
 
@@ -34,7 +36,7 @@ def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
             bad[bad] = arrow.present(spelled(arrow.take(column, np.flatnonzero(bad)), reading))
     else:
         numbers, bad = _read_plainly(column, reading) or _read_by_value(column, reading)
-        if not reading.decimal and _points_group_digits(column, numbers):
+        if not reading.decimal and _points_group_digits(column, numbers, reading.separator):
             pointed = arrow.to_mask(pc.match_substring(column, ".")) & ~np.isnan(numbers)
             numbers, bad = np.where(pointed, np.nan, numbers), pointed if bad is None else pointed | bad
     for marker in reading.missing:
@@ -102,16 +104,32 @@ def _read_by_value(column: Array, reading: Reading) -> tuple[Floats, Mask | None
     return np.append(numbers, np.nan)[labels.codes], labels.where(np.isnan(numbers))
 
 
-def _points_group_digits(column: Array, numbers: Floats) -> bool:
-    """Whether the first cells are like 950 and 1.200: no program would write decimals so."""
+def _points_group_digits(column: Array, numbers: Floats, separator: str | None) -> bool:
+    """Whether the cells are like 1.200 in a file that may have decimal commas, or else like 950 and 1.200.
+
+    No program would write decimals in the second way.
+    """
     sizes = np.abs(numbers[:_JUDGED])
     if not pa.types.is_string(column.type) or np.any((sizes >= 1000) | ((sizes < 1) & (sizes > 0))):
         return False
+    if separator not in POINT_SEPARATORS:
+        return _only_groups(column[:_JUDGED], numbers[:_JUDGED]) is not False and bool(_only_groups(column, numbers))
     cells = [cell.strip() for cell, size in zip(column[:_JUDGED].to_pylist(), sizes, strict=True) if size > 0]
     pointed = [cell for cell in cells if "." in cell]
     if len(pointed) == len(cells) or any(cell[-4:-3] != "." or not cell[-3:].isdigit() for cell in pointed):
         return False
     return len(pointed) >= 10 or any(cell.endswith("0") for cell in pointed)
+
+
+def _only_groups(column: Array, numbers: Floats) -> bool | None:
+    """Whether every number with a point could be in thousands. None if there is none to tell by, but 1.000."""
+    if not np.any(arrow.text_buffers(column)[1] == ord(".")):
+        return None
+    pointed = arrow.to_mask(pc.match_substring(column, ".")) & ~np.isnan(numbers)
+    highest = np.fmax.reduce(np.abs(numbers), initial=0)
+    if highest >= 1000 or np.any(pointed & ~matches(column, r"\s*[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")):
+        return False
+    return True if highest > 1 and pointed.any() else None
 
 
 def _with_points(texts: Array, reading: Reading) -> Array:

@@ -1,6 +1,6 @@
 """Keeps totals, units and repeated headers from being scored as data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from evalspec.data.numbers import numbers_of
 from evalspec.data.plan import MOST_CLASSES, TRUTH, Plan, Slot
 from evalspec.data.sieve import Sieve, flaw
 from evalspec.language.labels import canonical
+from evalspec.language.layout import written_name
 from evalspec.language.spec import Reading
 
 _FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance too often
@@ -40,6 +41,20 @@ def refuse_odd_rows(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]
     for row, (odd, column) in sieve.cells.batch.odd.items():
         if odd.kind != "unlabelled" and not _is_data(plan, arrays, row, odd):
             found |= flaw(f"{odd.kind} {row}", np.arange(len(sieve.kept)) == row, 0, *_explain(odd, column))
+    _refuse(sieve, found)
+
+
+def refuse_new_totals(sieve: Sieve, known: Collection[Sequence[str]]) -> None:
+    """The same for rows to predict, which `where` does not filter. A label that the learner knows is data."""
+    found: Flaws = {}
+    for row, (odd, column) in sieve.cells.batch.odd.items():
+        if odd.kind in ("total", "perhaps total") and not any(canonical(odd.text) in labels for labels in known):
+            message, hint = _explain(odd, column, can_filter=False)
+            found |= flaw(f"{odd.kind} {row}", np.arange(len(sieve.kept)) == row, 0, message, hint)
+    _refuse(sieve, found)
+
+
+def _refuse(sieve: Sieve, found: Flaws) -> None:
     sieve.blame(found)
     for each in found.values():
         sieve.remove(each.rows)
@@ -110,8 +125,9 @@ def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd
     return bool(shared or (is_class[row] and odd.text[0].isalnum()))
 
 
-def _explain(odd: Odd, column: str) -> tuple[str, str]:
-    leave_out = f", or leave it out with `where {column} != {quoted(odd.text)}`" if column.isidentifier() else ""
+def _explain(odd: Odd, column: str, *, can_filter: bool = True) -> tuple[str, str]:
+    where = f"where {written_name(column)} != {quoted(odd.text)}"
+    leave_out = f", or leave it out with `{where}`" if column and can_filter else ""
     cell = f"column {quoted(column)} holds {quoted(odd.text)}" if column else f"it holds {quoted(odd.text)}"
     if odd.kind == "units":
         hint = f"remove the row; if the value marks a missing one, add `missing {quoted(odd.text)}` to the data block"

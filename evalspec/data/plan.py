@@ -14,6 +14,7 @@ from evalspec.data.terms import cut_labels
 from evalspec.diagnostics import Place
 from evalspec.language.expressions import columns
 from evalspec.language.labels import canonical, sort_key
+from evalspec.language.layout import written_name
 from evalspec.language.spec import Column, ColumnModel, Expression, Features, Learner, MetricRef, Operation, Spec
 
 MOST_CLASSES = 1_000
@@ -67,8 +68,8 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     def as_labels_hint(self, name: str) -> str:
         if any(column.name == name for column in self.monitored.columns):
-            return f"to treat the column as labels, give them an `order {name} …` in the data block"
-        return f"to treat the column as labels, add `nominal {name}` beside `features`"
+            return f"to treat the column as labels, give them an `order {written_name(name)} …` in the data block"
+        return f"to treat the column as labels, add `nominal {written_name(name)}` beside `features`"
 
     def field(self, slot: Slot) -> Field:
         if slot.role == "prediction":
@@ -97,8 +98,9 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Plan
         schema.need(column, in_training=False)
 
     taken = {*roles.values(), *map(schema.need, folding), *(key for link in links for key in link.left), cluster}
-    taken |= {field for each in models for field in (each.prediction, each.score, *each.probabilities.values())}
-    free = _free_columns(schema, taken, roles.get(TRUTH)) if uses_all(spec) else {}
+    outputs = [field for each in models for field in (each.prediction, each.score, *each.probabilities.values())]
+    answers = {field for field in (roles.get(TRUTH), *outputs) if field}
+    free = _free_columns(schema, taken, answers) if uses_all(spec) else {}
     learners = {
         model.name: _feature_plan(schema, _features(model), free, model.at)
         for model in spec.models
@@ -206,15 +208,17 @@ def _features(learner: Learner) -> Features:
     return Features(()) if learner.kind == "majority" else learner.features
 
 
-def _free_columns(schema: Schema, taken: set[Field | None], target: Field | None) -> Mapping[str, Field | None]:
-    """The columns that have no other role, in name order. One derived from the target would give it away."""
-    if target:
-        taken = taken | schema.sources(target)
+def _free_columns(schema: Schema, taken: set[Field | None], answers: set[Field]) -> Mapping[str, Field | None]:
+    """The columns that have no other role, in name order.
+
+    `answers` are the target and the models' outputs. Their sources would give them away, as would what they derive.
+    """
+    taken = taken.union(*map(schema.sources, answers))
     derived = {folded(derive.column.name) for derive in schema.data.derives}
     free = {}
     for name in schema.every_name():
         field = schema.peek(name)
-        if field not in taken and not (field and folded(name) in derived and target in schema.sources(field)):
+        if field not in taken and not (field and folded(name) in derived and answers & schema.sources(field)):
             free[name] = field
     return free
 

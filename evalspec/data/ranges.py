@@ -9,6 +9,7 @@ from evalspec.data.cells import Flaws
 from evalspec.data.faults import Flaw, quoted
 from evalspec.data.labels import spell_number
 from evalspec.data.schema import Field
+from evalspec.language.layout import written_name
 
 LARGEST = 1e60  # intervals need the fourth power of an error
 ROUNDING = 0.005  # how far each class's probability may have been rounded
@@ -36,7 +37,7 @@ def probability_flaws(field: Field, values: Floats, *, binary: bool) -> Flaws:
     def hint(value: float) -> str:
         advice = ["if it is not a probability, declare it with `score`"] if binary else []
         if 1 < value <= 100:
-            advice.append(f"if it is a percentage, divide it: `derive share = {field.name} / 100`")
+            advice.append(f"if it is a percentage, divide it: `derive share = {written_name(field.name)} / 100`")
         return "; ".join(advice)
 
     return _outside(field, values, (values < 0) | (values > 1), "a probability lies between 0 and 1", hint)

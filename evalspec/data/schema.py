@@ -4,11 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.data.faults import listed, quoted
+from evalspec.data.formats.delimited import Delimited
 from evalspec.data.formats.text import ENCODING_HINT, is_garbled
 from evalspec.data.inputs import Input
 from evalspec.data.names import Header, folded, tidy
+from evalspec.data.numbers import POINT_SEPARATORS
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
 from evalspec.language.expressions import columns
 from evalspec.language.spec import Column, Data, Expression, Operation, Reading
@@ -153,7 +156,7 @@ class Schema:
             for each in side.inputs:
                 self.positions(number, each)
         self.check()
-        readings = tuple(side.inputs[0].reading for side in self.sides)
+        readings = tuple(map(_reading, self.sides))
         return Recipe(self._fields, self._derived, relabels, readings, self._into)
 
     def find_anywhere(self, column: Column) -> list[Field]:
@@ -219,6 +222,12 @@ class Schema:
             hint = did_you_mean(column.name, known + made) or f"the columns are {listed(known + made, 30)}"
         files = " or ".join(each.name for each in inputs)
         self.fail(column, f"there is no column {quoted(column.name)} in {files}", hint)
+
+
+def _reading(side: Side) -> Reading:
+    """With the separator that was found, where it casts doubt on what a point means."""
+    found = (each.source.layout.separator for each in side.inputs if isinstance(each.source, Delimited))
+    return replace(side.inputs[0].reading, separator=next((s for s in found if s not in POINT_SEPARATORS), None))
 
 
 def _columns_with_depth(expression: Expression) -> Iterable[tuple[Column, int]]:

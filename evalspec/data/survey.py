@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.data.arrow import Array
+from evalspec.data.arrow import Array, take
 from evalspec.data.dates import dates_of
 from evalspec.data.features import counts_rows, mostly_numbers
-from evalspec.data.formats.source import UNREADABLE, Odd, Undeclared, Unreadable
+from evalspec.data.formats.source import UNREADABLE, Odd, Raw, Undeclared, Unreadable
 from evalspec.data.inputs import failing_in, open_source
 from evalspec.data.labels import labels_of
 from evalspec.data.names import folded
@@ -44,11 +44,12 @@ class Survey(Struct, frozen=True):
     columns: tuple[SurveyedColumn, ...]  # without those that have no name
     reading: Reading
     odd: tuple[tuple[str, Odd], ...] = ()  # total and units rows, by a column's name and the cell in it
+    totals: tuple[tuple[str, Odd], ...] = ()  # the same, for those that `where` can leave out. They are not surveyed.
 
 
-def survey(path: Path, target: str | None = None) -> Survey:
+def survey(path: Path, target: str | None = None, encoding: str | None = None) -> Survey:
     """Knowing the target's name helps to find the header and the sheet."""
-    names, reading = [folded(target)] if target else [], Reading()
+    names, reading = [folded(target)] if target else [], Reading(encoding=encoding)
     with failing_in(str(path)):
         try:
             source = open_source(path, reading, names)
@@ -68,6 +69,11 @@ def survey(path: Path, target: str | None = None) -> Survey:
             lines += piece.lines()
         whole = next(pieces, None) is None
 
+    truth = [named.index(position) for position in source.header.find(target)] if target else []
+    total_rows = [_total_rows(raw, named, truth[0]) if truth else [] for raw in raws]
+    totals = [raw.odd[row] for raw, found in zip(raws, total_rows, strict=True) for row in found]
+    signs = [sign for raw in raws for sign in raw.odd.values() if sign.kind != "unlabelled" and sign not in totals]
+    raws = list(map(_without, raws, total_rows))
     columns = [[raw.columns[position] for raw in raws] for position in range(len(named))]
     vocabularies = [_vocabulary(column, reading) for column in columns]
     declared = _declared(reading, vocabularies)
@@ -78,9 +84,30 @@ def survey(path: Path, target: str | None = None) -> Survey:
         _described(header[position], column, vocabulary, rows, declared)
         for position, column, vocabulary in zip(named, columns, vocabularies, strict=True)
     )
-    signs = (sign for raw in raws for sign in raw.odd.values() if sign.kind != "unlabelled")
     odd = tuple(("".join(header[sign.position :][:1]), sign) for sign in signs)
-    return Survey(rows, whole, tuple(described), declared, odd)
+    return Survey(rows, whole, tuple(described), declared, odd, tuple((header[each.position], each) for each in totals))
+
+
+def _total_rows(raw: Raw, named: list[int], truth: int) -> list[int]:
+    """Rows called a total in a named column other than the truth, with a word and a truth that no other row has."""
+
+    def is_shared(column: int, row: int) -> bool:
+        codes = labels_of(raw.columns[column], Reading()).codes
+        return bool(codes[row] >= 0 and np.count_nonzero(codes == codes[row]) > 1)
+
+    return [
+        row
+        for row, sign in sorted(raw.odd.items())
+        if sign.kind in ("total", "perhaps total") and sign.position in named and sign.position != named[truth]
+        if not is_shared(named.index(sign.position), row) and not is_shared(truth, row)
+    ]
+
+
+def _without(raw: Raw, rows: list[int]) -> Raw:
+    if not rows:
+        return raw
+    kept = np.delete(np.arange(raw.rows), rows)
+    return Raw(len(kept), [take(column, kept) for column in raw.columns])
 
 
 def _vocabulary(pieces: list[Array], reading: Reading) -> Vocabulary:

@@ -158,3 +158,16 @@ def test_a_filter_can_make_the_rows_fit(folder, monkeypatch):
 def test_values_that_rise_in_a_table_of_counts_name_no_rows(folder):
     read = folder.read(f"{TASK}; count k; model t = id3", "x,g,y,k", "1,a,1,50", "2,b,0,50", "3,c,0,50")
     assert list(kinds(read)) == ["g", "x"]
+
+
+def test_all_leaves_out_what_gives_a_models_output_away(folder):
+    spec = "task binary; target y; positive 1; model m { probability p }; model t = id3; explain errors of t"
+    block = "derive p = percent / 100; derive doubt = 1 - p"
+    table = folder.read(spec, "y,percent,x", "1,80,a", "0,20,b", block=block).table
+    assert [feature.name for feature in table.features["t"]] == ["x"]
+    assert [feature.name for feature in table.error_features["t"]] == ["x"]
+
+
+def test_an_identifier_is_said_to_be_left_out_of_the_explanation(folder):
+    read = folder.read(f"{REGRESSION}; explain errors of m", "id,y,p", *(f"r{row},{row},1" for row in range(20)))
+    assert '"id" was not used to explain the errors of m' in dict(read.findings)["identifier"]

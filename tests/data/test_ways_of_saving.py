@@ -304,3 +304,43 @@ def test_a_row_of_data_is_not_taken_for_the_header(folder):
     rest = "task binary; target y; positive y; model t = id3"
     assert '"a", "b", "label"' in folder.refuse(rest, "a,b,label", "1,u,y", "3,u,n", "5,v,y")
     assert folder.read(rest, "Title", "a,b,y", "1,u,y", "3,u,n", "5,v,y").rows[3] == 3
+
+
+@pytest.mark.parametrize("above", [[], ["950;1"] * 300])
+def test_points_that_could_all_separate_thousands_are_not_guessed_beside_semicolons(folder, above):
+    lines = ["y;p", *above, "1.234;1", "12.567;2"]
+    refusal = folder.refuse(REGRESSION, *lines)
+    assert f"d.csv:{len(above) + 2}" in refusal
+    assert '"1.234"' in refusal
+    assert 'decimal "."' in refusal
+    assert folder.read(REGRESSION, *lines, block='decimal "."').truth[-2:] == [1.234, 12.567]
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells"),
+    [
+        (",", ["1.200", "2.500"]),
+        ("\t", ["1.200", "2.500"]),
+        (";", ["1.000", "1.000", "0"]),
+        (";", ["0.000", "2.500"]),
+        (";", ["1200", "2.500"]),
+        (";", [*["1.200"] * 300, "2.5"]),
+    ],
+)
+def test_points_that_are_plainly_decimal(folder, separator, cells):
+    lines = [f"y{separator}p", *(f"{cell}{separator}1" for cell in cells)]
+    assert folder.read(REGRESSION, *lines).truth == list(map(float, cells))
+
+
+def test_dates_as_slices_are_in_the_order_of_time(folder):
+    lines = ["day,y,p", "01.02.2026,1,2", "15.01.2026,2,2", "31.12.2025,4,2"]
+    spec, block = f"{REGRESSION}; stability by day", 'date_format "%d.%m.%Y"'
+    assert folder.read(spec, *lines, block=block).table.labels["day"] == ("31.12.2025", "15.01.2026", "01.02.2026")
+    assert folder.read(spec, *lines, "later,1,1", block=block).table.labels["day"][0] == "01.02.2026"
+
+
+def test_hints_write_names_as_a_spec_does(folder):
+    scored = "task binary; target y; positive 1; model m { probability `p 1` }"
+    assert "derive share = `p 1` / 100" in folder.refuse(scored, "y,p 1", "1,80", "0,20")
+    lines = ["shop id,y,p", "a,1,2", "b,2,2", "Total,3,4"]
+    assert 'where `shop id` != "Total"' in folder.refuse(REGRESSION, *lines)
