@@ -83,7 +83,7 @@ def _dispatch(given: argparse.Namespace) -> bool:
         case "init":
             from evalspec.workflow.init import init
 
-            init(given.data, given.target, given.positive, given.task)
+            init(given.data, given.target, given.positive, given.task, given.encoding)
         case "verify":
             from evalspec.workflow.verify import verify_command
 
@@ -138,10 +138,15 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--task", choices=["binary", "multiclass", "regression"], help="default: what the target suggests"
     )
+    init.add_argument(
+        "--encoding", metavar="NAME", type=_encoding, help="of a text file, such as cp1252; default: UTF-8"
+    )
 
     verify = command("verify", "run a spec again and compare with an earlier record or report")
     verify.add_argument("spec", metavar="SPEC", type=Path)
-    verify.add_argument("record", metavar="RECORD", type=Path, help="a results.json, report.html or report.pdf")
+    verify.add_argument(
+        "record", metavar="RECORD", type=Path, help="a results.json, report.html or report.pdf, or their folder"
+    )
 
     diff = command("diff", "compare two specs, or two records, by meaning")
     diff.usage = "%(prog)s OLD NEW\n       %(prog)s --base REV FILE [FILE ...]"
@@ -151,7 +156,7 @@ def _parser() -> argparse.ArgumentParser:
     predict = command("predict", "write a learner's predictions for new rows as CSV")
     predict.add_argument("spec", metavar="SPEC", type=Path)
     predict.add_argument("data", metavar="DATA", type=Path)
-    predict.add_argument("--model", metavar="NAME", help="needed when the spec has several learners")
+    predict.add_argument("--model", metavar="NAME", help="needed when the spec has several learners besides majority")
     predict.add_argument("--out", metavar="FILE", type=Path, help="default: standard output")
 
     metrics = command("metrics", "list the metrics, or explain one")
@@ -174,3 +179,11 @@ def _setting(text: str) -> tuple[str, str]:
     if not (equals and name.strip()):
         raise argparse.ArgumentTypeError(f"write NAME=VALUE, not {text!r}")
     return name.strip(), value
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise argparse.ArgumentTypeError(f"unknown encoding {name!r}; try cp1252 (Western) or cp874 (Thai)") from None
+    return name

@@ -35,7 +35,7 @@ def sections(results: Results) -> list[Section]:
         Section("Suggested thresholds", lines=shortened(list(_suggestions(results)))),
         Section("Where errors are worst", lines=shortened(list(_segments(results)))),
         Section("Predictions", lines=shortened(list(_predictions(results)))),
-        Section("Findings", lines=shortened([each.message for each in results.findings if each.code != "override"])),
+        Section("Findings", lines=shortened(list(_findings(results)))),
         Section("Rules", lines=list(_rules(results))),
     ]
     return [section for section in found if section.table or section.lines]
@@ -246,6 +246,13 @@ def _predictions(results: Results) -> Iterator[str]:
         answer = each.prediction if isinstance(each.prediction, str) else number(each.prediction)
         path = f" (as {' and '.join(shortened(each.path, MOST_FAILURES))})" if each.path else ""
         yield f"{each.model}: {answer} for {', '.join(f'{key} {value}' for key, value in each.case.items())}{path}"
+
+
+def _findings(results: Results) -> Iterator[str]:
+    for each in results.findings:
+        if each.code != "override":
+            unnamed = each.model and "{model}" not in each.template and len(results.models) > 1
+            yield f"{each.model}: {each.message}" if unnamed else each.message
 
 
 def _rules(results: Results) -> Iterator[str]:

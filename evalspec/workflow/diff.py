@@ -24,6 +24,10 @@ def diff(paths: Sequence[Path], base: str | None) -> bool:
     if len(paths) != 2:
         raise EvalspecError(Diagnostic("diff compares two files", hint="give OLD and NEW, or --base REV and a file"))
     old, new = paths
+    if old.is_dir() or new.is_dir():
+        from evalspec.report.stored import record_at
+
+        old, new = record_at(old), record_at(new)
     if _is_record(old) != _is_record(new):
         raise EvalspecError(Diagnostic("one of these is a spec and the other a record", hint="give two of a kind"))
     if _is_record(new):

@@ -1,8 +1,11 @@
 """`evalspec init`: a starter spec for a data file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from evalspec.data.formats.text import ENCODING_HINT
 from evalspec.data.load import open_table
 from evalspec.data.names import Header
 from evalspec.data.survey import Survey, SurveyedColumn, survey
@@ -20,10 +23,19 @@ _MOST_NUMBERED_CLASSES = 10  # a target with more whole numbers than this is tak
 _MOST_SLICES = 12
 _MOST_ROWS_FOR_FOLDS = 100_000
 _NAME = "starter.eval"
+_ENCODING_HINT = "name its encoding, as in --encoding cp1252 (Western) or --encoding cp874 (Thai)"
+
+Renames = Mapping[str, str]
 
 
-def init(path: Path, target: str, positive: str | None, task: Task | None) -> None:
-    text = starter_spec(path, target, positive, task)
+def init(path: Path, target: str, positive: str | None, task: Task | None, encoding: str | None = None) -> None:
+    try:
+        text = starter_spec(path, target, positive, task, encoding)
+    except DataError as error:  # there is no data block yet
+        hints = [each.hint.replace(ENCODING_HINT, _ENCODING_HINT) for each in error.diagnostics]
+        raise DataError(
+            *(replace(each, hint=hint) for each, hint in zip(error.diagnostics, hints, strict=True))
+        ) from None
     console.emit(text)
     try:
         with open_table(spec_from_text(text, folder=Path(), name=_NAME)):
@@ -32,11 +44,16 @@ def init(path: Path, target: str, positive: str | None, task: Task | None) -> No
         raise EvalspecError(Diagnostic("the starter spec does not run yet"), *error.diagnostics) from error
 
 
-def starter_spec(path: Path, target_name: str, positive: str | None, task: Task | None) -> str:
-    found = survey(path, target_name)
+def starter_spec(
+    path: Path, target_name: str, positive: str | None, task: Task | None, encoding: str | None = None
+) -> str:
+    found = survey(path, target_name, encoding)
     target = _target(found, target_name, path)
     others = [column for column in found.columns if column is not target]
     positive = None if positive is None else canonical(positive)
+    spellings = _spellings(target, positive) if task in (None, "binary") else {}
+    renames = {column.name: _renames(column, spellings) for column in found.columns}
+    target, *others = (_relabelled(column, renames[column.name]) for column in (target, *others))
     is_chosen = bool(task or positive)
     task = task or _task(target, others, positive)
     _check_classes(target, task, positive, all_seen=found.whole)
@@ -45,7 +62,7 @@ def starter_spec(path: Path, target_name: str, positive: str | None, task: Task 
     outputs = [column for model in models for column in model.columns()]
     paragraphs = [
         [f"title {quoted(f'Predicting {target.name}')}"],
-        ["# The path is relative to this file.", *_data(path, found, [target, *outputs])],
+        ["# The path is relative to this file.", *_data(path, found, [target, *outputs], renames)],
         [
             f"task {task}" + " # judged by the target's values: change it if that is wrong" * (not is_chosen),
             f"target {written_name(target.name)}",
@@ -71,6 +88,23 @@ def _target(found: Survey, name: str, path: Path) -> SurveyedColumn:
     if not target.distinct:
         raise DataError(Diagnostic(f'the column "{target.name}" has no values', Place(str(path))))
     return target
+
+
+def _spellings(target: SurveyedColumn, positive: str | None) -> dict[str, str]:
+    """One spelling for each of two classes, by its lower case. Among more classes, the case may be meant."""
+    spellings = {
+        label.casefold(): label for label in sorted(target.labels, key=lambda label: (label == positive, label))
+    }
+    return spellings if len(spellings) == 2 else {}
+
+
+def _renames(column: SurveyedColumn, spellings: Renames) -> Renames:
+    return {label: new for label in column.labels if (new := spellings.get(label.casefold(), label)) != label}
+
+
+def _relabelled(column: SurveyedColumn, renames: Renames) -> SurveyedColumn:
+    labels = tuple(dict.fromkeys(renames.get(label, label) for label in column.labels))
+    return replace(column, labels=labels, distinct=len(labels)) if renames else column
 
 
 def _task(target: SurveyedColumn, others: Sequence[SurveyedColumn], positive: str | None) -> Task:
@@ -109,12 +143,19 @@ def _listed(texts: Sequence[str]) -> str:
     return ", ".join(shortened([f'"{text}"' for text in texts], 20))
 
 
-def _data(path: Path, found: Survey, needed: Sequence[SurveyedColumn]) -> list[str]:
+def _data(path: Path, found: Survey, needed: Sequence[SurveyedColumn], renames: Mapping[str, Renames]) -> list[str]:
     reading = found.reading
     options = {name: getattr(reading, name) for name in ("sheet", "encoding", "separator", "decimal", "date_format")}
     lines = [f"{name} {'tab' if value == chr(9) else quoted(value)}" for name, value in options.items() if value]
     if reading.missing:
         lines.append(f"missing {', '.join(map(quoted, reading.missing))}")
+    for column in needed:
+        if pairs := [f"{quoted(old)} as {quoted(new)}" for old, new in renames[column.name].items()]:
+            lines.append(f"relabel {written_name(column.name)} {', '.join(pairs)}")
+    for name, total in found.totals:
+        has_gaps = any(column.missing for column in found.columns if column.name == name)
+        gaps = f" or {written_name(name)} is missing" * has_gaps
+        lines.append(f"where {written_name(name)} != {quoted(total.text)}{gaps} # that row looks like a total")
     if incomplete := [column.name for column in needed if column.missing]:
         lines += [_comment(f"Some rows lack {_listed(incomplete)}; the report counts them."), "drop incomplete"]
     start = f"data {quoted(path.as_posix())}"

@@ -19,6 +19,9 @@ def predict(path: Path, data: Path, model: str | None, out: Path | None, params:
     learner = _learner(spec, model)
     if out:
         check_destinations([out], [data, *api.input_files(spec)])
+        if out.suffix.lower() not in ("", ".csv", ".txt"):
+            hint = f"write: --out {out.with_suffix('.csv')}"
+            raise EvalspecError(Diagnostic(f"predictions are written as CSV, not as {out.suffix}", hint=hint))
     with progress.shown(), open_table(spec) as table:
         new_rows = read_new_rows(spec, table, data, learner.name)
         predicted = predict_rows(spec, table, new_rows, learner.name)
@@ -40,9 +43,10 @@ def _learner(spec: Spec, name: str | None) -> Learner:
         hint = "only a model that is learned here, such as `model tree = c45`, can answer for new rows"
         raise EvalspecError(Diagnostic("this spec has no learner", hint=hint))
     if name is None:
-        if len(learners) > 1:
+        candidates = [each for each in learners.values() if each.kind != "majority"] or list(learners.values())
+        if len(candidates) > 1:
             raise EvalspecError(Diagnostic("this spec has several learners", hint=choices))
-        return next(iter(learners.values()))
+        return candidates[0]
     if name not in learners:
         hint = did_you_mean(name, learners) or choices
         raise EvalspecError(Diagnostic(f'this spec has no learner called "{name}"', hint=hint))

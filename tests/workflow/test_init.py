@@ -144,5 +144,22 @@ def test_a_starter_that_does_not_run_says_why(command):
 def test_the_positive_class_may_come_after_the_rows_that_are_surveyed(started, monkeypatch):
     save({"y": ["ham"] * 29 + ["spam"], "pred": ANSWERS})
     Path("start.csv").write_text("".join(Path("d.csv").read_text().splitlines(keepends=True)[:20]))
-    monkeypatch.setattr(init, "survey", lambda _, target: replace(survey(Path("start.csv"), target), whole=False))
+    monkeypatch.setattr(
+        init, "survey", lambda _, target, encoding: replace(survey(Path("start.csv"), target), whole=False)
+    )
     assert started("d.csv --target y --positive spam").models["pred"].metrics["recall"].value == 1
+
+
+def test_an_export_with_an_encoding_and_a_total(started, command):
+    lines = ["Shop name;y;forecast", "Köln;1,5;2", ";2,5;2", "Bonn;4;3", "Ulm;1;1", "Summe;9;8"]
+    Path("d.csv").write_text("\n".join(lines), "cp1252")
+    assert "--encoding cp1252" in command("init d.csv --target y").err
+    assert "unknown encoding" in command("init d.csv --target y --encoding hex").err
+    results = started("d.csv --target y --encoding cp1252")
+    assert (results.rows.used, results.models["forecast"].metrics["mae"].value) == (4, 0.5)
+
+
+def test_two_classes_in_several_letter_cases(started, write):
+    write("d.csv", "id,y,pred,fee", "a,yes,YES,1", "b,Yes,no,1", "c,No,No,1", "d,no,no,1", "Total,,,4")
+    results = started("d.csv --target y --positive Yes")
+    assert (results.task, results.rows.used, results.models["pred"].metrics["recall"].value) == ("binary", 4, 0.5)

@@ -58,7 +58,9 @@ def test_a_column_called_prediction_is_not_lost(learner, write, command):
 
 def test_one_of_several_learners_must_be_named(learner, command):
     learner("model simplest = majority")
-    assert "--model: t, simplest" in command("predict s.eval new.csv").err
+    assert command("predict s.eval new.csv") == command("predict s.eval new.csv --model t")
+    learner("model simplest = majority", "model other = c45")
+    assert "--model: t, simplest, other" in command("predict s.eval new.csv").err
     assert 'did you mean "simplest"' in command("predict s.eval new.csv --model simplst").err
     assert [row[2] for row in rows(command("predict s.eval new.csv --model simplest").out)[1:]] == ["'=yes"] * 2
 
@@ -83,3 +85,19 @@ def test_other_cells_are_unchanged(cell):
 
 def test_a_cell_that_another_separator_would_split_is_quoted():
     assert to_csv({"x": ["a;=1+1"]}) == '"x"\n"a;=1+1"\n'
+
+
+def test_a_total_row_gets_no_answer(learner, write, command):
+    learner()
+    write("new.csv", "id,x,size", "r1,a,1", "r2,b,2", "Total,,3")
+    done = command("predict s.eval new.csv")
+    assert (done.status, done.out) == (2, "")
+    assert "total row" in done.err
+    assert "new.csv:4" in done.err
+    assert "where" not in done.err
+
+
+def test_csv_is_not_written_under_another_formats_name(learner, command):
+    learner()
+    assert "--out a.csv" in command("predict s.eval new.csv --out a.xlsx").err
+    assert not Path("a.xlsx").exists()

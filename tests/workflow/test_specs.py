@@ -95,3 +95,10 @@ def test_every_metric_is_listed_and_explains_itself(command):
     for name in [*METRICS, *ALIASES]:
         assert METRICS[ALIASES.get(name, name)].formula in command(f"metrics {name}").out
     assert command("metrics 'FBETA(2)'").out == command("metrics fbeta").out
+
+
+def test_the_wrong_file_for_a_spec(classifier, command):
+    classifier()
+    assert command("run d.csv").err.count("error") == 1
+    assert "evalspec init d.csv --target" in command("run d.csv").err
+    assert 'did you mean "s.eval"' in command("run s").err

@@ -7,8 +7,10 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 import evalspec
+from evalspec.record import finding
 from evalspec.report.markdown import _item, table_row
 from evalspec.report.terminal import aligned, render_terminal
 
@@ -141,3 +143,9 @@ def test_errors_are_annotated(command, classifier, monkeypatch):
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     last = command("check s.eval").err.splitlines()[-1]
     assert last.startswith('::error file=s.eval,line=6,col=9,title=evalspec::unknown metric "recal"%0A')
+
+
+def test_a_finding_names_its_model_when_there_are_several(classifier):
+    results = evalspec.run(classifier("model other { prediction p }")).results
+    findings = [finding("made_up", "It is so.", model=name) for name in results.models]
+    assert "  m: It is so.\n  other: It is so." in render_terminal(replace(results, findings=findings))

@@ -151,3 +151,18 @@ def test_a_pdf_is_verified_by_what_its_pages_show(command, classifier, monkeypat
     assert "page 1 has" in out
     assert "page 2 has a comment" in out
     gc.collect()  # while that warning is still expected
+
+
+@pytest.mark.parametrize("most", ["300%", "0.07", "1e-7"])
+def test_a_folder_stands_for_its_record_whatever_was_set(most, write, command):
+    write("d.csv", "y,p", "1,2", "2,2")
+    write(
+        "s.eval",
+        'data "d.csv"; task regression; target y; model m { prediction p }',
+        "param most = 10%",
+        "require mape < $most",
+    )
+    command(f"run s.eval --format json --set most={most}")
+    assert command("verify s.eval reports/s").status == 0
+    assert "No metric moved" in command("diff reports/s reports/s/results.json").out
+    assert "no results.json" in command("verify s.eval reports").err
