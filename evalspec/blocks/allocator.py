@@ -2,10 +2,12 @@
 
 import ctypes
 import platform
+from functools import cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from <malloc.h>
 
 
+@cache
 def reuse_freed_memory() -> None:
     """By default glibc hands large arrays back to the system, and pays a page fault for every 4 KB of the next.
 

@@ -4,11 +4,9 @@ import os
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar, copy_context
-from functools import cache
 from typing import TypeVar
 
-import numpy as np
-
+from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.progress import stage
 
 U = TypeVar("U")
@@ -32,7 +30,7 @@ def run_tasks(task: Callable[[int], U], count: int, threads: int, title: str) ->
     if count <= 1 or _inside_a_task.get():
         return [task(index) for index in range(count)]
 
-    _keep_freed_memory()
+    reuse_freed_memory()
     waiting = list(reversed(range(count)))
     answers: dict[int, U] = {}
     errors: dict[int, BaseException] = {}
@@ -62,12 +60,6 @@ def run_tasks(task: Callable[[int], U], count: int, threads: int, title: str) ->
         if errors:
             raise errors[min(errors)]
     return [answers.pop(index) for index in range(count)]
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """glibc hands freed memory back to the system, only to fault it in again, until it has seen a block this large."""
-    np.empty(30 << 20, np.uint8)
 
 
 def _take(waiting: list[int]) -> int | None:

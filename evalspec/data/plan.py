@@ -99,8 +99,7 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Plan
 
     taken = {*roles.values(), *map(schema.need, folding), *(key for link in links for key in link.left), cluster}
     outputs = [field for each in models for field in (each.prediction, each.score, *each.probabilities.values())]
-    answers = {field for field in (roles.get(TRUTH), *outputs) if field}
-    free = _free_columns(schema, taken, answers) if uses_all(spec) else {}
+    free = _free_columns(schema, taken, roles.get(TRUTH), set(filter(None, outputs))) if uses_all(spec) else {}
     learners = {
         model.name: _feature_plan(schema, _features(model), free, model.at)
         for model in spec.models
@@ -208,12 +207,16 @@ def _features(learner: Learner) -> Features:
     return Features(()) if learner.kind == "majority" else learner.features
 
 
-def _free_columns(schema: Schema, taken: set[Field | None], answers: set[Field]) -> Mapping[str, Field | None]:
+def _free_columns(
+    schema: Schema, taken: set[Field | None], target: Field | None, outputs: set[Field]
+) -> Mapping[str, Field | None]:
     """The columns that have no other role, in name order.
 
-    `answers` are the target and the models' outputs. Their sources would give them away, as would what they derive.
+    The target's sources would give it away, as would an output on another scale, and what is derived from either.
+    The inputs of a rule or an equation that serves as a model are fair to learn from.
     """
-    taken = taken.union(*map(schema.sources, answers))
+    answers = outputs | set(map(schema.unscaled, outputs)) | ({target} if target else set())
+    taken = taken | answers | (schema.sources(target) if target else set())
     derived = {folded(derive.column.name) for derive in schema.data.derives}
     free = {}
     for name in schema.every_name():

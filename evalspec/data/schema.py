@@ -118,6 +118,15 @@ class Schema:
                 pending += filter(None, map(self.find, parts))
         return found
 
+    def unscaled(self, field: Field) -> Field:
+        """The column that this one only rescales, as `percent / 100` does; else the column itself."""
+        while (expression := self._derived.get(field)) and len(parts := columns(expression)) == 1:
+            source = self.find(parts[0])
+            if source is None or not _is_arithmetic(expression):
+                break
+            field = source
+        return field
+
     def every_name(self) -> list[str]:
         """Every named column that the whole spec can see."""
         names = set(self._made.names)
@@ -238,3 +247,9 @@ def _columns_with_depth(expression: Expression) -> Iterable[tuple[Column, int]]:
             pending += [(operand, depth + 1) for operand in part.operands]
         elif isinstance(part, Column):
             yield part, depth
+
+
+def _is_arithmetic(expression: Expression) -> bool:
+    if not isinstance(expression, Operation):
+        return True
+    return expression.operator in ("+", "-", "*", "/", "negate") and all(map(_is_arithmetic, expression.operands))

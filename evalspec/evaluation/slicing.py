@@ -11,6 +11,7 @@ from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE, Grouping
+from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
 from evalspec.record import By
 
@@ -35,11 +36,12 @@ class Slicing(Struct, frozen=True, dict=True):
         return self._places.get(frozenset(by.items()))
 
 
-def slice_by(table: Table, sample: Sample, columns: Sequence[str]) -> Slicing:
+def slice_by(table: Table, sample: Sample, columns: Sequence[str], model: Predictor | None) -> Slicing:
+    """Rows are counted in `model`'s confusion matrix, which saves a pass if that is wanted anyway."""
     grouping, codes = EVERYONE, np.zeros((1, 0), np.intp)  # of each group, in each column; 0 is missing
     for column in columns:
         grouping, codes = _divided(table, grouping, codes, column)
-    rows = sample.census(grouping).totals[ROWS]
+    rows = sample.confusion(model, grouping).totals[ROWS]
     order = np.lexsort(np.where(codes == 0, np.inf, codes).T[::-1]) if columns else np.zeros(1, np.intp)
     groups = order[rows[order] > 0]
     names = [(None, *table.labels[column]) for column in columns]

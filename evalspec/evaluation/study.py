@@ -49,7 +49,9 @@ class Study:
     def slicing(self, columns: Sequence[str] = ()) -> Slicing:
         key = tuple(columns)
         if key not in self._slicings:
-            self._slicings[key] = slice_by(self.table, self.sample, key)
+            present = (name for name in self.predictors if name in self.sample.models)
+            model = next((self.predictors[name] for name in present if self.gives(name, "accuracy")), None)
+            self._slicings[key] = slice_by(self.table, self.sample, key, model)
         return self._slicings[key]
 
     def gives(self, model: str, metric: str) -> bool:

@@ -16,7 +16,7 @@ from evalspec.metrics.rows import View
 
 T = TypeVar("T")
 
-RANGE_ROWS = 1 << 17  # fits the processor's cache; with more than MANY_RANGES, ranges grow to LONGEST_RANGE first
+RANGE_ROWS = 1 << 18  # fits the processor's cache; with more than MANY_RANGES, ranges grow to LONGEST_RANGE first
 MANY_RANGES = 96
 LONGEST_RANGE = 1 << 21
 _SAMPLES_PER_RANGE = 32

@@ -4,16 +4,15 @@ import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
-from evalspec.metrics.confusion import ROWS
+from evalspec.metrics.confusion import MASS, ROWS
 from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE, Grouping, bins
+from evalspec.metrics.groups import EVERYONE, Grouping, bins, totals_by
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.order import by_probability
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
-from evalspec.metrics.sums import mean_of
 
 
 def reliability(sample: Sample, model: Predictor, count: int, level: float) -> tuple[Floats, Estimates, Floats]:
@@ -30,7 +29,11 @@ def reliability(sample: Sample, model: Predictor, count: int, level: float) -> t
     likeliest = Predictor(model.name, is_probability=True, likeliest=True)
     part = Part("accuracy", likeliest, grouping) if label is None else Part("prevalence", None, grouping, label)
     [observed] = Measurer(sample).estimates([part], level)
-    stated = run(mean_of(lambda rows: rows.claim[0])(sample, Part("", model, grouping, label))).value
-    rows = sample.census(grouping).totals[ROWS]
+
+    def claimed(view: View) -> Floats:
+        stated = view.rows(model).claim[0]
+        return totals_by(view.codes(grouping), stated if view.mass is None else stated * view.mass, grouping.size)
+
+    stated, (rows, mass) = run(sample.add(claimed)), sample.census(grouping).totals[[ROWS, MASS]]
     filled = np.flatnonzero(rows)
-    return stated[filled], observed.at(filled), rows[filled]
+    return stated[filled] / mass[filled], observed.at(filled), rows[filled]

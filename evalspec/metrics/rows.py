@@ -13,7 +13,7 @@ from evalspec.metrics.groups import Grouping, Groups
 
 T = TypeVar("T")
 
-STRETCH_ROWS = 1 << 17
+STRETCH_ROWS = 1 << 16
 
 
 class Predictor(Struct, frozen=True):

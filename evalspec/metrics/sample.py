@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,17 +22,17 @@ RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each ro
 class Sample(Source[View]):
     def __init__(self, blocks: Blocks[Block], classes: int, positive: int | None, dropped_share: float = 0.0) -> None:
         facts = blocks.collect(_facts)
-        self.length = sum(length for length, *_ in facts)
-        *_, self.weighted, self.clustered, self.folded = facts[0]
-        rows = sum(rows for _, rows, *_ in facts)
-        mean_weight = sum(block_rows / rows * mean for _, block_rows, mean, *_ in facts) if self.weighted else 1.0
+        self.length, rows, first = sum(own.length for own in facts), sum(own.rows for own in facts), facts[0]
+        self.weighted, self.clustered, self.folded = first.weighted, first.clustered, first.folded
+        self.models = first.models
+        mean_weight = sum(own.rows / rows * own.mean_weight for own in facts) if self.weighted else 1.0
         self.setting = Setting(classes, positive, mean_weight)
         self.dropped_share = dropped_share
         self._confusions: dict[tuple[Predictor | None, Grouping], Confusion] = {}
         self._rankings: dict[tuple[RankBy, Predictor, int | None, Grouping], Ranking] = {}
         self._folded: dict[Grouping, tuple[Grouping, Codes]] = {}
-        if self.clustered and len(blocks) == 1 and self.length > 2 * STRETCH_ROWS:
-            blocks = _dealt_by_cluster(blocks, self.length // STRETCH_ROWS)
+        if self.clustered and len(blocks) == 1 and self.length > 4 * STRETCH_ROWS:
+            blocks = _dealt_by_cluster(blocks, self.length // (2 * STRETCH_ROWS))
         super().__init__(partial(View, setting=self.setting), blocks, stretches=View.stretches)
 
     def confusion(self, model: Predictor | None, grouping: Grouping) -> Confusion:
@@ -95,9 +95,20 @@ def _dealt_by_cluster(blocks: Blocks[Block], most: int) -> Blocks[Block]:
     return blocks.exchange(split, lambda pieces: pieces[0], count)
 
 
-def _facts(block: Block) -> tuple[int, float, float, bool, bool, bool]:
+class _Facts(NamedTuple):
+    length: int
+    rows: float  # with `count` summed
+    mean_weight: float
+    weighted: bool
+    clustered: bool
+    folded: bool
+    models: set[str]
+
+
+def _facts(block: Block) -> _Facts:
     rows = block.rows if block.count is None else float(block.count.sum())
     mean = 1.0
     if block.weight is not None:
         mean = float(np.sum(block.weight * (1 / rows if block.count is None else block.count / rows)))
-    return block.rows, rows, mean, block.weight is not None, block.cluster is not None, block.fold is not None
+    weighted, clustered, folded = (column is not None for column in (block.weight, block.cluster, block.fold))
+    return _Facts(block.rows, rows, mean, weighted, clustered, folded, set(block.outputs))

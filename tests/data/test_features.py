@@ -171,3 +171,9 @@ def test_all_leaves_out_what_gives_a_models_output_away(folder):
 def test_an_identifier_is_said_to_be_left_out_of_the_explanation(folder):
     read = folder.read(f"{REGRESSION}; explain errors of m", "id,y,p", *(f"r{row},{row},1" for row in range(20)))
     assert '"id" was not used to explain the errors of m' in dict(read.findings)["identifier"]
+
+
+def test_all_keeps_the_inputs_of_a_rule_that_serves_as_a_model(folder):
+    spec = "task binary; target y; positive true; model m { prediction old }; model t = id3"
+    table = folder.read(spec, "y,age,x", "true,80,a", "false,20,b", block="derive old = age > 60").table
+    assert [feature.name for feature in table.features["t"]] == ["age", "x"]
