@@ -168,6 +168,21 @@ def against_weka(track: Track, *, learner: str, faster: float) -> Race:
     )
 
 
+def id3_as_both_come(track: Track) -> Race:
+    """Each tool's default, ten folds and a final tree. Their folds differ, so only the `id3` row compares numbers."""
+    one_fit = against_weka(track, learner="id3", faster=6)
+    data = track.scratch.data("csv", datasets.nominal_features, track.rows(100_000))
+    return Race(
+        one_fit.work + ", ten folds and the final tree",
+        track.run(data, LEARNED + "model m = id3\n"),
+        one_fit.target,
+        "Weka Id3",
+        tuple(word for word in one_fit.peer if word != "-no-cv"),
+        one_fit.floor,
+        numbers=None,
+    )
+
+
 def ten_folds(track: Track) -> Race:
     rows = track.rows(200_000)
     data = track.scratch.data("csv", datasets.numeric_features, rows)
@@ -255,6 +270,7 @@ RACES: dict[str, Callable[[Track], Race]] = {
     "tree": entropy_tree,
     "c45": partial(against_weka, learner="c45", faster=2),
     "id3": partial(against_weka, learner="id3", faster=6),
+    "id3-folds": id3_as_both_come,
     "folds": ten_folds,
     "start-check": partial(start_up, formats="", modules="lark, numpy", within=2),
     "start-html": partial(start_up, formats="html", modules="lark, numpy, pyarrow.csv, jinja2", within=3),

@@ -18,7 +18,8 @@ def number(value: float) -> float | None:
 
 
 def amount(value: float) -> Amount:
-    return int(value) if float(value).is_integer() and abs(value) < 2**63 else float(value)
+    """Rows, as a whole number where fractions of rows add up to one."""
+    return round(value) if abs(value - round(value)) <= 1e-9 * min(value, 1) and value < 2**63 else float(value)
 
 
 def recorded(estimates: Estimates, reasons: Sequence[str]) -> list[Estimate]:

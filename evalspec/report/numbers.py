@@ -1,6 +1,7 @@
 """Numbers as text: few digits, but never so few that they mislead."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from math import floor, isclose, log10
 
 from evalspec.record import Estimate
@@ -65,6 +66,11 @@ def ends(estimate: Estimate) -> list[float]:
 
 def usual_places(numbers: list[float]) -> int:
     """Decimal places for a value and its bounds: three for a rate, about four digits for anything larger."""
+    return _usual_places(tuple(numbers))
+
+
+@lru_cache(maxsize=16)  # each of a rule's thousands of checks asks about the same few numbers several times
+def _usual_places(numbers: tuple[float, ...]) -> int:
     exponent = _exponent(max(map(abs, numbers), default=0))
     if exponent >= 12:
         return 3 - exponent

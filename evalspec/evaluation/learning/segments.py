@@ -6,8 +6,9 @@ from msgspec import Struct, structs
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation import scoring
+from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, taken
-from evalspec.evaluation.learning.trees import amount, comparison
+from evalspec.evaluation.learning.trees import comparison
 from evalspec.language.spec import Explanation, Spec
 from evalspec.learners.coding import Coded
 from evalspec.learners.examples import Column, Examples, Sample, Settings, is_missing, is_nominal

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalspec import record
 from evalspec.data.table import Feature, Table
+from evalspec.evaluation.estimates import amount
 from evalspec.learners.forest import Forest
 from evalspec.learners.runs import Array
 
@@ -24,10 +25,6 @@ def number(value: float) -> str:
 
 def comparison(name: str, branch: int, threshold: float) -> str:
     return f"{name} {'>' if branch else '<='} {number(float(threshold))}"
-
-
-def amount(value: float) -> record.Amount:
-    return round(value) if abs(value - round(value)) < 1e-9 else float(value)
 
 
 class Wording:
