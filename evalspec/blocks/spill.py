@@ -1,18 +1,28 @@
 """A temporary file of pickled values whose arrays are stored, and found again, without conversion."""
 
 import mmap
+import os
 import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, NamedTuple
+
+import numpy as np
 
 from evalspec.diagnostics import Diagnostic, EvalspecError
 
 ALIGNMENT = 64
+LONG_FILE = 1 << 28
 SMALL_ARRAY = 4096  # bytes; a smaller one costs less inside the pickle
+
+
+class Stretch(NamedTuple):
+    file: "SpillFile"
+    start: int
+    size: int
 
 
 class Entry(NamedTuple):
@@ -20,6 +30,7 @@ class Entry(NamedTuple):
 
     start: int
     sizes: tuple[int, ...]
+    borrowed: tuple[tuple[int, Stretch], ...] = ()  # by position, the arrays that another file already holds
 
     @property
     def length(self) -> int:
@@ -37,34 +48,54 @@ class SpillFile:
         self.close = weakref.finalize(self, _discard, self._file)
 
     def store(self, values: Iterable[object]) -> list[Entry]:
+        """An array that is a view of a stored one is not written again."""
         packed = [pack(value) for value in values]
         entries = []
         with self._lock, _disk_errors():
             self._file.seek(self._end)
             for parts in packed:
-                entries.append(Entry(self._end, tuple(map(len, parts))))
-                for part in parts:
+                borrowed = {index: found for index, part in enumerate(parts) if (found := _stored_at(part))}
+                own = [part[:0] if index in borrowed else part for index, part in enumerate(parts)]
+                entries.append(Entry(self._end, tuple(map(len, own)), tuple(borrowed.items())))
+                for part in own:
                     self._end += self._file.write(part) + self._file.write(bytes(-len(part) % ALIGNMENT))
             self._file.flush()
         return entries
 
     def view(self, entry: Entry) -> Any:
         """The value, mapped: an array is read only if it is used, and leaves memory with the value."""
-        lead = entry.start % mmap.ALLOCATIONGRANULARITY
+        return _unpack(self.mapped(entry.start, entry.length), entry, SpillFile.mapped)
+
+    def mapped(self, start: int, size: int) -> memoryview:
+        lead = start % mmap.ALLOCATIONGRANULARITY
         with _disk_errors():
-            mapped = mmap.mmap(
-                self._file.fileno(), lead + entry.length, offset=entry.start - lead, access=mmap.ACCESS_COPY
-            )
-        return _unpack(memoryview(mapped)[lead:], entry)
+            mapping = mmap.mmap(self._file.fileno(), lead + size, offset=start - lead, access=mmap.ACCESS_COPY)
+        _mappings[mapping] = Stretch(self, start - lead, lead + size)
+        return memoryview(mapping)[lead:]
+
+    def copied(self, start: int, size: int) -> memoryview:
+        content = memoryview(bytearray(size))
+        with self._lock, _disk_errors():
+            self._file.seek(start)
+            self._file.readinto(content)
+        return content
 
     def read(self, entries: Iterable[Entry]) -> list[Any]:
         """The values, copied: for many small ones, since each mapping holds a file descriptor."""
-        contents = [(memoryview(bytearray(entry.length)), entry) for entry in entries]
-        with self._lock, _disk_errors():
-            for content, entry in contents:
-                self._file.seek(entry.start)
-                self._file.readinto(content)
-        return [_unpack(content, entry) for content, entry in contents]
+        return [_unpack(self.copied(entry.start, entry.length), entry, SpillFile.copied) for entry in entries]
+
+
+_mappings: weakref.WeakKeyDictionary[mmap.mmap, Stretch] = weakref.WeakKeyDictionary()
+
+
+def _stored_at(array: memoryview) -> Stretch | None:
+    owner: Any = array
+    while isinstance(owner, memoryview | np.ndarray | pickle.PickleBuffer):
+        owner = owner.base if isinstance(owner, np.ndarray) else memoryview(owner).obj
+    if not isinstance(owner, mmap.mmap) or (whole := _mappings.get(owner)) is None:
+        return None
+    inner, outer = (np.frombuffer(buffer, np.uint8).ctypes.data for buffer in (array, owner))
+    return Stretch(whole.file, whole.start + inner - outer, len(array))
 
 
 def pack(value: object) -> list[memoryview]:
@@ -81,11 +112,13 @@ def pack(value: object) -> list[memoryview]:
     return [memoryview(pickled), *arrays]
 
 
-def _unpack(content: memoryview, entry: Entry) -> Any:
+def _unpack(content: memoryview, entry: Entry, fetch: Callable[[SpillFile, int, int], memoryview]) -> Any:
     parts, start = [], 0
     for size in entry.sizes:
         parts.append(content[start : start + size])
         start += _padded(size)
+    for index, stretch in entry.borrowed:
+        parts[index] = fetch(*stretch)
     return pickle.loads(parts[0], buffers=parts[1:])
 
 
@@ -94,8 +127,14 @@ def _padded(size: int) -> int:
 
 
 def _discard(file: IO[bytes]) -> None:
-    with suppress(OSError):  # closing retries the write that a full disk refused
-        file.close()
+    def close() -> None:
+        with suppress(OSError):  # closing retries the write that a full disk refused
+            file.close()
+
+    if os.fstat(file.fileno()).st_size > LONG_FILE and threading.main_thread().is_alive():
+        threading.Thread(target=close).start()  # freeing it can wait a second for the disk
+    else:
+        close()
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from evalspec.metrics.concentration import share_of_largest_errors
 from evalspec.metrics.confusion import MASS, ROWS, effective_rows
 from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.moments import clusters_with
+from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
 from evalspec.record import Check, Estimate, Finding, ModelResults, finding
@@ -164,7 +165,11 @@ def _no_better_than_majority(study: Study, name: str) -> Iterator[Finding]:
 
 
 def _clipped(study: Study, name: str) -> Iterator[Finding]:
-    predictor = study.predictors[name]
+    predictor, positive = study.predictors[name], study.table.positive
+    if positive is not None:
+        lowest, highest = study.sample.ranking(by_score, predictor, positive, EVERYONE).extent
+        if min(lowest, 1 - highest) >= CLIP:
+            return
 
     def counted(view: View) -> Floats:
         clipped, count = view.rows(predictor).probability_of_truth < CLIP, view.block.count

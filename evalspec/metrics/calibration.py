@@ -1,6 +1,7 @@
 """Logistic recalibration: the regression of the outcome on the log-odds that the model stated."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from evalspec.metrics.sample import Sample
 CLIP = 2.0**-52
 _MOST_STEPS = 200
 _LONGEST_STEP = 8.0
-_COARSE_CELLS = 30_000
+_COARSE_CELLS = 1000  # for each range
 
 
 def calibration_slope(sample: Sample, part: Part) -> Job[Fit]:
@@ -29,12 +30,15 @@ def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
     assert part.model is not None
     by = by_probability(sample, part.label)
     ranking = sample.ranking(by, part.model, part.label, part.grouping)
-    exists = (ranking.positives > 0) & (ranking.negatives > 0)
-    if with_slope:
-        exists &= yield from _classes_overlap(ranking)
+    is_long = part.grouping.size == 1 and len(ranking.blocks) > 1
+    questions: list[Job[Any]] = [
+        _classes_overlap(ranking) if with_slope else done(True),
+        ranking.coarse(_COARSE_CELLS) if is_long else done(None),
+    ]
+    overlap, coarse = yield from together(questions)
+    exists = (ranking.positives > 0) & (ranking.negatives > 0) & overlap
     start = np.array([np.zeros(len(exists)), np.ones(len(exists))])
-    if len(exists) == 1 and len(ranking.blocks) > 1:  # a close start saves all passes but one
-        coarse = yield from ranking.coarse(_COARSE_CELLS // len(ranking.blocks) + 100)
+    if is_long:  # a close start saves most passes
 
         def coarse_sums(line: Floats) -> Job[Floats]:
             return done(np.sum([_sums(cells, line, with_slope) for cells in coarse], axis=0))
@@ -55,13 +59,20 @@ def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
 
 def _classes_overlap(ranking: Ranking) -> Job[Mask]:
     """Whether each class has a row above one of the other. Otherwise no finite slope is best."""
-    one, other = yield from together(
-        [
-            ranking.total(lambda cells: cells.negatives * (cells.tp - cells.positives)),
-            ranking.total(lambda cells: cells.positives * (cells.fp - cells.negatives)),
-        ]
-    )
-    return (one > 0) & (other > 0)
+
+    def extents(cells: Cells) -> Floats:
+        """By class: the highest score of each group, and its lowest, negated."""
+        found = np.full((2, 2, cells.groups.size), -np.inf)
+        for side, mass in enumerate((cells.stored.positives, cells.stored.negatives)):
+            present = mass > 0
+            for group, span in zip(cells.groups.ids.tolist(), cells.groups.spans(), strict=True):
+                own, scores = present[span], cells.score[span]
+                if own.any():
+                    found[side, :, group] = scores[own.argmax()], -scores[len(own) - 1 - own[::-1].argmax()]
+        return found
+
+    positives, negatives = np.max((yield from ranking.ask(extents)), axis=0)
+    return np.asarray((positives[0] > -negatives[1]) & (negatives[0] > -positives[1]))
 
 
 def _odds_against(cells: Cells) -> Floats:

@@ -15,6 +15,7 @@ from evalspec.metrics.passes import Job, together
 from evalspec.metrics.ranking import CellInfluence, Cells, Ranking
 from evalspec.metrics.rows import Rows, View
 from evalspec.metrics.sample import RankBy, Sample
+from evalspec.metrics.sorting import Detail
 
 
 class Ranked(Struct, frozen=True):
@@ -57,8 +58,10 @@ def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked) -> Fit:
 
     return Fit(
         value=ranked.value,
-        influence=lambda: sample.ranking(by, model, label, grouping, traceable=True).onto_rows(_scaled(ranked)),
-        moments=None if sample.weighted else lambda: sample.ranking(by, model, label, grouping).add(cell_moments),
+        influence=lambda: sample.ranking(by, model, label, grouping, Detail.ROWS).onto_rows(_scaled(ranked)),
+        moments=None
+        if sample.weighted
+        else lambda: sample.ranking(by, model, label, grouping, Detail.ORDER).add(cell_moments),
     )
 
 
@@ -73,7 +76,7 @@ class OrderFormula(Struct, frozen=True):
         if part.label is None or part.model.by_fold:
             fit = yield from self._averaged(sample, part)
         else:
-            ranking = sample.ranking(by_score, part.model, part.label, part.grouping)
+            ranking = sample.ranking(by_score, part.model, part.label, part.grouping, Detail.ORDER)
             ranked = yield from self._one(sample, ranking, part)
             fit = fit_ranked(sample, part, by_score, ranked)
         return _with_smallest_class(sample, part, fit)
@@ -96,7 +99,7 @@ class OrderFormula(Struct, frozen=True):
             parts = [Part(part.metric, model, grouping, part.label, part.argument)]
         if model.by_fold and grouping.size == sample.length:  # one row in each fold
             return Fit(value=np.full(size, np.nan))
-        rankings = [sample.ranking(by_score, model, one.label, grouping, traceable=True) for one in parts]
+        rankings = [sample.ranking(by_score, model, one.label, grouping, Detail.ROWS) for one in parts]
         each = yield from together(self._one(sample, *pair) for pair in zip(rankings, parts, strict=True))
 
         counted = np.isfinite([ranked.value for ranked in each])

@@ -13,11 +13,12 @@ from evalspec.metrics import sorting
 from evalspec.metrics.groups import Groups
 from evalspec.metrics.passes import Job, Source, run
 from evalspec.metrics.rows import View
+from evalspec.metrics.sorting import Detail
 
 T = TypeVar("T")
 
 RANGE_ROWS = 1 << 18  # fits the processor's cache; with more than MANY_RANGES, ranges grow to LONGEST_RANGE first
-MANY_RANGES = 96
+MANY_RANGES = 160
 LONGEST_RANGE = 1 << 21
 _SAMPLES_PER_RANGE = 32
 
@@ -106,15 +107,15 @@ CellInfluence = Callable[[Cells], tuple[Floats, Floats]]
 
 
 class Ranking(Source[Cells]):
-    """A traceable ranking can hand values back to the rows, which makes its sort slower."""
-
     def __init__(
-        self, source: Source[View], select: Callable[[View], sorting.Scored], groups: int, rows: int, traceable: bool
+        self, source: Source[View], select: Callable[[View], sorting.Scored], groups: int, rows: int, detail: Detail
     ) -> None:
-        self.traceable, self._block_count = traceable, len(source.blocks)
+        self.detail, self._block_count = detail, len(source.blocks)
         cuts, view = _cuts(source, select, rows), source.view
         ranges = source.blocks.exchange(
-            lambda block: sorting.split(select(view(block)), cuts, traceable), sorting.merge, len(cuts) + 1
+            lambda block: sorting.split(select(view(block)), cuts, detail is Detail.ROWS),
+            partial(sorting.merge, detail=detail),
+            len(cuts) + 1,
         )
         self.positives, self.negatives = np.zeros(groups), np.zeros(groups)
         standings, summaries = [], ranges.collect(_summary)
@@ -142,7 +143,9 @@ class Ranking(Source[Cells]):
 
         def merged(cells: Cells) -> tuple[sorting.Range, Standing]:
             stored, starts = cells.stored, np.arange(0, len(cells.score), len(cells.score) // each + 1)
-            sides = (np.add.reduceat(side, starts, dtype=float) for side in (stored.positives, stored.negatives))
+            sides = (
+                np.add.reduceat(side.astype(float, copy=False), starts) for side in (stored.positives, stored.negatives)
+            )
             middles = (starts + np.append(starts[1:], len(cells.score))) // 2
             lengths, score = np.array([len(starts)]), cells.score[middles]
             return sorting.Range(stored.groups, lengths, score, next(sides), next(sides), None), cells.standing
@@ -164,7 +167,7 @@ class Ranking(Source[Cells]):
         def split(stored: sorting.Range, standing: Standing) -> list[tuple[Codes, Floats]]:
             trace = stored.trace
             assert trace is not None
-            table = np.empty((len(stored.score), 2))
+            table = np.empty((len(stored.positives), 2))
             with np.errstate(all="ignore"):
                 table[:, 1], table[:, 0] = influence(Cells(stored, standing))
             ends = np.cumsum(trace.lengths)[:-1]
@@ -185,7 +188,8 @@ def _cuts(source: Source[View], select: Callable[[View], sorting.Scored], rows: 
 def _summary(cells: sorting.Range) -> tuple[Codes, Floats, Floats, float, float]:
     starts = np.cumsum(cells.lengths) - cells.lengths
     positives, negatives = (np.add.reduceat(side, starts, dtype=float) for side in (cells.positives, cells.negatives))
-    return cells.groups, positives, negatives, float(cells.score[0]), float(cells.score[-1])
+    highest, lowest = cells.score[[0, -1]].tolist() if len(cells.score) else (np.nan, np.nan)
+    return cells.groups, positives, negatives, highest, lowest
 
 
 def _reaching(cells: Cells, targets: Floats) -> Floats:

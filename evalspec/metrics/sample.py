@@ -14,7 +14,7 @@ from evalspec.metrics.groups import Grouping, Groups
 from evalspec.metrics.passes import Source, run
 from evalspec.metrics.ranking import Ranking
 from evalspec.metrics.rows import STRETCH_ROWS, Predictor, Rows, Setting, View
-from evalspec.metrics.sorting import Scored
+from evalspec.metrics.sorting import Detail, Scored
 
 RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each row
 
@@ -48,16 +48,19 @@ class Sample(Source[View]):
         return next(known, None) or self.confusion(None, grouping)
 
     def ranking(
-        self, by: RankBy, model: Predictor, label: int | None, grouping: Grouping, *, traceable: bool = False
+        self, by: RankBy, model: Predictor, label: int | None, grouping: Grouping, detail: Detail = Detail.SCORES
     ) -> Ranking:
         key = by, model, label, grouping
-        traceable = traceable or self.weighted or self.clustered
-        if key not in self._rankings or traceable > self._rankings[key].traceable:
+        if self.weighted or self.clustered:
+            detail = Detail.ROWS
+        elif grouping.size == 1:  # the curves will want them
+            detail = max(detail, Detail.SCORES)
+        if key not in self._rankings or detail > self._rankings[key].detail:
 
             def select(view: View) -> Scored:
                 return Scored(view.codes(grouping), *by(view.rows(model, label)), view.mass)
 
-            self._rankings[key] = Ranking(self, select, grouping.size, self.length, traceable)
+            self._rankings[key] = Ranking(self, select, grouping.size, self.length, detail)
         return self._rankings[key]
 
     def forget_rankings(self) -> None:

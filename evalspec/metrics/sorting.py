@@ -5,6 +5,7 @@ than sorting positions. The score's sign does not fit, so it goes with the group
 """
 
 from collections.abc import Callable
+from enum import IntEnum
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +19,14 @@ Keys = NDArray[np.uint64]
 Cut = tuple[int, int]  # the bucket and key at which a range starts
 _ONE = np.uint64(1)
 _SHORT_BUCKET = 100  # below this length, sorting buckets one by one is mostly overhead
+
+
+class Detail(IntEnum):
+    """What a sort keeps. Each costs more than the one before."""
+
+    ORDER = 0
+    SCORES = 1
+    ROWS = 2  # the way back to each row
 
 
 class Scored(Struct, frozen=True):
@@ -57,7 +66,7 @@ class Range(Struct, frozen=True):
 
     groups: Codes
     lengths: Codes
-    score: Floats
+    score: Floats  # empty when only the order is kept
     positives: Floats | Codes
     negatives: Floats | Codes
     trace: Trace | None
@@ -103,9 +112,9 @@ def split(rows: Scored, cuts: list[Cut], traceable: bool) -> list[Run]:
     return [piece(*span) for span in pairwise([0, *(position(*cut) for cut in cuts), len(keys)])]
 
 
-def merge(pieces: list[Run]) -> Range:
+def merge(pieces: list[Run], detail: Detail) -> Range:
     """Join each block's piece of one range, and collapse equal scores."""
-    traceable = pieces[0].origin is not None
+    traceable = detail is Detail.ROWS
     filled = [piece for piece in pieces if len(piece.keys)]
     run = filled[0] if len(filled) == 1 else _sort_pieces(filled, traceable)
     starts, lengths = _stretches(run, lambda keys: (keys[1:] ^ keys[:-1]) > _ONE)
@@ -130,7 +139,9 @@ def merge(pieces: list[Run]) -> Range:
             slot[run.origin] = slot.copy()
         origin = np.concatenate([piece.origin for piece in filled if piece.origin is not None])
         trace = Trace(slot, origin, [len(piece.keys) for piece in pieces])
-    score = _scores(run.keys if distinct else run.keys.take(starts), run.buckets, lengths)
+    score = np.zeros(0)
+    if detail >= Detail.SCORES:
+        score = _scores(run.keys if distinct else run.keys.take(starts), run.buckets, lengths)
     groups, first = np.unique(run.buckets // 2, return_index=True)
     return Range(groups, np.add.reduceat(lengths, first), score, positives, negatives, trace)
 

@@ -14,7 +14,7 @@ from evalspec.metrics.passes import run
 from evalspec.metrics.ranking import Ranking
 from evalspec.metrics.rows import View
 from evalspec.metrics.sample import Sample
-from evalspec.metrics.sorting import Scored
+from evalspec.metrics.sorting import Detail, Scored
 
 METRICS = (
     Metric(
@@ -86,7 +86,7 @@ def psi_of_numbers(sample: Sample, grouping: Grouping, reference: int, numbers: 
     rows = sum(run(sample.ask(lambda view: len(known(view).score))))
     edges = np.zeros(0)
     if rows:
-        deciles = run(Ranking(sample, known, 1, rows, False).quantiles(np.arange(1, 10)[:, None] / 10))
+        deciles = run(Ranking(sample, known, 1, rows, Detail.SCORES).quantiles(np.arange(1, 10)[:, None] / 10))
         edges, times = np.unique(deciles, return_counts=True)
         edges = np.union1d(edges, np.nextafter(edges[times > 1], -np.inf))
 

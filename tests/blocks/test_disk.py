@@ -108,3 +108,17 @@ with DiskEngine() as engine:
         process.send_signal(getattr(signal, ending))
         assert process.wait(timeout=10) == -getattr(signal, ending)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_array_that_passes_through_unchanged_is_not_written_again():
+    values = np.arange(100_000.0)
+    with DiskEngine() as engine:
+        first = engine.blocks([{"kept": values, "changed": values}])
+        second = first.map(lambda block: {"kept": block["kept"][10:], "changed": block["changed"] + 1})
+        halves = second.exchange(lambda block: np.split(block["kept"], 2), np.concatenate, 2)
+        del first
+        [(_, entry)], [block] = second.parts, second.collect(lambda block: block)
+        assert values.nbytes <= entry.length < 1.1 * values.nbytes
+        assert np.array_equal(block["kept"], values[10:])
+        assert np.array_equal(block["changed"], values + 1)
+        assert np.array_equal(np.concatenate(halves.collect(lambda half: half)), values[10:])
