@@ -51,7 +51,7 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
 def _results(study: Study, table: Table, learned: "Learned | None", files: list[DataFile]) -> Results:
     spec, named = study.spec, recorded_metrics(study.spec)
     headline = [ref for ref in supply.headline(spec) if ref.name in named]
-    comparisons = compare(study, list(named.values()))  # first, so that scores are sorted once, with the way back
+    comparisons = compare(study, list(named.values()))
     known = dict(learned.models if learned else {})
     known |= {model.name: described(model) for model in spec.models if isinstance(model, ColumnModel)}
     fold_names = learned.fold_names if learned else []

@@ -26,7 +26,8 @@ class Units:
     """What is independent in a block: its rows, or the part of each cluster that lies in each group."""
 
     def __init__(self, view: View, grouping: Grouping) -> None:
-        self._view, self._cluster = view, view.block.cluster
+        # Not the view itself, which keeps this object: such a cycle would hold every block until garbage is collected.
+        self._weight, self._mass, self._cluster = view.weight, view.mass, view.block.cluster
         self.copies: Floats | None = None
         if self._cluster is None:
             self.groups = view.groups(grouping)
@@ -44,7 +45,7 @@ class Units:
 
     def of(self, influence: Floats | Mask) -> Floats:
         if self._cluster is None:
-            values, weight = influence.astype(np.float64, copy=False), self._view.weight
+            values, weight = influence.astype(np.float64, copy=False), self._weight
             return self.groups.arrange(values if weight is None else values * weight)
         return totals_by(self._unit, self._weighed(influence))
 
@@ -54,7 +55,7 @@ class Units:
         return totals_by(self._cluster, self._weighed(influence)).take(self._whole)
 
     def _weighed(self, influence: Floats | Mask) -> Floats | Mask:
-        return influence if self._view.mass is None else influence * self._view.mass
+        return influence if self._mass is None else influence * self._mass
 
 
 def _units(view: View, grouping: Grouping) -> Units:
