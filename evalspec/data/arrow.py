@@ -1,7 +1,8 @@
-"""Moves arrays between Arrow and NumPy.
+"""Moves arrays between Arrow and NumPy, and calls Arrow's kernels, without two slow imports.
 
-`pa.array`, `to_numpy`, and any Python value given to a compute function as a scalar all import pandas where it is
-installed, which takes longer than a small evaluation. These go through the buffers instead.
+`pa.array`, `to_numpy`, and any Python value given to a kernel as a scalar all import pandas where it is installed.
+An array's `cast`, `take` and the like import `pyarrow.compute`, which spends a tenth of a small run on writing
+docstrings for its wrappers. `pyarrow._compute` holds the same `call_function` and options without them.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import _compute
 
 from evalspec.arrays import Codes, Mask
 
@@ -58,10 +60,47 @@ def text_buffers(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     return starts - starts[0] if starts[0] else starts, np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]]
 
 
-def take(array: Array, positions: Codes) -> Array:
-    """The values at `positions`, and null where a position is negative."""
-    valid = positions >= 0
-    return array.take(from_numpy(positions, None if valid.all() else valid))
+def call(kernel: str, *arrays: Array) -> Array:
+    """Any of Arrow's compute functions that needs no options."""
+    return _compute.call_function(kernel, arrays)
+
+
+def cast(array: Array, kind: Any, *, safe: bool = True) -> Array:
+    options = _compute.CastOptions.safe(kind) if safe else _compute.CastOptions.unsafe(kind)
+    return _compute.call_function("cast", [array], options)
+
+
+def contains(texts: Array, pattern: str) -> Mask:
+    return to_mask(_compute.call_function("match_substring_regex", [texts], _compute.MatchSubstringOptions(pattern)))
+
+
+def matches(texts: Array, pattern: str) -> Mask:
+    return contains(texts, f"^(?:{pattern})$")
+
+
+def starts_with(texts: Array, start: str) -> Mask:
+    return to_mask(_compute.call_function("starts_with", [texts], _compute.MatchSubstringOptions(start)))
+
+
+def replaced(texts: Array, pattern: str, replacement: str) -> Array:
+    options = _compute.ReplaceSubstringOptions(pattern, replacement)
+    return _compute.call_function("replace_substring_regex", [texts], options)
+
+
+def strptime(texts: Array, date_format: str) -> Array:
+    """Null where a text does not fit."""
+    return _compute.call_function("strptime", [texts], _compute.StrptimeOptions(date_format, "s", error_is_null=True))
+
+
+def positions(names: Array, among: Array) -> Codes:
+    """Where each name is in `among`, or -1."""
+    return to_numpy(_compute.call_function("index_in", [names], _compute.SetLookupOptions(among)), np.int32, -1)
+
+
+def take(array: Array, rows: Codes) -> Array:
+    """The values at `rows`, and null where one of those is negative."""
+    valid = rows >= 0
+    return call("take", array, from_numpy(rows, None if valid.all() else valid))
 
 
 def nulled(array: Array, rows: Mask) -> Array:
@@ -70,8 +109,13 @@ def nulled(array: Array, rows: Mask) -> Array:
 
 def encode(array: Array) -> tuple[Codes, Array]:
     """A code for each value, -1 for null, and the distinct values in order of first appearance."""
-    encoded = array.dictionary_encode()
+    encoded = call("dictionary_encode", array)
     return to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
+
+
+def decode(array: Array) -> Array:
+    """The values of a dictionary array, or any other array as it is."""
+    return call("take", array.dictionary, array.indices) if pa.types.is_dictionary(array.type) else array
 
 
 def whole(column: Array) -> Array:

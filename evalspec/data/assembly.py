@@ -14,7 +14,7 @@ from evalspec.data.arrow import Array
 from evalspec.data.buckets import bucket_count, buckets_of, grouped
 from evalspec.data.formats.source import piece_rows
 from evalspec.data.gathering import Gathered
-from evalspec.data.labels import Labels, code_type, positions, recode, united
+from evalspec.data.labels import Labels, code_type, recode, united
 from evalspec.data.parts import Part
 from evalspec.data.plan import TRUTH, Slot
 from evalspec.data.table import MISSING
@@ -70,10 +70,10 @@ def _recoded(classes: Array, names: Mapping[Slot, Array], numeric: set[str], par
     arrays = {}
     for slot, values in part.arrays.items():
         if slot in names:
-            codes = recode(values.codes, positions(values.names, names[slot]))
+            codes = recode(values.codes, arrow.positions(values.names, names[slot]))
             arrays[slot] = codes.astype(code_type(len(names[slot])), copy=False)
         elif isinstance(values, Labels) and slot.role != "label":
-            found, stray = positions(values.names, classes), len(classes)
+            found, stray = arrow.positions(values.names, classes), len(classes)
             arrays[slot] = recode(values.codes, np.where(found == MISSING, stray, found), missing=stray)
         elif slot.role != "label" and (slot.role != "number" or slot.name in numeric):
             arrays[slot] = values

@@ -9,7 +9,6 @@ from typing import Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -70,7 +69,7 @@ class Cells:
         if field == self.recipe.into:
             return Checked(Labels.constant(self.batch.alias, self.rows))
         labels = labels_of(self.raw(field), self._reading(field))
-        unreadable = arrow.to_mask(pc.starts_with(labels.names, UNREADABLE))
+        unreadable = arrow.starts_with(labels.names, UNREADABLE)
         if not unreadable.any():
             return Checked(labels)
         flaws = flawed(field, "a label", labels.where(unreadable), labels.name, str)
@@ -82,7 +81,7 @@ class Cells:
         if pa.types.is_dictionary(column.type):
             return self.labels(field).values.texts()
         texts = spelled(column, self._reading(field))
-        return arrow.nulled(texts, arrow.to_mask(pc.starts_with(texts, UNREADABLE)))
+        return arrow.nulled(texts, arrow.starts_with(texts, UNREADABLE))
 
     def missing(self, field: Field) -> Mask:
         """Without spelling out every number as a label."""

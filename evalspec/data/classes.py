@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-import pyarrow.compute as pc
-
 from evalspec.data import arrow
 from evalspec.data.faults import listed, quoted
 from evalspec.data.gathering import Gathered
-from evalspec.data.labels import positions
 from evalspec.data.plan import MOST_CLASSES, TRUTH, ModelPlan, Slot
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
@@ -132,7 +129,7 @@ def _check_probabilities(plan: ModelPlan, classes: Sequence[str]) -> None:
 
 def other_case(strays: Vocabulary, classes: Sequence[str]) -> dict[str, str]:
     """The stray labels that differ from a class only in letter case, each with that class."""
-    found = positions(pc.utf8_lower(strays.names), pc.utf8_lower(arrow.from_texts(classes)))
+    found = arrow.positions(arrow.call("utf8_lower", strays.names), arrow.call("utf8_lower", arrow.from_texts(classes)))
     return dict(zip(strays.only(found >= 0).texts(), (classes[code] for code in found[found >= 0]), strict=True))
 
 
@@ -151,4 +148,4 @@ def _refuse_other_case(gathered: Gathered, slot: Slot, strays: Vocabulary, class
 
 def _lower(label: str) -> str:
     """As Arrow does it, which is not quite as Python does."""
-    return label.lower() if label.isascii() else str(pc.utf8_lower(arrow.from_texts([label]))[0].as_py())
+    return label.lower() if label.isascii() else str(arrow.call("utf8_lower", arrow.from_texts([label]))[0].as_py())

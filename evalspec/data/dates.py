@@ -6,13 +6,12 @@ from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalspec.arrays import Floats, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.labels import Labels, labels_of, labels_of_numbers
-from evalspec.data.numbers import PROBED, matches
+from evalspec.data.numbers import PROBED
 from evalspec.language.spec import Reading
 
 DAY = 86_400
@@ -30,8 +29,8 @@ def dates_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
         return _seconds(column), None
     if pa.types.is_string(column.type) and not reading.missing and not reading.date_format:
         with suppress(pa.ArrowInvalid):
-            column.slice(0, PROBED).cast(pa.timestamp("us"))
-            return _seconds(column.cast(pa.timestamp("us"))), None
+            arrow.cast(column.slice(0, PROBED), pa.timestamp("us"))
+            return _seconds(arrow.cast(column, pa.timestamp("us"))), None
     labels = labels_of(column, reading)
     seconds = _read_at_once(labels.names, reading.date_format)
     rest = np.flatnonzero(np.isnan(seconds))
@@ -94,11 +93,12 @@ def _read_at_once(texts: Array, date_format: str | None) -> Floats:
     """Read what Arrow can be trusted with, and leave NaN for the rest."""
     with suppress(pa.ArrowInvalid):
         if not date_format:
-            local = pc.replace_substring_regex(texts, r"(:[0-9.]+)(Z|[+-][0-9:]+)$", r"\1")
-            return _seconds(arrow.nulled(local, ~matches(local, ISO)).cast(pa.timestamp("us")))
+            local = arrow.replaced(texts, r"(:[0-9.]+)(Z|[+-][0-9:]+)$", r"\1")
+            return _seconds(arrow.cast(arrow.nulled(local, ~arrow.matches(local, ISO)), pa.timestamp("us")))
         if re.fullmatch(r"(%[YmdHMS]|[^%])*", date_format) and "%d" in date_format:
-            dates = pc.strptime(texts, format=date_format, unit="s", error_is_null=True)
-            year, month, day = (arrow.to_numpy(part(dates), np.int64, 0) for part in (pc.year, pc.month, pc.day))
+            dates = arrow.strptime(texts, date_format)
+            parts = (arrow.call(part, dates) for part in ("year", "month", "day"))
+            year, month, day = (arrow.to_numpy(part, np.int64, 0) for part in parts)
             # Arrow turns 30 February into 2 March, and takes 26 for a year.
             doubtful = (year < 1000) | ((day <= 3) & np.isin(month, (3, 5, 7, 10, 12)))
             return np.where(doubtful, np.nan, _seconds(dates))

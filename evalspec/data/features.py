@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Floats
-from evalspec.data.arrow import Array
+from evalspec.data.arrow import Array, matches
 from evalspec.data.faults import quoted
-from evalspec.data.numbers import NUMBER_LIKE, matches
+from evalspec.data.numbers import NUMBER_LIKE
 from evalspec.data.plan import FeaturePlan, Slot
 from evalspec.data.table import Feature
 from evalspec.data.vocabulary import Vocabulary

@@ -9,13 +9,13 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.blocks.base import Blocks, Engine
+from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.batches import Batch, Job, Reader, located, raise_faults
 from evalspec.data.cells import Matched
 from evalspec.data.faults import Fault, Origin
 from evalspec.data.formats.source import CutInsideQuotes
 from evalspec.data.joins import Link, join
-from evalspec.data.labels import positions
 from evalspec.data.limits import check_labels
 from evalspec.data.odd_rows import unnamed_total
 from evalspec.data.parts import Part, Summary, make_part
@@ -49,7 +49,7 @@ class Gathered(Struct, frozen=True):
         def search(part: Part) -> tuple[Origin, str, int] | None:
             if (column := part.arrays.get(slot)) is None:
                 return None
-            rows = np.flatnonzero(column.where(positions(column.names, labels) >= 0))
+            rows = np.flatnonzero(column.where(arrow.positions(column.names, labels) >= 0))
             return (part.origin(side, int(rows[0])), column.name(rows[0]), len(rows)) if len(rows) else None
 
         found = [each for each in self.parts.collect(search) if each]

@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct
 
 from evalspec.arrays import Codes
@@ -94,27 +93,29 @@ def join(
 
 
 def shown_keys(keys: Array) -> str:
+    _, keys = arrow.encode(keys)
     return listed([key.replace(_BETWEEN_KEYS, ", ") for key in keys.slice(0, 5).to_pylist()], total=len(keys))
 
 
 def _key_texts(cells: Cells, fields: Sequence[Field]) -> Array:
     """One text for each row's key, null if any part of it is missing."""
     parts = [cells.texts(field) for field in fields]
-    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, arrow.from_texts([_BETWEEN_KEYS])[0])
+    between = arrow.from_texts([_BETWEEN_KEYS])[0]
+    return parts[0] if len(parts) == 1 else arrow.call("binary_join_element_wise", *parts, between)
 
 
 def _keys(cells: Cells, fields: Sequence[Field]) -> _Keys:
     """Ask for a key only once, unless a sample shows so few repeats that it is not worth finding them."""
     texts = _key_texts(cells, fields)
     sample = arrow.take(texts, np.arange(0, len(texts), len(texts) // _SAMPLED + 1))
-    if len(sample.unique()) == len(sample):
+    if len(arrow.call("unique", sample)) == len(sample):
         return _Keys(np.arange(len(texts), dtype=np.int32), texts)
     return _Keys(*arrow.encode(texts))
 
 
 def _offer(recipe: Recipe, link: Link, count: int, batch: Batch) -> list[_Rows]:
     keys = _key_texts(Cells(recipe, batch), link.right)
-    columns = {field: _undictionaried(cells) for field, cells in batch.columns.items() if field not in link.right}
+    columns = {field: arrow.decode(cells) for field, cells in batch.columns.items() if field not in link.right}
     return [
         _Rows(
             arrow.take(keys, rows),
@@ -142,7 +143,7 @@ def _match(link: Link, pieces: int, offered: _Rows, asked: list[tuple[Codes, Arr
     codes, _ = arrow.encode(pa.concat_arrays([offered.keys, *(keys for _, keys in asked)]))
     own, *partners = np.split(codes, np.cumsum([len(offered.keys), *(len(keys) for _, keys in asked)])[:-1])
     if len(repeats := np.flatnonzero(own[1:] <= np.maximum.accumulate(own)[:-1]) + 1):
-        examples = shown_keys(arrow.take(offered.keys, repeats).unique())
+        examples = shown_keys(arrow.take(offered.keys, repeats))
         names = ", ".join(field.name for field in link.right)
         hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns"
         origin = Origin(link.side, *divmod(int(offered.origins[repeats[0]]), 2**32))
@@ -175,9 +176,8 @@ def _stacked(columns: Sequence[Array]) -> Array:
     filled = [column for column in columns if column.null_count < len(column)] or columns[:1]
     kind = filled[0].type if all(column.type == filled[0].type for column in filled) else pa.string()
     return pa.concat_arrays(
-        [column.cast(kind) if column.null_count < len(column) else pa.nulls(len(column), kind) for column in columns]
+        [
+            arrow.cast(column, kind) if column.null_count < len(column) else pa.nulls(len(column), kind)
+            for column in columns
+        ]
     )
-
-
-def _undictionaried(column: Array) -> Array:
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column

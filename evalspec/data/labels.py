@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
@@ -46,10 +45,10 @@ class Labels(Struct, frozen=True):
         return np.append(chosen, False).take(self.codes) if chosen.any() else np.zeros(len(self.codes), bool)
 
     def among(self, names: Collection[str]) -> Mask:
-        return self.where(positions(self.names, arrow.from_texts(list(names))) >= 0)
+        return self.where(arrow.positions(self.names, arrow.from_texts(list(names))) >= 0)
 
     def renamed(self, new_names: Mapping[str, str]) -> "Labels":
-        found = positions(self.names, arrow.from_texts(list(new_names)))
+        found = arrow.positions(self.names, arrow.from_texts(list(new_names)))
         both = pa.concat_arrays([arrow.from_texts([name or None for name in new_names.values()]), self.names])
         chosen = np.where(found >= 0, found, np.arange(len(found)) + len(new_names))
         return Labels.of(self.codes, arrow.take(both, chosen))
@@ -78,11 +77,6 @@ def recode(codes: Codes, new_codes: Codes, missing: int = MISSING) -> Codes:
     return narrow.take(codes)
 
 
-def positions(names: Array, among: Array) -> Codes:
-    """Where each name is in `among`, or -1."""
-    return arrow.to_numpy(pc.index_in(names, value_set=among), np.int32, -1)
-
-
 def united(vocabularies: Sequence[Array]) -> tuple[list[Codes], Array]:
     """Each vocabulary's codes in their union, and the union."""
     codes, names = arrow.encode(pa.concat_arrays(vocabularies))
@@ -109,13 +103,13 @@ def spelled(values: Array, reading: Reading) -> Array:
     elif pa.types.is_floating(values.type):
         texts = _spelled_floats(values)
     elif pa.types.is_timestamp(values.type):
-        texts = pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
+        texts = arrow.replaced(arrow.cast(values, pa.string()), r"( 00:00:00)?(\.0+)?$", "")
     else:
-        texts = values.cast(pa.string())
+        texts = arrow.cast(values, pa.string())
     if not reading.missing:
         return texts
     markers = [canonical(marker) for marker in reading.missing]
-    return arrow.nulled(texts, positions(texts, arrow.from_texts(markers)) >= 0)
+    return arrow.nulled(texts, arrow.positions(texts, arrow.from_texts(markers)) >= 0)
 
 
 def spell_number(number: float) -> str:
@@ -131,10 +125,10 @@ def spell_number(number: float) -> str:
 
 def _spelled_floats(values: Array) -> Array:
     if values.type == pa.float32():  # by its own shortest digits: 0.1, not 0.10000000149
-        values = values.cast(pa.string()).cast(pa.float64())
+        values = arrow.cast(arrow.cast(values, pa.string()), pa.float64())
     numbers = arrow.to_numpy(values, np.float64, 0)
     if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**63)):
-        return arrow.from_numpy(numbers.astype(np.int64), arrow.present(values)).cast(pa.string())
+        return arrow.cast(arrow.from_numpy(numbers.astype(np.int64), arrow.present(values)), pa.string())
     return arrow.from_texts([None if number is None else spell_number(number) for number in values.to_pylist()])
 
 
@@ -161,9 +155,9 @@ def _perhaps_not_canonical(texts: Array) -> Mask:
     doubtful: Mask = (lengths == 0) | (first <= ord(" ")) | (last <= ord(" "))
     doubtful |= (lengths <= len("false")) & ((last == ord("e")) | (last == ord("E")))
     if content.max() >= 128:
-        doubtful |= ~arrow.to_mask(pc.string_is_ascii(texts))
+        doubtful |= ~arrow.to_mask(arrow.call("string_is_ascii", texts))
     if np.any((content == ord(".")) | (content == ord(","))):
-        doubtful |= arrow.to_mask(pc.match_substring_regex(texts, r"[.,]0+$"))
+        doubtful |= arrow.contains(texts, r"[.,]0+$")
     return doubtful & arrow.present(texts)
 
 

@@ -21,7 +21,7 @@ from evalspec.data.formats.source import UNREADABLE
 from evalspec.data.gathering import read_pieces
 from evalspec.data.inputs import Input, failing_in, open_files, open_path
 from evalspec.data.joins import Link
-from evalspec.data.labels import positions, recode, spelled
+from evalspec.data.labels import recode, spelled
 from evalspec.data.names import Header, folded
 from evalspec.data.odd_rows import refuse_new_totals
 from evalspec.data.plan import link_to
@@ -140,7 +140,7 @@ def _coded(cells: Cells, features: Collection[Feature], known: dict[str, tuple[s
         field = cells.recipe.fields[feature.name]
         if feature.nominal:
             labels, names = source.labels(field), known[feature.name]
-            found = positions(labels.values.names, arrow.from_texts(names))
+            found = arrow.positions(labels.values.names, arrow.from_texts(names))
             rows.labels[feature.name] = recode(labels.values.codes, np.where(found == MISSING, len(names), found))
             flaws.append(within(labels.flaws, labels.missing()))
         else:

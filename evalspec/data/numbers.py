@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalspec.arrays import Floats, Mask
 from evalspec.data import arrow
@@ -31,22 +30,18 @@ PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the firs
 def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
     """The numbers, and which cells are neither a finite number nor missing. Both those and missing cells are NaN."""
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        numbers, bad = _finite(column.cast(pa.float64(), safe=False))
+        numbers, bad = _finite(arrow.cast(column, pa.float64(), safe=False))
         if bad is not None and reading.missing:
             bad[bad] = arrow.present(spelled(arrow.take(column, np.flatnonzero(bad)), reading))
     else:
         numbers, bad = _read_plainly(column, reading) or _read_by_value(column, reading)
         if not reading.decimal and _points_group_digits(column, numbers, reading.separator):
-            pointed = arrow.to_mask(pc.match_substring(column, ".")) & ~np.isnan(numbers)
+            pointed = arrow.contains(column, r"\.") & ~np.isnan(numbers)
             numbers, bad = np.where(pointed, np.nan, numbers), pointed if bad is None else pointed | bad
     for marker in reading.missing:
         if re.fullmatch(NUMBER, text := marker.strip().replace(reading.decimal or ".", ".")):
             numbers = np.where(numbers == float(text), np.nan, numbers)
     return numbers, bad if bad is not None and bad.any() else None
-
-
-def matches(texts: Array, pattern: str) -> Mask:
-    return arrow.to_mask(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
 
 
 def advice(text: str, reading: Reading) -> str:
@@ -80,12 +75,12 @@ def _read_plainly(column: Array, reading: Reading) -> tuple[Floats, Mask | None]
     if not pa.types.is_string(column.type):
         return None
     if reading.missing:
-        column = arrow.nulled(column, arrow.to_mask(pc.is_in(column, value_set=arrow.from_texts(reading.missing))))
+        column = arrow.nulled(column, arrow.positions(column, arrow.from_texts(reading.missing)) >= 0)
     column = _with_points(column, reading)
     for trimmed in (False, True):
         with suppress(pa.ArrowInvalid):
             for cells in (column.slice(0, PROBED), column):
-                cast = pc.cast(pc.ascii_trim_whitespace(cells) if trimmed else cells, pa.float64())
+                cast = arrow.cast(arrow.call("ascii_trim_whitespace", cells) if trimmed else cells, pa.float64())
             numbers, bad = _finite(cast)
             return (numbers, None) if bad is None else None
     return None
@@ -94,13 +89,13 @@ def _read_plainly(column: Array, reading: Reading) -> tuple[Floats, Mask | None]
 def _read_by_value(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
     marked = Reading(missing=reading.missing)
     if pa.types.is_dictionary(column.type) and not pa.types.is_string(column.type.value_type):
-        return numbers_of(column.dictionary_decode(), marked)
+        return numbers_of(arrow.decode(column), marked)
     if reading.decimal == ",":  # a label loses its `.000`, which here would be a thousands separator
-        column = _with_points(column.cast(pa.string()), reading)
+        column = _with_points(arrow.cast(column, pa.string()), reading)
         marked = Reading(missing=tuple(_with_points(arrow.from_texts(reading.missing), reading).to_pylist()))
     labels = labels_of(column, marked)
-    texts = pc.replace_substring(labels.names, "−", "-")  # the minus sign of print
-    numbers, _ = _finite(arrow.nulled(texts, ~matches(texts, NUMBER)).cast(pa.float64()))
+    texts = arrow.replaced(labels.names, "−", "-")  # the minus sign of print
+    numbers, _ = _finite(arrow.cast(arrow.nulled(texts, ~arrow.matches(texts, NUMBER)), pa.float64()))
     return np.append(numbers, np.nan)[labels.codes], labels.where(np.isnan(numbers))
 
 
@@ -125,9 +120,9 @@ def _only_groups(column: Array, numbers: Floats) -> bool | None:
     """Whether every number with a point could be in thousands. None if there is none to tell by, but 1.000."""
     if not np.any(arrow.text_buffers(column)[1] == ord(".")):
         return None
-    pointed = arrow.to_mask(pc.match_substring(column, ".")) & ~np.isnan(numbers)
+    pointed = arrow.contains(column, r"\.") & ~np.isnan(numbers)
     highest = np.fmax.reduce(np.abs(numbers), initial=0)
-    if highest >= 1000 or np.any(pointed & ~matches(column, r"\s*[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")):
+    if highest >= 1000 or np.any(pointed & ~arrow.matches(column, r"\s*[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")):
         return False
     return True if highest > 1 and pointed.any() else None
 

@@ -66,7 +66,7 @@ def without_partner(cells: Cells, link: Link) -> Flaws:
         if not keys[0].is_valid:
             return f"this row has no key ({names}) to find it by in {link.file}", DROP_HINT
         hint = "keys are text, so 007 is not 7; to leave such rows out, add `drop incomplete` to the data block"
-        return f"{link.file} has no row with the key ({names}) {shown_keys(keys.drop_null().unique())}", hint
+        return f"{link.file} has no row with the key ({names}) {shown_keys(keys)}", hint
 
     kind = f"no partner in side {link.side}"
     return {kind: Flaw(kind, lonely, 0, explain)} if lonely.any() else {}

@@ -8,14 +8,14 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.data.arrow import Array, take
+from evalspec.data.arrow import Array, matches, take
 from evalspec.data.dates import dates_of
 from evalspec.data.features import counts_rows, mostly_numbers
 from evalspec.data.formats.source import UNREADABLE, Odd, Raw, Undeclared, Unreadable
 from evalspec.data.inputs import failing_in, open_source
 from evalspec.data.labels import labels_of
 from evalspec.data.names import folded
-from evalspec.data.numbers import NUMBER_LIKE, WITH_COMMA, matches, numbers_of
+from evalspec.data.numbers import NUMBER_LIKE, WITH_COMMA, numbers_of
 from evalspec.data.plan import MOST_CLASSES
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.language.labels import sort_key

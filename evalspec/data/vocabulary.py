@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.labels import positions, united
+from evalspec.data.labels import united
 
 
 class Vocabulary(Struct, frozen=True):
@@ -36,10 +35,10 @@ class Vocabulary(Struct, frozen=True):
         return Vocabulary(arrow.take(self.names, np.flatnonzero(chosen)), self.counts[chosen])
 
     def outside(self, labels: Sequence[str]) -> "Vocabulary":
-        return self.only(positions(self.names, arrow.from_texts(labels)) < 0)
+        return self.only(arrow.positions(self.names, arrow.from_texts(labels)) < 0)
 
     def commonest(self, most: int) -> list[str]:
         """Equally common labels come in code point order, so that the order of the rows does not show."""
-        ranks = arrow.to_numpy(pc.array_sort_indices(self.names), np.int64, 0)
+        ranks = arrow.to_numpy(arrow.call("array_sort_indices", self.names), np.int64, 0)
         order = ranks[np.argsort(-self.counts[ranks], kind="stable")]
         return list(arrow.take(self.names, order[:most]).to_pylist())

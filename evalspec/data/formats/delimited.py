@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 from msgspec import Struct
 
@@ -137,7 +136,7 @@ class DelimitedPiece(Struct, frozen=True):
             rows = np.flatnonzero(blank)
             for column in self._parse(text, range(self.layout.width), pa.binary()):
                 cells = arrow.take(column, rows)
-                blank[rows] &= ~arrow.to_mask(pc.match_substring_regex(cells, r"[^\s\xc2\xa0]"))
+                blank[rows] &= ~arrow.contains(cells, r"[^\s\xc2\xa0]")
         return blank
 
     def _diagnosis(self, text: bytes) -> Unreadable:
@@ -179,7 +178,7 @@ def _empty(column: Array) -> Mask:
     _, content = arrow.text_buffers(column)
     if ord(" ") < content.min(initial=127) and content.max(initial=0) < 128:
         return ~arrow.present(column)
-    return arrow.to_mask(pc.utf8_is_space(column)) | ~arrow.present(column)
+    return arrow.to_mask(arrow.call("utf8_is_space", column)) | ~arrow.present(column)
 
 
 def _last_line(text: bytes) -> int:

@@ -62,11 +62,9 @@ def fingerprint(columns: dict[str, Array]) -> tuple[str, int]:
     """The SHA-256 and the size of some columns' names and values, however a library laid them out in memory."""
     digest, size = hashlib.sha256(), 0
     for name, column in sorted(columns.items()):
-        values = column.drop_null() if column.null_count else column
-        if pa.types.is_dictionary(values.type):
-            values = values.dictionary_decode()
+        values = arrow.decode(arrow.call("drop_null", column))
         if pa.types.is_timestamp(values.type):
-            values = values.cast(pa.timestamp("us"), safe=False)
+            values = arrow.cast(values, pa.timestamp("us"), safe=False)
         parts: Sequence[Any]
         if pa.types.is_string(values.type):
             parts = arrow.text_buffers(values)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
@@ -25,28 +24,28 @@ def plain(column: Array) -> Array:
     if types.is_dictionary(kind):
         values = plain(column.dictionary)
         if not types.is_string(values.type) or values.null_count or len(values) > len(column):
-            return values.take(column.indices)
-        return pa.DictionaryArray.from_arrays(column.indices.cast(pa.int32()), values, safe=False)
+            return arrow.call("take", values, column.indices)
+        return pa.DictionaryArray.from_arrays(arrow.cast(column.indices, pa.int32()), values, safe=False)
     if types.is_integer(kind):
-        return column if kind == pa.uint64() else column.cast(pa.int64())
+        return column if kind == pa.uint64() else arrow.cast(column, pa.int64())
     if types.is_floating(kind):
-        return column.cast(pa.float32()) if kind == pa.float16() else column
+        return arrow.cast(column, pa.float32()) if kind == pa.float16() else column
     if types.is_boolean(kind):
         return column
     if types.is_timestamp(kind):
-        return pc.local_timestamp(column) if kind.tz else column
+        return arrow.call("local_timestamp", column) if kind.tz else column
     if types.is_date(kind):
-        return column.cast(pa.timestamp("ms"))
+        return arrow.cast(column, pa.timestamp("ms"))
     try:
         if types.is_decimal(kind):  # 0.50 is one number with 0.5; by way of text, so that long keys keep their digits
-            column = column.cast(pa.string())
-            return pc.replace_substring_regex(column, r"^(-?[0-9]+\.[0-9]+?)0+$", r"\1")
+            column = arrow.cast(column, pa.string())
+            return arrow.replaced(column, r"^(-?[0-9]+\.[0-9]+?)0+$", r"\1")
         if not types.is_nested(kind):
-            return column.cast(pa.string())
+            return arrow.cast(column, pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         pass
     unreadable = arrow.from_texts([f"{UNREADABLE}a value of type {kind}"])
-    return arrow.take(unreadable, arrow.to_mask(column.is_valid()).astype(np.int8) - 1)
+    return arrow.take(unreadable, arrow.to_mask(arrow.call("is_valid", column)).astype(np.int8) - 1)
 
 
 def from_values(values: Sequence[Any], decimal: str | None = None) -> Array:
