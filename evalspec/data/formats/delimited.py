@@ -33,7 +33,7 @@ class Delimited:
         self.layout = find_layout(head, names, reading.separator)
         self.header = Header(self.layout.names)
         self.lines_above = self.layout.lines_above
-        size = self._text.estimated_size()
+        size = self._text.estimated_size
         if size > len(head) and count_lines(head) < sheets.EDGE_ROWS:  # very long lines
             head = self._text.head(16 * _HEAD)
             self.layout = find_layout(head, names, reading.separator)
@@ -42,9 +42,9 @@ class Delimited:
         self.carried_bytes = 0 if self._text.plain else size
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
-        size = source.PIECE_BYTES * min(1 + len(positions) // 100, 4)  # each column of a piece has a fixed cost
+        most = source.PIECE_BYTES * min(1 + len(positions) // 250, 4)  # each column of a piece has a fixed cost
         find_end = partial(quoting.record_end, separator=self.layout.separator) if careful else None
-        for stretch in self._text.stretches(self.layout.start, size, find_end):
+        for stretch in self._text.stretches(self.layout.start, most, find_end):
             yield DelimitedPiece(stretch, self.layout, tuple(positions), careful)
 
 

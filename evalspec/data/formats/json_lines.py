@@ -16,13 +16,14 @@ from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.formats import source
 from evalspec.data.formats.source import Piece, Raw, Unreadable
-from evalspec.data.formats.text import ENCODING_HINT, Stretch, TextFile, count_lines
+from evalspec.data.formats.text import ENCODING_HINT, Stretch, TextFile, count_lines, line_end
 from evalspec.data.formats.typed import from_values
 from evalspec.data.names import Header, folded
 from evalspec.language.spec import Reading
 
 _HEAD = 2**16
 _SAMPLED = 200  # objects, for the types
+_SAMPLED_BYTES = 2**20
 
 
 class JsonLines:
@@ -37,7 +38,7 @@ class JsonLines:
         if not self._keys:
             raise Unreadable("the file is empty")
         self.header = Header(self._keys)
-        size = self._text.estimated_size()
+        size = self._text.estimated_size
         self.estimated_rows = size * count_lines(head) // len(head)
         self.carried_bytes = 0 if self._text.plain else size
 
@@ -56,7 +57,7 @@ class JsonLines:
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         keys = tuple(self._keys[position] for position in positions)
-        for stretch in self._text.stretches(self._start, 2 * source.PIECE_BYTES, None):
+        for stretch in self._text.stretches(self._start, source.PIECE_BYTES, None):
             yield JsonPiece(stretch, keys, self._decimal)
 
 
@@ -86,7 +87,7 @@ class JsonPiece(Struct, frozen=True):
 
     def _read_steady(self, text: bytes) -> list[Array]:
         """Read with the types that the first objects have; give nothing if that could change a value."""
-        sample = [row for _, row in islice(_objects(text), _SAMPLED)]
+        sample = [row for _, row in islice(_objects(text[: line_end(text, _SAMPLED_BYTES)]), _SAMPLED)]
         fields = []
         for key in self.keys:
             kinds = {type(row[key]) for row in sample if row.get(key) is not None}

@@ -15,6 +15,7 @@ UNREADABLE = "\ufdd0"
 PIECE_BYTES = 2**24
 PIECE_ROWS = 2**20
 PIECE_CELLS = 2**24
+_FEWEST_PIECES = 4
 
 
 class Odd(Struct, frozen=True):
@@ -89,6 +90,12 @@ class Loaded(Struct, frozen=True):
 
     def lines(self) -> int:
         return self.row_numbers[-1] if self.row_numbers else 0
+
+
+def piece_bytes(size: int, most: int) -> int:
+    """Equal shares of a text, and enough of them to keep a few threads at work unless it is small."""
+    count = max(-(-size // most), min(_FEWEST_PIECES, 8 * size // PIECE_BYTES), 1)
+    return -(-size // count)
 
 
 def piece_rows(columns: int) -> int:

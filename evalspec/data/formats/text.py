@@ -1,22 +1,23 @@
 """A text file, perhaps gzipped or in another encoding, as stretches of whole UTF-8 lines."""
 
 import codecs
-import gzip
 import io
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
-from evalspec.data.formats.source import Undeclared, Unreadable
+from evalspec.data.formats.source import Undeclared, Unreadable, piece_bytes
 from evalspec.language.spec import Reading
 
 ENCODING_HINT = 'name its encoding in the data block, as in `encoding "cp1252"` (Western) or `encoding "cp874"` (Thai)'
 _LINE_END = re.compile(rb"\r\n?|\n")
 _STEP = 2**16
+_SAMPLED = 2**20  # bytes of a file, to tell how large its text is
 
 
 class Stretch(Struct, frozen=True):
@@ -60,23 +61,28 @@ class TextFile:
             raise Unreadable("this is a binary file, not UTF-8 text", hint)
         return head + more[: line_end(more, 0)]
 
+    @cached_property
     def estimated_size(self) -> int:
         size = self.path.stat().st_size
         if self.plain:
             return size
         with self._reader() as (read, consumed):
-            return len(read(2**21)) * size // max(consumed(), 1)
+            length, taken = 0, 1
+            while (text := read(_STEP)) and (consumed() <= _SAMPLED or not length):
+                length, taken = length + len(text), consumed()
+        return length * size // taken
 
-    def stretches(self, start: int, size: int, find_end: Callable[[bytes, int], int] | None) -> Iterator[Stretch]:
-        """Cut the text after `start` about every `size` bytes: at the next line end, or where `find_end` says."""
+    def stretches(self, start: int, most: int, find_end: Callable[[bytes, int], int] | None) -> Iterator[Stretch]:
+        """Cut the text after `start` every `most` bytes or fewer: at the next line end, or where `find_end` says."""
+        size = piece_bytes(self.estimated_size, most)
         if self.plain and not find_end:
             yield from self._by_seeking(start, size)
             return
         with self._reader() as (read, _):
-            text = read(start + 2 * size)[start:]
+            text = read(start + size + _STEP)[start:]
             while True:
                 end = (find_end or line_end)(text, size)
-                more = read(max(end, size))
+                more = read(size + _STEP - min(len(text) - end, size))
                 if end == len(text) and more:  # the line may go on
                     text += more
                     continue
@@ -103,7 +109,7 @@ class TextFile:
     def _reader(self) -> Iterator[tuple[Callable[[int], bytes], Callable[[], int]]]:
         """Yield a function that reads UTF-8, and one that tells how much of the file that has taken."""
         try:
-            with self.path.open("rb") as file, gzip.open(file) if self.gzipped else file as binary:
+            with self.path.open("rb") as file, _unzipped(file) if self.gzipped else file as binary:
                 if not self.encoding:
                     yield binary.read, file.tell
                     return
@@ -111,8 +117,18 @@ class TextFile:
                     yield lambda size: text.read(size).encode(), file.tell
         except UnicodeError:
             raise Unreadable(f'the file is not text in `encoding "{self.encoding}"`', ENCODING_HINT) from None
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise Unreadable(f"the file is not gzip, or is damaged or cut short: {error}") from None
+
+
+@contextmanager
+def _unzipped(file: Any) -> Iterator[Any]:
+    """Only one thread can do this, and ISA-L does it nearly three times as fast as zlib."""
+    from isal import igzip, isal_zlib
+
+    try:
+        with igzip.IGzipFile(fileobj=file) as binary:
+            yield binary
+    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
+        raise Unreadable(f"the file is not gzip, or is damaged or cut short: {error}") from None
 
 
 def line_end(text: bytes, start: int) -> int:
