@@ -21,7 +21,7 @@ class Coded:
         self.features = len(examples.columns)
         self.nominal = np.array([is_nominal(column) for column in examples.columns], dtype=bool)
         self.codes = np.empty((self.features, self.rows), dtype=np.int32)
-        self._holders = in_parallel(self._code, self.features, self.codes.size)
+        self._holders = in_parallel(self._code, range(self.features), self.codes.size)
         self.space = self.codes.max(axis=1).astype(np.intp) + 1
         self.incomplete = self.codes.min(axis=1) == 0
 

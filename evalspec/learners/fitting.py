@@ -1,23 +1,33 @@
-"""Fits any learner to many samples under several settings, sharing what work can be shared."""
+"""Fits any learner, alone or to many folds under several settings, sharing what work can be shared."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import islice
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property, partial
+from itertools import chain, islice
+from typing import TypeVar
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct, structs
 
 from evalspec.arrays import Codes
-from evalspec.blocks.threads import default_threads
 from evalspec.learners.coding import Coded
 from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Sample, Settings, TooManyFractions
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
 from evalspec.learners.majority import fit_majority
+from evalspec.learners.parallel import in_parallel, threads
 from evalspec.learners.tree import Tree
 
+T = TypeVar("T")
+
 TREES = ("id3", "c45")
-BATCH_ROWS = 500_000  # trees on fewer rows are grown side by side, up to about this many in all
+BATCH_ROWS = 125_000  # small trees are grown as one forest, of up to about this many rows of ten features
+LARGE_ROWS = 250_000  # with more, to spare memory, the threads share one fold instead of taking one each
+
+
+class Fold(Struct, frozen=True):
+    training: Sample
+    scored: Codes  # rows of the examples
 
 
 class Trainer:
@@ -26,46 +36,84 @@ class Trainer:
 
     def fit(self, sample: Sample, settings: Settings) -> Fitted:
         """One model; a tree keeps its working."""
-        if settings.kind in TREES:
-            return self._trees([sample], [settings], working=True)[0][0]
-        return self._others([(sample, settings)])[0]
+        with self._ready_for(settings.kind):
+            if settings.kind in TREES:
+                return self._trees([sample], [settings], working=True)[0][0]
+            return self._other(sample, settings)
 
-    def fit_each(self, samples: Iterable[Sample], candidates: Sequence[Settings]) -> Iterator[list[Fitted]]:
-        """For each sample in turn, a model for each candidate. The candidates are of one kind."""
-        samples = iter(samples)
-        if candidates[0].kind not in TREES:
-            distinct = list(dict.fromkeys(map(_as_fitted, candidates)))
-            while batch := list(islice(samples, default_threads())):
-                fitted = self._others([(sample, settings) for sample in batch for settings in distinct])
-                for start in range(0, len(fitted), len(distinct)):
-                    yield [fitted[start + distinct.index(_as_fitted(settings))] for settings in candidates]
-            return
-        cells = len(self.examples.target) * max(len(self.examples.columns), 10) // 10
-        while batch := list(islice(samples, max(1, BATCH_ROWS // cells))):
+    def validate(
+        self, folds: Iterable[Fold], candidates: Sequence[Settings], *, probabilities: bool = True
+    ) -> Iterator[list[Answers]]:
+        """For each fold in turn, each candidate's answers. The candidates are of one kind."""
+        kind, examples = candidates[0].kind, self.examples
+        fitted = [structs.replace(settings, threshold=None) for settings in candidates]
+        distinct = list(dict.fromkeys(fitted))
+        rows = len(examples.target) * max(len(examples.columns), 10) // 10
+        batches = _in_lists(folds, max(1, BATCH_ROWS // rows) if kind in TREES else 1)
+        # The number of threads decides which batches run together, and never what is in one.
+        for wave in _in_lists(batches, threads() if rows <= LARGE_ROWS else 1):
+            with self._ready_for(kind):
+                answered = in_parallel(partial(self._answers, distinct, probabilities), wave, self._work(kind))
+            for answers in chain.from_iterable(answered):
+                yield [
+                    decided(answers[distinct.index(as_fitted)], settings, examples.positive)
+                    for as_fitted, settings in zip(fitted, candidates, strict=True)
+                ]
+
+    def _work(self, kind: str) -> int:
+        """Roughly, the array cells that one batch goes through."""
+        rows = len(self.examples.target)
+        return BATCH_ROWS * 10 if kind in TREES else rows if kind == "majority" else rows**2
+
+    def _ready_for(self, kind: str) -> AbstractContextManager[object]:
+        if kind not in ("knn", "svm"):
+            return nullcontext()
+        from evalspec.learners.preparing import steady
+
+        return steady()
+
+    def _answers(self, candidates: list[Settings], probabilities: bool, batch: list[Fold]) -> list[list[Answers]]:
+        """Folds × candidates."""
+        columns, kind = self.examples.columns, candidates[0].kind
+        if kind == "knn":
+            from evalspec.learners.neighbors import Neighbors
+
+            wanted = [settings.neighbors for settings in candidates]
+            return [
+                Neighbors(self.examples, fold.training, max(wanted), self._points).answers(
+                    columns, fold.scored, wanted, probabilities
+                )
+                for fold in batch
+            ]
+        models: Sequence[Sequence[Fitted]]
+        if kind in TREES:
             try:
-                yield from self._trees(batch, candidates, working=False)
+                models = self._trees([fold.training for fold in batch], candidates, working=False)
             except TooManyFractions:  # the limit is for one tree
                 if len(batch) == 1:
                     raise
-                for sample in batch:
-                    yield from self._trees([sample], candidates, working=False)
+                return [self._answers(candidates, probabilities, [fold])[0] for fold in batch]
+        else:
+            (fold,) = batch
+            models = [in_parallel(partial(self._other, fold.training), candidates, self._work(kind))]
+        return [
+            [model.answer(columns, fold.scored, probabilities=probabilities) for model in its_models]
+            for fold, its_models in zip(batch, models, strict=True)
+        ]
 
-    def _trees(self, samples: Sequence[Sample], candidates: Sequence[Settings], working: bool) -> list[list[Fitted]]:
-        """Candidates that differ only in depth, pruning or threshold come from one growing."""
+    def _trees(self, samples: Sequence[Sample], candidates: Sequence[Settings], working: bool) -> list[list[Tree]]:
+        """Samples × candidates. Those that differ only in depth or pruning come from one growing."""
         depths = [settings.max_depth for settings in candidates]
         deepest = None if None in depths else max(depth or 0 for depth in depths)
         grown: dict[Settings, Forest] = {}
-        finished: dict[Settings, Forest] = {}
-        for settings in dict.fromkeys(map(_as_fitted, candidates)):
+        forests = []
+        for settings in candidates:
             growth = structs.replace(settings, max_depth=deepest, pruning=None)
             if growth not in grown:
                 grown[growth] = grow(self._coded, samples, growth, working=working)
-            finished[settings] = self._finished(grown[growth].cut_at(settings.max_depth), samples, settings)
+            forests.append(self._finished(grown[growth].cut_at(settings.max_depth), samples, settings))
         classes, positive = self.examples.classes, self.examples.positive
-        return [
-            [Tree(finished[_as_fitted(settings)], root, classes, positive) for settings in candidates]
-            for root in range(len(samples))
-        ]
+        return [[Tree(forest, root, classes, positive) for forest in forests] for root in range(len(samples))]
 
     def _finished(self, forest: Forest, samples: Sequence[Sample], settings: Settings) -> Forest:
         if settings.kind != "c45":
@@ -75,17 +123,16 @@ class Trainer:
         forest = collapse(forest)
         return forest if settings.pruning is None else prune(self._coded, samples, forest, settings.pruning)
 
-    def _others(self, jobs: Sequence[tuple[Sample, Settings]]) -> list[Fitted]:
-        kind = jobs[0][1].kind
-        if kind == "knn":
+    def _other(self, sample: Sample, settings: Settings) -> Fitted:
+        if settings.kind == "knn":
             from evalspec.learners.neighbors import Neighbors
 
-            return [Neighbors(self.examples, sample, settings.neighbors, self._points) for sample, settings in jobs]
-        if kind == "svm":
-            from evalspec.learners.svm import fit_machines
+            return Neighbors(self.examples, sample, settings.neighbors, self._points)
+        if settings.kind == "svm":
+            from evalspec.learners.svm import fit_machine
 
-            return fit_machines(self.examples, jobs)
-        return [fit_majority(self.examples, sample) for sample, _ in jobs]
+            return fit_machine(self.examples, sample, settings)
+        return fit_majority(self.examples, sample)
 
     @cached_property
     def _coded(self) -> Coded:
@@ -98,8 +145,10 @@ class Trainer:
         return points_of(self.examples)
 
 
-def _as_fitted(settings: Settings) -> Settings:
-    return structs.replace(settings, threshold=None)
+def _in_lists(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    items = iter(items)
+    while some := list(islice(items, size)):
+        yield some
 
 
 def decided(answers: Answers, settings: Settings, positive: int | None) -> Answers:

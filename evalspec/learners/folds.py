@@ -1,7 +1,5 @@
 """Deals rows into folds, by the seed, the order of the rows, and their classes and clusters alone."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from msgspec import Struct
 
@@ -23,10 +21,10 @@ class Plan(Struct, frozen=True):
     count: Floats | None
     one_copy_out: bool = False  # a piece stands for as many folds as it has copies, which all train alike
 
-    def scored(self) -> Iterator[Codes]:
+    def scored(self) -> list[Codes]:
         """Each fold's pieces."""
         order = order_of(self.fold + 1, self.folds + 1)
-        return iter(np.split(order, np.bincount(self.fold + 1, minlength=self.folds + 1).cumsum()[:-1])[1:])
+        return np.split(order, np.bincount(self.fold + 1, minlength=self.folds + 1).cumsum()[:-1])[1:]
 
     def held_out(self, pieces: Codes) -> Sample:
         return Sample(self.sample.rows[self.place[pieces]], None if self.count is None else self.count[pieces])

@@ -1,12 +1,14 @@
 """Turns features into the points that `knn` and `svm` need, by what the training rows alone show."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from evalspec.arrays import Codes, Floats
@@ -22,9 +24,18 @@ def one_thread() -> AbstractContextManager[Any]:
     return limit
 
 
+@contextmanager
+def steady() -> Iterator[None]:
+    """For around any threads that use scikit-learn: BLAS's limit and the warning filters are the whole process's."""
+    with one_thread(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # raised as NotConverged instead
+        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+        yield
+
+
 @cache
 def _controller() -> Any:
-    return ThreadpoolController()
+    return ThreadpoolController()  # knows only the libraries loaded by now; importing scikit-learn loads them
 
 
 class Scale:

@@ -49,8 +49,8 @@ def search(coded: Coded, frontier: Frontier, purity: Purity, settings: Settings,
     tie = np.full(shape[1], SLACK) if settings.kind == "c45" else gain_tie(frontier, purity)
     pieces = list(_pieces(coded, frontier, narrow=settings.kind == "id3"))  # C4.5 counts cuts, so it must see all
 
-    def search_piece(index: int) -> None:
-        features, nodes, narrow = pieces[index]
+    def search_piece(piece: tuple[Codes, range, bool]) -> None:
+        features, nodes, narrow = piece
         bar = None
         if narrow:
             # Which rivals are in by now depends on the threads, but they only ever rule out tests that would lose.
@@ -63,7 +63,7 @@ def search(coded: Coded, frontier: Frontier, purity: Purity, settings: Settings,
         else:
             _numeric_tests(cells, frontier, purity, settings, tie, tests)
 
-    in_parallel(search_piece, len(pieces), coded.features * len(frontier.row))
+    in_parallel(search_piece, pieces, coded.features * len(frontier.row))
     return tests
 
 

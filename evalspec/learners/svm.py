@@ -1,31 +1,23 @@
 """Support vector machines, fitted by scikit-learn."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from evalspec.arrays import Codes
 from evalspec.learners.examples import Answers, Column, Examples, Fitted, NotConverged, Sample, Settings
 from evalspec.learners.majority import Constant
-from evalspec.learners.parallel import in_parallel
+from evalspec.learners.parallel import chunks, in_parallel
 from evalspec.learners.preparing import Preparation, Scale, one_thread
 
 MOST_STEPS = 10_000_000  # as in LIBSVM itself; scikit-learn's default is to go on for ever
 MOST_EXACT_ROWS = 10_000  # with more, a linear kernel is left to LIBLINEAR, whose time grows only as the rows do
+CHUNK = 8192  # rows asked about at once
 
 
-def fit_machines(examples: Examples, jobs: Sequence[tuple[Sample, Settings]]) -> list[Fitted]:
-    with one_thread(), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # raised as NotConverged instead
-        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
-        return in_parallel(lambda job: _fit(examples, *jobs[job]), len(jobs), len(examples.target) ** 2)
-
-
-def _fit(examples: Examples, sample: Sample, settings: Settings) -> Fitted:
+def fit_machine(examples: Examples, sample: Sample, settings: Settings) -> Fitted:
     target = examples.target[sample.rows]
     if target.min() < target.max():
         return Machine(examples, sample, settings)
@@ -48,14 +40,17 @@ class Machine:
             raise NotConverged
 
     def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
-        points = self.prepare(columns, rows)
+        ask = self.machine.predict if self.positive is None else self.machine.decision_function
         with one_thread():
-            if self.scale is not None:
-                return Answers(self.machine.predict(points) * self.scale.deviation + self.scale.mean)
-            if self.positive is None:
-                return Answers(self.machine.predict(points))
-            score = self.machine.decision_function(points)
-        return Answers((score > 0).astype(np.intp), score if self.positive else -score)
+            parts = in_parallel(
+                lambda chunk: ask(self.prepare(columns, rows[chunk])), chunks(len(rows), CHUNK), len(rows) * 100
+            )
+        given = np.concatenate(parts)
+        if self.scale is not None:
+            return Answers(given * self.scale.deviation + self.scale.mean)
+        if self.positive is None:
+            return Answers(given)
+        return Answers((given > 0).astype(np.intp), given if self.positive else -given)
 
 
 def _machine(examples: Examples, settings: Settings, gamma: float) -> Any:

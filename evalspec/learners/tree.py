@@ -8,7 +8,7 @@ from msgspec import Struct
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.examples import Answers, Column, is_nominal, likeliest
 from evalspec.learners.forest import Forest
-from evalspec.learners.parallel import in_parallel
+from evalspec.learners.parallel import chunks, in_parallel
 from evalspec.learners.runs import ranges
 
 AT_ONCE = 1 << 19  # rows × features, rows × classes, or shares of rows
@@ -88,7 +88,7 @@ class Tree(Struct, frozen=True):
 
     def _by_chunks(self, task: Callable[[slice], None], rows: int, features: int) -> None:
         step = max(AT_ONCE // max(features, self.classes, 16), 2048)
-        in_parallel(lambda index: task(slice(index * step, (index + 1) * step)), -(-rows // step), rows * features)
+        in_parallel(task, chunks(rows, step), rows * features)
 
     def _travel(self, columns: Sequence[Column], rows: Codes, *, blend: bool) -> Iterator[Travellers]:
         """Where the rows end: at leaves, or at tests with no branch for them."""

@@ -10,7 +10,7 @@ from sklearn.svm import SVC, SVR
 
 from evalspec.learners import preparing, svm
 from evalspec.learners.examples import Examples, NotConverged, Sample, Settings
-from evalspec.learners.fitting import Trainer, decided
+from evalspec.learners.fitting import Fold, Trainer, decided
 from tests.learners.samples import answers, fit, random_examples
 
 KNN, SVM, MAJORITY = Settings(kind="knn"), Settings(kind="svm"), Settings(kind="majority")
@@ -93,6 +93,17 @@ def test_an_svm_that_does_not_converge_gives_no_answer(monkeypatch):
     monkeypatch.setattr(svm, "MOST_STEPS", 1000)
     with pytest.raises(NotConverged):
         fit(untied(2), Settings(kind="svm", kernel="linear"), np.full(200, 1e9))
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_numbers_of_neighbours_tried_together_answer_as_they_do_alone(tied):
+    examples = untied(3)
+    if tied:
+        examples = structs.replace(examples, columns=[examples.columns[feature] for feature in (1, 3, 4)])
+    candidates = [Settings(kind="knn", neighbors=neighbors) for neighbors in (1, 500, 7, 20)]
+    (together,) = Trainer(examples).validate([Fold(Sample(TRAINING), NEW)], candidates)
+    for got, settings in zip(together, candidates, strict=True):
+        assert got.probabilities.tobytes() == held_out(examples, settings).probabilities.tobytes()
 
 
 def test_identical_rows_all_vote():

@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evalspec.learners import entries, parallel, search, tree
 from evalspec.learners.examples import Examples, Sample, Settings, TooManyFractions, is_nominal
-from evalspec.learners.fitting import Trainer
+from evalspec.learners.fitting import Fold, Trainer
 from evalspec.learners.pruning import expected_errors
 from tests.learners.samples import answers, assert_same_outline, everything, fit, outline, random_examples
 
@@ -112,15 +112,19 @@ def test_trees_grown_together_equal_trees_grown_alone(kind):
     examples = random_examples(3, 300, 3, missing=0.1, weighted=True)
     samples = [Sample(np.flatnonzero(np.arange(300) % 5 != fold)) for fold in range(5)]
     candidates = [Settings(kind=kind, max_depth=depth, min_leaf=leaf) for depth in (0, 2, 5) for leaf in (2, 6)]
-    for sample, models in zip(samples, Trainer(examples).fit_each(samples, candidates), strict=True):
+    rows = np.arange(300)
+    answered = Trainer(examples).validate([Fold(sample, rows) for sample in samples], candidates)
+    for sample, together in zip(samples, answered, strict=True):
         own = Examples(
             [column[sample.rows] for column in examples.columns],
             examples.target[sample.rows],
             3,
             examples.weight[sample.rows],
         )
-        for model, settings in zip(models, candidates, strict=True):
-            assert_same_outline(outline(model), outline(fit(own, settings)))
+        for got, settings in zip(together, candidates, strict=True):
+            alone = answers(fit(own, settings), examples)
+            np.testing.assert_allclose(got.probabilities, alone.probabilities, rtol=1e-9)
+            assert (got.prediction == alone.prediction).all()
 
 
 def test_threads_change_no_bit(monkeypatch):
@@ -165,7 +169,7 @@ def test_the_limit_on_fractions_is_for_one_tree(monkeypatch):
     labels = np.concatenate([np.arange(30).repeat(2), np.full(40, -1)])
     examples = Examples([np.zeros(100), labels], np.arange(100) // 2 % 2, 2)
     monkeypatch.setattr(entries, "MOST_FRACTIONS", 1500)
-    assert len(list(Trainer(examples).fit_each([everything(examples)] * 3, [ID3]))) == 3
+    assert len(list(Trainer(examples).validate([Fold(everything(examples), np.arange(100))] * 3, [ID3]))) == 3
     monkeypatch.setattr(entries, "MOST_FRACTIONS", 1000)
     with pytest.raises(TooManyFractions) as raised:
         fit(examples, ID3)

@@ -66,7 +66,7 @@ def _gives_away(column: Column, block: Block, sample: Sample, classified: bool) 
         if rules is None or rules > sample.size / ROWS_PER_RULE:
             return False
     assert rules is not None
-    if block.cluster is not None and rules > len(np.unique(block.cluster[sample.rows])) / 2:
+    if block.cluster is not None and rules > _distinct(block.cluster[sample.rows]) / 2:
         return False
     _, outcome = np.unique(block.truth[sample.rows], return_inverse=True)
     return bool(sample.size - np.bincount(outcome, sample.count).max() >= LEAST_OTHERS)
@@ -86,7 +86,7 @@ def _rules(values: Column, truth: Array, classified: bool) -> int | None:
     if is_nominal(values):
         return 1 + int((~same).sum())
     ranges = 1 + int(changes.sum())
-    return ranges if ranges <= 2 * len(np.unique(truth)) else None
+    return ranges if ranges <= 2 * _distinct(truth) else None
 
 
 def _on_a_line(values: Column, truth: Array) -> bool:

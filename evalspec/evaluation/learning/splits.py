@@ -1,7 +1,5 @@
 """What each form of `validate` trains on and scores."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from msgspec import Struct
 
@@ -12,6 +10,7 @@ from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation.learning.rows import all_rows
 from evalspec.language.spec import Spec, Validation
 from evalspec.learners.examples import Sample
+from evalspec.learners.fitting import Fold
 from evalspec.learners.folds import Dealer, Plan, held_rows, whole_rows
 from evalspec.learners.runs import number_keys
 
@@ -27,13 +26,14 @@ class Split(Struct, frozen=True):
     fold: Codes | None  # of each scored row, under cross-validation
     fold_names: list[str]
 
-    def folds(self) -> Iterator[Codes]:
+    def places(self) -> list[Codes]:
         """Under cross-validation, each fold's places among the scored rows."""
-        return iter(()) if self.plan is None or self.fold is None else self.plan.scored()
+        assert self.plan is not None
+        return self.plan.scored()
 
-    def trainings(self) -> Iterator[Sample]:
-        """Under cross-validation, each fold's training rows."""
-        return iter(()) if self.plan is None else map(self.plan.training, self.folds())
+    def fold_at(self, places: Codes) -> Fold:
+        assert self.plan is not None
+        return Fold(self.plan.training(places), self.scored.rows[places])
 
 
 def dealer_for(spec: Spec, table: Table, block: Block, sample: Sample) -> Dealer:
@@ -111,4 +111,4 @@ def spanning_clusters(block: Block, side: Codes) -> int:
         return 0
     one_side = np.zeros(block.rows, dtype=side.dtype)
     one_side[block.cluster] = side
-    return len(np.unique(block.cluster[one_side[block.cluster] != side]))
+    return int(np.count_nonzero(np.bincount(block.cluster[one_side[block.cluster] != side])))

@@ -32,22 +32,21 @@ def choose(pupil: Pupil, training: Sample, *, record: bool) -> Choice:
 
 def cross_validate(pupil: Pupil, split: Split) -> Answers:
     """Each scored row's answer, from the model that did not see it."""
-    assert split.plan is not None
-    plan, folds = split.plan, list(split.folds())
+    folds = split.places()
     choices = [0] * len(folds)
     if len(pupil.candidates) > 1:
         from evalspec.evaluation.learning.tuning import Tuner
 
         with stage(f"Choosing options for {pupil.learner.name} in each fold", INNER_FOLDS * len(folds)) as advance:
-            choices = [best for best, _ in Tuner(pupil).choices(split.trainings(), advance)]
+            trainings = (split.fold_at(places).training for places in folds)
+            choices = [best for best, _ in Tuner(pupil).choices(trainings, advance)]
 
     pool = Pool(len(split.scored.rows))
     with stage(f"Validating {pupil.learner.name}", len(folds)) as advance:
         for candidate in sorted(set(choices)):
-            settings = pupil.candidates[candidate]
             its_folds = list(compress(folds, (choice == candidate for choice in choices)))
-            fitted = pupil.trainer.fit_each(map(plan.training, its_folds), [settings])
-            for places, (model,) in zip(its_folds, fitted, strict=True):
-                pool.add(places, pupil.answer(model, settings, split.scored.rows[places]))
+            answered = pupil.trainer.validate(map(split.fold_at, its_folds), [pupil.candidates[candidate]])
+            for places, (answers,) in zip(its_folds, answered, strict=True):
+                pool.add(places, answers)
                 advance()
     return pool.answers()

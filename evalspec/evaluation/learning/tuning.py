@@ -15,7 +15,8 @@ from evalspec.evaluation.learning.splits import Split, crossed, dealer_for
 from evalspec.language.expressions import references
 from evalspec.language.spec import Learner, MetricRef, Spec
 from evalspec.language.supply import headline, needs, supplies
-from evalspec.learners.examples import Answers, Fitted, Sample, Settings
+from evalspec.learners.examples import Answers, Sample
+from evalspec.learners.fitting import Fold
 from evalspec.metrics.catalogue import METRICS
 from evalspec.record import Trial, Tuning
 
@@ -55,12 +56,12 @@ class Tuner:
         """For each set of training rows: the best candidate, and the held-out score of every one."""
         pupil = self.pupil
         splits, ahead = tee(map(self._inner_split, trainings))
-        fitted = pupil.trainer.fit_each((part for split in ahead for part in split.trainings()), pupil.candidates)
+        answered = self._answered(split.fold_at(places) for split in ahead for places in split.places())
         for split in splits:
             pools = [Pool(len(split.scored.rows)) for _ in pupil.candidates]
-            for places, models in zip(split.folds(), fitted, strict=False):
-                for pool, model, settings in zip(pools, models, pupil.candidates, strict=True):
-                    pool.add(places, self._answer(model, settings, split.scored.rows[places]))
+            for places in split.places():
+                for pool, answers in zip(pools, next(answered), strict=True):
+                    pool.add(places, answers)
                 advance()
             block = self._block(split.scored, split.fold)
             scores = [self._score(block, pool.answers()) for pool in pools]
@@ -68,10 +69,10 @@ class Tuner:
 
     def record(self, training: Sample, held_out: Scores) -> Tuning:
         pupil, block = self.pupil, self._block(training, None)
-        (models,) = pupil.trainer.fit_each([training], pupil.candidates)
+        (own,) = self._answered([Fold(training, training.rows)])
         trials = [
-            Trial(options, self._score(block, self._answer(model, settings, training.rows)), score)
-            for options, model, settings, score in zip(pupil.trials, models, pupil.candidates, held_out, strict=True)
+            Trial(options, self._score(block, answers), score)
+            for options, answers, score in zip(pupil.trials, own, held_out, strict=True)
         ]
         return Tuning(self.ref.name, trials)
 
@@ -85,8 +86,8 @@ class Tuner:
             )
         return crossed(dealer.folds(INNER_FOLDS))
 
-    def _answer(self, model: Fitted, settings: Settings, rows: Codes) -> Answers:
-        return self.pupil.answer(model, settings, rows, probabilities=self.needs_probabilities)
+    def _answered(self, folds: Iterable[Fold]) -> Iterator[list[Answers]]:
+        return self.pupil.trainer.validate(folds, self.pupil.candidates, probabilities=self.needs_probabilities)
 
     def _block(self, sample: Sample, fold: Codes | None) -> Block:
         return structs.replace(taken(self.bare, sample), fold=fold)
