@@ -51,6 +51,10 @@ def from_texts(texts: Sequence[str | None]) -> Array:
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
+def scalar(text: str) -> Any:
+    return from_texts([text])[0]
+
+
 def text_buffers(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     """Where each string starts and the last ends, counted from 0, and their bytes."""
     if not len(texts):
@@ -85,6 +89,11 @@ def starts_with(texts: Array, start: str) -> Mask:
 def replaced(texts: Array, pattern: str, replacement: str) -> Array:
     options = _compute.ReplaceSubstringOptions(pattern, replacement)
     return _compute.call_function("replace_substring_regex", [texts], options)
+
+
+def joined(between: str, *parts: Array) -> Array:
+    """Row by row, and null where any part is."""
+    return call("binary_join_element_wise", *parts, scalar(between))
 
 
 def strptime(texts: Array, date_format: str) -> Array:

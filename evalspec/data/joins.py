@@ -100,8 +100,7 @@ def shown_keys(keys: Array) -> str:
 def _key_texts(cells: Cells, fields: Sequence[Field]) -> Array:
     """One text for each row's key, null if any part of it is missing."""
     parts = [cells.texts(field) for field in fields]
-    between = arrow.from_texts([_BETWEEN_KEYS])[0]
-    return parts[0] if len(parts) == 1 else arrow.call("binary_join_element_wise", *parts, between)
+    return parts[0] if len(parts) == 1 else arrow.joined(_BETWEEN_KEYS, *parts)
 
 
 def _keys(cells: Cells, fields: Sequence[Field]) -> _Keys:
@@ -175,9 +174,5 @@ def _stacked(columns: Sequence[Array]) -> Array:
     """Pieces of a file can disagree on a column's type, and text can hold any of them."""
     filled = [column for column in columns if column.null_count < len(column)] or columns[:1]
     kind = filled[0].type if all(column.type == filled[0].type for column in filled) else pa.string()
-    return pa.concat_arrays(
-        [
-            arrow.cast(column, kind) if column.null_count < len(column) else pa.nulls(len(column), kind)
-            for column in columns
-        ]
-    )
+    alike = (arrow.cast(each, kind) if each.null_count < len(each) else pa.nulls(len(each), kind) for each in columns)
+    return pa.concat_arrays(list(alike))

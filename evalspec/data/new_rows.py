@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.data import arrow
+from evalspec.data.arrow import Array
 from evalspec.data.batches import Batch, Receipt, raise_faults
 from evalspec.data.cells import Cells, Flaws, Matched, together, within
 from evalspec.data.expressions import Columns
@@ -23,6 +24,7 @@ from evalspec.data.inputs import Input, failing_in, open_files, open_path
 from evalspec.data.joins import Link
 from evalspec.data.labels import recode, spelled
 from evalspec.data.names import Header, folded
+from evalspec.data.numbers import numbers_of
 from evalspec.data.odd_rows import refuse_new_totals
 from evalspec.data.plan import link_to
 from evalspec.data.schema import Field, Recipe, Schema, Side
@@ -40,7 +42,7 @@ class NewRows(Struct, frozen=True):
     rows: int
     labels: dict[str, Codes]
     numbers: dict[str, Floats]
-    cells: dict[str, list[str]] = {}  # every column of the file, as text
+    cells: dict[str, Array] = {}  # every column of the file, as text
 
 
 def read_new_rows(spec: Spec, table: Table, path: Path, model: str | None = None) -> NewRows:
@@ -75,7 +77,7 @@ def read_new_rows(spec: Spec, table: Table, path: Path, model: str | None = None
     rows = _stacked([rows for rows, _ in outcomes])
     if not rows.rows:
         raise DataError(Diagnostic("there are no rows below the header", Place(new.shown)))
-    return replace(rows, cells=_texts(new))
+    return replace(rows, cells=_texts(new, Header(feature.name for feature in features if feature.nominal)))
 
 
 def case_rows(spec: Spec, table: Table) -> NewRows:
@@ -160,15 +162,28 @@ def _stacked(pieces: Sequence[NewRows]) -> NewRows:
     )
 
 
-def _texts(new: Input) -> dict[str, list[str]]:
+def _texts(new: Input, nominal: Header) -> dict[str, Array]:
     """A repeated name gets a number, so that no column is lost."""
-    cells: dict[str, list[str]] = {}
-    for position, name in enumerate(new.source.header.names, 1):
-        cells[f"{name}_{position}" if name in cells else name] = []
+    names = new.source.header.names
     with failing_in(new.shown):
-        for piece in new.source.pieces(range(len(cells)), careful=True):
-            for texts, column in zip(cells.values(), piece.read().columns, strict=True):
-                as_written = pa.types.is_string(column.type) or pa.types.is_dictionary(column.type)
-                values = (column if as_written else spelled(column, Reading())).to_pylist()
-                texts += [(value or "").removeprefix(UNREADABLE) for value in values]
+        pieces = MemoryEngine().blocks(new.source.pieces(range(len(names)), careful=True))
+        read = pieces.collect(lambda piece: list(map(_as_text, piece.read().columns)))
+    cells: dict[str, Array] = {}
+    for position, (name, *chunks) in enumerate(zip(names, *read, strict=True), 1):
+        if new.reading.decimal == "," and not nominal.find(name):
+            chunks = _with_decimal_points(chunks, new.reading)
+        cells[f"{name}_{position}" if name in cells else name] = pa.chunked_array(chunks)
     return cells
+
+
+def _as_text(column: Array) -> Array:
+    column = arrow.decode(column)
+    texts = column if pa.types.is_string(column.type) else spelled(column, Reading())
+    return arrow.replaced(texts, f"^{UNREADABLE}", "") if arrow.starts_with(texts, UNREADABLE).any() else texts
+
+
+def _with_decimal_points(chunks: list[Array], reading: Reading) -> list[Array]:
+    """A column of numbers is written as the answers beside it are."""
+    if any(numbers_of(chunk, reading)[1] is not None for chunk in chunks):
+        return chunks
+    return [arrow.replaced(chunk, r"^([^,]*[0-9]|\W*),([0-9])", r"\1.\2") for chunk in chunks]

@@ -1,9 +1,10 @@
 """Which columns of a file look like a model's output. Both the name and the values have to fit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.data.survey import SurveyedColumn
 from evalspec.metrics.declaration import Task
@@ -25,6 +26,7 @@ class Guess(Struct, frozen=True):
     probability: SurveyedColumn | None = None
     score: SurveyedColumn | None = None
     by_class: dict[str, SurveyedColumn] = {}
+    pattern: str = ""  # of the names in `by_class`, such as `p_{class}`
 
     def columns(self) -> list[SurveyedColumn]:
         return [column for column in (self.prediction, self.probability, self.score, *self.by_class.values()) if column]
@@ -40,11 +42,11 @@ def guess_models(
     predictions = [each for each in columns if _predicts_labels(each, classes)]
     rest = [each for each in columns if each.kind == "number" and each not in predictions]
     if positive is None:
-        scores = [Guess(by_class=group) for group in _class_probabilities(rest, classes)]
+        scores = list(_class_probabilities(rest, classes))
     else:
         scores = [guess for each in rest if (guess := _binary_score(each, classes, positive))]
     if len(predictions) == len(scores) == 1:
-        return [Guess(predictions[0], scores[0].probability, scores[0].score, scores[0].by_class)]
+        return [replace(scores[0], prediction=predictions[0])]
     return [*map(Guess, predictions), *scores]
 
 
@@ -99,15 +101,12 @@ def _binary_score(column: SurveyedColumn, classes: Sequence[str], positive: str)
     return None
 
 
-def _class_probabilities(columns: Sequence[SurveyedColumn], classes: Sequence[str]) -> list[dict[str, SurveyedColumn]]:
+def _class_probabilities(columns: Sequence[SurveyedColumn], classes: Sequence[str]) -> Iterator[Guess]:
     """Each set of columns that are named alike but for the class, such as `p_cat` and `p_dog`."""
     shares = {column.name: column for column in columns if _is_share(column)}
-    groups = []
-    for name in shares:
+    for name, column in shares.items():
         before, found, after = name.rpartition(classes[0])
-        group = {label: shares.get(before + label + after) for label in classes}
-        complete = {label: column for label, column in group.items() if column}
-        is_named = name == found or _is_probability(shares[name])
-        if found and is_named and len(complete) == len(classes):
-            groups.append(complete)
-    return groups
+        is_named = found and (name == found or _is_probability(column))
+        if is_named and all(before + label + after in shares for label in classes):
+            by_class = {label: shares[before + label + after] for label in classes}
+            yield Guess(by_class=by_class, pattern=f"{before}{{class}}{after}")

@@ -20,6 +20,7 @@ from evalspec.workflow import console
 from evalspec.workflow.guesses import Guess, guess_models
 
 _MOST_NUMBERED_CLASSES = 10  # a target with more whole numbers than this is taken for a quantity
+_MOST_LISTED_CLASSES = 12
 _MOST_SLICES = 12
 _MOST_ROWS_FOR_FOLDS = 100_000
 _NAME = "starter.eval"
@@ -68,7 +69,7 @@ def starter_spec(
             f"target {written_name(target.name)}",
             *([f"positive {quoted(positive)}"] if positive else []),
         ],
-        list(_column_models(models, task, classes) if models else _learners(found, others, task)),
+        list(_column_models(models, task, classes, all_seen=found.whole) if models else _learners(found, others, task)),
         list(_ideas(task, models, [column for column in others if column not in outputs])),
     ]
     return format_source("\n\n".join(map("\n".join, paragraphs)) + "\n", _NAME)
@@ -162,7 +163,7 @@ def _data(path: Path, found: Survey, needed: Sequence[SurveyedColumn], renames: 
     return [f"{start} {{", *lines, "}"] if lines else [start]
 
 
-def _column_models(models: Sequence[Guess], task: Task, classes: Sequence[str]) -> Iterator[str]:
+def _column_models(models: Sequence[Guess], task: Task, classes: Sequence[str], *, all_seen: bool) -> Iterator[str]:
     yield "# Found by the names and values of the columns. Check that they are what they seem."
     for number, model in enumerate(models, 1):
         yield f"model {_model_name(model, number)} {{"
@@ -176,8 +177,11 @@ def _column_models(models: Sequence[Guess], task: Task, classes: Sequence[str]) 
             yield f"score {written_name(model.score.name)} # higher is more positive; if not, add lower_is_positive"
         if (model.probability or model.score) and not model.prediction:
             yield "# For precision and recall, give the threshold that you use:\n# threshold 0.5"
-        for label, column in model.by_class.items():
-            yield f"probability {written_name(column.name)} for {quoted(label)}"
+        if model.by_class and not (all_seen and len(classes) <= _MOST_LISTED_CLASSES):
+            yield f"probabilities {quoted(model.pattern)}"  # which also covers a rare class that was not surveyed
+        else:
+            for label, column in model.by_class.items():
+                yield f"probability {written_name(column.name)} for {quoted(label)}"
         yield "}"
 
 

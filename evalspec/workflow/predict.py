@@ -1,17 +1,20 @@
 """`evalspec predict`."""
 
+import codecs
 from pathlib import Path
+from typing import Any
 
 from evalspec import api, progress
 from evalspec.blocks.block import Outputs
+from evalspec.data.arrow import Array
 from evalspec.data.load import open_table
 from evalspec.data.new_rows import read_new_rows
+from evalspec.data.spreadsheet import label_cells, number_cells, to_csv
 from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
 from evalspec.evaluation.learning.predict import predict_rows
 from evalspec.language.spec import Learner, Spec
 from evalspec.report.outputs import check_destinations, put_in_place
 from evalspec.workflow import console
-from evalspec.workflow.spreadsheet import to_csv
 
 
 def predict(path: Path, data: Path, model: str | None, out: Path | None, params: api.Params) -> None:
@@ -26,14 +29,14 @@ def predict(path: Path, data: Path, model: str | None, out: Path | None, params:
         new_rows = read_new_rows(spec, table, data, learner.name)
         predicted = predict_rows(spec, table, new_rows, learner.name)
     answers = _answers(predicted.outputs, table.classes, learner)
-    text = to_csv(_beside(new_rows.cells, answers))
+    content = to_csv(_beside(new_rows.cells, answers))
     for finding in predicted.findings:
         console.note(f"note: {finding.message}")
     if out:
-        put_in_place({out: text.encode("ascii" if text.isascii() else "utf-8-sig")})  # Excel needs the mark
+        put_in_place({out: content if content.isascii() else codecs.BOM_UTF8 + content})  # Excel needs the mark
         console.say(f"Wrote {out}")
     else:
-        console.emit(text)
+        console.emit(content.decode())
 
 
 def _learner(spec: Spec, name: str | None) -> Learner:
@@ -53,22 +56,21 @@ def _learner(spec: Spec, name: str | None) -> Learner:
     return learners[name]
 
 
-def _answers(outputs: Outputs, classes: tuple[str, ...], learner: Learner) -> dict[str, list[str]]:
-    assert outputs.prediction is not None
-    predictions = outputs.prediction.tolist()
-    columns = {"prediction": [classes[int(code)] for code in predictions] if classes else list(map(repr, predictions))}
+def _answers(outputs: Outputs, classes: tuple[str, ...], learner: Learner) -> dict[str, Array]:
+    predictions: Any = outputs.prediction
+    columns = {"prediction": label_cells(predictions, classes) if classes else number_cells(predictions)}
     if outputs.score is not None:
-        columns["score" if learner.kind == "svm" else "probability"] = list(map(repr, outputs.score.tolist()))
+        columns["score" if learner.kind == "svm" else "probability"] = number_cells(outputs.score)
     if outputs.probabilities is not None:
         for label, shares in zip(classes, outputs.probabilities.T, strict=True):
-            columns[f"probability_{label}"] = list(map(repr, shares.tolist()))
+            columns[f"probability_{label}"] = number_cells(shares)
     return columns
 
 
-def _beside(cells: dict[str, list[str]], answers: dict[str, list[str]]) -> dict[str, list[str]]:
+def _beside(cells: dict[str, Array], answers: dict[str, Array]) -> dict[str, Array]:
     """The file's own columns first, renamed where they would clash with an answer's."""
     taken = {name.casefold() for name in answers}
-    columns: dict[str, list[str]] = {}
+    columns: dict[str, Array] = {}
     for name, column in cells.items():
         kept = name
         while kept.casefold() in taken or (kept != name and kept in cells):

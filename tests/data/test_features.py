@@ -106,7 +106,8 @@ def test_new_rows_are_prepared_as_the_data_was(folder):
         assert table.labels == {"band": ("< 40", ">= 40"), "g": ("f", "male")}
         assert {name: codes.tolist() for name, codes in rows.labels.items()} == {"g": [1, 2], "band": [1, -1]}
         assert str(rows.numbers["age"].tolist()) == "[45.0, nan]"
-        assert rows.cells == {"id": ["007", "008"], "AGE": ["45", "?"], "g": ["m", "other"], "id_4": ["x", "y"]}
+        cells = {name: column.to_pylist() for name, column in rows.cells.items()}
+        assert cells == {"id": ["007", "008"], "AGE": ["45", "?"], "g": ["m", "other"], "id_4": ["x", "y"]}
         for lines, says in [(["g,age", "m,1", "m,old"], "new.csv:3"), (["g", "m"], '"age"'), (["g,age"], "no rows")]:
             with pytest.raises(DataError, match=says):
                 read_new_rows(spec, table, folder.write("new.csv", *lines))

@@ -163,3 +163,12 @@ def test_two_classes_in_several_letter_cases(started, write):
     write("d.csv", "id,y,pred,fee", "a,yes,YES,1", "b,Yes,no,1", "c,No,No,1", "d,no,no,1", "Total,,,4")
     results = started("d.csv --target y --positive Yes")
     assert (results.task, results.rows.used, results.models["pred"].metrics["recall"].value) == ("binary", 4, 0.5)
+
+
+def test_a_class_beyond_the_surveyed_rows_gets_its_probability(write, command, monkeypatch):
+    monkeypatch.setattr("evalspec.data.formats.source.PIECE_BYTES", 200)
+    monkeypatch.setattr("evalspec.data.survey._MOST_CELLS", 50)
+    write("d.csv", "y,p_a,p_b,p_c,p_d", *[f"{label},.4,.3,.2,.1" for label in "abc" * 30 + "d"])
+    done = command("init d.csv --target y")
+    assert done.status == 0
+    assert 'probabilities "p_{class}"' in done.out

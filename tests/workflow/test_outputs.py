@@ -118,16 +118,12 @@ def test_a_report_of_other_results_is_set_aside(command, classifier, write):
     assert "report.outdated.html" in done.err
 
 
-class NoPango:
-    def find_spec(self, name, *_):
-        if name == "weasyprint":
-            raise OSError("cannot load library 'libpango-1.0-0'")
-
-
-def test_without_pango_only_a_pdf_asked_for_by_name_is_an_error(command, classifier, monkeypatch):
+def test_without_pango_only_a_pdf_asked_for_by_name_is_an_error(command, classifier, monkeypatch, tmp_path_factory):
     classifier()
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
-    monkeypatch.setattr(sys, "meta_path", [NoPango(), *sys.meta_path])
+    broken = tmp_path_factory.mktemp("broken")
+    (broken / "weasyprint.py").write_text("raise OSError('cannot load library libpango-1.0-0')")
+    monkeypatch.syspath_prepend(broken)
     assert command("run s.eval --out out --format html,pdf").status == 2
     assert not Path("out").exists()
 

@@ -1,10 +1,15 @@
 import csv
 import io
+import random
 from pathlib import Path
 
 import pytest
 
-from evalspec.workflow.spreadsheet import to_csv
+from evalspec.data import arrow, spreadsheet
+
+
+def to_csv(columns):
+    return spreadsheet.to_csv({name: arrow.from_texts(cells) for name, cells in columns.items()}).decode()
 
 
 def rows(text):
@@ -73,18 +78,42 @@ def test_no_input_is_overwritten(name, learner, command, snapshot):
     assert snapshot(".") == before
 
 
-@pytest.mark.parametrize("cell", ["=1+1", "+a", "-1+1", "@a", " =a", "\t=a", "\r=a", "＝a", "-"])
+@pytest.mark.parametrize(
+    "cell", ["=1+1", "+a", "-1+1", "@a", " =a", "\t=a", "\r=a", "＝a", "-", "\u3000=a", "\x1f=a", "-inf"]
+)
 def test_a_formula_stays_text(cell):
     assert rows(to_csv({cell: [cell]})) == [[f"'{cell}"]] * 2
 
 
 @pytest.mark.parametrize("cell", ["-5", "+1.5e-3", "-1,5", "a=b", 'a,"b"\nc', "a\rb", ""])
 def test_other_cells_are_unchanged(cell):
-    assert rows(to_csv({"x": [cell]})) == [["x"], [cell]]
+    assert rows(to_csv({"x": [cell], "y": ["1"]})) == [["x", "y"], [cell, "1"]]
 
 
 def test_a_cell_that_another_separator_would_split_is_quoted():
     assert to_csv({"x": ["a;=1+1"]}) == '"x"\n"a;=1+1"\n'
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_csv_module_writes_the_same(seed, monkeypatch):
+    monkeypatch.setattr(spreadsheet, "_CELLS_AT_ONCE", 12)
+    draw = random.Random(seed)
+    marks = ["a", "1", "ไ", " ", ",", '"', "\n", *([";", "\r"] if seed % 2 else [])]
+    table = [["x", "y", "z"], *(["".join(draw.choices(marks, k=draw.randrange(4))) for _ in "xyz"] for _ in range(30))]
+    expected = io.StringIO()
+    csv.writer(expected, lineterminator="\n", quoting=csv.QUOTE_ALL if seed % 2 else csv.QUOTE_MINIMAL).writerows(table)
+    assert to_csv({name: cells for name, *cells in zip(*table, strict=True)}) == expected.getvalue()
+
+
+def test_decimal_commas_become_points_like_those_of_the_answers(write, command):
+    write("d.csv", "age;kind;y", "20,5;1,5;1", "30;1,5;1", "60,5;2,5;2,5", "70;2,5;2,5")
+    write("new.csv", "age;kind;size;note", "60,5;2,5;-,5;1,2", "?;1,5;3;so, so")
+    data = 'data "d.csv" { decimal ","; missing "?" }'
+    write("s.eval", data, "task regression; target y; model t = id3 { nominal kind }; validate training")
+    assert [row[:4] for row in rows(command("predict s.eval new.csv").out)[1:]] == [
+        ["60.5", "2,5", "-.5", "1,2"],
+        ["?", "1,5", "3", "so, so"],
+    ]
 
 
 def test_a_total_row_gets_no_answer(learner, write, command):

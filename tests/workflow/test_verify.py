@@ -132,7 +132,7 @@ def test_a_pdf_is_verified_by_what_its_pages_show(command, classifier, monkeypat
         patch.setattr(pdf, "render_page", lambda *arguments: real(*arguments).replace(">0.700<", ">0.900<", 1))
         evalspec.read("out/report.pdf").write("edited", "pdf")
     drawn = pdf.Pdf(Path("out/report.pdf").read_bytes(), [])
-    monkeypatch.setattr(pdf, "render_pdf", lambda _: drawn)  # it is the same each time, and slow
+    monkeypatch.setattr(pdf, "render_pdf", lambda *_: drawn)  # it is the same each time, and slow
     done = command("verify s.eval edited/report.pdf")
     assert done.status == 1
     assert 'it shows "0.900"; its record gives "0.700"' in done.out
