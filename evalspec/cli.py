@@ -69,9 +69,12 @@ def _dispatch(given: argparse.Namespace) -> bool:
     """Run the command. False is its answer "no"; what cannot be done is an exception."""
     match given.command:
         case "run":
-            from evalspec.workflow.run import run
+            from evalspec.report.head_start import pdf_expected
 
-            return run(given.spec, given.out, given.format, dict(given.set), given.scheduler)
+            with pdf_expected(given.format):  # first, so that it also overlaps our own imports
+                from evalspec.workflow.run import run
+
+                return run(given.spec, given.out, given.format, dict(given.set), given.scheduler)
         case "check":
             from evalspec.workflow.specs import check
 

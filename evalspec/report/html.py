@@ -12,22 +12,23 @@ from evalspec.record import Results
 from evalspec.report.environment import environment
 from evalspec.report.sections.contents import sections
 from evalspec.report.sections.summary import summary
-from evalspec.report.typesetting import Medium, font_faces, isolate_right_to_left, show_controls, style_sheet
+from evalspec.report.typesetting import Medium, isolate_right_to_left, show_controls, style_sheet
 from evalspec.report.writer import Writer
 
 
-def render_html(results: Results) -> str:
-    """The report, with its record embedded. It depends on the record alone."""
-    record = msgspec.json.format(to_json(results), indent=-1).decode()
-    return render_page(results, "screen", record)
+def render_html(results: Results, record: bytes | None = None) -> str:
+    """The report, which depends on the record alone. `record` is `to_json(results)`, from a caller that has it."""
+    return render_page(results, "screen", msgspec.json.format(record or to_json(results), indent=-1).decode())
 
 
 def render_page(results: Results, medium: Medium, record: str = "") -> str:
+    """For a screen, with its styles and its record inside. For paper, both travel beside the page."""
     writer = Writer(results)
     templates = environment(results.report.language)
     counters: defaultdict[str, count[int]] = defaultdict(lambda: count(1))
     body = templates.get_template("body.html").render(
         results=results,
+        on_screen=medium == "screen",
         summary=summary(writer),
         sections=sections(writer),
         next_number=lambda kind: next(counters[kind]),
@@ -36,7 +37,8 @@ def render_page(results: Results, medium: Medium, record: str = "") -> str:
     return templates.get_template("page.html").render(
         results=results,
         title=show_controls(results.title),
-        style=Markup(style_sheet(medium) + font_faces(body, medium)),
+        on_screen=medium == "screen",
+        style=Markup(style_sheet(medium, results.report.paper, body) if medium == "screen" else ""),
         body=Markup(body),
         record=Markup(escape(record, quote=False)),
     )

@@ -62,17 +62,20 @@ def check_destinations(paths: Iterable[Path], inputs: Sequence[Path]) -> None:
 def write_outputs(
     results: Results, folder: Path, formats: str | Iterable[str] | None = None, inputs: Sequence[Path] = ()
 ) -> Written:
+    from evalspec.evaluation.records import to_json
+
     paths = destinations(folder, formats, inputs)
+    record = to_json(results)
     contents: dict[str, bytes] = {}
     notes: list[str] = []
     for name in paths:
         if name != "pdf":
-            contents[name] = _render(name, results)
+            contents[name] = _render(name, results, record)
             continue
         from evalspec.report.pdf import PangoMissing, render_pdf
 
         try:
-            pdf = render_pdf(results)
+            pdf = render_pdf(results, record)
         except PangoMissing as missing:
             if formats is not None:
                 raise
@@ -88,12 +91,12 @@ def write_outputs(
     return Written({name: paths[name] for name in contents}, notes)
 
 
-def _render(name: str, results: Results) -> bytes:
+def _render(name: str, results: Results, record: bytes) -> bytes:
     match name:
         case "html":
             from evalspec.report.html import render_html
 
-            return render_html(results).encode()
+            return render_html(results, record).encode()
         case "md":
             from evalspec.report.markdown import render_markdown
 
@@ -102,9 +105,7 @@ def _render(name: str, results: Results) -> bytes:
             from evalspec.report.junit import render_junit
 
             return render_junit(results).encode()
-    from evalspec.evaluation.records import to_json
-
-    return to_json(results)
+    return record
 
 
 def _outdated(folder: Path, contents: Mapping[str, bytes], inputs: Sequence[Path]) -> dict[Path, Path]:

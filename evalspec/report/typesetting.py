@@ -17,23 +17,16 @@ _RIGHT_TO_LEFT = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 _TAG_OR_PHRASE = rf"(<[^>]*>)|{_RIGHT_TO_LEFT}(?:[ \d.:!?_/\u200c\u200d-]*{_RIGHT_TO_LEFT})*(?:[ _-]\d+\b)?"
 
 
-def font_file(name: str) -> bytes:
-    return (TEMPLATES / "fonts" / f"sarabun-{name}.woff2").read_bytes()
-
-
-def font_faces(text: str, medium: Medium) -> str:
-    """`@font-face` rules for the smallest faces that serve for `text`. For paper they only name the face."""
+def style_sheet(medium: Medium, paper: str, text: str) -> str:
+    """Every rule for the medium, with the smallest faces that serve for `text`."""
+    rules = [f"@page {{ size: {paper} }}\n"]
+    rules += [(TEMPLATES / "styles" / f"{name}.css").read_text("utf-8") for name in ("common", medium)]
     coverage = "full" if BEYOND_LATIN.search(text) else "latin"
-    rules = []
     for weight in WEIGHTS:
-        name = f"{coverage}-{weight}"
-        url = f"face:{name}" if medium == "paper" else f"data:font/woff2;base64,{b64encode(font_file(name)).decode()}"
+        face = b64encode((TEMPLATES / "fonts" / f"sarabun-{coverage}-{weight}.woff2").read_bytes()).decode()
+        url = f"data:font/woff2;base64,{face}"
         rules.append(f'@font-face{{font-family:"Report Sarabun";font-weight:{weight};src:url({url})}}\n')
     return "".join(rules)
-
-
-def style_sheet(medium: Medium) -> str:
-    return "".join((TEMPLATES / "styles" / f"{name}.css").read_text("utf-8") for name in ("common", medium))
 
 
 def show_controls(text: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from fontTools import subset
 from fontTools.ttLib import TTFont
+from fontTools.ttLib.woff2 import WOFF2FlavorData
 
 from evalspec.report.typesetting import BEYOND_LATIN, WEIGHTS
 
@@ -22,16 +23,16 @@ def widen_underscore(font: TTFont) -> None:
 
 def write_face(source: str, target: Path, *, latin_only: bool) -> None:
     # Ligatures are left out, so that text copied from the PDF is the text that was written.
-    options = subset.Options(
-        flavor="woff2", hinting=False, layout_features=["ccmp", "kern", "mark", "mkmk"], name_IDs=["*"]
-    )
+    options = subset.Options(hinting=False, layout_features=["ccmp", "kern", "mark", "mkmk"], name_IDs=["*"])
     options.notdef_outline = True
     font = subset.load_font(source, options)
     subsetter = subset.Subsetter(options)
     subsetter.populate(unicodes=[c for c in font.getBestCmap() if not (latin_only and BEYOND_LATIN.match(chr(c)))])
     subsetter.subset(font)
     widen_underscore(font)
-    subset.save_font(font, target, options)
+    # WeasyPrint unpacks the face for each PDF, and takes ten times as long if the outlines are transformed.
+    font.flavor, font.flavorData = "woff2", WOFF2FlavorData(transformedTables=[])
+    font.save(target)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from pypdf import PdfReader
 
 from evalspec.evaluation.records import to_json
 from evalspec.report.pdf import PangoMissing, render_pdf
+from tests.report import awkward
 
 
 @pytest.fixture(scope="module")
@@ -130,3 +131,32 @@ def misplaced_words(content):
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="Poppler is not installed")
 def test_long_labels_stay_apart_and_on_the_page(pdf):
     assert misplaced_words(pdf("long_labels").content) == []
+
+
+def run_alone(script, spec, folder):
+    """Run a script on a spec in a fresh process, and return what it leaves in the temporary folder."""
+    (folder / "tmp").mkdir()
+    environment = {**os.environ, "TMPDIR": str(folder / "tmp")}
+    done = subprocess.run([sys.executable, "-c", script, spec, folder / "out"], capture_output=True, env=environment)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return list((folder / "tmp").iterdir())
+
+
+def test_the_command_prints_the_same_bytes_in_a_second_process(pdf, tmp_path):
+    script = (
+        "import sys; from evalspec.cli import execute; execute(['run', sys.argv[1], '--out', sys.argv[2]]);"
+        "assert 'weasyprint' not in sys.modules"
+    )
+    assert run_alone(script, awkward.write("one_row", tmp_path), tmp_path) == []
+    assert (tmp_path / "out" / "report.pdf").read_bytes() == pdf("one_row").content
+
+
+def test_if_the_second_process_dies_the_first_prints_and_leaves_nothing_behind(pdf, tmp_path):
+    script = (
+        "import gc, sys, evalspec; from evalspec.report import head_start\n"
+        "with head_start.pdf_expected(None):\n"
+        "    head_start._waiting[0].kill(); evalspec.run(sys.argv[1]).write(sys.argv[2])\n"
+        "gc.freeze()"  # as the command does before it exits
+    )
+    assert run_alone(script, awkward.write("one_row", tmp_path), tmp_path) == []
+    assert (tmp_path / "out" / "report.pdf").read_bytes() == pdf("one_row").content

@@ -9,6 +9,7 @@ from pypdf.generic import ContentStream, NameObject
 
 import evalspec
 from evalspec.report import pdf
+from evalspec.version import VERSION
 
 
 @pytest.fixture
@@ -66,11 +67,60 @@ def test_versions_are_no_difference(record, command):
     assert command("verify s.eval out/results.json").status == 0
 
 
+def reword(results):
+    [finding, *_] = results["findings"]
+    finding.update(template="In other words.", message="In other words.")
+    results["definitions"]["recall"]["meaning"] = "Found."
+
+
+def backdate(results):
+    results["provenance"]["evalspec"] = "0.0.1"
+
+
+def test_only_another_version_may_have_other_words(record, command):
+    record(reword)
+    assert command("verify s.eval out/results.json").out.endswith("NOT verified: 2 differences\n")
+    record(backdate)
+    done = command("verify s.eval out/results.json")
+    assert done.status == 0
+    assert '"In other words." recorded' in done.out
+    assert "but for the wording above" in done.out
+    assert evalspec.verify("s.eval", "out/results.json") == []
+
+
+def test_a_reworded_finding_keeps_its_figures(record):
+    record(reword)
+    record(backdate)
+    record(lambda results: (values := results["findings"][0]["values"]).update({min(values): "9"}))
+    [difference] = evalspec.verify("s.eval", "out/results.json")
+    assert '"9" recorded' in difference
+
+
+@pytest.mark.parametrize("edited", ["words", "page"])
+def test_claiming_another_version_lets_no_edited_report_pass(edited, record, command):
+    record(backdate)
+    if edited == "words":
+        record(reword)
+    evalspec.read("out/results.json").write("old", "html")
+    if edited == "page":
+        assert command("verify s.eval old/report.html").status == 0
+        replace("old/report.html", b">0.700<", b">0.900<")
+    done = command("verify s.eval old/report.html")
+    assert done.status == 1
+    assert "NOT verified in full" in done.out
+    assert ("In other words." if edited == "words" else 'it shows "0.900"') in done.out
+    assert evalspec.verify("s.eval", "old/report.html")
+
+
+@pytest.mark.parametrize("version", [VERSION, "0.0.1"])
 @pytest.mark.parametrize(
     "change",
     [
         lambda results: results.update(verdict="fail"),
         lambda results: results["findings"].clear(),
+        lambda results: results["findings"][0].update(code="other"),
+        lambda results: results["findings"][0].update(message="All is well."),
+        lambda results: results["about"].update(reason="none"),
         lambda results: results["requirements"].clear(),
         lambda results: results["provenance"].pop("overridden"),
         lambda results: results["provenance"]["specs"][0].update(text="require recall >= 1"),
@@ -78,8 +128,9 @@ def test_versions_are_no_difference(record, command):
         lambda results: results["models"]["m"]["confusion"]["1"].update({"1": 8}),
     ],
 )
-def test_an_edited_record_is_caught(change, record, command):
+def test_an_edited_record_is_caught(change, version, record, command):
     record(change)
+    record(lambda results: results["provenance"].update(evalspec=version))
     assert command("verify s.eval out/results.json").status == 1
 
 
