@@ -1,16 +1,19 @@
 """A run in a screenful of plain words, for the terminal, `summary.md` and `junit.xml`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 
 from evalspec.record import By, Check, Estimate, Results
 from evalspec.report import numbers, readings
+from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of
+
+T = TypeVar("T")
 
 MODELS_ACROSS = 3
 MOST_LINES = 10  # of one list; the record has the rest
 MOST_FAILURES = 5  # of one rule
-FAILING = ("fail", "undefined", "inconclusive")  # worst first
 
 
 class Section(Struct, frozen=True):
@@ -80,23 +83,6 @@ def overrides(results: Results) -> list[str]:
     ]
 
 
-def by_rule(results: Results) -> dict[int, list[Check]]:
-    rules: dict[int, list[Check]] = {}
-    for check in results.requirements:
-        rules.setdefault(check.rule, []).append(check)
-    return rules
-
-
-def status_of(checks: Sequence[Check]) -> str:
-    """The worst status among one rule's checks."""
-    seen = {check.status for check in checks}
-    return next((status for status in (*FAILING, "pass") if status in seen), "skipped")
-
-
-def rule_text(check: Check) -> str:
-    return f"{'require' if check.level == 'require' else 'warn unless'} {check.text}"
-
-
 def subject(check: Check) -> str:
     """The model, slice and class that a check is about."""
     parts = [check.model, check.by and slice_name(check.by), check.class_ and f"class {check.class_}"]
@@ -128,13 +114,16 @@ def describe_failures(checks: Sequence[Check]) -> list[str]:
     failing = [check for check in checks if check.status in FAILING]
     failing.sort(key=lambda check: (FAILING.index(check.status), -_shortfall(check)))
     mixed = len({check.status for check in failing}) > 1
-    lines = [f"{describe(check)} ({check.status})" if mixed else describe(check) for check in failing]
+    lines = shortened(failing, MOST_FAILURES, lambda check: describe(check) + f" ({check.status})" * mixed)
     because = [f"because {failing[0].because}"] if failing and failing[0].because else []
-    return shortened(lines, MOST_FAILURES) + because
+    return lines + because
 
 
-def shortened(lines: list[str], most: int = MOST_LINES) -> list[str]:
-    return lines if len(lines) <= most + 1 else [*lines[:most], f"and {len(lines) - most:,} more"]
+def shortened(items: Sequence[T], most: int = MOST_LINES, line: Callable[[T], str] = str) -> list[str]:
+    """A line for each of the first few items, and one that counts the rest."""
+    if len(items) <= most + 1:
+        return list(map(line, items))
+    return [*map(line, items[:most]), f"and {len(items) - most:,} more"]
 
 
 def slice_name(by: By) -> str:
@@ -269,5 +258,5 @@ def _rules(results: Results) -> Iterator[str]:
 
 def _tallied(checks: Sequence[Check]) -> str:
     statuses = [check.status for check in checks]
-    tally = ", ".join(f"{statuses.count(each):,} {each}" for each in (*FAILING, "pass", "skipped") if each in statuses)
+    tally = ", ".join(f"{statuses.count(each):,} {each}" for each in WORST_FIRST if each in statuses)
     return rule_text(checks[0]) + (f" ({tally})" if len(checks) > 1 else "")

@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalspec.diagnostics import printable
 from evalspec.record import Check, Results
 from evalspec.report import brief
+from evalspec.report.rules import rule_text
 
 
 def render_junit(results: Results) -> str:
@@ -31,7 +32,7 @@ def render_junit(results: Results) -> str:
 
 def _test(check: Check, title: str) -> Element:
     subject = brief.subject(check)
-    name = brief.rule_text(check) + (f" [{subject}]" if subject else "")
+    name = rule_text(check) + (f" [{subject}]" if subject else "")
     test = Element("testcase", classname=title, name=_text(name))
     outcome = _text(brief.outcome(check))
     if check.status == "skipped":

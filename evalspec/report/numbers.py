@@ -69,7 +69,7 @@ def usual_places(numbers: list[float]) -> int:
     return _usual_places(tuple(numbers))
 
 
-@lru_cache(maxsize=16)  # each of a rule's thousands of checks asks about the same few numbers several times
+@lru_cache(maxsize=16)  # one estimate is asked about several times in a row
 def _usual_places(numbers: tuple[float, ...]) -> int:
     exponent = _exponent(max(map(abs, numbers), default=0))
     if exponent >= 12:

@@ -1,5 +1,6 @@
 """How to show a check so that what is drawn is what decided it."""
 
+from collections.abc import Iterable, Iterator
 from math import isclose
 
 from msgspec import Struct
@@ -48,3 +49,50 @@ def read(check: Check) -> Reading | None:
     if all(a is not None and isclose(a, b, rel_tol=1e-11) for a, b in zip(own, (lower, upper), strict=True)):
         return reading
     return Reading(Estimate(measured.value, lower, upper, None), reading.operator, limit)
+
+
+class CloseCalls:
+    """A value close to a rule's limit keeps its extra digits wherever it appears.
+
+    Rules can have thousands of checks, and few are shown, so a value's digits are worked out when it is first written.
+    """
+
+    def __init__(self, checks: Iterable[Check]) -> None:
+        self._checks: dict[str, list[Check]] = {}  # that hold each value
+        self._places: dict[str, int | None] = {}
+        for check in checks:
+            for side in (check.left, check.right, check.difference):
+                if side and side.value is not None and not _is_round(side):
+                    self._checks.setdefault(_key(side.value), []).append(check)
+
+    def places(self, value: float, otherwise: int) -> int:
+        key = _key(value)
+        if key not in self._places:
+            needs = (need for check in self._checks.get(key, ()) for need in _extra_places(check, key))
+            self._places[key] = max(needs, default=None)
+        places = self._places[key]
+        return otherwise if places is None else places
+
+
+def _key(value: float) -> str:
+    return f"{value:.12g}"
+
+
+def _is_round(estimate: Estimate) -> bool:
+    """Such as a limit, whose further digits are zeros."""
+    return estimate.value is not None and is_exact(estimate) and round(estimate.value, 3) == estimate.value
+
+
+def _extra_places(check: Check, key: str) -> Iterator[int]:
+    """The places that a value needs in this check, where they are more than usual."""
+
+    def holds_it(estimate: Estimate) -> bool:
+        return estimate.value is not None and _key(estimate.value) == key and not _is_round(estimate)
+
+    needs = []
+    for side, other in ((check.left, check.right), (check.right, check.left)):
+        if side and other and other.value is not None and holds_it(side):
+            needs.append((side, places_against(ends(side)[:1], other.value, usual_places(ends(side)))))
+    if (reading := read(check)) and holds_it(reading.measured):
+        needs.append((reading.measured, reading.places()))
+    return (places for estimate, places in needs if places > usual_places(ends(estimate)))

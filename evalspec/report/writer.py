@@ -3,34 +3,16 @@
 from evalspec.metrics.catalogue import ALIASES
 from evalspec.record import OTHER, By, Estimate, Finding, Results
 from evalspec.report.environment import translations
-from evalspec.report.numbers import amount, ends, fixed, percent, places_against, plain, usual_places
-from evalspec.report.readings import is_exact, read
+from evalspec.report.numbers import amount, ends, fixed, percent, plain, usual_places
+from evalspec.report.readings import CloseCalls
 from evalspec.report.tables import Cell
-
-
-def _key(value: float) -> str:
-    return f"{value:.12g}"
 
 
 class Writer:
     def __init__(self, results: Results) -> None:
         self.results = results
         self._translations = translations(results.report.language)
-        # A value close to a rule's limit keeps its extra digits wherever it appears.
-        self._close_calls: dict[str, int] = {}
-        for check in results.requirements:
-            for side, other in ((check.left, check.right), (check.right, check.left)):
-                if side and other and side.value is not None and other.value is not None:
-                    self._keep_digits(side, places_against([side.value], other.value, usual_places(ends(side))))
-            if reading := read(check):
-                self._keep_digits(reading.measured, reading.places())
-
-    def _keep_digits(self, estimate: Estimate, places: int) -> None:
-        if estimate.value is not None and places > usual_places(ends(estimate)):
-            if is_exact(estimate) and round(estimate.value, 3) == estimate.value:
-                return
-            key = _key(estimate.value)
-            self._close_calls[key] = max(places, self._close_calls.get(key, places))
+        self._close_calls = CloseCalls(results.requirements)
 
     def say(self, message: str, /, **values: object) -> str:
         return self.translate(message).format(**values)
@@ -104,13 +86,13 @@ class Writer:
 
     def places(self, numbers: list[float]) -> int:
         usual = usual_places(numbers)
-        return max(usual, self._close_calls.get(_key(numbers[0]), usual)) if numbers else usual
+        return max(usual, self._close_calls.places(numbers[0], usual)) if numbers else usual
 
     def number(self, value: float | None) -> str:
         return "–" if value is None else fixed(value, self.places([value]))
 
     def percent(self, share: float) -> str:
-        return percent(share, self._close_calls.get(_key(share), 3))
+        return percent(share, self._close_calls.places(share, 3))
 
     def estimate(self, estimate: Estimate | None, metric: str = "", *, places: int | None = None) -> Cell:
         """The value, its interval, and a footnote with the reason for either's absence."""

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from evalspec.record import Check, Estimate, Results
 from evalspec.report import brief
-from evalspec.report.brief import FAILING, Section
+from evalspec.report.brief import Section
+from evalspec.report.rules import FAILING, rule_text
 from evalspec.workflow.records import TOLERANCE
 
 _STANDING = {"fail": 0, "inconclusive": 1, "none": 2, "pass": 3}
@@ -119,7 +120,7 @@ def _findings(old: Results, new: Results) -> Iterator[str]:
 
 def _paired_checks(old: Results, new: Results) -> list[tuple[Check | None, Check | None]]:
     before, after = (
-        {(brief.rule_text(check), brief.subject(check)): check for check in run.requirements} for run in (old, new)
+        {(rule_text(check), brief.subject(check)): check for check in run.requirements} for run in (old, new)
     )
     return [(before.get(key), after.get(key)) for key in before | after]
 
@@ -137,6 +138,6 @@ def _rules(old: Results, new: Results) -> list[str]:
         statuses = [check.status if check else "not checked" for check in (before, after)]
         if (check := after or before) and statuses[0] != statuses[1]:
             detail = brief.describe(after) if after else brief.subject(check)
-            line = f"{' -> '.join(statuses)}: {brief.rule_text(check)}" + f" ({detail})" * bool(detail)
+            line = f"{' -> '.join(statuses)}: {rule_text(check)}" + f" ({detail})" * bool(detail)
             (worse if after and _worsened(before, after) else other).append(line)
     return brief.shortened(other) + brief.shortened(worse, 5 * brief.MOST_LINES)

@@ -6,8 +6,9 @@ from evalspec import api, progress
 from evalspec.language.spec import Spec
 from evalspec.record import Results
 from evalspec.report.annotations import Level, in_github_actions
-from evalspec.report.brief import by_rule, describe_failures
+from evalspec.report.brief import describe_failures
 from evalspec.report.outputs import destinations
+from evalspec.report.rules import by_rule
 from evalspec.report.terminal import render_terminal
 from evalspec.workflow import console
 

@@ -4,29 +4,18 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from evalspec.record import Check, Results, Status
+from evalspec.record import Check, Status
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.numbers import fixed, is_short, plain
 from evalspec.report.readings import Reading, is_exact, read
+from evalspec.report.rules import WORST_FIRST, by_rule, rule_text
 from evalspec.report.scales import Scale
 from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip_against
 from evalspec.report.writer import Writer
 
-SEVERITY: dict[Status, int] = {"fail": 0, "undefined": 1, "inconclusive": 2, "pass": 3, "skipped": 4}
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _MOST_CHECKS = 240  # in the whole table, shared among the rules
 _PLOT_WIDTH = 27
-
-
-def by_rule(results: Results) -> list[list[Check]]:
-    rules: dict[int, list[Check]] = {}
-    for check in results.requirements:
-        rules.setdefault(check.rule, []).append(check)
-    return list(rules.values())
-
-
-def rule_status(checks: list[Check]) -> Status:
-    return min((check.status for check in checks), key=SEVERITY.__getitem__)
 
 
 def status_cell(w: Writer, level: str, status: Status) -> Cell:
@@ -65,7 +54,7 @@ def compared(w: Writer, check: Check) -> str:
 
 
 def requirements(w: Writer) -> list[Block]:
-    rules = by_rule(w.results)
+    rules = by_rule(w.results).values()
     if not rules:
         return []
     most = min(max(_MOST_CHECKS // len(rules), 6), 24)
@@ -124,8 +113,7 @@ def _rule(w: Writer, checks: list[Check], most: int) -> list[Row]:
         met = sum(check.status == "pass" for check in counted)
         remarks.append(w.say("Checks met: {met} of {checked}, worst first.", met=met, checked=len(counted)))
         remarks += w.left_out(len(shown), len(checks))
-    keyword = "require" if first.level == "require" else "warn unless"
-    rows = [Row([Cell(f"{first.rule + 1}. {keyword} {first.text}", below="\n".join(remarks))], "group")]
+    rows = [Row([Cell(f"{first.rule + 1}. {rule_text(first)}", below="\n".join(remarks))], "group")]
 
     readings = [reading for check in shown if (reading := read(check)) and reading.measured.value is not None]
     scale = forest_scale([r.measured for r in readings], also=[x for r in readings for x in _room_around_limit(r)])
@@ -146,9 +134,10 @@ def _room_around_limit(reading: Reading) -> list[float]:
 
 def worst_first(check: Check) -> tuple[float, float]:
     """By status, then by the margin with which the rule is met."""
+    severity = WORST_FIRST.index(check.status)
     if check.left is None or check.right is None or check.left.value is None or check.right.value is None:
-        return SEVERITY[check.status], 0
-    return SEVERITY[check.status], (check.left.value - check.right.value) * (1 if check.operator in (">", ">=") else -1)
+        return severity, 0
+    return severity, (check.left.value - check.right.value) * (1 if check.operator in (">", ">=") else -1)
 
 
 def _reason(w: Writer, check: Check) -> str:

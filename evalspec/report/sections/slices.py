@@ -1,11 +1,13 @@
 """Metrics in each slice, against the overall value."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import TypeVar
 
 from evalspec.record import By, GroupGap, ModelResults, Shift, Slice
 from evalspec.report.document import Block, Heading, Paragraph
 from evalspec.report.forests import MOST_COLUMNS, Entry, forests
+from evalspec.report.rules import FAILING
 from evalspec.report.tables import Cell, Table
 from evalspec.report.writer import Writer
 
@@ -35,7 +37,7 @@ def most_rows(estimates_in_a_row: int) -> int:
 
 def failing(w: Writer, model: str) -> list[By]:
     """The slices in which the model does not meet some rule."""
-    unmet = (c for c in w.results.requirements if c.status not in ("pass", "skipped") and c.model in (model, None))
+    unmet = (c for c in w.results.requirements if c.status in FAILING and c.model in (model, None))
     return [check.by for check in unmet if check.by]
 
 
@@ -45,10 +47,10 @@ def identity(by: By) -> frozenset[tuple[str, str | None]]:
 
 def slice_metrics(w: Writer, found: list[Slice]) -> list[str]:
     """The headline's first; without those that no slice has a value for, unless that is all of them."""
-    present = dict.fromkeys(metric for part in found for metric in part.metrics if w.worth_plotting(metric))
-    ordered = [metric for metric in dict.fromkeys([*w.results.headline, *present]) if metric in present]
-    defined = {metric for part in found for metric, estimate in part.metrics.items() if estimate.value is not None}
-    return [metric for metric in ordered if metric in defined] or ordered[:1]
+    present = dict.fromkeys(chain.from_iterable(part.metrics for part in found))
+    ordered = [m for m in dict.fromkeys([*w.results.headline, *present]) if m in present and w.worth_plotting(m)]
+    defined = [m for m in ordered if any(m in part.metrics and part.metrics[m].value is not None for part in found)]
+    return defined or ordered[:1]
 
 
 def slices(w: Writer) -> list[Block]:

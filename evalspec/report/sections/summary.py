@@ -9,17 +9,10 @@ from msgspec.structs import replace
 from evalspec.record import Check, Finding
 from evalspec.report.document import Block, Facts
 from evalspec.report.numbers import amount, plain
+from evalspec.report.rules import FAILING, by_rule, status_of
 from evalspec.report.scales import UNIT
 from evalspec.report.sections.data import validation_words
-from evalspec.report.sections.requirements import (
-    SEVERITY,
-    by_rule,
-    compared,
-    rule_status,
-    scope,
-    status_cell,
-    worst_first,
-)
+from evalspec.report.sections.requirements import compared, scope, status_cell, worst_first
 from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, strip
 from evalspec.report.writer import Writer
 
@@ -80,8 +73,8 @@ def summary(w: Writer) -> Summary:
         "inconclusive": w.say("Inconclusive"),
         "none": w.say("No verdict"),
     }
-    unmet = [checks for checks in by_rule(results) if rule_status(checks) not in ("pass", "skipped")]
-    unmet.sort(key=lambda checks: (checks[0].level != "require", SEVERITY[rule_status(checks)]))
+    unmet = [checks for checks in by_rule(results).values() if status_of(checks) in FAILING]
+    unmet.sort(key=lambda checks: (checks[0].level != "require", FAILING.index(status_of(checks))))
     findings = _one_of_each_kind_first(results.findings)
     about = _about(w)
     long_about = _lines(text for _, text in about) > _MOST_ABOUT_LINES
@@ -115,10 +108,10 @@ def _one_of_each_kind_first(findings: list[Finding]) -> list[Finding]:
 
 
 def _tally(w: Writer) -> str:
-    statuses = Counter((checks[0].level, rule_status(checks)) for checks in by_rule(w.results))
+    statuses = Counter((checks[0].level, status_of(checks)) for checks in by_rule(w.results).values())
     met, open_ = statuses["require", "pass"], statuses["require", "inconclusive"]
     failed = statuses["require", "fail"] + statuses["require", "undefined"]
-    warnings = sum(statuses["warn", status] for status in ("fail", "undefined", "inconclusive"))
+    warnings = sum(statuses["warn", status] for status in FAILING)
     skipped = statuses["require", "skipped"]
     checked = met + open_ + failed
     if not checked:
@@ -204,8 +197,8 @@ def _about(w: Writer) -> list[tuple[str, str]]:
 
 
 def _concern(w: Writer, checks: list[Check]) -> Concern:
-    status = rule_status(checks)
-    unmet = [check for check in checks if check.status not in ("pass", "skipped")]
+    status = status_of(checks)
+    unmet = [check for check in checks if check.status in FAILING]
     first = min(unmet, key=worst_first)
     detail = ": ".join(filter(None, [scope(w, first), compared(w, first)]))
     if len(unmet) > 1:
