@@ -5,6 +5,7 @@ known which rows are kept and whether the cell decided anything.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -96,12 +97,14 @@ class Cells:
     def numbers(self, field: Field) -> Checked[Floats]:
         reading = self._reading(field)
         values, bad = numbers.numbers_of(self.raw(field), reading)
-        return self._checked(field, values, bad, "a number", lambda text: numbers.advice(text, reading))
+        advice, complaint = (partial(tell, reading=reading) for tell in (numbers.advice, numbers.complaint))
+        return Checked(values, flawed(field, "a number", bad, partial(self._text, field), advice, complaint))
 
     def dates(self, field: Field) -> Checked[Floats]:
         reading = self._reading(field)
         values, bad = dates.dates_of(self.raw(field), reading)
-        return self._checked(field, values, bad, "a date", lambda text: dates.advice(text, reading.date_format))
+        advice = partial(dates.advice, date_format=reading.date_format)
+        return Checked(values, flawed(field, "a date", bad, partial(self._text, field), advice))
 
     def raw(self, field: Field) -> Array:
         """A column that a file lacks is all missing."""
@@ -114,19 +117,21 @@ class Cells:
         reading = self.recipe.readings[field.side]
         return replace(reading, missing=(*reading.missing, *(UNREADABLE + text for text in reading.missing)))
 
-    def _checked(
-        self, field: Field, values: Floats, bad: Mask | None, wanted: str, advice: Callable[[str], str]
-    ) -> Checked[Floats]:
-        def text(row: int) -> str:
-            cell = self.raw(field).slice(row, 1)
-            value = cell[0].as_py() if pa.types.is_string(cell.type) or pa.types.is_dictionary(cell.type) else None
-            return str(value or spelled(cell, Reading())[0].as_py()).strip()
-
-        return Checked(values, flawed(field, wanted, bad, text, advice) if bad is not None else {})
+    def _text(self, field: Field, row: int) -> str:
+        cell = self.raw(field).slice(row, 1)
+        value = cell[0].as_py() if pa.types.is_string(cell.type) or pa.types.is_dictionary(cell.type) else None
+        return str(value or spelled(cell, Reading())[0].as_py()).strip()
 
 
-def flawed(field: Field, wanted: str, rows: Mask, text: Callable[[int], str], advice: Callable[[str], str]) -> Flaws:
-    """The flaw of cells that are not what is `wanted`."""
+def flawed(
+    field: Field,
+    wanted: str,
+    rows: Mask | None,
+    text: Callable[[int], str],
+    advice: Callable[[str], str],
+    complaint: Callable[[str], str] = lambda _: "",
+) -> Flaws:
+    """The flaw of cells that are not what is `wanted`. `complaint` may say it more exactly."""
 
     def explain(found: Codes) -> tuple[str, str]:
         cell = text(int(found[0]))
@@ -138,10 +143,10 @@ def flawed(field: Field, wanted: str, rows: Mask, text: Callable[[int], str], ad
             return f"column {quoted(field.name)} holds the spreadsheet error {cell}", hint
         repeats = folded(cell) == folded(field.name)
         hint = "this row seems to repeat the header: remove it" if repeats else advice(cell)
-        return f"column {quoted(field.name)} holds {quoted(cell)}, which is not {wanted}", hint
+        return f"column {quoted(field.name)} holds {quoted(cell)}, which {complaint(cell) or f'is not {wanted}'}", hint
 
     kind = f"{field} {wanted}"
-    return {kind: Flaw(kind, rows, field.side, explain)} if rows.any() else {}
+    return {kind: Flaw(kind, rows, field.side, explain)} if rows is not None and rows.any() else {}
 
 
 def flawed_rows(flaws: Mapping[str, Flaw], rows: int) -> Mask:

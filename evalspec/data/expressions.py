@@ -12,6 +12,7 @@ import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.data import arrow, dates, numbers
+from evalspec.data.arrow import Array
 from evalspec.data.cells import Cells, Checked, Flaws, flawed, flawed_rows, together, within
 from evalspec.data.faults import Flaw, quoted
 from evalspec.data.labels import Labels, labels_of_numbers, recode, united
@@ -32,6 +33,7 @@ _COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_MOST_TO_SUGGEST = 1000
 _UNDEFINED = {"/": "division by zero", "log": "the logarithm of a number that is not above zero"}
 
 
@@ -42,6 +44,7 @@ class Columns:
         self.cells, self.rows = cells, cells.rows
         self.recipe: Recipe = cells.recipe
         self.sought: dict[tuple[str, str], bool] = {}  # whether any row has each label that a column was compared with
+        self.instead: dict[str, Array] = {}  # the labels of each column that lacked one, if they are few
         self._kinds: dict[Field, Kind] = {}
         self._known: dict[tuple[str, Field], Any] = {}
 
@@ -186,6 +189,8 @@ class Columns:
         if isinstance(subject, Column):
             seen = set(Labels(column.values.codes[found], column.values.names).counted()[0].names.to_pylist())
             self.sought |= {(subject.name, text): text in seen for text in texts}
+            if len(seen) < len(set(texts)) and len(column.values.names) <= _MOST_TO_SUGGEST:
+                self.instead[subject.name] = column.values.counted()[0].names
         return Checked(np.where(column.missing(), np.nan, found), column.flaws)
 
     def _calculated(self, operation: Operation) -> Checked[Floats]:

@@ -7,6 +7,7 @@ from evalspec.data.classes import other_case
 from evalspec.data.faults import listed, quoted
 from evalspec.data.gathering import Gathered
 from evalspec.data.plan import Slot
+from evalspec.diagnostics import closest
 from evalspec.record import Finding, Rows, finding
 
 _EXAMPLES = 3
@@ -40,12 +41,19 @@ def absent_labels(gathered: Gathered, labels: Mapping[str, Sequence[str]] | None
     for name, text in (key for key, seen in sought.items() if not seen):
         absent.setdefault(name, []).append(text)
     for name, texts in absent.items():
-        yield finding(
-            "unknown_label",
-            "The spec looks for {labels} in {column}, but no row has that.",
-            labels=listed(texts, _EXAMPLES),
-            column=quoted(name),
-        )
+        compared = (each.instead[name].to_pylist() for each in gathered.summaries if name in each.instead)
+        known = sorted(set((labels or {}).get(name, ())).union(*compared).difference(texts))
+        words = (text for text in texts[:_EXAMPLES] if any(map(str.isalpha, text)))  # 2026-03 is no slip for 2026-02
+        values = {"labels": listed(texts, _EXAMPLES), "column": quoted(name)}
+        if meant := next(filter(None, (closest(word, known) for word in words)), None):
+            yield finding(
+                "unknown_label",
+                "The spec looks for {labels} in {column}, but no row has that. Did you mean {meant}?",
+                meant=quoted(meant),
+                **values,
+            )
+        else:
+            yield finding("unknown_label", "The spec looks for {labels} in {column}, but no row has that.", **values)
 
 
 def stray_answers(gathered: Gathered, classes: Sequence[str]) -> Iterator[Finding]:

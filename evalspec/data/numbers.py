@@ -17,9 +17,13 @@ NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _GROUPED = r"[+-]?[0-9]{1,3}(?:[,.'’_ \xa0" + "\u202f\u2009" + r"][0-9]{2,3})+(?:[.,][0-9]+)?"
 WITH_COMMA = r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?"
 _AMOUNT = f"(?:{NUMBER}|{_GROUPED}|{WITH_COMMA})"
-_SIGN = r"(?:[ \xa0]?[%$€£¥฿₹][ \xa0]?)"
+_SIGN = "(?:[ \xa0\u202f]?[%$€£¥฿₹][ \xa0]?)"
 # What a person would call a number, whether or not it can be read as one.
 NUMBER_LIKE = rf"(?:[−+-]?{_SIGN}?{_AMOUNT}{_SIGN}?|\({_SIGN}?{_AMOUNT}\)|{_AMOUNT}-)"
+
+PERCENT_SIGN = "[ \xa0\u202f]?%"
+_PERCENTAGE = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){PERCENT_SIGN}"
+EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}"  # the mark may be a decimal one, or separate thousands
 
 POINT_SEPARATORS = (None, ",", "\t")  # any other is a sign of a country with decimal commas
 
@@ -44,13 +48,29 @@ def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
     return numbers, bad if bad is not None and bad.any() else None
 
 
+def complaint(text: str, reading: Reading) -> str:
+    """Why a cell that looks like a number is not read as one, or "" if it does not look so.
+
+    >>> complaint("1.200", Reading()), complaint("1.200", Reading(decimal=","))
+    ('could be 1.2 or 1200', 'has a thousands separator')
+    """
+    if not reading.decimal and re.fullmatch(EITHER_WAY, text):
+        return f"could be {float(text.replace(',', '.')):g} or {re.sub('[,.]', '', text)}"
+    if re.fullmatch(_GROUPED, text) and re.search(r"[1-9][0-9]*[^0-9][0-9]{3}", text):
+        return "has a thousands separator"
+    return "is a percentage among plain numbers" if _is_percentage(text, reading) else ""
+
+
 def advice(text: str, reading: Reading) -> str:
     """How to mend a cell that is no number."""
+    if _is_percentage(text, reading):
+        return "12% is read as 0.12 if every number in the column has the sign: give it to all, or to none"
+    text = re.sub(f"(?<=[0-9]){PERCENT_SIGN}$", "", text) if re.search("[0-9][,.]", text) else text
     regroup = "thousands separators are not read: save the numbers without them"
     grouped = re.fullmatch(_GROUPED, text)
     if reading.decimal != "," and re.fullmatch(WITH_COMMA, text):
         declare = 'if the comma is a decimal mark, add `decimal ","` to the data block'
-        return f"{declare}; {regroup}" if re.fullmatch(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}", text) else declare
+        return f"{declare}; {regroup}" if re.fullmatch(EITHER_WAY, text) else declare
     if reading.decimal == "," and re.fullmatch(NUMBER, text) and "." in text:
         return f'`decimal ","` is declared, so a point is no decimal mark, and {regroup}'
     if grouped and re.fullmatch(NUMBER, text):
@@ -61,7 +81,7 @@ def advice(text: str, reading: Reading) -> str:
         return "it is too large to hold"
     if re.fullmatch(NUMBER_LIKE, text):
         if "%" in text:
-            return "percent signs are not read: save the column as plain numbers, 0.12 for 12%"
+            return "write a percentage as 12.5%, or as the plain number 0.125"
         if text[0] == "(" or text[-1] == "-":
             return "save negative numbers with a plain minus sign in front, as in -1234.5"
         return "currency signs are not read: save the column as plain numbers, such as 1234.5"
@@ -95,8 +115,21 @@ def _read_by_value(column: Array, reading: Reading) -> tuple[Floats, Mask | None
         marked = Reading(missing=tuple(_with_points(arrow.from_texts(reading.missing), reading).to_pylist()))
     labels = labels_of(column, marked)
     texts = arrow.replaced(labels.names, "−", "-")  # the minus sign of print
-    numbers, _ = _finite(arrow.cast(arrow.nulled(texts, ~arrow.matches(texts, NUMBER)), pa.float64()))
+    numbers = _plain_numbers(texts)
+    if np.all(np.isnan(numbers) | (numbers == 0)):  # beside a plain 12, who can say what 12% was meant to be?
+        percentages = arrow.nulled(texts, ~arrow.matches(texts, _PERCENTAGE))
+        numbers = np.where(numbers == 0, 0, _plain_numbers(arrow.replaced(percentages, PERCENT_SIGN, "e-2")))
     return np.append(numbers, np.nan)[labels.codes], labels.where(np.isnan(numbers))
+
+
+def _plain_numbers(texts: Array) -> Floats:
+    """NaN for a text that is no plain number."""
+    return _finite(arrow.cast(arrow.nulled(texts, ~arrow.matches(texts, NUMBER)), pa.float64()))[0]
+
+
+def _is_percentage(text: str, reading: Reading) -> bool:
+    swapped = text.translate(str.maketrans(",.", ".,")) if reading.decimal == "," else text
+    return bool(re.fullmatch(_PERCENTAGE, swapped.replace("−", "-")))
 
 
 def _points_group_digits(column: Array, numbers: Floats, separator: str | None) -> bool:

@@ -37,7 +37,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     numeric: set[str]  # the open columns that hold only numbers here
     counting: set[str]  # of those, the ones that rise by 1 each row
     not_numbers: dict[str, list[Fault]]  # of the others, what is wrong if they were meant to be numbers
-    sought: dict[tuple[str, str], bool]
+    sought: dict[tuple[str, str], bool]  # see `Columns`
+    instead: dict[str, Array]
     sums: Sums | None
 
 
@@ -114,6 +115,7 @@ class _Maker:
             },
             not_numbers=self.not_numbers,
             sought=self.columns.sought,
+            instead=self.columns.instead,
             sums=sums_of(plan, sieve, self.arrays),
         )
         partners = {side: _only(matched.origins, kept) for side, matched in self.cells.matches.items()}

@@ -14,7 +14,7 @@ from evalspec.language.spec import Reading
 
 _BLANKS = r"[\pZ\pC]*"
 _FORMULA = rf"^{_BLANKS}[=+\-@＝＋－＠]"
-_NUMBER = rf"{_BLANKS}[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?{_BLANKS}"
+_NUMBER = rf"{_BLANKS}[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?{_BLANKS}"
 _UNSAFE_BARE = (b";", b"\t", b"\r", b"::")  # some spreadsheets start a new cell at the first three; CI obeys the last
 _CELLS_AT_ONCE = 2**20
 

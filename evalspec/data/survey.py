@@ -15,7 +15,7 @@ from evalspec.data.formats.source import UNREADABLE, Odd, Raw, Undeclared, Unrea
 from evalspec.data.inputs import failing_in, open_source
 from evalspec.data.labels import labels_of
 from evalspec.data.names import folded
-from evalspec.data.numbers import NUMBER_LIKE, WITH_COMMA, numbers_of
+from evalspec.data.numbers import EITHER_WAY, NUMBER_LIKE, PERCENT_SIGN, WITH_COMMA, numbers_of
 from evalspec.data.plan import MOST_CLASSES
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.language.labels import sort_key
@@ -124,8 +124,8 @@ def _declared(reading: Reading, vocabularies: list[Vocabulary]) -> Reading:
         others = [text.removeprefix(UNREADABLE) for text in labels.only(~numeric).commonest(5)]
         if numeric.any() and len(others) < 5 and all(map(_MARKER.fullmatch, others)):
             markers.update(others)
-            could_be_grouped = matches(labels.names, r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}")
-            commas |= bool(np.any(matches(labels.names, WITH_COMMA) & ~could_be_grouped))
+            could_be_grouped = matches(labels.names, EITHER_WAY)
+            commas |= bool(np.any(matches(labels.names, f"{WITH_COMMA}(?:{PERCENT_SIGN})?") & ~could_be_grouped))
             points |= bool(np.any(matches(labels.names, r"[+-]?[0-9]*\.[0-9]+") & ~could_be_grouped))
     return replace(reading, missing=tuple(sorted(markers)), decimal="," if commas and not points else None)
 

@@ -129,8 +129,18 @@ def test_a_bad_cell_in_a_filter_matters_only_if_it_could_decide(folder):
 def test_a_label_that_no_row_has(folder):
     rest = f'{REGRESSION}; require mae < 1 in g "east"'
     read = folder.read(rest, "y,p,g", "1,1,north", "2,2,south", block='where g in ("north", "suoth")')
-    assert read.findings == [("unknown_label", 'The spec looks for "suoth", "east" in "g", but no row has that.')]
+    message = 'The spec looks for "suoth", "east" in "g", but no row has that. Did you mean "south"?'
+    assert read.findings == [("unknown_label", message)]
     assert '"nort"' in folder.refuse(REGRESSION, "y,p,g", "1,1,north", block='where g == "nort"')
+
+
+@pytest.mark.parametrize(
+    ("sought", "end"), [("Koln", 'Did you mean "Köln"?'), ("Paris", "that."), ("2026-03", "that.")]
+)
+def test_a_rule_on_a_misspelled_label_gets_a_suggestion(folder, sought, end):
+    read = folder.read(f'{REGRESSION}; require mae < 1 in g "{sought}"', "y,p,g", "1,1,Köln", "2,2,2026-02")
+    [(_, message)] = read.findings
+    assert message.endswith(end)
 
 
 def test_a_derived_column_may_not_hide_a_real_one(folder):

@@ -344,3 +344,32 @@ def test_hints_write_names_as_a_spec_does(folder):
     assert "derive share = `p 1` / 100" in folder.refuse(scored, "y,p 1", "1,80", "0,20")
     lines = ["shop id,y,p", "a,1,2", "b,2,2", "Total,3,4"]
     assert 'where `shop id` != "Total"' in folder.refuse(REGRESSION, *lines)
+
+
+@pytest.mark.parametrize("name", ["d.csv", "d.jsonl", "d.parquet", "d.xlsx"])
+def test_percentages_are_hundredths(folder, name):
+    cells = {"12.5%": 0.125, " 7 %": 0.07, "−.3%": -0.003, "100\u202f%": 1, "0": 0, "28.9%": 0.289}
+    folder.save(name, ["y", "p"], *([1, cell] for cell in cells))
+    assert folder.open(f'data "{name}"; {REGRESSION}').predictions["m"] == list(cells.values())
+
+
+def test_percentages_follow_the_reading_options(folder):
+    lines = ["y;p", "1;12,5 %", "2;n/a", "3;40%", "4;5%"]
+    read = folder.read(REGRESSION, *lines, block='decimal ","; missing "n/a"; where p > 10%')
+    assert read.predictions["m"] == [0.125, 0.4]
+    assert 'add `decimal ","`' in folder.refuse(REGRESSION, *lines[:2])
+
+
+@pytest.mark.parametrize(
+    ("cells", "block", "said"),
+    [
+        (["12", "13%"], "", '"13%", which is a percentage among plain numbers'),
+        (["12%", "1e2%"], "", '"1e2%", which is not a number'),
+        (["950", "1.200"], "", '"1.200", which could be 1.2 or 1200'),
+        (["950", "1,250"], "", '"1,250", which could be 1.25 or 1250'),
+        (["950", "1.200,5"], 'decimal ","', '"1.200,5", which has a thousands separator'),
+        (["1", "0,355"], "", '"0,355", which is not a number'),
+    ],
+)
+def test_the_headline_says_why_a_number_is_not_read(folder, cells, block, said):
+    assert said in folder.refuse(REGRESSION, "y;p", *(f"1;{cell}" for cell in cells), block=block).splitlines()[0]
