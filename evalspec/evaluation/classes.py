@@ -4,11 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from evalspec.evaluation.estimates import amount
+from evalspec.evaluation.estimates import amount, recorded
 from evalspec.evaluation.formulas import Compiled, Context, estimate
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language.spec import MetricRef
-from evalspec.metrics.confusion import MASS, ROWS
+from evalspec.metrics.catalogue import METRICS
+from evalspec.metrics.confusion import EACH_CLASS, MASS, ROWS
+from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE
 from evalspec.record import OTHER, Amount, ClassMetrics, Estimate
 
@@ -36,12 +38,18 @@ def confusion_matrix(study: Study, model: str) -> dict[str, dict[str, Amount]]:
 
 def per_class(study: Study, model: str, further: dict[str, MetricRef]) -> dict[str, ClassMetrics]:
     support = balance(study)
-    contexts = [Context(model, study.slicing(), label) for label in range(len(support))]
 
     def by_class(ref: MetricRef) -> list[Estimate]:
+        contexts = [Context(model, study.slicing(), label) for label in range(len(support))]
         return [found for [found] in estimate(study, [Compiled(study, ref, context) for context in contexts])]
 
-    precision, recall, f1 = (by_class(builtin(name)) for name in ("precision", "recall", "f1"))
+    usual = "precision", "recall", "f1"
+    if study.gives(model, "accuracy"):
+        parts = [Part(name, study.predictors[model], EVERYONE, EACH_CLASS) for name in usual]
+        measured = zip(usual, study.measurer.estimates(parts, study.spec.confidence), strict=True)
+        precision, recall, f1 = (recorded(found, [METRICS[name].undefined] * len(support)) for name, found in measured)
+    else:
+        precision, recall, f1 = (by_class(builtin(name)) for name in usual)
     others = {name: by_class(ref) for name, ref in further.items()}
     return {
         label: ClassMetrics(rows, precision[i], recall[i], f1[i], {name: own[i] for name, own in others.items()})

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from evalspec.metrics.intervals import Estimates
 from evalspec.record import Amount, Estimate
 
@@ -23,11 +25,13 @@ def amount(value: float) -> Amount:
 
 
 def recorded(estimates: Estimates, reasons: Sequence[str]) -> list[Estimate]:
-    fields = (estimates.value, estimates.lower, estimates.upper, estimates.standard_error)
-    return [
-        Estimate(value, number(lower), number(upper), number(error)) if math.isfinite(value) else undefined(reason)
-        for value, lower, upper, error, reason in zip(*(field.tolist() for field in fields), reasons, strict=True)
-    ]
+    numbers = np.array([estimates.value, estimates.lower, estimates.upper, estimates.standard_error])
+    is_finite, fields = np.isfinite(numbers), numbers.astype(object)
+    fields[~(is_finite & is_finite[0])] = None
+    found = list(map(Estimate, *fields.tolist()))
+    for place in np.flatnonzero(~is_finite[0]).tolist():
+        found[place] = undefined(reasons[place])
+    return found
 
 
 def shown(value: float) -> str:

@@ -13,7 +13,6 @@ from evalspec.metrics.calibration import CLIP
 from evalspec.metrics.concentration import share_of_largest_errors
 from evalspec.metrics.confusion import MASS, ROWS, effective_rows
 from evalspec.metrics.groups import EVERYONE
-from evalspec.metrics.moments import clusters_with
 from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
@@ -44,7 +43,7 @@ def of_sample(study: Study, measured: set[str]) -> Iterator[Finding]:
             "The weights are so uneven that the rows are worth only {rows} of equal weight, so every value is rough.",
             rows=shown(size),
         )
-    if study.sample.clustered and (clusters := clusters_with(study.sample, EVERYONE)[0]) < _FEW_CLUSTERS:
+    if study.sample.clustered and (clusters := study.measurer.clusters(EVERYONE)[0]) < _FEW_CLUSTERS:
         yield finding(
             "small_sample", "The clusters number only {clusters}, so every value is rough.", clusters=shown(clusters)
         )
@@ -145,8 +144,8 @@ def _could_go_either_way(check: Check) -> bool:
     gap = check.difference
     if gap is None or gap.lower is None or gap.upper is None or gap.lower == gap.upper:
         return False
-    ends = COMPARISONS[check.operator](np.array([gap.lower, gap.upper]), 0.0)
-    return bool(ends[0] != ends[1])
+    holds = COMPARISONS[check.operator]
+    return bool(holds(gap.lower, 0.0) != holds(gap.upper, 0.0))
 
 
 def _no_better_than_majority(study: Study, name: str) -> Iterator[Finding]:

@@ -1,12 +1,12 @@
 """Metric expressions, worked out for a model in some slices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Codes, Floats
 from evalspec.evaluation import previous, shifts
 from evalspec.evaluation.bends import around_bends
 from evalspec.evaluation.estimates import recorded
@@ -46,9 +46,10 @@ class Context(Struct, frozen=True):
     label: int | None = None  # the class, in `for each class`
     peers: tuple[int, ...] = ()  # all the classes that are checked
     reference: dict[str | None, int | None] = {}  # for each model, the group that `reference(…)` means
-    yardstick: int | None = None  # the group that `psi` is measured from
+    yardsticks: Codes | None = None  # for each group, the one that `psi` is measured from, or -1
     by_fold: bool = False  # every model's rank metrics are averaged over folds, since a learner's are
     counts_rows: bool = False  # counts ignore weights, as a guard on sample size should
+    rivals: dict[Hashable, Floats] = {}  # what `highest` and `lowest` choose among, shared by a rule's classes
 
 
 class _Where(Struct, frozen=True):
@@ -146,10 +147,10 @@ class Compiled:
             )
             return self._program.add(Step("+", tuple(cells)))
         if METRICS[ref.metric].compute is None:
-            if context.yardstick is None:
+            if context.yardsticks is None or (context.yardsticks < 0).all():
                 return self._undefined(NO_REFERENCE)
-            psi = shifts.psi(study, ref, where.model, where.grouping, context.yardstick)
-            return self._given(psi, where)
+            psi = shifts.psi(study, ref, where.model, where.grouping, context.yardsticks)
+            return self._given(psi, where, NO_REFERENCE)
         return self._measured(ref, where)
 
     def _measured(self, ref: MetricRef, where: _Where) -> int:
@@ -175,22 +176,20 @@ class Compiled:
     def _extreme(self, ref: MetricRef, where: _Where) -> int:
         """The highest, or lowest, among the checked classes or slices."""
         context, bare = replace(self._context, model=where.model, by_fold=self._by_fold), replace(ref, scope=None)
-        contexts = [replace(context, label=label) for label in context.peers] or [context]
-        each = measure(self._study, [Compiled(self._study, bare, own, self._level) for own in contexts], self._level)
         if context.peers:
-            places = [replace(where, label=label) for label in context.peers]
-            own, known = np.full(self._size, context.peers.index(context.label)), np.ones(len(places), bool)
+            own, known = np.full(self._size, context.peers.index(context.label)), np.ones(len(context.peers), bool)
         else:
-            places = [replace(where, pinned=group) for group in context.slices.groups.tolist()]
             own, known = np.arange(self._size), np.array([None not in by.values() for by in context.slices.by])
-        sign = 1 if ref.scope == "highest" else -1
-        fields = np.hstack([[e.value, e.upper if sign > 0 else e.lower] for e in each])
-        values, ends = sign * (fields[:, :: self._size] if context.peers else fields)
+        sign, (values, lowers, uppers) = 1 if ref.scope == "highest" else -1, self._rivals(bare, context)
+        values, ends = sign * values, uppers if sign > 0 else -lowers
         known &= ~np.isnan(values)
         if not known.any():
             return self._undefined(NO_EXTREME)
         best = int(np.where(known, values, -np.inf).argmax())
-        step = self._step(bare, places[best])
+        if context.peers:
+            step = self._step(bare, replace(where, label=context.peers[best]))
+        else:
+            step = self._step(bare, replace(where, pinned=int(context.slices.groups[best])))
         # Another may truly be the extreme, so the interval reaches as far as any of theirs; and where the metric
         # is undefined, so is its extreme. A term of 0 carries both.
         further = np.sqrt((ends[known].max() - values[best]) ** 2 - (ends[best] - values[best]) ** 2)
@@ -201,9 +200,18 @@ class Compiled:
         doubt = self._term(Estimates(zero, lower, upper, zero, zero + np.inf), [NO_VALUE_HERE] * self._size)
         return self._program.add(Step("+", (step, doubt)))
 
-    def _given(self, per_group: Floats, where: _Where) -> int:
+    def _rivals(self, ref: MetricRef, context: Context) -> Floats:
+        """The value and the interval's ends in each checked class, or else in each checked slice."""
+        key = ref.name, context.model, context.by_fold
+        if key not in context.rivals:
+            contexts = [replace(context, label=label) for label in context.peers] or [context]
+            each = measure(self._study, [Compiled(self._study, ref, own, self._level) for own in contexts], self._level)
+            context.rivals[key] = np.hstack([[found.value, found.lower, found.upper] for found in each])
+        return context.rivals[key]
+
+    def _given(self, per_group: Floats, where: _Where, reason: str = TOO_LARGE) -> int:
         groups = self._context.slices.groups if where.pinned is None else np.full(self._size, where.pinned)
-        return self._term(Estimates.bare(per_group[groups]), [TOO_LARGE] * self._size)
+        return self._term(Estimates.bare(per_group[groups]), [reason] * self._size)
 
     def _undefined(self, reason: str) -> int:
         return self._term(Estimates.bare(np.full(self._size, np.nan)), [reason] * self._size)
@@ -232,5 +240,5 @@ def estimate(study: Study, formulas: Sequence[Compiled], level: float | None = N
 def tabulate(study: Study, named: Mapping[str, Expression], context: Context) -> list[dict[str, Estimate]]:
     """For each slice, the estimate of each named expression."""
     columns = estimate(study, [Compiled(study, expression, context) for expression in named.values()])
-    places = range(len(context.slices.by))
-    return [{name: column[place] for name, column in zip(named, columns, strict=True)} for place in places]
+    rows = zip(*columns, strict=True) if columns else [()] * len(context.slices.by)
+    return [dict(zip(named, row, strict=True)) for row in rows]

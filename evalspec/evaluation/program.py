@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -21,7 +22,7 @@ def difference(left: Floats, right: Floats) -> Floats:
     return np.where(np.abs(gap) <= 1e-12 * np.maximum(np.abs(left), np.abs(right)), 0.0, gap)
 
 
-COMPARISONS: dict[str, Callable[[Floats, float], Mask]] = {
+COMPARISONS: dict[str, Callable[[Any, float], Mask]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evalspec.arrays import Codes
 from evalspec.evaluation.estimates import SMALL
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language.spec import Fairness, Stability
@@ -33,3 +34,14 @@ def reference_group(study: Study, columns: list[str], by: By | None) -> int | No
     slicing = study.slicing(columns)
     place = None if by is None else slicing.find(by)
     return None if place is None else int(slicing.groups[place])
+
+
+def yardsticks(study: Study, columns: list[str], reference: By | None) -> Codes:
+    """For each group, the one that its `psi` is measured from, or -1: the same slice in the reference period."""
+    slicing = study.slicing(columns)
+    groups = np.full(slicing.grouping.size, -1)
+    if reference is not None:
+        places = np.array([slicing.find(by | reference) for by in slicing.by], np.float64)
+        found = ~np.isnan(places)
+        groups[slicing.groups[found]] = slicing.groups[places[found].astype(np.intp)]
+    return groups

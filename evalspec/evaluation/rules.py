@@ -1,21 +1,23 @@
 """Checks each requirement, for every model and slice or class that it is about."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
-from evalspec.evaluation.estimates import undefined
-from evalspec.evaluation.formulas import Compiled, Context, estimate
+from evalspec.arrays import Floats, Mask
+from evalspec.evaluation.estimates import recorded, undefined
+from evalspec.evaluation.formulas import Compiled, Context, measure
 from evalspec.evaluation.program import COMPARISONS, difference
-from evalspec.evaluation.references import reference_group, reference_slice
+from evalspec.evaluation.references import reference_group, reference_slice, yardsticks
+from evalspec.evaluation.slicing import Slicing
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.expressions import references
-from evalspec.language.groupings import Yardsticks
+from evalspec.language.groupings import Yardsticks, expressions_of
 from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Requirement, Stability
 from evalspec.messages import translatable
+from evalspec.metrics.intervals import Estimates
 from evalspec.record import By, Check, Estimate, Status, Verdict
 
 NO_RECORD = translatable("there is no previous record yet")
@@ -33,12 +35,11 @@ def verdict(checks: Sequence[Check]) -> Verdict:
 
 
 def rule_references(study: Study, rule: Requirement) -> list[MetricRef]:
-    sides = (rule.left, rule.right, *([rule.having.expression] if rule.having else []))
-    return references(Operation("and", sides, rule.at), study.spec.formulas)
+    return references(Operation("and", expressions_of(rule), rule.at), study.spec.formulas)
 
 
 def check_rules(study: Study) -> list[Check]:
-    yardsticks, checks = Yardsticks(study.spec), []
+    groupings, checks = Yardsticks(study.spec), []
     for position, rule in enumerate(study.spec.requirements):
         refs = rule_references(study, rule)
         named = {ref.model for ref in refs if ref.scope != "previous" and not supply.is_model_free(ref)}
@@ -46,7 +47,7 @@ def check_rules(study: Study) -> list[Check]:
         if any(ref.model is None and not supply.is_model_free(ref) for ref in refs):
             models = [name for name in study.models if name != study.spec.baseline]
         for model in models:
-            checker = _Checker(study, rule, position, model, yardsticks)
+            checker = _Checker(study, rule, position, model, groupings)
             if study.previous is None and any(ref.scope == "previous" for ref in refs):
                 checks.append(checker.unmeasured("skipped", NO_RECORD, checker.narrowed))
             else:
@@ -54,33 +55,30 @@ def check_rules(study: Study) -> list[Check]:
     return checks
 
 
-def status_of(rule: Requirement, left: Estimate, right: Estimate, gap: Estimate) -> Status:
-    if left.value is None or right.value is None:
-        return "undefined"
+@np.errstate(all="ignore")
+def _statuses(rule: Requirement, left: Floats, right: Floats, gap: Estimates) -> list[Status]:
     holds = COMPARISONS[rule.operator]
+    conditions: dict[Status, Mask] = {"undefined": ~(np.isfinite(left) & np.isfinite(right))}
     if rule.evidence == "plain":
-        return "pass" if holds(difference(np.array(left.value), np.array(right.value)), 0.0) else "fail"
-    if gap.lower is None or gap.upper is None:
-        return "inconclusive"
-    ends = holds(difference(right.value + np.array([gap.lower, gap.upper]), np.array(right.value)), 0.0)
-    if not ends.any():
-        return "fail"
-    return "pass" if ends.all() or rule.evidence == "unless disproved" else "inconclusive"
+        conditions["fail"] = ~holds(difference(left, right), 0.0)
+    else:
+        has_interval = np.isfinite(gap.value) & np.isfinite(gap.lower) & np.isfinite(gap.upper)
+        lower, upper = (holds(difference(right + end, right), 0.0) for end in (gap.lower, gap.upper))
+        conditions["fail"] = has_interval & ~lower & ~upper
+        conditions["inconclusive"] = ~has_interval | ((lower != upper) & (rule.evidence == "with confidence"))
+    statuses: list[Status] = [*conditions, "pass"]
+    first = np.array([*conditions.values(), np.ones(len(left), bool)]).argmax(axis=0)
+    return [statuses[index] for index in first.tolist()]
 
 
 class _Checker:
     """One rule for one model."""
 
-    def __init__(self, study: Study, rule: Requirement, position: int, model: str | None, yardsticks: Yardsticks):
+    def __init__(self, study: Study, rule: Requirement, position: int, model: str | None, groupings: Yardsticks):
         self.study, self.rule, self.position, self.model = study, rule, position, model
         self.narrowed: By = {column.name: label.text for column, label in rule.within}
         self.columns = list(dict.fromkeys([*self.narrowed, *(column.name for column in rule.each)]))
-        # Each model has its own default reference, the group that it selects most.
-        self.models = list(dict.fromkeys([model, *(ref.model or model for ref in rule_references(study, rule))]))
-        self.references = [
-            self._reference(yardsticks.stability_of(rule), None),
-            *(self._reference(yardsticks.reference_of(rule), own) for own in self.models),
-        ]
+        self.groupings = groupings
 
     def unmeasured(self, status: Status, reason: str, by: By, label: int | None = None) -> Check:
         side = undefined(reason) if status == "undefined" else None
@@ -94,11 +92,10 @@ class _Checker:
         if not slicing.by:
             return [self.unmeasured("undefined", NO_ROWS, self.narrowed)]
         labels: list[int | None] = [*range(len(study.table.classes))] if rule.each_class else [None]
-        by_fold = study.ranks_by_fold(Operation("-", (rule.left, rule.right), rule.at), self.model)
-        contexts = [Context(self.model, slicing, label, by_fold=by_fold) for label in labels]
-        kept = [self._having(context) for context in contexts]
-        peers = tuple(c.label for c, own in zip(contexts, kept, strict=True) if own.slices.by and c.label is not None)
-        found = self._measure([replace(context, peers=peers) for context in kept if context.slices.by])
+        context = self._context(slicing)
+        kept = [own for label in labels if (own := self._having(replace(context, label=label))).slices.by]
+        peers = tuple(own.label for own in kept if own.label is not None)
+        found = self._measure([replace(own, peers=peers) for own in kept])
         checks = [
             found.get((label, group)) or self.unmeasured("skipped", LEFT_OUT, by, label)
             for label in labels
@@ -106,54 +103,55 @@ class _Checker:
         ]
         return checks if found else [*checks, self.unmeasured("undefined", NOTHING_CHECKED, self.narrowed)]
 
-    def _reference(self, comparison: Fairness | Stability | None, model: str | None) -> By | None:
-        known = model if model in self.study.models else None
-        return None if comparison is None else reference_slice(self.study, comparison, known)
+    def _context(self, slicing: Slicing) -> Context:
+        study, rule = self.study, self.rule
 
-    def _by_reference(self, context: Context) -> Iterator[tuple[Context, list[int]]]:
-        """The context once for each reference that its slices have, with the slices that it is right for."""
+        def reference(comparison: Fairness | Stability | None, model: str | None) -> By | None:
+            known = model if model in study.models else None
+            return None if comparison is None else reference_slice(study, comparison, known)
 
-        def groups(place: int) -> tuple[int | None, ...]:
-            own = context.slices.by[place]
-            return tuple(reference_group(self.study, self.columns, by and own | by) for by in self.references)
+        def group(model: str | None) -> int | None:
+            """Each model has its own default reference, the group that it selects most."""
+            by = reference(self.groupings.reference_of(rule), model)
+            return reference_group(study, self.columns, by and self.narrowed | by)
 
-        places = sorted(range(len(context.slices.by)), key=lambda place: str(groups(place)))
-        for (yardstick, *own), alike in groupby(places, groups):
-            reference = dict(zip(self.models, own, strict=True))
-            yield replace(context, reference=reference, yardstick=yardstick), list(alike)
+        models = [self.model, *(ref.model or self.model for ref in rule_references(study, rule))]
+        return Context(
+            self.model,
+            slicing,
+            reference={model: group(model) for model in dict.fromkeys(models)},
+            yardsticks=yardsticks(study, self.columns, reference(self.groupings.stability_of(rule), None)),
+            by_fold=study.ranks_by_fold(Operation("-", (rule.left, rule.right), rule.at), self.model),
+        )
 
     def _having(self, context: Context) -> Context:
         if self.rule.having is None:
             return context
-        kept = []
-        for own, places in self._by_reference(replace(context, counts_rows=True)):
-            truth = Compiled(self.study, self.rule.having.expression, own).values()
-            kept += [place for place in places if truth[place] == 1]
-        return replace(context, slices=context.slices.only(sorted(kept)))
+        truth = Compiled(self.study, self.rule.having.expression, replace(context, counts_rows=True)).values()
+        return replace(context, slices=context.slices.only(np.flatnonzero(truth == 1)))
 
     def _measure(self, contexts: list[Context]) -> dict[tuple[int | None, int], Check]:
         study, rule = self.study, self.rule
         level = study.spec.confidence
         if rule.evidence == "unless disproved":
             level = 1 - (1 - level) / max(sum(len(context.slices.by) for context in contexts), 1)
-        pieces = [piece for context in contexts for piece in self._by_reference(context)]
 
-        def measured(expression: Expression) -> list[list[Estimate]]:
-            return estimate(study, [Compiled(study, expression, context, level) for context, _ in pieces], level)
+        def measured(expression: Expression) -> list[tuple[Estimates, list[Estimate]]]:
+            formulas = [Compiled(study, expression, context, level) for context in contexts]
+            each = zip(formulas, measure(study, formulas, level), strict=True)
+            return [(own, recorded(own, formula.reasons(own.value))) for formula, own in each]
 
-        gaps = measured(Operation("-", (rule.left, rule.right), rule.at))
-        lefts, rights, found = measured(rule.left), measured(rule.right), {}
-        for index, (context, places) in enumerate(pieces):
-            for place in places:
-                left, right, gap = lefts[index][place], rights[index][place], gaps[index][place]
-                reason = (
-                    left.reason
-                    or right.reason
-                    or (NO_INTERVAL if gap.lower is None and rule.evidence != "plain" else None)
+        found = {}
+        sides = map(measured, (Operation("-", (rule.left, rule.right), rule.at), rule.left, rule.right))
+        for context, (gap, gaps), (left, lefts), (right, rights) in zip(contexts, *sides, strict=True):
+            statuses, slices = _statuses(rule, left.value, right.value, gap), context.slices
+            for place, group in enumerate(slices.groups.tolist()):
+                own = lefts[place], rights[place], gaps[place]
+                lacks_interval = gaps[place].lower is None and rule.evidence != "plain"
+                reason = lefts[place].reason or rights[place].reason or (NO_INTERVAL if lacks_interval else None)
+                found[context.label, group] = self._check(
+                    statuses[place], slices.by[place], context.label, *own, reason
                 )
-                status, by = status_of(rule, left, right, gap), context.slices.by[place]
-                check = self._check(status, by, context.label, left, right, gap, reason)
-                found[context.label, int(context.slices.groups[place])] = check
         return found
 
     def _check(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
+from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.data.load import open_table
 from evalspec.data.table import Table
 from evalspec.evaluation import classes, findings, previous, slices
@@ -21,12 +22,13 @@ from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import ColumnModel, MetricRef, Spec
 from evalspec.metrics.groups import EVERYONE
-from evalspec.metrics.moments import clusters_with
 from evalspec.record import FORMAT, DataFile, Finding, Presentation, Provenance, Results, Sample, SpecFile
 from evalspec.version import VERSION
 
 if TYPE_CHECKING:
     from evalspec.evaluation.learning.learned import Learned
+
+_MANY_ROWS = 1 << 14  # from here on, the allocator would map and unmap each column of floats
 
 
 def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results:
@@ -39,6 +41,8 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
 
             engine = stack.enter_context(connect(scheduler))
         table = stack.enter_context(open_table(spec, frame=frame, engine=engine))
+        if table.rows.used >= _MANY_ROWS:
+            reuse_freed_memory()
         learned = None
         if spec.validation is not None:
             from evalspec.evaluation.learning.learn import learn
@@ -62,7 +66,7 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
     for name in study.models:
         models[name] = measure_model(study, name, known[name], dict(named), fold_names)
         of_models += findings.of_model(study, name, models[name], measured)
-        study.sample.forget_rankings()
+        study.sample.forget_rankings(name)
     return Results(
         format=FORMAT,
         title=spec.title,
@@ -139,7 +143,7 @@ def _sample(study: Study, learned: "Learned | None") -> Sample:
         count=spec.count.name if spec.count else None,
         weight=spec.weight.name if spec.weight else None,
         cluster=spec.cluster.name if spec.cluster else None,
-        clusters=int(clusters_with(study.sample, EVERYONE)[0]) if spec.cluster else None,
+        clusters=int(study.measurer.clusters(EVERYONE)[0]) if spec.cluster else None,
         filters=[condition.text for condition in spec.data.filters] if spec.data else [],
         validation=learned.validation if learned else None,
     )

@@ -1,6 +1,8 @@
 """The PSI of a model's output, or of a column."""
 
-from evalspec.arrays import Floats
+import numpy as np
+
+from evalspec.arrays import Codes, Floats
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.spec import MetricRef
@@ -8,15 +10,17 @@ from evalspec.metrics.groups import Grouping
 from evalspec.metrics.stability import psi_of_labels, psi_of_numbers
 
 
-def psi(study: Study, ref: MetricRef, model: str | None, grouping: Grouping, reference: int) -> Floats:
-    key = ("column", ref.column.name) if ref.column else ("model", model), grouping, reference
+def psi(study: Study, ref: MetricRef, model: str | None, grouping: Grouping, references: Codes) -> Floats:
+    """NaN for a group whose reference is -1."""
+    key = ("column", ref.column.name) if ref.column else ("model", model), grouping, references.tobytes()
     if key not in study.shifts:
-        study.shifts[key] = _psi(study, ref, model, grouping, reference)
+        found = _psi(study, ref, model, grouping, np.where(references < 0, references.max(initial=0), references))
+        study.shifts[key] = np.where(references < 0, np.nan, found)
     return study.shifts[key]
 
 
-def _psi(study: Study, ref: MetricRef, model: str | None, grouping: Grouping, reference: int) -> Floats:
-    table, where = study.table, (study.sample, grouping, reference)
+def _psi(study: Study, ref: MetricRef, model: str | None, grouping: Grouping, references: Codes) -> Floats:
+    table, where = study.table, (study.sample, grouping, references)
     if ref.column is not None:
         feature = table.monitored[ref.column.name]
         name = feature.name

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from evalspec.evaluation.estimates import SMALL, amount, number
 from evalspec.evaluation.formulas import Compiled, Context, tabulate
-from evalspec.evaluation.references import columns_of, reference_group, reference_slice
+from evalspec.evaluation.references import columns_of, reference_group, reference_slice, yardsticks
 from evalspec.evaluation.slicing import Slicing
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Stability
@@ -25,17 +25,16 @@ _MOST_FOLDS = 100  # beyond this, as under leave-one-out, a fold's own value say
 def sliced(study: Study, model: str, columns: list[str], named: dict[str, Expression]) -> list[Slice]:
     slicing = study.slicing(columns)
     comparisons: list[Fairness | Stability] = [*study.spec.fairness, *study.spec.stability]
-    groups = {
-        type(comparison): reference_group(study, columns, reference_slice(study, comparison, model))
-        for comparison in comparisons
-        if columns_of(comparison) == columns
-    }
+    references = {type(own): reference_slice(study, own, model) for own in comparisons if columns_of(own) == columns}
     context = Context(
-        model, slicing, reference={model: next(iter(groups.values()), None)}, yardstick=groups.get(Stability)
+        model,
+        slicing,
+        reference={model: reference_group(study, columns, next(iter(references.values()), None))},
+        yardsticks=yardsticks(study, columns, references.get(Stability)),
     )
     return [
-        Slice(by, amount(rows), metrics, bool(rows < SMALL))
-        for by, rows, metrics in zip(slicing.by, slicing.rows, tabulate(study, named, context), strict=True)
+        Slice(by, amount(rows), metrics, rows < SMALL)
+        for by, rows, metrics in zip(slicing.by, slicing.rows.tolist(), tabulate(study, named, context), strict=True)
     ]
 
 
@@ -59,9 +58,11 @@ def group_gaps(study: Study, model: str, fairness: Fairness) -> list[GroupGap]:
         against_reference("/"),
         against_reference("-"),
     ]
-    measured = zip(slicing.by, slicing.rows, *(tabulate(study, table, context) for table in tables), strict=True)
+    measured = zip(
+        slicing.by, slicing.rows.tolist(), *(tabulate(study, table, context) for table in tables), strict=True
+    )
     return [
-        GroupGap(by, reference, amount(rows), metrics, ratios, gaps, bool(rows < SMALL))
+        GroupGap(by, reference, amount(rows), metrics, ratios, gaps, rows < SMALL)
         for by, rows, metrics, ratios, gaps in measured
     ]
 
@@ -75,11 +76,11 @@ def shifts(study: Study, model: str, stability: Stability) -> list[Shift]:
     if reference is None:
         return []
     slicing = study.slicing(columns)
-    context = Context(model, slicing, yardstick=reference_group(study, columns, reference))
+    context = Context(model, slicing, yardsticks=yardsticks(study, columns, reference))
     measured = tabulate(study, {ref.name: ref for ref in shift_metrics(stability)}, context)
     return [
         Shift(by, reference, amount(rows), psi)
-        for by, rows, psi in zip(slicing.by, slicing.rows, measured, strict=True)
+        for by, rows, psi in zip(slicing.by, slicing.rows.tolist(), measured, strict=True)
     ]
 
 

@@ -10,7 +10,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.metrics.confusion import ROWS
-from evalspec.metrics.groups import EVERYONE, Grouping
+from evalspec.metrics.groups import EVERYONE, Grouping, by_keys
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
 from evalspec.record import By
@@ -26,7 +26,7 @@ class Slicing(Struct, frozen=True, dict=True):
 
     def only(self, chosen: Sequence[int] | Codes) -> "Slicing":
         places = np.asarray(chosen, np.intp)
-        return Slicing(self.grouping, self.groups[places], [self.by[i] for i in places], self.rows[places])
+        return Slicing(self.grouping, self.groups[places], [self.by[i] for i in places.tolist()], self.rows[places])
 
     @cached_property
     def _places(self) -> dict[frozenset[tuple[str, str | None]], int]:
@@ -45,7 +45,9 @@ def slice_by(table: Table, sample: Sample, columns: Sequence[str], model: Predic
     order = np.lexsort(np.where(codes == 0, np.inf, codes).T[::-1]) if columns else np.zeros(1, np.intp)
     groups = order[rows[order] > 0]
     names = [(None, *table.labels[column]) for column in columns]
-    by = [{c: labels[code] for c, labels, code in zip(columns, names, row, strict=True)} for row in codes[groups]]
+    by = [
+        {c: labels[code] for c, labels, code in zip(columns, names, row, strict=True)} for row in codes[groups].tolist()
+    ]
     if len(groups) == 1:
         return Slicing(EVERYONE, np.zeros(1, np.intp), by, rows[groups])
     return Slicing(grouping, groups, by, rows[groups])
@@ -65,6 +67,5 @@ def _divided(table: Table, grouping: Grouping, codes: Codes, column: str) -> tup
     if extent <= max(width, 256):
         present, divided = np.arange(extent), Grouping(extent, keys)
     else:
-        present = np.unique(np.concatenate(table.blocks.collect(lambda block: np.unique(keys(block)))))
-        divided = Grouping(len(present), lambda block: present.searchsorted(keys(block)))
+        divided, present = by_keys(table.blocks, keys)
     return divided, np.column_stack([codes[present // width], present % width])

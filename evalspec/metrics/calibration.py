@@ -7,7 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.order import Ranked, by_probability, fit_ranked
+from evalspec.metrics.order import Ranked, by_probability, fit_ranked, ranking_for
 from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
 from evalspec.metrics.sample import Sample
@@ -27,9 +27,8 @@ def calibration_intercept(sample: Sample, part: Part) -> Job[Fit]:
 
 
 def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
-    assert part.model is not None
     by = by_probability(sample, part.label)
-    ranking = sample.ranking(by, part.model, part.label, part.grouping)
+    ranking = ranking_for(sample, part, by)
     is_long = part.grouping.size == 1 and len(ranking.blocks) > 1
     questions: list[Job[Any]] = [
         _classes_overlap(ranking) if with_slope else done(True),

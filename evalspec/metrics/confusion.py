@@ -1,26 +1,37 @@
 """Rows collapsed to the cells of a confusion matrix, in every group."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
-from evalspec.arrays import Codes, Floats
-from evalspec.metrics.groups import Grouping, totals_by
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.metrics.groups import SHORT_TABLE, Grouping, totals_by
 from evalspec.metrics.rows import Predictor, View
 
 # A cell keeps the sums of these powers of its rows' weights.
 ROWS, MASS, SQUARES, FOURTHS = range(4)
 POWERS = (0, 1, 2, 4)
+EACH_CLASS = -1  # in place of a label
 
 Cells = tuple[Codes, list[Floats]]  # distinct keys, and the sums of each power (of just one, without weights)
 
 
-def cells_of(view: View, model: Predictor | None, grouping: Grouping, width: int) -> Cells:
-    rows, extent = view.rows(model), grouping.size * width * width
-    narrow = np.min_scalar_type(-extent - 1)
-    keys = rows.true_class.astype(narrow) * width + rows.predicted_class.astype(narrow, copy=False)
+def keys_of(view: View, model: Predictor | None, grouping: Grouping, label: int | None = None) -> Codes:
+    """The cell of each row: its group, truth and prediction as the digits of one number."""
+    rows, width = view.rows(model), view.setting.classes + 1
+    truth, prediction = rows.true_class, rows.predicted_class
+    if label is not None:
+        truth, prediction, width = (truth == label).view(np.int8), (prediction == label).view(np.int8), 2
+    narrow = np.min_scalar_type(-grouping.size * width * width - 1)
+    keys: Codes = truth.astype(narrow, copy=False) * width + prediction.astype(narrow, copy=False)
     if grouping.size > 1:
         keys += view.codes(grouping).astype(narrow, copy=False) * (width * width)
+    return keys
+
+
+def cells_of(view: View, model: Predictor | None, grouping: Grouping) -> Cells:
+    keys, extent = keys_of(view, model, grouping), grouping.size * (view.setting.classes + 1) ** 2
     count, weight = view.block.count, view.weight
     if weight is None:
         return collapse(keys, [count], extent)
@@ -42,48 +53,78 @@ class Confusion:
     """The filled cells. `sums[power]` has an entry for each."""
 
     def __init__(self, groups: int, width: int, keys: Codes, sums: Floats) -> None:
-        self.groups, self.width, self.sums = groups, width, sums
+        self.groups, self.width, self.keys, self._own_sums = groups, width, keys, sums
+        self.sums = _every_power(sums)
         self.group, self.truth, self.prediction = np.unravel_index(keys, (groups, width, width))
 
     @classmethod
     def merged(cls, blocks: list[Cells], groups: int, width: int) -> "Confusion":
         powers = [np.concatenate(power) for power in zip(*(sums for _, sums in blocks), strict=True)]
         keys, sums = collapse(np.concatenate([keys for keys, _ in blocks]), powers, groups * width * width)
-        return cls(groups, width, keys, np.broadcast_to(sums, (len(POWERS), len(keys))))
+        return cls(groups, width, keys, np.array(sums))
 
     @cached_property
     def margins(self) -> Floats:
         """By power, kind, class and group: right answers, wrong ones by their truth, and by their prediction."""
         right = self.truth == self.prediction
         kinds = [(self.truth, right), (self.truth, ~right), (self.prediction, ~right)]
-        places = [(label[chosen] * self.groups + self.group[chosen], chosen) for label, chosen in kinds]
-        extent = self.width * self.groups
-        margins = [[np.bincount(place, sums[chosen], extent) for place, chosen in places] for sums in self.sums]
-        return np.array(margins, np.float64).reshape(len(POWERS), len(kinds), self.width, self.groups)
+        return _every_power(np.stack([self._by(label, chosen) for label, chosen in kinds], axis=1))
 
     @cached_property
     def by_class(self) -> Floats:
         """By power, true class and group."""
-        return self.margins[:, 0] + self.margins[:, 1]
+        return _every_power(self._by(self.truth, slice(None)))
 
     @cached_property
     def totals(self) -> Floats:
         """By power and group."""
-        return np.asarray(self.by_class.sum(axis=1))
+        return _every_power(np.array([self.total(sums) for sums in self._own_sums]))
+
+    @cached_property
+    def compact(self) -> "Confusion":
+        """The same cells with each group numbering only the classes that it has, where that saves much room."""
+        if self.groups * self.width <= 4 * len(self.keys):
+            return self
+        first = self.group * self.width
+        present, places = np.unique([first + self.truth, first + self.prediction], return_inverse=True)
+        truth, prediction = places.reshape(2, -1) - present.searchsorted(first)
+        width = int(max(truth.max(), prediction.max())) + 1
+        return Confusion(self.groups, width, (self.group * width + truth) * width + prediction, self._own_sums)
 
     def against_rest(self, label: int) -> "Confusion":
-        """Two classes, of which the second is `label`."""
-        tp, fn, fp = self.margins[:, :, label].swapaxes(0, 1)
-        tn = np.maximum(self.totals - tp - fn - fp, 0)
-        tn *= tn[ROWS] > 0
-        sums = np.stack([tn, fp, fn, tp], axis=2).reshape(len(POWERS), -1)
+        """Two classes, of which the second is `label`. With EACH_CLASS, the groups come once for every class."""
+        chosen = slice(-1) if label == EACH_CLASS else slice(label, label + 1)
+        hits, missed, mistaken = self.margins[:, :, chosen].swapaxes(0, 1)
+        rest = np.maximum(self.totals[:, None] - hits - missed - mistaken, 0)
+        sums = np.stack([rest * (rest[ROWS] > 0), mistaken, missed, hits], axis=-1).reshape(len(POWERS), -1)
         keys = np.flatnonzero(sums[ROWS])
-        two = Confusion(self.groups, 2, keys, sums[:, keys])
-        two.margins = np.array([[tn, tp], [fp, fn], [fn, fp]]).transpose(2, 0, 1, 3)
-        return two
+        return Confusion(rest[ROWS].size, 2, keys, sums[: len(self._own_sums), keys])
 
     def total(self, per_cell: Floats) -> Floats:
         return totals_by(self.group, per_cell, self.groups)
+
+    def table(self, per_cell: Floats) -> Floats:
+        """By key, with 0 for an empty cell."""
+        table = np.zeros(self.groups * self.width**2)
+        table[self.keys] = per_cell
+        return table
+
+    def lookup(self, per_cell: Floats) -> Callable[[Codes], Floats]:
+        """From the keys of some rows to their cells' entries."""
+        keys = self.keys
+        if self.groups * self.width**2 > max(4 * len(keys), SHORT_TABLE):
+            return lambda wanted: per_cell.take(keys.searchsorted(wanted))
+        return self.table(per_cell).take
+
+    def _by(self, label: Codes, chosen: Mask | slice) -> Floats:
+        place, extent = label[chosen] * self.groups + self.group[chosen], self.width * self.groups
+        summed = np.array([totals_by(place, sums[chosen], extent) for sums in self._own_sums])
+        return summed.reshape(-1, self.width, self.groups)
+
+
+def _every_power(sums: Floats) -> Floats:
+    """Without weights, one sum serves for all the powers."""
+    return np.broadcast_to(sums, (len(POWERS), *sums.shape[1:]))
 
 
 def effective_rows(sums: Floats) -> Floats:

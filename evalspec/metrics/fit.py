@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from evalspec.arrays import Floats, Mask
+from evalspec.arrays import Floats
 from evalspec.blocks.base import Blocks
 from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.passes import Job
@@ -21,7 +21,7 @@ class Part(Struct, frozen=True):
     metric: str
     model: Predictor | None
     grouping: Grouping = EVERYONE
-    label: int | None = None  # one class against the rest
+    label: int | None = None  # one class against the rest; for a formula over a tally, it may be EACH_CLASS
     argument: float | None = None
 
 
@@ -34,10 +34,10 @@ class Fit(Struct, frozen=True, kw_only=True):
 
     value: Floats
     influence: Callable[[], RowInfluence] | None = None
-    # Sums of the squares and fourth powers of the influence values, where unclustered rows allow a shorter way.
-    moments: Callable[[], Job[Floats]] | None = None
+    # Sums of the squares and fourth powers of the influence values: known already, or by a way shorter than the rows.
+    moments: Floats | Callable[[], Job[Floats]] | None = None
     behind: Floats | None = None  # the effective rows that a value of no variance rests on; default: the group's
-    behind_rows: Callable[[View], Mask] | None = None  # which rows those are
+    behind_clusters: Callable[[], Floats] | None = None  # the clusters that hold those rows
     # At a critical value, how far down and up the value could be moved by kinds of row that the sample lacks.
     unseen: Callable[[Floats], tuple[Floats, Floats]] | None = None
     bounds: tuple[float, Floats | float] | None = None  # a range narrower than the declared one

@@ -1,6 +1,6 @@
 """Slices of the rows. Every metric is computed for all groups of a grouping at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,9 +8,12 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from evalspec.arrays import Codes, Floats, Mask
+from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
 
 Array = TypeVar("Array", bound=NDArray[Any])
+
+SHORT_TABLE = 1 << 21  # up to this many keys, a table of them all beats a search
 
 
 class Grouping(Struct, frozen=True, eq=False):
@@ -21,6 +24,16 @@ class Grouping(Struct, frozen=True, eq=False):
 
 
 EVERYONE = Grouping(1, lambda block: np.zeros(block.rows, np.int8))
+
+
+def by_keys(blocks: Blocks[Block], keys: Callable[[Block], Codes]) -> tuple[Grouping, Codes]:
+    """A group for each key that occurs, and those keys in order."""
+    present = distinct(np.concatenate(blocks.collect(lambda block: distinct(keys(block)))))
+    if present[-1] >= SHORT_TABLE:
+        return Grouping(len(present), lambda block: present.searchsorted(keys(block))), present
+    codes = np.zeros(int(present[-1]) + 1, np.min_scalar_type(-len(present) - 1))
+    codes[present] = np.arange(len(present))
+    return Grouping(len(present), lambda block: codes.take(keys(block))), present
 
 
 class Groups:
@@ -88,10 +101,15 @@ def totals_by(codes: Codes, amounts: Floats | Mask | None, size: int = 0) -> Flo
     return np.bincount(codes, amounts, size).astype(np.float64, copy=False)
 
 
-def bins(values: Floats, edges: Floats, *, closed_left: bool) -> Codes:
-    """The bin of each value among a few inner edges; comparing with each edge beats a search."""
+def bins(values: Floats, edges: Iterable[Floats | float], *, closed_left: bool) -> Codes:
+    """How many of a few edges each value passes; comparing with each edge beats a search."""
     passes = np.greater_equal if closed_left else np.greater
     codes = np.zeros(len(values), np.int8)
     for edge in edges:
         codes += passes(values, edge).view(np.int8)
     return codes
+
+
+def distinct(values: Array) -> Array:
+    """In order. Without a count, `np.unique` imports `numpy.ma`, which takes longer than most small jobs."""
+    return np.unique(values, return_counts=True)[0]  # type: ignore[return-value]

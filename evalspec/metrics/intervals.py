@@ -46,6 +46,10 @@ class Spread(Struct, frozen=True):
     clustered: bool
     weighted: bool
 
+    def at(self, groups: Codes) -> "Spread":
+        squares, fourths, units, behind = (own[groups] for own in (self.squares, self.fourths, self.units, self.behind))
+        return Spread(squares, fourths, units, behind, self.clustered, self.weighted)
+
 
 def without_rounding(metric: Metric, value: Floats, moments: Floats, units: Floats) -> Floats:
     """Moments that are only rounding error become 0."""

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from evalspec.arrays import Floats
 from evalspec.metrics import moments
 from evalspec.metrics.catalogue import METRICS
-from evalspec.metrics.confusion import ROWS, effective_rows
+from evalspec.metrics.confusion import EACH_CLASS, ROWS, effective_rows
 from evalspec.metrics.distributions import normal_quantile
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.groups import Grouping
@@ -15,6 +16,9 @@ from evalspec.metrics.intervals import Estimates, Spread, interval, without_roun
 from evalspec.metrics.moments import Pair
 from evalspec.metrics.passes import Job, run, together
 from evalspec.metrics.sample import Sample
+from evalspec.metrics.tally import TallyFormula
+
+_MANY_CLASSES = 8
 
 
 class Measurer:
@@ -33,28 +37,18 @@ class Measurer:
 
     def estimates(self, parts: Sequence[Part], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
         """Values with intervals. Pairs named here have their correlations found in the same passes."""
+        self._through_each_class(parts, level)
         new = [part for part in dict.fromkeys(parts) if (part, level) not in self._estimates]
-        shortcuts = run(together(self._shortcut(part) for part in new))
-        singles = []
-        for part, found in zip(new, shortcuts, strict=True):
-            if found is not None:
-                self._keep_spread(part, found)
-            elif part not in self._spreads and self.is_uncertain(part):
-                singles.append(part)
-        self._from_rows(singles, pairs)
+        self._find_spreads(new, pairs)
         values = self.values(new)
         finished = run(together(self._finish(part, value, level) for part, value in zip(new, values, strict=True)))
         self._estimates.update({(part, level): found for part, found in zip(new, finished, strict=True)})
         return [self._estimates[part, level] for part in parts]
 
-    def is_uncertain(self, part: Part) -> bool:
-        """Whether a part that has been measured has influence values."""
-        return self._fits[part].influence is not None
-
     def correlation(self, pair: Pair, level: float | None) -> Floats:
         """Of a pair named to `estimates`. With a level it is shrunk, so that a few agreeing rows prove little."""
         size = pair.first.grouping.size
-        if not (self.is_uncertain(pair.first) and self.is_uncertain(pair.second)):
+        if pair.first not in self._spreads or pair.second not in self._spreads:
             return np.zeros(size)
         first, second = self._spreads[pair.first], self._spreads[pair.second]
         at = slice(None) if pair.pinned is None else pair.pinned
@@ -69,6 +63,11 @@ class Measurer:
             correlation *= units / (units + normal_quantile(level) ** 2)
         return np.asarray(correlation)
 
+    def clusters(self, grouping: Grouping) -> Floats:
+        if grouping not in self._clusters:
+            self._clusters[grouping] = moments.clusters_with(self.sample, grouping)
+        return self._clusters[grouping]
+
     def _direct(self, pair: Pair) -> Pair | None:
         """The pair whose products give this one's: unclustered groups of one grouping are independent."""
         if pair.pinned is None or self.sample.clustered or pair.first.grouping is not pair.second.grouping:
@@ -81,46 +80,72 @@ class Measurer:
         if part not in self._fits:
             self._fits[part] = yield from compute(self.sample, part)
 
-    def _shortcut(self, part: Part) -> Job[Floats | None]:
-        yield from self._fit(part)
-        shortcut = self._fits[part].moments
-        if shortcut is None or self.sample.clustered or part in self._spreads:
-            return None
-        return (yield from shortcut())
+    def _through_each_class(self, parts: Sequence[Part], level: float) -> None:
+        """Where a formula over a tally is wanted for many classes, measure it for all of them at once."""
+        alike: dict[Part, list[Part]] = {}
+        for part in dict.fromkeys(parts):
+            is_new = part.label not in (None, EACH_CLASS) and (part, level) not in self._estimates
+            if is_new and isinstance(METRICS[part.metric].compute, TallyFormula):
+                alike.setdefault(replace(part, label=EACH_CLASS), []).append(part)
+        wholes = [whole for whole, own in alike.items() if len(own) >= _MANY_CLASSES]
+        for whole, found in zip(wholes, self.estimates(wholes, level) if wholes else (), strict=True):
+            places = np.arange(len(found.value)).reshape(-1, whole.grouping.size)
+            for part in alike[whole]:
+                self._estimates[part, level] = found.at(places[part.label])
+                self._spreads[part] = self._spreads[whole].at(places[part.label])
 
-    def _from_rows(self, singles: list[Part], pairs: Iterable[Pair]) -> None:
+    def _find_spreads(self, parts: list[Part], pairs: Iterable[Pair]) -> None:
         wanted = [
             pair
             for pair in dict.fromkeys(map(self._direct, pairs))
-            if pair and pair not in self._products and self.is_uncertain(pair.first) and self.is_uncertain(pair.second)
+            if pair and pair not in self._products and _has_spread(pair.first) and _has_spread(pair.second)
         ]
-        parts = [*singles, *(part for pair in wanted for part in (pair.first, pair.second))]
-        if not parts:
-            return
+        paired = dict.fromkeys(part for pair in wanted for part in (pair.first, pair.second))
+        self.sample.paired.update(paired)
+        parts = [*dict.fromkeys(parts) | paired]
+        shortcuts = run(together(self._shortcut(part, part in paired) for part in parts))
+        found: dict[Part | Pair, Floats] = {
+            p: sums for p, sums in zip(parts, shortcuts, strict=True) if sums is not None
+        }
+        by_row = {part: fit for part in parts if (fit := self._fits[part]).influence}
+        singles = [part for part in by_row if part not in found and part not in self._spreads]
+        wanted = [pair for pair in wanted if pair.first in by_row and pair.second in by_row]
+        needed = [*singles, *(part for pair in wanted for part in (pair.first, pair.second))]
         with np.errstate(all="ignore"):
-            found, products = moments.from_rows(self.sample, {p: self._fits[p] for p in parts}, singles, wanted)
-        self._products.update(zip(wanted, products, strict=True))
-        for part, sums in zip(singles, found, strict=True):
-            self._keep_spread(part, sums)
+            found |= moments.from_rows(self.sample, {part: by_row[part] for part in needed}, singles, wanted)
+            for own, sums in found.items():
+                if isinstance(own, Pair):
+                    self._products[own] = sums
+                else:
+                    self._spreads[own] = self._spread(own, sums)
 
-    @np.errstate(all="ignore")
-    def _keep_spread(self, part: Part, sums: Floats) -> None:
+    def _shortcut(self, part: Part, is_paired: bool) -> Job[Floats | None]:
+        """A paired part's moments come almost free with its products."""
+        yield from self._fit(part)
+        shortcut = None if part in self._spreads else self._fits[part].moments
+        if not callable(shortcut):
+            return shortcut
+        return None if is_paired else (yield from shortcut())
+
+    def _spread(self, part: Part, sums: Floats) -> Spread:
         sample, fit, grouping = self.sample, self._fits[part], part.grouping
         totals = sample.census(grouping).totals
-        units, behind = totals[ROWS], effective_rows(totals) if fit.behind is None else fit.behind
-        if sample.clustered:
-            if grouping not in self._clusters:
-                self._clusters[grouping] = moments.clusters_with(sample, grouping)
-            units = self._clusters[grouping]
+        behind = effective_rows(totals) if fit.behind is None else fit.behind
+        units = np.resize(self.clusters(grouping) if sample.clustered else totals[ROWS], len(fit.value))
         squares, fourths = without_rounding(METRICS[part.metric], fit.value, sums, units)
         if sample.clustered:
-            holding = moments.clusters_with(sample, grouping, fit) if ((squares == 0) & (units > 1)).any() else units
-            holding = np.where(squares == 0, holding, units)
+            holding = units
+            if fit.behind_clusters and ((squares == 0) & (units > 1)).any():
+                holding = np.where(squares == 0, fit.behind_clusters(), units)
             behind = np.where((holding > 1) & (behind > 0), np.minimum(holding, behind), 0)
-        self._spreads[part] = Spread(squares, fourths, units, behind, sample.clustered, sample.weighted)
+        return Spread(squares, fourths, units, behind, sample.clustered, sample.weighted)
 
     def _finish(self, part: Part, value: Floats, level: float) -> Job[Estimates]:
         metric = METRICS[part.metric]
         if part not in self._spreads:
             return Estimates.exact(value) if metric.interval == "exact" else Estimates.bare(value)
         return (yield from interval(metric, self._fits[part], value, self._spreads[part], level))
+
+
+def _has_spread(part: Part) -> bool:
+    return METRICS[part.metric].interval not in (None, "exact")

@@ -1,6 +1,6 @@
 """Variances and covariances from each row's influence values, summed within clusters first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,8 @@ from evalspec.metrics.groups import Grouping, Groups, totals_by
 from evalspec.metrics.passes import Source, run, together
 from evalspec.metrics.rows import View
 from evalspec.metrics.sample import Sample
+
+_RECENT = 8  # arrays of influence values that a block keeps
 
 
 class Pair(Struct, frozen=True):
@@ -37,9 +39,9 @@ class Units:
         keys = view.codes(grouping).astype(np.intp) * clusters + self._cluster
         if grouping.size * clusters <= 4 * len(keys):
             filled = np.bincount(keys) > 0
-            present, self._unit = np.flatnonzero(filled), (np.cumsum(filled) - 1).take(keys)
+            present, self.unit = np.flatnonzero(filled), (np.cumsum(filled) - 1).take(keys)
         else:
-            present, self._unit = np.unique(keys, return_inverse=True)
+            present, self.unit = np.unique(keys, return_inverse=True)
         group, self._whole = np.divmod(present, clusters)
         self.groups = Groups(grouping.size, *np.unique(group, return_counts=True))
 
@@ -47,7 +49,7 @@ class Units:
         if self._cluster is None:
             values, weight = influence.astype(np.float64, copy=False), self._weight
             return self.groups.arrange(values if weight is None else values * weight)
-        return totals_by(self._unit, self._weighed(influence))
+        return totals_by(self.unit, self._weighed(influence))
 
     def of_whole_clusters(self, influence: Floats) -> Floats:
         if self._cluster is None:
@@ -58,26 +60,26 @@ class Units:
         return influence if self._mass is None else influence * self._mass
 
 
-def _units(view: View, grouping: Grouping) -> Units:
+def units_of(view: View, grouping: Grouping) -> Units:
     return view.keep((grouping, Units), lambda: Units(view, grouping))
 
 
-def clusters_with(sample: Sample, grouping: Grouping, fit: Fit | None = None) -> Floats:
-    """The clusters in each group; given a fit, only those that hold rows behind it."""
-    behind = None if fit is None else fit.behind_rows
+def clusters_with(sample: Sample, grouping: Grouping, marked: Callable[[View], Floats | Mask] | None = None) -> Floats:
+    """The clusters in each group, or only those that hold a marked row."""
 
     def in_block(view: View) -> Floats:
-        units = _units(view, grouping)
-        return units.groups.total(units.of(np.ones(view.block.rows) if behind is None else behind(view)) > 0)
+        units = units_of(view, grouping)
+        if marked is None:
+            return totals_by(units.groups.ids, units.groups.lengths.astype(np.float64), grouping.size)
+        return units.groups.total(units.of(marked(view)) > 0)
 
     return run(sample.add(in_block))
 
 
 def from_rows(
     sample: Sample, fits: dict[Part, Fit], singles: Sequence[Part], pairs: Sequence[Pair]
-) -> tuple[list[Floats], list[Floats]]:
+) -> dict[Part | Pair, Floats]:
     """In one pass: each single's sums of squares and fourth powers, and each pair's sum of products."""
-    paired = {part for pair in pairs for part in (pair.first, pair.second)}
     functions, kept = {}, {}
     for part, fit in fits.items():
         assert fit.influence is not None
@@ -89,22 +91,17 @@ def from_rows(
     places, setting = {part: place for place, part in enumerate(kept)}, sample.setting
 
     def on_rows(view: View, part: Part) -> Floats:
-        if part in places:
-            return view.beside[places[part]]
-        return view.keep(part, lambda: functions[part](view)) if part in paired else functions[part](view)
+        return view.beside[places[part]] if part in places else _recent(view, part, lambda: functions[part](view))
 
     def on_units(view: View, part: Part) -> Floats:
-        def summed() -> Floats:
-            return _units(view, part.grouping).of(on_rows(view, part))
-
-        return view.keep((part, Units), summed) if part in paired else summed()
+        return _recent(view, (part, Units), lambda: units_of(view, part.grouping).of(on_rows(view, part)))
 
     def moments(view: View, part: Part) -> Floats:
-        units = _units(view, part.grouping)
+        units = units_of(view, part.grouping)
         return units.groups.moments(on_units(view, part), units.copies)
 
     def products(view: View, pair: Pair) -> Floats:
-        units = _units(view, pair.first.grouping)
+        units = units_of(view, pair.first.grouping)
         if pair.pinned is None:
             second = on_units(view, pair.second)
         else:
@@ -113,9 +110,27 @@ def from_rows(
         product = on_units(view, pair.first) * second
         return units.groups.total(product if units.copies is None else product * units.copies)
 
-    questions = [partial(moments, part=part) for part in singles] + [partial(products, pair=pair) for pair in pairs]
     source = Source(
         lambda block, *beside: View(block, setting, beside), sample.blocks, *kept.values(), stretches=View.stretches
     )
-    totals = run(together(map(source.add, questions)))
-    return totals[: len(singles)], totals[len(singles) :]
+    questions = _in_turn(singles, pairs)
+    jobs = (partial(products, pair=own) if isinstance(own, Pair) else partial(moments, part=own) for own in questions)
+    return dict(zip(questions, run(together(map(source.add, jobs))), strict=True))
+
+
+def _in_turn(singles: Sequence[Part], pairs: Sequence[Pair]) -> list[Part | Pair]:
+    """Questions about one part close together, so that its influence values need not be kept for long."""
+    by_second: dict[Part, list[Pair]] = {}
+    for pair in pairs:
+        by_second.setdefault(pair.second, []).append(pair)
+    wanted = {*singles, *pairs}
+    near = (own for alike in by_second.values() for pair in alike for own in (pair, pair.first, pair.second))
+    return [question for question in dict.fromkeys([*near, *singles]) if question in wanted]
+
+
+def _recent(view: View, key: Hashable, make: Callable[[], Floats]) -> Floats:
+    kept: dict[Hashable, Floats] = view.keep(_recent, dict)
+    values = kept[key] = kept.pop(key) if key in kept else make()
+    if len(kept) > _RECENT:
+        del kept[next(iter(kept))]
+    return values

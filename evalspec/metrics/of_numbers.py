@@ -7,7 +7,7 @@ from evalspec.arrays import Floats, Mask
 from evalspec.messages import translatable
 from evalspec.metrics.declaration import Metric
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.order import Ranked, fit_ranked
+from evalspec.metrics.order import Ranked, fit_ranked, ranking_for
 from evalspec.metrics.passes import Job, run
 from evalspec.metrics.ranking import Cells
 from evalspec.metrics.rows import Rows, View
@@ -60,7 +60,7 @@ def _median_error(sample: Sample, part: Part) -> Job[Fit]:
     """Its influence values are those of the share of errors above it, whose interval is then inverted."""
     model, grouping = part.model, part.grouping
     assert model is not None
-    ranking = sample.ranking(by_error, model, None, grouping)
+    ranking = ranking_for(sample, part, by_error)
     [median] = yield from ranking.quantiles(np.array([[0.5]]))
 
     def influence(cells: Cells) -> tuple[Floats, Floats]:

@@ -5,17 +5,20 @@ from functools import reduce
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
 from evalspec.blocks.base import Blocks
 from evalspec.metrics.confusion import ROWS, effective_rows
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.moments import clusters_with
-from evalspec.metrics.passes import Job, together
+from evalspec.metrics.passes import Job, run
 from evalspec.metrics.ranking import CellInfluence, Cells, Ranking
 from evalspec.metrics.rows import Rows, View
 from evalspec.metrics.sample import RankBy, Sample
 from evalspec.metrics.sorting import Detail
+
+_STRANDS = 4  # running sums over the classes, which threads can share; fixed, so that rounding is too
 
 
 class Ranked(Struct, frozen=True):
@@ -40,6 +43,12 @@ def by_probability(sample: Sample, label: int | None) -> RankBy:
     return by_score if label is not None and sample.setting.positive in (None, label) else by_claim
 
 
+def ranking_for(sample: Sample, part: Part, by: RankBy, detail: Detail = Detail.SCORES) -> Ranking:
+    """A part that will be paired gets the way back to the rows at once, which saves sorting again."""
+    assert part.model is not None
+    return sample.ranking(by, part.model, part.label, part.grouping, Detail.ROWS if part in sample.paired else detail)
+
+
 def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked) -> Fit:
     """The fit of a metric that rests on one ranking."""
     model, label, grouping, influence, factors = part.model, part.label, part.grouping, ranked.influence, ranked.factors
@@ -60,7 +69,7 @@ def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked) -> Fit:
         value=ranked.value,
         influence=lambda: sample.ranking(by, model, label, grouping, Detail.ROWS).onto_rows(_scaled(ranked)),
         moments=None
-        if sample.weighted
+        if sample.weighted or sample.clustered
         else lambda: sample.ranking(by, model, label, grouping, Detail.ORDER).add(cell_moments),
     )
 
@@ -74,9 +83,9 @@ class OrderFormula(Struct, frozen=True):
     def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
         assert part.model is not None
         if part.label is None or part.model.by_fold:
-            fit = yield from self._averaged(sample, part)
+            fit = self._averaged(sample, part)
         else:
-            ranking = sample.ranking(by_score, part.model, part.label, part.grouping, Detail.ORDER)
+            ranking = ranking_for(sample, part, by_score, Detail.ORDER)
             ranked = yield from self._one(sample, ranking, part)
             fit = fit_ranked(sample, part, by_score, ranked)
         return _with_smallest_class(sample, part, fit)
@@ -88,7 +97,7 @@ class OrderFormula(Struct, frozen=True):
         positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, part))
         return Ranked(ranked.value, ranked.influence, (ranked.factors[0] * positive, ranked.factors[1] * negative))
 
-    def _averaged(self, sample: Sample, part: Part) -> Job[Fit]:
+    def _averaged(self, sample: Sample, part: Part) -> Fit:
         """The mean, over the classes in a group's truth, of the mean over the folds that hold both sides."""
         model, size = part.model, part.grouping.size
         assert model is not None
@@ -99,9 +108,14 @@ class OrderFormula(Struct, frozen=True):
             parts = [Part(part.metric, model, grouping, part.label, part.argument)]
         if model.by_fold and grouping.size == sample.length:  # one row in each fold
             return Fit(value=np.full(size, np.nan))
-        rankings = [sample.ranking(by_score, model, one.label, grouping, Detail.ROWS) for one in parts]
-        each = yield from together(self._one(sample, *pair) for pair in zip(rankings, parts, strict=True))
+        sample.census(grouping)  # before the threads need it
 
+        def measured(one: Part) -> tuple[Ranking, Ranked]:
+            ranking = ranking_for(sample, one, by_score, Detail.ROWS)
+            return ranking, run(self._one(sample, ranking, one))
+
+        found = list(sample.each(measured, parts))
+        rankings, each = [ranking for ranking, _ in found], [ranked for _, ranked in found]
         counted = np.isfinite([ranked.value for ranked in each])
         if model.by_fold:
             counted &= np.array([ranking.negatives > 0 for ranking in rankings])
@@ -119,13 +133,20 @@ class OrderFormula(Struct, frozen=True):
             clusters = clusters_with(sample, grouping) if sample.clustered and model.by_fold else np.array([np.inf])
             stretch = np.where(clusters > 1, np.sqrt(1 + 1 / (clusters - 1)), 1)
 
-            def term(ranking: Ranking, ranked: Ranked, share: Floats, one: Part) -> Blocks[Floats]:
+            def term(index: int) -> Blocks[Floats]:
                 """A lone row of a class, or a lone cluster, shows no spread of its own, so it takes its term's."""
-                sides = zip(_class_rows(sample, one), (ranking.positives, ranking.negatives), strict=True)
+                ranking, ranked, share = rankings[index], each[index], shares[index]
+                sides = zip(_class_rows(sample, parts[index]), (ranking.positives, ranking.negatives), strict=True)
                 carried = [np.where(clusters == 1, 0.5, rows == 1) / mass for rows, mass in sides]
                 return ranking.onto_rows(_shared(ranked, share * stretch, (ranked.value - value[owner]) * carried))
 
-            return reduce(lambda summed, more: summed.map(np.add, more), map(term, rankings, each, shares, parts))
+            def added(summed: Blocks[Floats], more: Blocks[Floats]) -> Blocks[Floats]:
+                return summed.map(np.add, more)
+
+            def some_terms(first: int) -> Blocks[Floats]:
+                return reduce(added, map(term, range(first, len(parts), _STRANDS)))
+
+            return reduce(added, sample.each(some_terms, range(min(_STRANDS, len(parts)))))
 
         return Fit(value=value, influence=influence)
 
@@ -152,12 +173,13 @@ def _shared(ranked: Ranked, share: Floats, offsets: Floats) -> CellInfluence:
     scaled = _scaled(ranked)
 
     def shared(cells: Cells) -> tuple[Floats, Floats]:
-        spread = cells.groups.spread
-        positive, negative = (
-            np.where(spread(share) > 0, spread(share) * (values + spread(offset)), 0)
-            for values, offset in zip(scaled(cells), offsets, strict=True)
-        )
-        return positive, negative
+        spread, sides = cells.groups.spread, scaled(cells)
+        for values, offset in zip(sides, offsets, strict=True):
+            values += spread(offset)
+            values *= spread(share)
+            if not share.all():  # a term that is left out may be undefined
+                np.copyto(values, 0, where=spread(share) == 0)
+        return sides
 
     return shared
 
@@ -174,10 +196,6 @@ def _with_smallest_class(sample: Sample, part: Part, fit: Fit) -> Fit:
         truth = view.rows(None).true_class
         return np.asarray((truth if label is None else truth == label) == smallest[view.codes(grouping)])
 
-    return Fit(
-        value=fit.value,
-        influence=fit.influence,
-        moments=fit.moments,
-        behind=effective_rows(behind),
-        behind_rows=behind_rows,
+    return replace(
+        fit, behind=effective_rows(behind), behind_clusters=lambda: clusters_with(sample, grouping, behind_rows)
     )

@@ -176,13 +176,18 @@ class Ranking(Source[Cells]):
         return self.blocks.exchange(split, _in_row_order, self._block_count, *self.beside)
 
 
+def is_one_range(rows: int) -> bool:
+    return rows <= 2 * RANGE_ROWS
+
+
 def _cuts(source: Source[View], select: Callable[[View], sorting.Scored], rows: int) -> list[sorting.Cut]:
-    length = min(max(RANGE_ROWS, rows // MANY_RANGES), LONGEST_RANGE)
-    if rows <= 2 * length:
+    if is_one_range(rows):
         return []
+    length = min(max(RANGE_ROWS, rows // MANY_RANGES), LONGEST_RANGE)
     step = length // _SAMPLES_PER_RANGE | 1
     sampled = run(source.ask(lambda view: sorting.sample_cuts(select(view), step)))
-    return sorting.choose_cuts([cut for cuts in sampled for cut in cuts], rows // length)
+    ranges = (rows // length + 3) // 4 * 4  # so that two or four threads finish together
+    return sorting.choose_cuts([cut for cuts in sampled for cut in cuts], ranges)
 
 
 def _summary(cells: sorting.Range) -> tuple[Codes, Floats, Floats, float, float]:

@@ -1,16 +1,19 @@
 """Stated probabilities against what came true, in bins of equal weight."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
 from evalspec.metrics.confusion import MASS, ROWS
 from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE, Grouping, bins, totals_by
+from evalspec.metrics.groups import EVERYONE, Grouping, bins, distinct
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.order import by_probability
 from evalspec.metrics.passes import run
+from evalspec.metrics.ranking import Cells
 from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
 
@@ -19,7 +22,7 @@ def reliability(sample: Sample, model: Predictor, count: int, level: float) -> t
     """Each bin's mean stated probability, observed rate and rows. With several classes, of the likeliest one."""
     setting, label = sample.setting, sample.setting.positive
     ranking = sample.ranking(by_probability(sample, label), model, label, EVERYONE)
-    edges = np.unique(run(ranking.quantiles(np.arange(1, count)[:, None] / count)))
+    edges = distinct(run(ranking.quantiles(np.arange(1, count)[:, None] / count)))
 
     def bin_of(block: Block) -> Codes:
         return bins(View(block, setting).rows(model).claim[0], edges, closed_left=False)
@@ -30,10 +33,11 @@ def reliability(sample: Sample, model: Predictor, count: int, level: float) -> t
     part = Part("accuracy", likeliest, grouping) if label is None else Part("prevalence", None, grouping, label)
     [observed] = Measurer(sample).estimates([part], level)
 
-    def claimed(view: View) -> Floats:
-        stated = view.rows(model).claim[0]
-        return totals_by(view.codes(grouping), stated if view.mass is None else stated * view.mass, grouping.size)
+    def claimed(cells: Cells) -> Floats:
+        ends = len(cells.score) - cells.score[::-1].searchsorted(np.append(-np.inf, edges), "right")
+        stated = cells.score * cells.mass
+        return np.array([stated[start:stop].sum() for stop, start in pairwise([*ends, 0])])
 
-    stated, (rows, mass) = run(sample.add(claimed)), sample.census(grouping).totals[[ROWS, MASS]]
+    stated, (rows, mass) = run(ranking.add(claimed)), sample.census(grouping).totals[[ROWS, MASS]]
     filled = np.flatnonzero(rows)
     return stated[filled] / mass[filled], observed.at(filled), rows[filled]

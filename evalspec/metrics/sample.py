@@ -1,21 +1,25 @@
 """The scored rows, with the collapsed and sorted forms of them that metrics share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from evalspec.arrays import Codes
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
+from evalspec.blocks.memory import MemoryEngine
 from evalspec.metrics.confusion import Confusion, cells_of
-from evalspec.metrics.groups import Grouping, Groups
+from evalspec.metrics.fit import Part
+from evalspec.metrics.groups import Grouping, Groups, by_keys
 from evalspec.metrics.passes import Source, run
-from evalspec.metrics.ranking import Ranking
+from evalspec.metrics.ranking import Ranking, is_one_range
 from evalspec.metrics.rows import STRETCH_ROWS, Predictor, Rows, Setting, View
 from evalspec.metrics.sorting import Detail, Scored
 
+T = TypeVar("T")
+U = TypeVar("U")
 RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each row
 
 
@@ -28,6 +32,7 @@ class Sample(Source[View]):
         mean_weight = sum(own.rows / rows * own.mean_weight for own in facts) if self.weighted else 1.0
         self.setting = Setting(classes, positive, mean_weight)
         self.dropped_share = dropped_share
+        self.paired: set[Part] = set()  # parts whose influence will be wanted row by row
         self._confusions: dict[tuple[Predictor | None, Grouping], Confusion] = {}
         self._rankings: dict[tuple[RankBy, Predictor, int | None, Grouping], Ranking] = {}
         self._folded: dict[Grouping, tuple[Grouping, Codes]] = {}
@@ -37,15 +42,23 @@ class Sample(Source[View]):
 
     def confusion(self, model: Predictor | None, grouping: Grouping) -> Confusion:
         if (model, grouping) not in self._confusions:
-            width = self.setting.classes + 1
-            cells = run(self.ask(lambda view: cells_of(view, model, grouping, width)))
-            self._confusions[model, grouping] = Confusion.merged(cells, grouping.size, width)
+            cells = run(self.ask(lambda view: cells_of(view, model, grouping)))
+            self._confusions[model, grouping] = Confusion.merged(cells, grouping.size, self.setting.classes + 1)
         return self._confusions[model, grouping]
 
     def census(self, grouping: Grouping) -> Confusion:
-        """A confusion of which only the truth matters: any model's will do."""
-        known = (confusion for (_, by), confusion in self._confusions.items() if by is grouping)
-        return next(known, None) or self.confusion(None, grouping)
+        """A confusion of which only the truth matters."""
+        return self.confusion(self.any_model(grouping), grouping)
+
+    def any_model(self, grouping: Grouping) -> Predictor | None:
+        """One whose confusion is already known, if there is one."""
+        return next((model for model, by in self._confusions if by is grouping), None)
+
+    def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterable[U]:
+        """Independent jobs on the rows, side by side if there are too few rows for one job to fill the threads."""
+        engine = self.blocks.engine
+        is_short = isinstance(engine, MemoryEngine) and is_one_range(self.length)
+        return engine.blocks(items).collect(function) if is_short else map(function, items)
 
     def ranking(
         self, by: RankBy, model: Predictor, label: int | None, grouping: Grouping, detail: Detail = Detail.SCORES
@@ -63,8 +76,8 @@ class Sample(Source[View]):
             self._rankings[key] = Ranking(self, select, grouping.size, self.length, detail)
         return self._rankings[key]
 
-    def forget_rankings(self) -> None:
-        self._rankings.clear()
+    def forget_rankings(self, model: str) -> None:
+        self._rankings = {key: ranking for key, ranking in self._rankings.items() if key[1].name != model}
 
     def within_folds(self, grouping: Grouping) -> tuple[Grouping, Codes]:
         """Each group divided by fold, and the group that each such part belongs to."""
@@ -75,8 +88,7 @@ class Sample(Source[View]):
                 assert block.fold is not None
                 return block.fold.astype(np.intp) * size + grouping.codes(block)
 
-            present = np.unique(np.concatenate(self.blocks.collect(lambda block: np.unique(keys(block)))))
-            parts = Grouping(len(present), lambda block: present.searchsorted(keys(block)))
+            parts, present = by_keys(self.blocks, keys)
             self._folded[grouping] = parts, present % size
         return self._folded[grouping]
 

@@ -151,7 +151,7 @@ def _sort(groups: Groups, keys: Keys, mass: Floats | None, traceable: bool) -> R
     if len(keys) < _SHORT_BUCKET * len(groups.ids) and groups.order is not None:
         bucket = np.empty(len(keys), np.min_scalar_type(len(groups.ids)))
         bucket[groups.order] = np.repeat(np.arange(len(groups.ids)), groups.lengths)
-        order = np.argsort(keys)
+        order = _order(keys)
         order = order.take(np.argsort(bucket.take(order), kind="stable"))
     elif mass is None and not traceable:
         keys = groups.arrange(keys)
@@ -160,10 +160,28 @@ def _sort(groups: Groups, keys: Keys, mass: Floats | None, traceable: bool) -> R
         return Run(groups.ids, groups.lengths, keys, None, None)
     else:
         arranged = groups.arrange(keys)
-        order = np.concatenate([np.argsort(arranged[span]) + span.start for span in groups.spans()])
+        order = np.concatenate([_order(arranged[span]) + span.start for span in groups.spans()])
         order = order if groups.order is None else groups.order.take(order)
     origin = order.astype(np.int32) if traceable else None
     return Run(groups.ids, groups.lengths, keys.take(order), None if mass is None else mass.take(order), origin)
+
+
+def _order(keys: Keys) -> Codes:
+    """A stable `argsort` at the speed of `sort`: each key's position travels in place of its lowest digits."""
+    if len(keys) < _SHORT_BUCKET or np.count_nonzero(keys[1:] < keys[:-1]) < 4:  # a few sorted runs merge faster
+        return np.argsort(keys, kind="stable")
+    places, packed = len(keys).bit_length(), keys - (keys.min() & ~_ONE)
+    if (dropped := int(packed.max()).bit_length() + places - 64) > 0:
+        packed >>= np.uint64(dropped)
+        packed &= ~_ONE
+        packed |= keys & _ONE
+    packed <<= np.uint64(places)
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    packed &= np.uint64((1 << places) - 1)
+    order: Codes = packed.view(np.int64)
+    nearly = keys.take(order)  # keys that differ only in those digits may be out of turn
+    return order.take(np.argsort(nearly, kind="stable")) if (nearly[1:] < nearly[:-1]).any() else order
 
 
 def _sort_pieces(pieces: list[Run], traceable: bool) -> Run:

@@ -8,7 +8,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.messages import translatable
 from evalspec.metrics.confusion import ROWS, Cells, collapse
 from evalspec.metrics.declaration import Metric
-from evalspec.metrics.groups import Grouping, bins
+from evalspec.metrics.groups import Grouping, bins, totals_by
 from evalspec.metrics.of_scores import SIDDIQI
 from evalspec.metrics.passes import run
 from evalspec.metrics.ranking import Ranking
@@ -38,60 +38,66 @@ METRICS = (
 
 
 def psi_of_labels(
-    sample: Sample, grouping: Grouping, reference: int, labels: Callable[[View], Codes], width: int
+    sample: Sample, grouping: Grouping, references: Codes, labels: Callable[[View], Codes], width: int
 ) -> Floats:
-    """`labels` are codes below `width`; -1, for missing, is a bin of its own."""
+    """`references` has each group's reference. `labels` are codes below `width`; -1, for missing, is a bin too.
 
-    extent = grouping.size * (width + 1)
+    A bin that only one side has gets half a row on the other.
+    """
+    size, width = grouping.size, width + 1
 
     def filled_bins(view: View) -> Cells:
-        return collapse(view.codes(grouping).astype(np.intp) * (width + 1) + labels(view) + 1, [view.mass], extent)
+        return collapse(view.codes(grouping).astype(np.intp) * width + labels(view) + 1, [view.mass], size * width)
 
     blocks = run(sample.ask(filled_bins))
     masses = np.concatenate([mass for _, [mass] in blocks])
-    keys, [mass] = collapse(np.concatenate([keys for keys, _ in blocks]), [masses], extent)
-    group, label = np.divmod(keys, width + 1)
+    keys, [mass] = collapse(np.concatenate([keys for keys, _ in blocks]), [masses], size * width)
+    group, label = np.divmod(keys, width)
     half_row = 0.5 / sample.census(grouping).totals[ROWS].clip(1)
-    shares = mass / np.bincount(group, mass)[group]
-    ends = np.searchsorted(group, np.arange(grouping.size + 1))
+    now = mass / np.bincount(group, mass)[group]
 
-    def distribution(index: int) -> Floats:
-        whole = np.zeros(width + 1)
-        whole[label[ends[index] : ends[index + 1]]] = shares[ends[index] : ends[index + 1]]
-        return whole
+    wanted = references[group] * width + label
+    found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    is_shared = keys[found] == wanted
+    before = np.where(is_shared, now[found], half_row[references[group]])
+    filled = totals_by(group, (now - before) * np.log(now / before), size)
 
-    def psi(index: int) -> float:
-        found = distribution(index)
-        used = (found > 0) | (expected > 0)  # a bin that both lack says nothing
-        now = np.where(found > 0, found, half_row[index])[used]
-        before = np.where(expected > 0, expected, half_row[reference])[used]
-        return float(np.sum((now - before) * np.log(now / before)))
-
-    expected = distribution(reference)
-    return np.array([psi(index) for index in range(grouping.size)])
+    # The terms of the bins that a group lacks, multiplied out: its reference's bins, less those that they share.
+    count, shares, logs, products = (
+        totals_by(group, own, size)[references] - totals_by(group[is_shared], own[found[is_shared]], size)
+        for own in (np.ones(len(now)), now, np.log(now), now * np.log(now))
+    )
+    lacking = (count * half_row - shares) * np.log(half_row) - half_row * logs + products
+    return np.asarray(filled + np.where(count > 0, lacking.clip(0), 0))
 
 
-def psi_of_numbers(sample: Sample, grouping: Grouping, reference: int, numbers: Callable[[View], Floats]) -> Floats:
+def psi_of_numbers(sample: Sample, grouping: Grouping, references: Codes, numbers: Callable[[View], Floats]) -> Floats:
     """Over the reference's deciles, closed on the right; a value that is several of them has a bin of its own.
 
     NaN is missing.
     """
+    sources, own_reference = np.unique(references, return_inverse=True)
+    places = np.full(grouping.size, -1, np.min_scalar_type(-len(sources) - 1))
+    places[sources] = np.arange(len(sources))
 
     def known(view: View) -> Scored:
-        values = numbers(view)
-        kept = np.flatnonzero((view.codes(grouping) == reference) & ~np.isnan(values))
-        mass = None if view.mass is None else view.mass[kept]
-        return Scored(np.zeros(len(kept), np.int8), values[kept], np.ones(len(kept), bool), mass)
+        values, place = numbers(view), places.take(view.codes(grouping))
+        kept = np.flatnonzero((place >= 0) & ~np.isnan(values))
+        return Scored(
+            place[kept], values[kept], np.ones(len(kept), bool), None if view.mass is None else view.mass[kept]
+        )
 
-    rows = sum(run(sample.ask(lambda view: len(known(view).score))))
-    edges = np.zeros(0)
-    if rows:
-        deciles = run(Ranking(sample, known, 1, rows, Detail.SCORES).quantiles(np.arange(1, 10)[:, None] / 10))
-        edges, times = np.unique(deciles, return_counts=True)
-        edges = np.union1d(edges, np.nextafter(edges[times > 1], -np.inf))
+    edges = np.zeros((0, len(sources)))
+    if rows := sum(run(sample.ask(lambda view: len(known(view).score)))):
+        ranking = Ranking(sample, known, len(sources), rows, Detail.SCORES)
+        deciles = run(ranking.quantiles(np.arange(1, 10)[:, None] / 10))
+        is_repeat = deciles[1:] == deciles[:-1]
+        just_below = np.where(is_repeat, np.nextafter(deciles[1:], -np.inf), np.nan)
+        edges = np.concatenate([deciles, just_below[is_repeat.any(axis=1)]])
 
     def labels(view: View) -> Codes:
         values = numbers(view)
-        return bins(values, edges, closed_left=False) - np.isnan(values).view(np.int8)
+        own = own_reference.take(view.codes(grouping)) if len(sources) > 1 else 0
+        return bins(values, (edge[own] for edge in edges), closed_left=False) - np.isnan(values).view(np.int8)
 
-    return psi_of_labels(sample, grouping, reference, labels, len(edges) + 1)
+    return psi_of_labels(sample, grouping, references, labels, len(edges) + 1)

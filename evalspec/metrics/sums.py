@@ -67,4 +67,5 @@ def fit_sums(sample: Sample, part: Part, terms: ArrangedTerms, formula: Callable
     def row_influence(view: View) -> Floats:
         return view.groups(grouping).restore(arranged_influence(view))
 
-    return Fit(value=result.value, influence=lambda: row_influence, moments=lambda: sample.add(block_moments))
+    moments = None if sample.clustered else lambda: sample.add(block_moments)
+    return Fit(value=result.value, influence=lambda: row_influence, moments=moments)

@@ -5,12 +5,15 @@ from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from evalspec.arrays import Codes, Floats, Mask
-from evalspec.metrics.confusion import FOURTHS, MASS, ROWS, SQUARES, Confusion, effective_rows
+from evalspec.arrays import Floats, Mask
+from evalspec.metrics.confusion import EACH_CLASS, FOURTHS, MASS, ROWS, SQUARES, Confusion, effective_rows, keys_of
+from evalspec.metrics.each_class import cluster_moments
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.passes import Job, done
-from evalspec.metrics.rows import View
+from evalspec.metrics.moments import clusters_with
+from evalspec.metrics.passes import Job, done, run
+from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.traced import Traced
 
@@ -61,12 +64,11 @@ class Tally:
         return result.derivatives([self.hits, self.missed, self.mistaken])
 
 
-def _per_cell(slopes: list[Floats]) -> Callable[[Codes, Codes, Codes], Floats]:
-    """The derivative by the weight of the cells at these groups, truths and predictions."""
+def _per_cell(slopes: list[Floats], confusion: Confusion) -> Floats:
+    """The derivative by the weight of each filled cell."""
     hit, missed, mistaken = slopes
-    return lambda group, truth, prediction: np.where(
-        truth == prediction, hit[truth, group], missed[truth, group] + mistaken[prediction, group]
-    )
+    group, truth, prediction = confusion.group, confusion.truth, confusion.prediction
+    return np.where(truth == prediction, hit[truth, group], missed[truth, group] + mistaken[prediction, group])
 
 
 def smallest_class(tally: Tally) -> Traced:
@@ -86,49 +88,54 @@ class TallyFormula(Struct, frozen=True):
 
     def of_rows(self, sample: Sample, part: Part) -> Floats:
         """The value with weights ignored."""
-        hits, missed, mistaken = _confusion(sample, part).margins[ROWS]
+        hits, missed, mistaken = _cells(sample, part)[1].margins[ROWS]
         with np.errstate(all="ignore"):
             return self.formula(Tally(hits, missed, mistaken, part.argument)).value
 
     def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
-        model, grouping, label = part.model, part.grouping, part.label
-        confusion = _confusion(sample, part)
+        (model, cells), grouping, label = _cells(sample, part), part.grouping, part.label
+        confusion = cells.compact if label is None else cells
         tally = Tally(*confusion.margins[MASS], argument=part.argument)  # type: ignore[misc]
         result = self.formula(tally)
         slopes = tally.slopes(result)
-        influence, is_behind = _per_cell(slopes), _per_cell(tally.slopes(self.behind(tally)))
-        cells, width = (confusion.group, confusion.truth, confusion.prediction), confusion.width
-
-        def on_rows(per_cell: Callable[[Codes, Codes, Codes], Floats], view: View) -> Floats:
-            rows = view.rows(model)
-            truth, prediction, group = rows.true_class, rows.predicted_class, view.codes(grouping)
-            if label is not None:
-                truth, prediction = (truth == label).view(np.int8), (prediction == label).view(np.int8)
-            shape = grouping.size, width, width
-            if np.prod(shape) > len(group):
-                return per_cell(group, truth, prediction)
-            return per_cell(*np.indices(shape)).take((group.astype(np.intp) * width + truth) * width + prediction)
-
-        squares = influence(*cells) ** 2
-        powers = [squares * confusion.sums[SQUARES], squares**2 * confusion.sums[FOURTHS]]
-        moments = np.array([confusion.total(power) for power in powers])
-        behind = np.array([confusion.total(sums) for sums in is_behind(*cells) * confusion.sums])
-        return done(
-            Fit(
-                value=result.value,
-                influence=lambda: lambda view: on_rows(influence, view),
-                moments=lambda: done(moments),
-                behind=effective_rows(behind),
-                behind_rows=lambda view: on_rows(is_behind, view) > 0,
-                unseen=None if self.is_proportion else _unseen(tally, slopes, confusion),
-                bounds=(0.0, tally.total.value) if self.is_count else None,
-            )
+        influence, is_behind = _per_cell(slopes, confusion), _per_cell(tally.slopes(self.behind(tally)), confusion)
+        fit = Fit(
+            value=result.value,
+            behind=effective_rows(np.array([cells.total(sums) for sums in is_behind * cells.sums])),
+            unseen=None if self.is_proportion else _unseen(tally, slopes, confusion),
+            bounds=(0.0, tally.total.value) if self.is_count else None,
         )
+        if not sample.clustered:
+            squares = influence * influence
+            powers = squares * cells.sums[SQUARES], squares * squares * cells.sums[FOURTHS]
+            fit = replace(fit, moments=np.array([cells.total(power) for power in powers]))
+
+        def on_rows(per_cell: Floats) -> Callable[[View], Floats]:
+            lookup = cells.lookup(per_cell)
+            return lambda view: lookup(keys_of(view, model, grouping, label))
+
+        def on_clusters(per_cell: Floats) -> Job[Floats]:
+            return cluster_moments(sample, model, grouping, cells.table(per_cell))
+
+        def moments_of_clusters() -> Job[Floats]:
+            return (yield from on_clusters(influence))[1:]
+
+        if label != EACH_CLASS:
+            fit = replace(
+                fit,
+                influence=lambda: on_rows(influence),
+                behind_clusters=lambda: clusters_with(sample, grouping, on_rows(is_behind)),
+            )
+        elif sample.clustered:
+            fit = replace(fit, moments=moments_of_clusters, behind_clusters=lambda: run(on_clusters(is_behind))[0])
+        return done(fit)
 
 
-def _confusion(sample: Sample, part: Part) -> Confusion:
-    confusion = sample.census(part.grouping) if part.model is None else sample.confusion(part.model, part.grouping)
-    return confusion if part.label is None else confusion.against_rest(part.label)
+def _cells(sample: Sample, part: Part) -> tuple[Predictor | None, Confusion]:
+    """A part that is about the truth alone may use any model's."""
+    model = part.model or sample.any_model(part.grouping)
+    confusion = sample.confusion(model, part.grouping)
+    return model, confusion if part.label is None else confusion.against_rest(part.label)
 
 
 def _unseen(tally: Tally, slopes: list[Floats], confusion: Confusion) -> Callable[[Floats], tuple[Floats, Floats]]:

@@ -81,6 +81,28 @@ def test_psi_is_over_the_references_deciles_with_missing_values_apart(evaluate):
     assert [shift.psi["psi(x)"].value for shift in shifts] == approx([0, np.sum((now - before) * np.log(now / before))])
 
 
+def test_psi_of_many_slices_each_from_its_own_reference(evaluate):
+    random, rows = np.random.default_rng(1), 900
+    t, g, c = random.integers(0, 3, rows), random.integers(0, 7, rows), random.geometric(0.15, rows)
+    x = np.where(random.random(rows) < g / 10, 0, random.normal(g + t / 2, 1).round(1))
+    columns = {"t": t, "g": g, "x": x, "c": [f"c{code}" for code in c], "y": x}
+    spec = """task regression; model m { prediction y }; stability by t
+    require psi(x) < 1 in each t and g; require psi(c) < 1 in each t and g"""
+
+    def psi(check):
+        now, before = ((t == period) & (g == int(check.by["g"])) for period in (int(check.by["t"]), 0))
+        deciles = np.quantile(x[before], np.arange(1, 10) / 10, method="averaged_inverted_cdf")
+        edges, times = np.unique(deciles, return_counts=True)
+        bins = c if check.rule else np.searchsorted(edges, x) + 100 * np.isin(x, edges[times > 1])
+        used = np.unique(bins[now | before])
+        a, b = (np.maximum((bins[side, None] == used).sum(axis=0), 0.5) / side.sum() for side in (now, before))
+        return np.sum((a - b) * np.log(a / b))
+
+    checks = evaluate(spec, columns).requirements
+    assert len(checks) == 42
+    assert [check.left.value for check in checks] == approx(list(map(psi, checks)), abs=1e-12)
+
+
 def test_psi_sees_a_shift_away_from_one_common_value(evaluate):
     lines = ["t,flag", ("a,1", 950), ("a,0", 50), ("b,1", 100), ("b,0", 900)]
     spec = "task binary; positive 1; model m { score flag lower_is_positive }; stability by t { columns flag }"

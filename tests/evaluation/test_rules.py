@@ -80,6 +80,13 @@ def test_each_class_against_the_best_class(evaluate):
     ]
 
 
+def test_the_highest_shift_is_among_slices_that_each_meet_their_own_reference(evaluate):
+    lines = ["t,g,y,p,k", "old,a,1,1,10", "old,b,1,0,10", "new,a,1,1,10", "new,b,1,0,10", "new,c,1,1,10"]
+    spec = HEAD + 'stability by t { reference "old" }\nrequire highest(psi) <= 0.01 in t "new" in each g'
+    checks = evaluate(spec, lines).requirements
+    assert [(check.status, check.left.value) for check in checks] == [("pass", 0), ("pass", 0), ("undefined", None)]
+
+
 def test_a_label_that_is_no_class_is_a_located_error(evaluate):
     with pytest.raises(evalspec.SpecError, match='did you mean "spam"') as raised:
         evaluate(

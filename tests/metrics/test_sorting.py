@@ -38,3 +38,13 @@ def test_a_light_group_keeps_its_digits_beside_a_heavy_one():
     found = measured("average_precision", replace(data, weight=weight), Grouping(3, lambda b: b.labels["group"]))
     expected = average_precision_score(data.truth[light], data.score[light], sample_weight=weight[light])
     assert_allclose(found[0, 1], expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("crowded", [0, 0.5, 1])
+def test_weights_follow_scores_that_differ_only_in_their_last_digits(crowded):
+    random, rows = np.random.default_rng(0), 3000
+    close = 0.5 + random.integers(0, 500, rows) * 2.0**-53
+    score = np.where(random.random(rows) < crowded, close, 10 ** random.uniform(-300, 300, rows))
+    data = replace(made_up("binary", 0, rows), score=score, weight=random.lognormal(size=rows))
+    expected = roc_auc_score(data.truth, score, sample_weight=data.weight)
+    assert_allclose([measured("roc_auc", data, blocks=blocks)[0, 0] for blocks in (1, 2, 7)], expected, rtol=1e-12)

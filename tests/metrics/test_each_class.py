@@ -1,0 +1,65 @@
+"""Many classes: the shared and compact ways give what one class, or one slice, gives alone."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from numpy.testing import assert_allclose
+
+from evalspec.blocks.memory import MemoryEngine
+from evalspec.metrics import confusion
+from evalspec.metrics.catalogue import METRICS
+from evalspec.metrics.fit import Part
+from evalspec.metrics.groups import EVERYONE, Grouping
+from evalspec.metrics.measurer import Measurer
+from evalspec.metrics.sample import Sample
+from evalspec.metrics.tally import TallyFormula
+from tests.metrics.samples import BY_GROUP, GROUPS, Data, part_of
+
+CLASSES, ROWS = 12, 240
+TALLIES = [metric for metric in METRICS.values() if isinstance(metric.compute, TallyFormula)]
+DESIGNS = ["plain", "weight", "count", "cluster", "weight count cluster"]
+
+
+def many_classes(design, groups=GROUPS):
+    """Class 0 is the majority, 1 is always right, 2 is never predicted and 3 never true; some answers are no class."""
+    random = np.random.default_rng(len(design))
+    truth = np.where(random.random(ROWS) < 0.55, 0, random.choice([1, 2, *range(4, CLASSES)], ROWS))
+    is_right = (truth == 1) | ((truth != 2) & (random.random(ROWS) < 0.7))
+    prediction = np.where(is_right, truth, random.choice([0, *range(3, CLASSES + 1)], ROWS))
+    columns = {
+        "weight": random.lognormal(size=ROWS),
+        "count": random.integers(1, 4, ROWS) * 1.0,
+        "cluster": np.arange(ROWS) // 6,
+    }
+    own = {name: values for name, values in columns.items() if name in design}
+    return Data("one class", truth.astype(np.int8), prediction.astype(np.int8), random.integers(0, groups, ROWS), **own)
+
+
+def measured(data, parts):
+    blocks = [data.take(rows).block() for rows in np.split(np.arange(len(data.truth)), [120]) if len(rows)]
+    found = Measurer(Sample(MemoryEngine(1).blocks(blocks), CLASSES, None)).estimates(parts, 0.95)
+    return np.array([[own.value, own.lower, own.upper, own.standard_error] for own in found])
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("name", [metric.name for metric in TALLIES if metric.one_class])
+def test_all_classes_at_once_equal_each_alone(name, design):
+    data = many_classes(design)
+    for grouping in (EVERYONE, BY_GROUP):
+        parts = [replace(part_of(name, data, grouping), label=label) for label in range(CLASSES)]
+        alone = np.concatenate([measured(data, [part]) for part in parts])
+        assert np.isfinite(alone[:, 1]).any()
+        assert_allclose(measured(data, parts), alone, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("name", [metric.name for metric in TALLIES if not metric.one_class])
+def test_slices_that_lack_most_classes(name, design, monkeypatch):
+    data, grouping = many_classes(design, groups=60), Grouping(60, lambda block: block.labels["group"])
+    part = Part(name, part_of(name, data).model, grouping)
+    monkeypatch.setattr(confusion, "SHORT_TABLE", 0)
+    compact = measured(data, [part])
+    monkeypatch.undo()
+    monkeypatch.setattr(confusion.Confusion, "compact", property(lambda whole: whole))
+    assert np.isfinite(compact[0, 1]).any()
+    assert_allclose(compact, measured(data, [part]), rtol=1e-9, atol=1e-9)
