@@ -1,19 +1,18 @@
 """The Python API, on which the command is built."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from evalspec.language.load import load_spec, spec_from_text
-from evalspec.language.spec import Spec
+from evalspec.language.load import Params, load_spec, spec_from_text
+from evalspec.language.spec import File, Spec, parts_of
 
 if TYPE_CHECKING:
     from evalspec.record import Results, Verdict
     from evalspec.report.outputs import Written
 
 PathLike = str | os.PathLike[str]
-Params = Mapping[str, str | float]
 
 
 class Evaluation:
@@ -122,14 +121,8 @@ def input_files(spec: Spec) -> list[Path]:
     """Every file that the spec reads, of those that exist."""
     import glob
 
-    named = [spec.previous.file] if spec.previous else []
-    if spec.data:
-        named += [*spec.data.files, *(join.file for join in spec.data.joins)]
-    if spec.validation and spec.validation.file:
-        named.append(spec.validation.file)
-    named += [source.file for model in spec.models if (source := getattr(model, "source", None))]
     paths = [source.location for source in spec.sources if source.location]
-    for file in named:
+    for file in parts_of(spec, File):
         written = file.written.replace("\\", "/")
         paths.append(file.folder / written)
         paths += [file.folder / match for match in glob.glob(written, root_dir=file.folder, recursive=True)]  # noqa: PTH207

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from evalspec.data import arrow
 from evalspec.data.faults import listed, quoted
 from evalspec.data.gathering import Gathered
-from evalspec.data.plan import MOST_CLASSES, TRUTH, ModelPlan, Slot
+from evalspec.data.plan import TRUTH, ModelPlan, Slot
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
 from evalspec.language.labels import sort_key
 from evalspec.language.layout import written_name
+from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Label
 
 _SEEN = 13  # one more than are listed

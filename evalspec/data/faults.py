@@ -19,6 +19,11 @@ class Origin(Struct, frozen=True, order=True):
     row: int
     line: int = 0  # within the piece, for text that could not be divided into rows
 
+    @staticmethod
+    def unpacked(side: int, packed: int) -> "Origin":
+        """A join keeps its rows' origins in arrays, as `piece << 32 | row`."""
+        return Origin(side, *divmod(packed, 2**32))
+
 
 class Fault(Struct, frozen=True):
     kind: str  # equal for faults that are the same but for the row

@@ -132,8 +132,6 @@ def more_rows(rows: int) -> str:
 
 def _matches(file: File) -> list[Path]:
     """The paths, from the folder of the spec that names them."""
-    if "://" in file.written:
-        raise DataError(Diagnostic("only local files are read", file.at, "download it, and give its path"))
     for written in dict.fromkeys([file.written, file.written.replace("\\", "/")]):
         if os.path.isfile(file.folder / written):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             return [Path(written)]

@@ -145,7 +145,7 @@ def _match(link: Link, pieces: int, offered: _Rows, asked: list[tuple[Codes, Arr
         examples = shown_keys(arrow.take(offered.keys, repeats))
         names = ", ".join(field.name for field in link.right)
         hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns"
-        origin = Origin(link.side, *divmod(int(offered.origins[repeats[0]]), 2**32))
+        origin = Origin.unpacked(link.side, int(offered.origins[repeats[0]]))
         fault = Fault("repeated key", origin, f"the key ({names}) is repeated: {examples}", hint, len(repeats))
         return _Bucket([], np.zeros(pieces, np.intp), fault)
     used = np.zeros(len(own), bool)

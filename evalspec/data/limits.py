@@ -11,12 +11,14 @@ import numpy as np
 
 from evalspec.blocks.block import Block
 from evalspec.data.faults import quoted
-from evalspec.data.plan import MOST_CLASSES, MOST_SLICES, TRUTH, Plan, Slot
+from evalspec.data.plan import TRUTH, Plan, Slot
 from evalspec.data.schema import Schema
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Column
 
+MOST_SLICES = 10_000
 MOST_CELLS_IN_MEMORY = 50_000_000  # rows × the columns that are read
 _CARRIED_BYTES_A_CELL = 16
 _BYTES_A_CELL_TO_LEARN = 32  # the value, the copy that puts the rows in one block, and a learner's sorted order

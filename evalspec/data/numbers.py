@@ -11,9 +11,9 @@ from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.faults import quoted
 from evalspec.data.labels import labels_of, spelled
+from evalspec.language.labels import DECIMAL, NUMBER
 from evalspec.language.spec import Reading
 
-NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _GROUPED = r"[+-]?[0-9]{1,3}(?:[,.'’_ \xa0" + "\u202f\u2009" + r"][0-9]{2,3})+(?:[.,][0-9]+)?"
 WITH_COMMA = r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?"
 _AMOUNT = f"(?:{NUMBER}|{_GROUPED}|{WITH_COMMA})"
@@ -22,7 +22,7 @@ _SIGN = "(?:[ \xa0\u202f]?[%$€£¥฿₹][ \xa0]?)"
 NUMBER_LIKE = rf"(?:[−+-]?{_SIGN}?{_AMOUNT}{_SIGN}?|\({_SIGN}?{_AMOUNT}\)|{_AMOUNT}-)"
 
 PERCENT_SIGN = "[ \xa0\u202f]?%"
-_PERCENTAGE = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){PERCENT_SIGN}"
+_PERCENTAGE = DECIMAL + PERCENT_SIGN
 EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}"  # the mark may be a decimal one, or separate thousands
 
 POINT_SEPARATORS = (None, ",", "\t")  # any other is a sign of a country with decimal commas

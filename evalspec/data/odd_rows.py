@@ -13,10 +13,11 @@ from evalspec.data.formats.source import Odd
 from evalspec.data.labels import Labels
 from evalspec.data.names import folded
 from evalspec.data.numbers import numbers_of
-from evalspec.data.plan import MOST_CLASSES, TRUTH, Plan, Slot
+from evalspec.data.plan import TRUTH, Plan, Slot
 from evalspec.data.sieve import Sieve, flaw
 from evalspec.language.labels import canonical
 from evalspec.language.layout import written_name
+from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Reading
 
 _FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance too often

@@ -17,8 +17,9 @@ from evalspec.data.features import counts_rows, mostly_numbers
 from evalspec.data.labels import Labels
 from evalspec.data.limits import check_labels
 from evalspec.data.odd_rows import Sums, refuse_odd_rows, sums_of
-from evalspec.data.plan import MOST_CLASSES, TRUTH, ModelPlan, Plan, Slot
+from evalspec.data.plan import TRUTH, ModelPlan, Plan, Slot
 from evalspec.data.sieve import DROP_HINT, Sieve, empty_cells, without_partner
+from evalspec.language.limits import MOST_CLASSES
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -52,7 +53,7 @@ class Part(Struct, frozen=True):
 
     def origin(self, side: int, row: int) -> Origin:
         if side and (packed := int(self.partners[side][row])) >= 0:
-            return Origin(side, *divmod(packed, 2**32))
+            return Origin.unpacked(side, packed)
         return Origin(0, self.piece, row if self.kept is None else int(np.flatnonzero(self.kept)[row]))
 
 

@@ -9,16 +9,22 @@ from evalspec.data.faults import quoted
 from evalspec.data.joins import Link
 from evalspec.data.names import folded
 from evalspec.data.schema import Field, Recipe, Schema
-from evalspec.data.sides import parts_of
 from evalspec.data.terms import cut_labels
 from evalspec.diagnostics import Place
 from evalspec.language.expressions import columns
 from evalspec.language.labels import canonical, sort_key
 from evalspec.language.layout import written_name
-from evalspec.language.spec import Column, ColumnModel, Expression, Features, Learner, MetricRef, Operation, Spec
-
-MOST_CLASSES = 1_000
-MOST_SLICES = 10_000
+from evalspec.language.spec import (
+    Column,
+    ColumnModel,
+    Expression,
+    Features,
+    Learner,
+    MetricRef,
+    Operation,
+    Spec,
+    parts_of,
+)
 
 
 class Slot(NamedTuple):

@@ -1,17 +1,16 @@
 """Opens everything that a spec reads."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from evalspec.data.faults import quoted
 from evalspec.data.inputs import Input, failing_in, open_files, open_frame
 from evalspec.data.names import folded
 from evalspec.data.schema import Side
-from evalspec.diagnostics import DataError, Diagnostic, Place
-from evalspec.language.spec import Column, ColumnModel, Data, File, Spec
+from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.language.spec import Column, ColumnModel, Data, File, Spec, parts_of
 
 
 def data_of(spec: Spec) -> Data:
@@ -25,19 +24,6 @@ def named_columns(spec: Spec) -> set[str]:
     made += [model.probability_pattern for model in spec.models if isinstance(model, ColumnModel)]
     unread = {column.name for column in made if column}
     return {folded(column.name) for column in parts_of(spec, Column) if column.name not in unread}
-
-
-def parts_of(whole: object, kind: type[Any]) -> Iterator[Any]:
-    """Everything of one type, anywhere in a spec."""
-    pending = [whole]
-    while pending:
-        part = pending.pop()
-        if isinstance(part, kind):
-            yield part
-        elif isinstance(part, Struct) and not isinstance(part, Place):
-            pending += reversed(astuple(part))
-        elif isinstance(part, tuple | dict):
-            pending += reversed(part.values() if isinstance(part, dict) else part)
 
 
 def open_sides(spec: Spec, frame: Any) -> list[Side]:

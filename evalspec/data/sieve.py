@@ -40,7 +40,7 @@ class Sieve:
 
     def origin(self, side: int, row: int) -> Origin:
         if side and (packed := int(self.cells.matches[side].origins[row])) >= 0:
-            return Origin(side, *divmod(packed, 2**32))
+            return Origin.unpacked(side, packed)
         return Origin(0, self.cells.batch.piece, row)
 
 

@@ -9,12 +9,13 @@ from evalspec.arrays import Codes, Floats
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.numbers import numbers_of
+from evalspec.data.numbers import WITH_COMMA, numbers_of
+from evalspec.language.labels import NUMBER
 from evalspec.language.spec import Reading
 
 _BLANKS = r"[\pZ\pC]*"
 _FORMULA = rf"^{_BLANKS}[=+\-@＝＋－＠]"
-_NUMBER = rf"{_BLANKS}[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?%?{_BLANKS}"
+_NUMBER = rf"{_BLANKS}(?:{NUMBER}|{WITH_COMMA})%?{_BLANKS}"
 _UNSAFE_BARE = (b";", b"\t", b"\r", b"::")  # some spreadsheets start a new cell at the first three; CI obeys the last
 _CELLS_AT_ONCE = 2**20
 

@@ -16,9 +16,9 @@ from evalspec.data.inputs import failing_in, open_source
 from evalspec.data.labels import labels_of
 from evalspec.data.names import folded
 from evalspec.data.numbers import EITHER_WAY, NUMBER_LIKE, PERCENT_SIGN, WITH_COMMA, numbers_of
-from evalspec.data.plan import MOST_CLASSES
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.language.labels import sort_key
+from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Reading
 
 _MOST_CELLS = 5_000_000  # looked at: whole pieces from the start of the file, until there are this many

@@ -1,10 +1,13 @@
-"""How labels are spelled and ordered, in specs and in data alike."""
+"""How labels and numbers are spelled and ordered, in specs and in data alike."""
 
 import re
 import unicodedata
 
+DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
+NUMBER = rf"{DECIMAL}(?:[eE][+-]?[0-9]+)?"
+
 _WHOLE_WITH_ZEROS = re.compile(r"([+-]?[0-9]+)\.0+")
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_NUMBER = re.compile(NUMBER)
 
 
 def canonical(text: str) -> str:

@@ -12,7 +12,7 @@ from evalspec.language.reading.problems import Problems
 from evalspec.language.reading.sources import Read, Sources, decode, read_bytes, read_source, used_path
 from evalspec.language.spec import Spec
 
-__all__ = ["load_spec", "read_source", "spec_from_text", "used_files"]
+__all__ = ["Params", "load_spec", "read_source", "spec_from_text", "used_files"]
 
 Params = Mapping[str, str | float]
 _NO_PARAMS: Params = MappingProxyType({})

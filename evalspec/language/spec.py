@@ -1,12 +1,16 @@
 """A checked spec: `use` followed, parameters filled in, defaults applied, labels in canonical form."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from evalspec.diagnostics import Place
 from evalspec.metrics.declaration import Task
+
+T = TypeVar("T")
 
 Scope = Literal["overall", "highest", "lowest", "reference", "previous"]
 LearnerKind = Literal["id3", "c45", "knn", "svm", "majority"]
@@ -255,3 +259,16 @@ class Spec(Struct, frozen=True, kw_only=True):
     report: ReportOptions = ReportOptions()
     params: dict[str, float | str] = {}  # the values in force
     overridden: dict[str, float | str] = {}  # the spec's own value of each parameter that `--set` changed
+
+
+def parts_of(whole: object, kind: type[T]) -> Iterator[T]:
+    """Everything of one type, anywhere in a spec."""
+    pending = [whole]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, kind):
+            yield part
+        elif isinstance(part, Struct) and not isinstance(part, Place):
+            pending += reversed(astuple(part))
+        elif isinstance(part, tuple | dict):
+            pending += reversed(part.values() if isinstance(part, dict) else part)

@@ -1,4 +1,7 @@
-"""Every statement, with an example of its form. Hints and editors' highlighting come from these tables."""
+"""Every statement, with an example of its form for hints.
+
+To add one, give it a form here. tests/language/test_every_statement.py then names each step that is left.
+"""
 
 from evalspec.diagnostics import Diagnostic, did_you_mean
 from evalspec.language.parsing.syntax import Token

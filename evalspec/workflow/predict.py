@@ -12,12 +12,13 @@ from evalspec.data.new_rows import read_new_rows
 from evalspec.data.spreadsheet import label_cells, number_cells, to_csv
 from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
 from evalspec.evaluation.learning.predict import predict_rows
+from evalspec.language.load import Params
 from evalspec.language.spec import Learner, Spec
 from evalspec.report.outputs import check_destinations, put_in_place
 from evalspec.workflow import console
 
 
-def predict(path: Path, data: Path, model: str | None, out: Path | None, params: api.Params) -> None:
+def predict(path: Path, data: Path, model: str | None, out: Path | None, params: Params) -> None:
     spec = api.check(path, params=params)
     learner = _learner(spec, model)
     if out:

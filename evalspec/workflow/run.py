@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from evalspec import api, progress
+from evalspec.language.load import Params
 from evalspec.language.spec import Spec
 from evalspec.record import Results
 from evalspec.report.annotations import Level, in_github_actions
@@ -13,7 +14,7 @@ from evalspec.report.terminal import render_terminal
 from evalspec.workflow import console
 
 
-def run(path: Path, out: Path | None, formats: str | None, params: api.Params, scheduler: str | None) -> bool:
+def run(path: Path, out: Path | None, formats: str | None, params: Params, scheduler: str | None) -> bool:
     spec = api.check(path, params=params)
     folder = out or Path("reports", path.stem)
     destinations(folder, formats, api.input_files(spec))

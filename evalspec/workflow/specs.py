@@ -6,13 +6,13 @@ from pathlib import Path
 
 from evalspec import api
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place, SpecError
-from evalspec.language.load import read_source, used_files
+from evalspec.language.load import Params, read_source, used_files
 from evalspec.workflow import console
 
 SUFFIX = ".eval"
 
 
-def check(given: Sequence[Path], params: api.Params) -> None:
+def check(given: Sequence[Path], params: Params) -> None:
     """A file that another of them uses, such as a shared policy, is checked as a part of that one."""
     paths = spec_files(given)
     faults: dict[Path, Sequence[Diagnostic]] = {}

@@ -12,7 +12,7 @@ import pytest
 
 from evalspec.language.load import load_spec
 from evalspec.language.parsing.parser import parse
-from evalspec.language.vocabulary import FORMS, LEARNERS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
+from evalspec.language.vocabulary import LEARNERS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^ *```(eval|eval-part)\n(.*?)^ *```", re.M | re.S)
@@ -38,7 +38,6 @@ def test_block(where):
         assert load_spec(Path(where), read=lambda path: {**files, where: text}[path.name].encode()).models
 
 
-def test_the_reference_names_every_statement_and_function():
+def test_the_reference_names_every_learner_and_function():
     code = " ".join(re.findall(r"```.*?```|`[^`\n]+`", PAGES[ROOT / "docs/language.md"], re.S))
-    statements = {keyword for forms in FORMS.values() for keyword in forms}
-    assert {*statements, *LEARNERS, *ROW_FUNCTIONS, *METRIC_FUNCTIONS, *SCOPES} - set(re.findall(r"\w+", code)) == set()
+    assert {*LEARNERS, *ROW_FUNCTIONS, *METRIC_FUNCTIONS, *SCOPES} - set(re.findall(r"\w+", code)) == set()

@@ -27,7 +27,6 @@ def highlighted(line):
 
 
 def test_the_lists_of_words_are_the_languages():
-    assert words("statement") == STATEMENTS
     assert words("learner") == set(LEARNERS)
     assert words("function") == {*ROW_FUNCTIONS, *METRIC_FUNCTIONS, *SCOPES}
 

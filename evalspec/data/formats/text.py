@@ -125,9 +125,9 @@ def _unzipped(file: Any) -> Iterator[Any]:
     from isal import igzip, isal_zlib
 
     try:
-        with igzip.IGzipFile(fileobj=file) as binary:
+        with igzip.IGzipFile(fileobj=file) as binary:  # type: ignore[no-untyped-call]
             yield binary
-    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:
+    except (igzip.BadGzipFile, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise Unreadable(f"the file is not gzip, or is damaged or cut short: {error}") from None
 
 

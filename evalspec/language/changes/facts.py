@@ -1,12 +1,18 @@
-"""All that a spec says beside its rules, as facts that `diff` can compare one by one."""
+"""All that a spec says beside its rules, as facts that `diff` can compare one by one.
+
+A field of the spec needs nothing here: any change to it "may be easier to pass". To judge it better, give it a fact of
+its own, and name it in `_JUDGED`.
+"""
 
 import os
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import starmap
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from evalspec.diagnostics import Place
 from evalspec.language.changes.change import Effect
 from evalspec.language.changes.meanings import Meanings
 from evalspec.language.expressions import references
@@ -22,6 +28,7 @@ from evalspec.language.spec import (
     File,
     Formula,
     Join,
+    Label,
     Learner,
     Model,
     Operation,
@@ -29,6 +36,18 @@ from evalspec.language.spec import (
     Spec,
     Validation,
 )
+
+# The fields that have facts of their own, or that `diff` compares elsewhere or not at all.
+_JUDGED: dict[type, set[str]] = {
+    Spec: {
+        *("title", "folder", "sources", "data", "models", "validation", "seed", "confidence", "formulas", "metrics"),
+        *("baseline", "previous", "slices", "fairness", "stability", "requirements", "suggestions", "explanations"),
+        *("cases", "about", "report", "params", "overridden"),
+    },
+    Data: {"files", "into", "reading", "joins", "relabels", "derives", "orders", "filters", "drop_incomplete"},
+    ColumnModel: {"name", "at", "class_probabilities", "probability_pattern", "source"},
+}
+_SUBJECTS = {"positive": "positive class", "invalid_as_wrong": "invalid as wrong"}
 
 
 class Fact(Struct, frozen=True):
@@ -82,14 +101,7 @@ class Facts:
 
     def _setting(self) -> Iterator[Fact]:
         spec = self.spec
-        yield Fact("task", spec.task)
-        for role in ("target", "count", "weight", "cluster"):
-            if column := getattr(spec, role):
-                yield Fact(role, column.name)
-        if spec.positive:
-            yield Fact("positive class", quoted(spec.positive.text))
-        if spec.classes:
-            yield Fact("classes", ", ".join(quoted(label.text) for label in spec.classes))
+        yield from starmap(Fact, self._unjudged(spec))
         if spec.validation:
             yield self._validation(spec.validation)
         yield Fact("seed", str(spec.seed), changed=_if(self.is_random or self.learners))
@@ -101,6 +113,30 @@ class Facts:
             yield Fact("previous record", self._file(spec.previous.file), added="none", removed="none")
             if spec.previous.optional:
                 yield Fact("leave to skip rules without the previous record", "optional", removed="none")
+
+    def _unjudged(self, part: Struct) -> Iterator[tuple[str, str]]:
+        for field, value in asdict(part).items():
+            if field not in _JUDGED.get(type(part), ()) and (shown := self._written(value)):
+                yield _SUBJECTS.get(field, field), shown
+
+    def _written(self, value: object) -> str:
+        """Any part of a spec, or "" for one that is not given."""
+        match value:
+            case None | False | Place():
+                return ""
+            case True:
+                return "on"
+            case str(text) | Column(text) | Formula(text=text):
+                return text
+            case Label(text):
+                return quoted(text)
+            case File():
+                return self._file(value)
+            case Struct():
+                return "; ".join(f"{field} {shown}" for field, shown in self._unjudged(value))
+            case tuple() | dict():
+                return ", ".join(map(self._written, value.items() if isinstance(value, dict) else value))
+        return _value(value)
 
     def _validation(self, validation: Validation) -> Fact:
         details = {
@@ -120,6 +156,7 @@ class Facts:
         files = (self._file(file) + (f" as {quoted(file.alias)}" if file.alias else "") for file in data.files)
         yield Fact("data file", ", ".join(files) + (f" into {data.into.name}" if data.into else ""))
         yield from _reading(data.reading, "the data")
+        yield from starmap(Fact, self._unjudged(data))
         for join in data.joins:
             yield Fact("join", self._join(join), one_of_many=True)
             yield from _reading(join.reading, self._file(join.file))
@@ -150,14 +187,9 @@ class Facts:
 
     def _columns(self, model: ColumnModel) -> Iterator[tuple[str, str | None]]:
         by_class = sorted(f"{column.name} for {quoted(label.text)}" for label, column in model.class_probabilities)
-        yield "prediction", model.prediction.name if model.prediction else None
-        yield "probability", model.probability.name if model.probability else None
-        yield "score", model.score.name if model.score else None
-        yield "direction", "lower_is_positive" if model.lower_is_positive else None
-        yield "threshold", None if model.threshold is None else _value(model.threshold)
+        yield from self._unjudged(model)
         yield "probabilities", model.probability_pattern.name if model.probability_pattern else ", ".join(by_class)
         yield "file", self._join(model.source) if model.source else None
-        yield "stray answers", "invalid as wrong" if model.invalid_as_wrong else None
 
     def _groupings(self) -> Iterator[Fact]:
         def matters(columns: Iterable[Column]) -> Effect:

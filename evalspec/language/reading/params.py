@@ -8,14 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.diagnostics import Place, did_you_mean
+from evalspec.language.labels import NUMBER
 from evalspec.language.layout import quoted
 from evalspec.language.parsing.syntax import NAMES, Statement, Token, is_name_character
 from evalspec.language.reading.ordering import in_dependency_order
 from evalspec.language.reading.problems import Fault, Problems, mention
 from evalspec.language.reading.words import Block, Context, Words, number_of
 from evalspec.language.vocabulary import TOP
-
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?%?")
 
 
 class Definition(Struct, frozen=True):
@@ -111,7 +110,7 @@ def _overridden(own: Token, param: Definition, given: str | float) -> Token:
         if not text.isprintable() and any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
             raise Fault(f'the value given for "{param.name}" is not UTF-8 text', param.at)
         return replace(own, text=quoted(text))
-    if not _NUMBER.fullmatch(text.strip()):
+    if not re.fullmatch(f"{NUMBER}%?", text.strip()):
         raise Fault(f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, "write it as 0.8 or 80%")
     value = number_of(replace(own, text=text.strip()))
     # Spelled from its value alone, which is all that a record keeps for running again.
