@@ -1,6 +1,6 @@
 """Numbers as text: few digits, but never so few that they mislead."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import floor, isclose, log10
 
@@ -32,6 +32,10 @@ def fixed(value: float, places: int) -> str:
 def plain(value: float) -> str:
     """A number that someone chose, such as a threshold, with all its digits and no more."""
     return f"{value + 0.0:,.12g}".replace("e+", "e").replace("-", MINUS)
+
+
+def options_text(options: Mapping[str, float | str]) -> str:
+    return ", ".join(f"{name} {value if isinstance(value, str) else plain(value)}" for name, value in options.items())
 
 
 def amount(rows: float) -> str:

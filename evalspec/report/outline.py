@@ -8,6 +8,8 @@ def readable(w: Writer, condition: str) -> str:
     """A condition as the learners wrote it, with proper signs and in the report's language."""
     if condition.endswith(" is missing"):
         return w.say("{feature} is missing", feature=condition.removesuffix(" is missing"))
+    if condition.endswith(" is not missing"):
+        return w.say("{feature} is not missing", feature=condition.removesuffix(" is not missing"))
     if condition.endswith(" is any other value"):
         return w.say("{feature} is any other value", feature=condition.removesuffix(" is any other value"))
     if condition.endswith(" (no branch)"):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalspec.record import Estimate
-from evalspec.report.plots import PENS, Canvas, above, category_scale, staircase, thinned
+from evalspec.report.charts.canvas import PENS, Canvas, above, category_scale, staircase, thinned
 from evalspec.report.scales import UNIT, Scale, legible, scale_over
 from evalspec.report.tables import batches, forest_scale, strip, strip_against
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 import evalspec
 from evalspec.evaluation.records import from_json, to_json
+from evalspec.record import Trial, Tuning
 from evalspec.report.environment import CompiledTemplates, environment
 from evalspec.report.html import render_html
 from tests.report import awkward
@@ -175,3 +176,39 @@ def test_templates_compile_where_nothing_can_be_written(tmp_path):
     cache.directory = str(tmp_path / "file" / "folder")
     template = environment("en").overlay(bytecode_cache=cache, cache_size=0).get_template("blocks/heading.html")
     assert template.render(block={"text": "a"}) == "<h3>a</h3>"
+
+
+def test_a_few_true_classes_among_many_predicted_ones_get_a_picture(evaluate):
+    spec = 'data "d.csv"\ntask multiclass\ntarget y\nmodel m { prediction p }\nclasses '
+    spec += ", ".join(f"c{i:02}" for i in range(20))
+    results = evaluate(spec, "y,p", *(f"c0{i % 2},c{i:02}" for i in range(20)), *["c00,c00"] * 90)
+    [picture] = section(results, "performance").findall(".//{*}svg")
+    assert [label.text for label in picture.findall("{*}text")] == ["1", "1", "2", "2"]
+    squares = {path.get("stroke"): path.get("d") for path in picture.find("{*}g")}
+    assert squares["#143a5e"] == "M0 0.5h1"  # 91 of the first class's 100 rows
+    assert squares["#dbe6f1"] == "".join(f"M{j} 0.5h1" for j in range(2, 20, 2))  # one row each
+    assert squares["#93b3d4"] == "".join(f"M{j} 1.5h1" for j in range(1, 20, 2))  # a tenth of the second class each
+
+
+def test_a_model_has_one_pen_in_every_chart(evaluate):
+    spec = BINARY + "model a { score p }\nmodel b { probability p }\nreport { curves decision }"
+    figures = section(evaluate(spec, "y,p", *["1,0.8", "0,0.3", "1,0.4", "0,0.6"] * 5), "curves").iter("figure")
+    keys = [key for figure in figures for key in figure.findall("p[@class='legend']/span")]
+    pens = [key.find(".//{*}path").get("stroke") for key in keys if key.find("span").text.split()[0] == "b"]
+    assert len(pens) == 3
+    assert len(set(pens)) == 1
+
+
+def test_a_long_list_of_trials_keeps_the_chosen_one_and_the_best(case):
+    results = case("one_row")
+    trials = [Trial({"k": k}, 0.9, None if k > 30 else k / 100) for k in range(1, 61)]
+    model = replace(results.models["m"], tuning=Tuning("recall", trials), chosen={"k": 2})
+    rows = table(page(replace(results, models={"m": model})), "of each trial")[1:]
+    assert [row[0] for row in rows] == ["k 2 (chosen)", *(f"k {k}" for k in range(30, 7, -1))]
+
+
+def test_a_segment_of_rows_with_no_gap_is_translated(evaluate):
+    spec = BINARY + "model m { prediction p }\nexplain errors of m { features x }\nreport { language th }"
+    shown = text(section(evaluate(spec, "y,p,x", *["1,1,1", "0,0,2", "1,0,"] * 100), "errors"))
+    assert "x มีค่า" in shown
+    assert "missing" not in shown

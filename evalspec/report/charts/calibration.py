@@ -1,8 +1,8 @@
 """Charts of whether probabilities can be taken at their word."""
 
 from evalspec.record import Curves
+from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Pen, Plot, above
 from evalspec.report.numbers import ends
-from evalspec.report.plots import GUIDE, PENS, Canvas, Pen, Plot, above
 from evalspec.report.scales import scale_over
 from evalspec.report.writer import Writer
 
@@ -44,10 +44,11 @@ def decision(w: Writer, models: dict[str, Curves]) -> list[Plot]:
     canvas.line([(x.low, 0), (x.high, 0)], nobody)
     for stretch in above(zip(first.threshold, first.everyone, strict=True), y.low):
         canvas.line(stretch, GUIDE)
-    for (name, curve), pen in zip(found.items(), PENS, strict=False):
+    pens = dict(zip(models, PENS, strict=False))  # the same as in the other charts
+    for name, curve in found.items():
         for stretch in above(zip(curve.threshold, curve.model, strict=True), y.low):
-            canvas.line(stretch, pen)
-        canvas.key(name, pen)
+            canvas.line(stretch, pens[name])
+        canvas.key(name, pens[name])
     canvas.key(w.say("Act on everyone"), GUIDE)
     canvas.key(w.say("Act on no one"), nobody)
     note = w.say(

@@ -3,8 +3,8 @@
 from itertools import pairwise
 
 from evalspec.record import Curves, Density, Histogram
+from evalspec.report.charts.canvas import GUIDE, PENS, SHADES, Canvas, Plot, Point, shade
 from evalspec.report.numbers import amount, plain
-from evalspec.report.plots import GUIDE, PENS, SHADES, Canvas, Plot, Point, shade
 from evalspec.report.scales import Scale, scale_over
 from evalspec.report.writer import Writer
 
@@ -44,30 +44,36 @@ def scores(w: Writer, model: str, curves: Curves) -> list[Plot]:
     return [canvas.plot(w.of_model(w.say("Distribution of scores"), model), " ".join(notes), w.say("Score"), y_title)]
 
 
-def regression(w: Writer, model: str, curves: Curves) -> list[Plot]:
-    plots = []
-    error = w.say("Error (predicted − true)")
-    if density := curves.predicted:
-        scale = scale_over([*density.x_edges, *density.y_edges])
-        canvas = _scatter(density, scale, scale)
-        canvas.line([(scale.low, scale.low), (scale.high, scale.high)], GUIDE)
-        note = f"{w.say('Perfect predictions lie on the diagonal.')} {_shading(w, density)}"
-        title = w.of_model(w.say("Predicted against true"), model)
-        plots.append(canvas.plot(title, note, w.say("True value"), w.say("Predicted value")))
-    if density := curves.residuals:
-        across = scale_over(density.x_edges)
-        canvas = _scatter(density, across, scale_over([0, *density.y_edges]))
-        canvas.line([(across.low, 0), (across.high, 0)], GUIDE)
-        note = f"{w.say('An even band around 0 is good; a slope or a fan is a pattern missed.')} {_shading(w, density)}"
-        plots.append(canvas.plot(w.of_model(w.say("Residuals"), model), note, w.say("Predicted value"), error))
-    if (errors := curves.errors) and errors.shares:
-        canvas = _histogram(errors, 0)
-        canvas.line(_outline(errors.edges, next(iter(errors.shares.values()))), PENS[0])
-        note = w.say("To the right of the upright line, the model predicted too much.")
-        plots.append(
-            canvas.plot(w.of_model(w.say("Distribution of errors"), model), note, error, w.say("Share of rows"))
-        )
-    return plots
+def predicted_against_true(w: Writer, model: str, curves: Curves) -> list[Plot]:
+    if not (density := curves.predicted):
+        return []
+    scale = scale_over([*density.x_edges, *density.y_edges])
+    canvas = _scatter(density, scale, scale)
+    canvas.line([(scale.low, scale.low), (scale.high, scale.high)], GUIDE)
+    note = f"{w.say('Perfect predictions lie on the diagonal.')} {_shading(w, density)}"
+    title = w.of_model(w.say("Predicted against true"), model)
+    return [canvas.plot(title, note, w.say("True value"), w.say("Predicted value"))]
+
+
+def residuals(w: Writer, model: str, curves: Curves) -> list[Plot]:
+    if not (density := curves.residuals):
+        return []
+    across = scale_over(density.x_edges)
+    canvas = _scatter(density, across, scale_over([0, *density.y_edges]))
+    canvas.line([(across.low, 0), (across.high, 0)], GUIDE)
+    note = f"{w.say('An even band around 0 is good; a slope or a fan is a pattern missed.')} {_shading(w, density)}"
+    title = w.of_model(w.say("Residuals"), model)
+    return [canvas.plot(title, note, w.say("Predicted value"), w.say("Error (predicted − true)"))]
+
+
+def errors(w: Writer, model: str, curves: Curves) -> list[Plot]:
+    if not (found := curves.errors) or not found.shares:
+        return []
+    canvas = _histogram(found, 0)
+    canvas.line(_outline(found.edges, next(iter(found.shares.values()))), PENS[0])
+    note = w.say("To the right of the upright line, the model predicted too much.")
+    title = w.of_model(w.say("Distribution of errors"), model)
+    return [canvas.plot(title, note, w.say("Error (predicted − true)"), w.say("Share of rows"))]
 
 
 def _fullest(density: Density) -> float:

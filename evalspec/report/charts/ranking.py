@@ -1,8 +1,8 @@
-"""Charts of how well scores put the positives first. Each function gives no chart where there is nothing to draw."""
+"""Charts of how well scores put the positives first."""
 
 from evalspec.record import Curves, Thresholds
+from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Pen, Plot, staircase
 from evalspec.report.numbers import plain
-from evalspec.report.plots import GUIDE, PENS, Canvas, Pen, Plot, staircase
 from evalspec.report.scales import UNIT, scale_over
 from evalspec.report.tables import batches
 from evalspec.report.writer import Writer
@@ -38,9 +38,11 @@ def _with_points(w: Writer, note: str, models: dict[str, Curves]) -> str:
 
 
 def roc(w: Writer, models: dict[str, Curves]) -> list[Plot]:
+    if not (series := _series(models)):
+        return []
     canvas = Canvas(UNIT, UNIT)
     canvas.line(_DIAGONAL, GUIDE)
-    for name, curves, steps, pen in _series(models):
+    for name, curves, steps, pen in series:
         canvas.line([(0, 0), *zip(steps.fpr, steps.tpr, strict=True)], pen)
         point = curves.operating_point
         marked = point is not None and _mark(canvas, point.fpr, point.tpr, pen)
@@ -65,8 +67,9 @@ def roc_by_class(w: Writer, model: str, curves: Curves) -> list[Plot]:
 
 
 def precision_recall(w: Writer, models: dict[str, Curves]) -> list[Plot]:
+    if not (series := _series(models)):
+        return []
     canvas = Canvas(UNIT, UNIT)
-    series = _series(models)
     prevalence = series[0][2].precision[-1]
     canvas.line([(0, prevalence), (1, prevalence)], GUIDE)
     for name, curves, steps, pen in series:
@@ -79,8 +82,9 @@ def precision_recall(w: Writer, models: dict[str, Curves]) -> list[Plot]:
 
 
 def gain(w: Writer, models: dict[str, Curves]) -> list[Plot]:
+    if "gain" not in w.results.report.curves or not (series := _series(models)):
+        return []
     canvas = Canvas(UNIT, UNIT)
-    series = _series(models)
     canvas.line([(0, 0), (series[0][2].precision[-1], 1), (1, 1), (0, 0)], GUIDE)
     for name, _, steps, pen in series:
         canvas.line([(0, 0), *zip(steps.selection_rate, steps.tpr, strict=True)], pen)

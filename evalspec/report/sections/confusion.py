@@ -1,13 +1,17 @@
 """Confusion matrices: a table for a few classes; for many, a picture and a list of the commonest mistakes."""
 
+from heapq import nlargest
+from itertools import chain, groupby
 from math import ceil
+from operator import itemgetter
 
+import numpy as np
 from msgspec import Struct
 
 from evalspec.record import ModelResults
+from evalspec.report.charts.canvas import Mark
 from evalspec.report.document import Block
 from evalspec.report.numbers import amount
-from evalspec.report.plots import Mark
 from evalspec.report.scales import scale_over
 from evalspec.report.tables import Cell, Column, Row, Table, bar
 from evalspec.report.writer import Writer
@@ -17,14 +21,8 @@ _MOST_MISTAKES = 12
 _MOST_SQUARES = 100  # along a picture's side; beyond that, neighbouring classes share one
 _HALF_A_PAGE = 25  # ems
 _TINTS = 5  # the style sheet has .tint0 to .tint5
-_SHADES = {
-    0.02: "#dbe6f1",
-    0.05: "#bdd1e6",
-    0.15: "#93b3d4",
-    0.4: "#6590bb",
-    0.7: "#3a6896",
-    1: "#143a5e",
-}  # up to a share
+# A picture's squares, each up to a share of their row.
+_SHADES = {0.02: "#dbe6f1", 0.05: "#bdd1e6", 0.15: "#93b3d4", 0.4: "#6590bb", 0.7: "#3a6896", 1: "#143a5e"}
 _OUTCOMES = (("TP", "FN"), ("FP", "TN"))
 
 
@@ -64,7 +62,7 @@ def _order(w: Writer, model: ModelResults) -> tuple[list[str], list[str]]:
     results = w.results
     truths = [label for label in results.classes if label in model.confusion or results.task == "binary"]
     truths.sort(key=lambda label: label != results.positive)
-    seen = {label for row in model.confusion.values() for label in row}
+    seen = set[str]().union(*model.confusion.values())
     return truths, list(dict.fromkeys([*truths, *(label for label in results.classes if label in seen), *sorted(seen)]))
 
 
@@ -118,21 +116,26 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
     )
 
 
+def _marks(labels: list[str], counts: list[dict[str, float]], pooled: int) -> list[Mark]:
+    """One path for each shade. A run of squares is one stroke as thick as they are, which is the least to draw."""
+    place = {label: j // pooled for j, label in enumerate(labels)}
+    paths = [""] * len(_SHADES)
+    for i, start in enumerate(range(0, len(counts), pooled)):
+        together = counts[start : start + pooled]
+        columns = np.fromiter(map(place.__getitem__, chain.from_iterable(together)), np.intp)
+        rows = np.bincount(columns, np.fromiter(chain.from_iterable(map(dict.values, together)), float))
+        shades = np.where(rows > 0, np.searchsorted(list(_SHADES), rows / (rows.sum() or 1) - 1e-9), -1)
+        j = 0
+        for shade, run in groupby(shades.tolist()):
+            length = len(list(run))
+            if shade >= 0:
+                paths[shade] += f"M{j} {i}.5h{length}"
+            j += length
+    return [Mark(path, colour) for colour, path in zip(_SHADES.values(), paths, strict=True) if path]
+
+
 def _picture(w: Writer, caption: str, labels: list[str], counts: list[dict[str, float]]) -> Picture:
     pooled = ceil(len(labels) / _MOST_SQUARES)
-    place = {label: j // pooled for j, label in enumerate(labels)}
-    squares: dict[tuple[int, int], float] = {}
-    totals: dict[int, float] = {}
-    for i, row in enumerate(counts):
-        totals[i // pooled] = totals.get(i // pooled, 0) + sum(row.values())
-        for label, rows in row.items():
-            squares[i // pooled, place[label]] = squares.get((i // pooled, place[label]), 0) + rows
-    paths = dict.fromkeys(_SHADES.values(), "")
-    for (i, j), rows in squares.items():
-        if rows:
-            paths[next(fill for share, fill in _SHADES.items() if rows / totals[i] <= share + 1e-9)] += (
-                f"M{j} {i}h1v1h-1z"
-            )
     note = w.say(
         "True classes run down and predicted ones across, in the same order, so correct answers lie on the diagonal. "
         "Darker squares hold more of their row."
@@ -140,22 +143,21 @@ def _picture(w: Writer, caption: str, labels: list[str], counts: list[dict[str, 
     note += " " + w.say("Classes are numbered as in the tables below.")
     if pooled > 1:
         note += " " + w.say("Each square pools {n} neighbouring classes.", n=pooled)
-    marks = [Mark(path, fill=fill) for fill, path in paths.items() if path]
     side = ceil(len(labels) / pooled)
-    step = round(scale_over([0, len(counts)], steps=8).step)
-    ticks = [((number - 0.5) / pooled / side, number) for number in (1, *range(step, len(counts) + 1, step))]
-    return Picture(caption, note, side, marks, ticks)
+    step = ceil(scale_over([0, len(counts)], steps=8).step)
+    ticks = [((number - 0.5) / pooled / side, number) for number in sorted({1, *range(step, len(counts) + 1, step)})]
+    return Picture(caption, note, side, _marks(labels, counts, pooled), ticks)
 
 
 def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]:
-    mistakes = [
-        (rows, truth, label) for truth, row in model.confusion.items() for label, rows in row.items() if label != truth
-    ]
-    if len(w.results.classes) <= 6 or not mistakes:
+    kinds = sum(len(row) - (truth in row) for truth, row in model.confusion.items())
+    if len(w.results.classes) <= 6 or not kinds:
         return []
     numbers = class_numbers(w, model)
-    most = _MOST_MISTAKES if len(w.results.models) <= 2 else _MOST_MISTAKES // 2
-    shown = sorted(mistakes, key=lambda mistake: -mistake[0])[:most]
+    mistakes = (
+        (rows, truth, label) for truth, row in model.confusion.items() for label, rows in row.items() if label != truth
+    )
+    shown = nlargest(_MOST_MISTAKES if len(w.results.models) <= 2 else _MOST_MISTAKES // 2, mistakes, itemgetter(0))
     columns = [
         Column(w.say("True class"), 32, "text"),
         Column(w.say("Predicted as"), 32, "text"),
@@ -176,4 +178,4 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]
         for rows, truth, label in shown
     ]
     caption = w.of_model(w.say("Commonest mistakes"), name)
-    return [Table(caption, columns, table_rows, w.left_out(len(shown), len(mistakes)))]
+    return [Table(caption, columns, table_rows, w.left_out(len(shown), kinds))]

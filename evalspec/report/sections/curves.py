@@ -1,32 +1,37 @@
 """Which charts are drawn, and in what order."""
 
+from collections.abc import Callable
+
 from evalspec.record import Curves
 from evalspec.report.charts import calibration, distributions, ranking
+from evalspec.report.charts.canvas import PENS, Plot
 from evalspec.report.document import Block, Gallery, Paragraph
-from evalspec.report.plots import PENS
 from evalspec.report.tables import batches
 from evalspec.report.writer import Writer
+
+# A binary task's models share these, each with a pen of its own. More models than pens get the charts again.
+SHARED: list[Callable[[Writer, dict[str, Curves]], list[Plot]]] = [
+    ranking.roc,
+    ranking.precision_recall,
+    ranking.gain,
+    calibration.decision,
+]
+# Each model gets its own. One group is drawn for every model before the next group begins.
+OF_ONE_MODEL: list[list[Callable[[Writer, str, Curves], list[Plot]]]] = [
+    [ranking.roc_by_class, ranking.against_threshold, distributions.scores],
+    [calibration.reliability],
+    [distributions.predicted_against_true, distributions.residuals, distributions.errors],
+]
 
 
 def curves(w: Writer) -> list[Block]:
     results = w.results
-    drawn: dict[str, Curves] = {name: model.curves for name, model in results.models.items() if model.curves}
+    drawn = {name: model.curves for name, model in results.models.items() if model.curves}
     figures: list[Block] = []
-    for names in batches([name for name in drawn if drawn[name].thresholds], len(PENS)):
-        together = {name: drawn[name] for name in names}
-        figures += [*ranking.roc(w, together), *ranking.precision_recall(w, together)]
-        if "gain" in results.report.curves:
-            figures += ranking.gain(w, together)
-    if "decision" in results.report.curves:
-        for names in batches([name for name in drawn if drawn[name].decision], len(PENS)):
-            figures += calibration.decision(w, {name: drawn[name] for name in names})
-    for name, found in drawn.items():
-        figures += ranking.roc_by_class(w, name, found)
-        figures += ranking.against_threshold(w, name, found)
-        figures += distributions.scores(w, name, found)
-    for name, found in drawn.items():
-        figures += calibration.reliability(w, name, found)
-        figures += distributions.regression(w, name, found)
+    for models in batches([(name, c) for name, c in drawn.items() if c.thresholds or c.decision], len(PENS)):
+        figures += [plot for chart in SHARED for plot in chart(w, dict(models))]
+    for group in OF_ONE_MODEL:
+        figures += [plot for name, found in drawn.items() for chart in group for plot in chart(w, name, found)]
     if not figures:
         return []
     validation = results.sample.validation

@@ -39,11 +39,11 @@ class Part(Struct, frozen=True):
     path: str
     twigs: list[Twig]
 
-    def fits_a_column(self) -> bool:
-        lines = list(self.twigs)
-        for twig in lines:  # grows as it is read
-            lines += twig.children
-        return len(lines) <= 30
+    def lines(self) -> int:
+        twigs = list(self.twigs)
+        for twig in twigs:  # grows as it is read
+            twigs += twig.children
+        return len(twigs)
 
 
 class Diagram(Block, frozen=True):
@@ -60,7 +60,7 @@ def diagram(w: Writer, title: str, tree: Tree) -> Diagram:
     return _Drawing(w, tree).diagram(title)
 
 
-def leaf_detail(w: Writer, node: Node) -> str:
+def _leaf_detail(w: Writer, node: Node) -> str:
     """How many rows reach the node, and how many of them are of the class that it predicts."""
     rows = w.count("{n} row", "{n} rows", node.rows)
     total = sum(node.distribution.values())
@@ -138,7 +138,7 @@ class _Drawing:
         """`last` is for a node whose children, if it has any, are not drawn here."""
         w = self._w
         if node.feature is None:
-            return Twig(condition, w.label(node.prediction), leaf_detail(w, node), is_leaf=True)
+            return Twig(condition, w.label(node.prediction), _leaf_detail(w, node), is_leaf=True)
         twig = Twig(condition, node.feature, w.count("{n} row", "{n} rows", node.rows), is_leaf=False)
         if node.id not in self._branches:
             twig.sequel = w.say("not drawn further")

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from evalspec.record import Estimate, ModelResults
 from evalspec.report.document import Block, Gallery, Heading, Paragraph
 from evalspec.report.forests import Entry, forests
-from evalspec.report.numbers import amount, p_value, plain
+from evalspec.report.numbers import amount, options_text, p_value, plain
 from evalspec.report.sections.confusion import class_numbers, commonest_mistakes, matrix
 from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip
 from evalspec.report.writer import Writer
@@ -16,10 +16,6 @@ _MOST_CLASS_ROWS = 60  # shared among the models
 
 def performance(w: Writer) -> list[Block]:
     return [_models(w), *_metrics(w), *_comparisons(w), *_confusion(w), *_per_class(w)]
-
-
-def options_text(options: dict[str, float | str] | dict[str, float]) -> str:
-    return ", ".join(f"{name} {value if isinstance(value, str) else plain(value)}" for name, value in options.items())
 
 
 def _models(w: Writer) -> Table:

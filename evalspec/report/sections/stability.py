@@ -1,20 +1,19 @@
 """How far each period has shifted from the reference, and each metric's trend across the periods."""
 
 from evalspec.record import Estimate, Shift, Slice
+from evalspec.report.charts.canvas import PENS
+from evalspec.report.charts.trends import trend
 from evalspec.report.document import Block, Gallery, Paragraph
 from evalspec.report.forests import MOST_COLUMNS
-from evalspec.report.numbers import amount, ends, fixed, places_against
-from evalspec.report.plots import PENS, Canvas, Plot, category_scale
-from evalspec.report.scales import scale_over
+from evalspec.report.numbers import amount, fixed, places_against
 from evalspec.report.sections.slices import Columns, by_columns, heading, most_rows, slice_metrics, slice_tables
-from evalspec.report.tables import Cell, Column, Row, Table, bar, batches, in_proportion, most_important
+from evalspec.report.tables import Cell, Column, Row, Table, bar, batches, most_important
 from evalspec.report.writer import Writer
 
 _MODERATE, _LARGE = 0.1, 0.25  # the customary readings of PSI
 _FEW_ROWS = 200  # with ten bins and no shift, PSI averages 9 / rows, summed over the two sides
 _MOST_PERIODS = 24  # in a table
 _MOST_TRENDS = 6
-_MOST_WITH_INTERVALS = 60  # periods in a trend
 
 
 def stability(w: Writer) -> list[Block]:
@@ -100,34 +99,5 @@ def _trends(w: Writer, periods: dict[str, list[Slice]]) -> list[Block]:
         plot
         for metric in metrics[:most]
         for names in batches(list(dated), len(PENS))
-        for plot in _trend(w, metric, {name: dated[name] for name in names})
+        for plot in trend(w, metric, {name: dated[name] for name in names})
     ]
-
-
-def _trend(w: Writer, metric: str, models: dict[str, list[Slice]]) -> list[Plot]:
-    periods = next(iter(models.values()))
-    crowded = len(periods) > _MOST_WITH_INTERVALS
-    series = {
-        name: [
-            (place, Estimate(estimate.value, None, None, None) if crowded else estimate)
-            for place, part in enumerate(found)
-            if (estimate := part.metrics.get(metric))
-        ]
-        for name, found in models.items()
-    }
-    every = [estimate for estimates in series.values() for _, estimate in estimates]
-    numbers = [x for estimate in every for x in ends(estimate)]
-    if len(periods) < 2 or not numbers:
-        return []
-    canvas = Canvas(
-        category_scale(len(periods)), scale_over(in_proportion(numbers, every)), [w.labels(part.by) for part in periods]
-    )
-    for index, ((name, estimates), pen) in enumerate(zip(series.items(), PENS, strict=False)):
-        if any(estimate.value is not None for _, estimate in estimates):
-            aside = 0.1 * (index - (len(series) - 1) / 2)  # so that the models' intervals do not hide each other
-            canvas.estimates([(place + aside, estimate) for place, estimate in estimates], pen)
-            if len(w.results.models) > 1:
-                canvas.key(name, pen, marked=True)
-    note = "" if len(numbers) <= len(every) else w.say("Upright strokes are {level} intervals.", level=w.confidence())
-    title = w.say("Trend: {metric}", metric=w.metric(metric))
-    return [canvas.plot(title, note, " × ".join(periods[0].by), w.metric(metric))]

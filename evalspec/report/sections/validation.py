@@ -1,11 +1,9 @@
 """How learners were scored: each fold's values, and the options that were tried."""
 
 from evalspec.record import ModelResults, Trial, Tuning
+from evalspec.report.charts.trends import is_chosen, trial_scores
 from evalspec.report.document import Block, Gallery, Heading, Paragraph
-from evalspec.report.numbers import amount, plain
-from evalspec.report.plots import GUIDE, PENS, Canvas, Plot, category_scale
-from evalspec.report.scales import scale_over
-from evalspec.report.sections.performance import options_text
+from evalspec.report.numbers import amount, options_text
 from evalspec.report.tables import Cell, Column, Row, Table, batches, most_important
 from evalspec.report.writer import Writer
 
@@ -24,7 +22,7 @@ def validation(w: Writer) -> list[Block]:
             "Options were chosen inside the training rows, so the rows that were scored had no part in the choice. "
             "A training score far above the held-out one is a sign of overfitting."
         )
-        plots: list[Block] = [plot for tried in tuned for plot in _trial_plot(w, *tried)]
+        plots: list[Block] = [plot for tried in tuned for plot in trial_scores(w, *tried)]
         blocks += [Heading(w.say("Options tried")), Paragraph(text), Gallery(plots)]
         blocks += [_trial_table(w, *tried) for tried in tuned]
     return blocks
@@ -54,44 +52,19 @@ def _folds(w: Writer, name: str, model: ModelResults) -> list[Table]:
     return tables
 
 
-def _is_chosen(model: ModelResults, trial: Trial) -> bool:
-    return all(model.chosen.get(option) == value for option, value in trial.options.items())
-
-
-def _trial_plot(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> list[Plot]:
-    trials = tuning.trials
-    scores = {w.say("Held out"): [t.held_out for t in trials], w.say("Training"): [t.training for t in trials]}
-    defined = [score for series in scores.values() for score in series if score is not None]
-    if not defined:
-        return []
-    y = scale_over(defined)
-    labels = [", ".join(map(plain, trial.options.values())) for trial in trials]
-    canvas = Canvas(category_scale(len(trials)), y, labels)
-    for place, trial in enumerate(trials):
-        if _is_chosen(model, trial):
-            canvas.line([(place, y.low), (place, y.high)], GUIDE)
-    for (label, series), pen in zip(scores.items(), PENS, strict=False):
-        points = [(place, score) for place, score in enumerate(series) if score is not None]
-        canvas.line(points, pen)
-        canvas.points(points, pen)
-        canvas.key(label, pen, marked=True)
-    note = w.say(
-        "The upright line is the choice made on all the training rows: {options}.", options=options_text(model.chosen)
-    )
-    title = w.of_model(w.say("Training and held-out score"), name)
-    return [canvas.plot(title, note, ", ".join(trials[0].options), w.metric(tuning.metric))]
-
-
 def _trial_table(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> Table:
-    shown = most_important(tuning.trials, _MOST_TRIALS, lambda trial: (-w.badness(tuning.metric, trial.held_out),))
+    def best_first(trial: Trial) -> tuple[bool, bool, float]:
+        return not is_chosen(model, trial), trial.held_out is None, -w.badness(tuning.metric, trial.held_out)
+
+    shown = most_important(tuning.trials, _MOST_TRIALS, best_first)
     rows = [
         Row(
             [
-                Cell(options_text(trial.options), remark=w.say("chosen") if _is_chosen(model, trial) else ""),
+                Cell(options_text(trial.options), remark=w.say("chosen") if is_chosen(model, trial) else ""),
                 Cell(w.number(trial.training)),
                 Cell(w.number(trial.held_out)),
             ],
-            "total" if _is_chosen(model, trial) else "",
+            "total" if is_chosen(model, trial) else "",
         )
         for trial in shown
     ]
