@@ -41,10 +41,10 @@ def cells_of(
 
     codes = coded.take(features, frontier.row[entries])
     if bar is not None:
-        node, codes, label, columns = narrowed(codes[0], code_bits, frontier, nodes, purity, bar)
+        node, codes, label, columns = narrowed(codes[0], int(coded.space[features[0]]), frontier, nodes, purity, bar)
         keys = node << run_shift | codes << label_bits | label
     else:
-        keys = codes.astype(integer, copy=False) << label_bits
+        keys = np.left_shift(codes, label_bits, dtype=integer)
         of_entry = (np.arange(len(nodes), dtype=integer) << run_shift).repeat(frontier.held(nodes))
         keys |= of_entry if frontier.label is None else of_entry | frontier.label[entries].astype(integer)
         if len(features) > 1:

@@ -24,6 +24,7 @@ class Coded:
         self._holders = in_parallel(self._code, range(self.features), self.codes.size)
         self.space = self.codes.max(axis=1).astype(np.intp) + 1
         self.incomplete = self.codes.min(axis=1) == 0
+        self.codes = self.codes.astype(np.min_scalar_type(-self.space.max()), copy=False)
 
     def _code(self, feature: int) -> Codes:
         """Fill in a feature's codes, and return a row that holds each of its distinct numbers."""
@@ -43,7 +44,7 @@ class Coded:
         """The codes, as features × rows."""
         if len(rows) < 500:
             return self.codes[features[:, None], rows]
-        codes = np.empty((len(features), len(rows)), dtype=np.int32)
+        codes = np.empty((len(features), len(rows)), dtype=self.codes.dtype)
         for feature, line in zip(features, codes, strict=True):
             self.codes[feature].take(rows, out=line, mode="clip")  # the default mode copies twice
         return codes

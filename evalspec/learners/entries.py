@@ -79,10 +79,10 @@ def descend(coded: Coded, entries: Entries, feature: Codes, cut: Codes) -> tuple
     width = np.where(nominal, coded.space[feature], 2)
     first_slot = width.cumsum() - width
 
-    code = coded.codes.ravel()[(feature * coded.rows)[entries.node] + entries.row]
-    branch = code > cut.astype(np.int32)[entries.node]
-    slot = first_slot[entries.node]
-    slot += np.where(nominal[entries.node], code - 1, branch) if nominal.any() else branch
+    code = coded.codes.take((feature * coded.rows).take(entries.node) + entries.row)
+    slot = (first_slot - nominal).take(entries.node)
+    right = code > cut.astype(code.dtype).take(entries.node)
+    slot += np.where(nominal.take(entries.node), code, right) if nominal.any() else right
 
     lacking = None
     if not code.all():

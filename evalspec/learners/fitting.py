@@ -4,25 +4,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from msgspec import Struct, structs
 
 from evalspec.arrays import Codes
+from evalspec.blocks.threads import default_threads
 from evalspec.learners.coding import Coded
 from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Sample, Settings, TooManyFractions
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
 from evalspec.learners.majority import fit_majority
-from evalspec.learners.parallel import in_parallel, threads
+from evalspec.learners.parallel import in_parallel
 from evalspec.learners.tree import Tree
+
+if TYPE_CHECKING:
+    from evalspec.learners.neighbors import Neighbors
 
 T = TypeVar("T")
 
 TREES = ("id3", "c45")
-BATCH_ROWS = 125_000  # small trees are grown as one forest, of up to about this many rows of ten features
-LARGE_ROWS = 250_000  # with more, to spare memory, the threads share one fold instead of taking one each
+BATCH_CELLS = 2_500_000  # rows × features: small trees are grown as one forest, up to about this many in all
 
 
 class Fold(Struct, frozen=True):
@@ -36,70 +39,58 @@ class Trainer:
 
     def fit(self, sample: Sample, settings: Settings) -> Fitted:
         """One model; a tree keeps its working."""
-        with self._ready_for(settings.kind):
-            if settings.kind in TREES:
-                return self._trees([sample], [settings], working=True)[0][0]
+        if settings.kind in TREES:
+            return self._trees([sample], [settings], working=True)[0][0]
+        with _steady(settings.kind):
             return self._other(sample, settings)
 
     def validate(
         self, folds: Iterable[Fold], candidates: Sequence[Settings], *, probabilities: bool = True
     ) -> Iterator[list[Answers]]:
-        """For each fold in turn, each candidate's answers. The candidates are of one kind."""
+        """For each fold in turn, each candidate's answers. The candidates are of one kind.
+
+        Each thread takes a batch of folds. What is in a batch does not depend on how many threads there are.
+        """
         kind, examples = candidates[0].kind, self.examples
         fitted = [structs.replace(settings, threshold=None) for settings in candidates]
         distinct = list(dict.fromkeys(fitted))
-        rows = len(examples.target) * max(len(examples.columns), 10) // 10
-        batches = _in_lists(folds, max(1, BATCH_ROWS // rows) if kind in TREES else 1)
-        # The number of threads decides which batches run together, and never what is in one.
-        for wave in _in_lists(batches, threads() if rows <= LARGE_ROWS else 1):
-            with self._ready_for(kind):
-                answered = in_parallel(partial(self._answers, distinct, probabilities), wave, self._work(kind))
+        size = BATCH_CELLS // (len(examples.target) * max(len(examples.columns), 10)) if kind in TREES else 1
+        at_once = default_threads() if size else 1  # to spare memory, the threads share a large tree instead
+        for batches in _in_lists(_in_lists(folds, size or 1), at_once):
+            work = sum(self._work(fold, kind) for fold in chain.from_iterable(batches))
+            with _steady(kind):
+                answered = in_parallel(partial(self._answers, distinct, probabilities), batches, work)
             for answers in chain.from_iterable(answered):
                 yield [
                     decided(answers[distinct.index(as_fitted)], settings, examples.positive)
                     for as_fitted, settings in zip(fitted, candidates, strict=True)
                 ]
 
-    def _work(self, kind: str) -> int:
-        """Roughly, the array cells that one batch goes through."""
-        rows = len(self.examples.target)
-        return BATCH_ROWS * 10 if kind in TREES else rows if kind == "majority" else rows**2
-
-    def _ready_for(self, kind: str) -> AbstractContextManager[object]:
-        if kind not in ("knn", "svm"):
-            return nullcontext()
-        from evalspec.learners.preparing import steady
-
-        return steady()
+    def _work(self, fold: Fold, kind: str) -> int:
+        """Roughly, the array cells that a fit and its answers go through."""
+        rows = len(fold.training.rows)
+        return rows * {"knn": len(fold.scored), "svm": rows}.get(kind, len(self.examples.columns))
 
     def _answers(self, candidates: list[Settings], probabilities: bool, batch: list[Fold]) -> list[list[Answers]]:
         """Folds × candidates."""
         columns, kind = self.examples.columns, candidates[0].kind
-        if kind == "knn":
-            from evalspec.learners.neighbors import Neighbors
 
-            wanted = [settings.neighbors for settings in candidates]
-            return [
-                Neighbors(self.examples, fold.training, max(wanted), self._points).answers(
-                    columns, fold.scored, wanted, probabilities
-                )
-                for fold in batch
-            ]
-        models: Sequence[Sequence[Fitted]]
+        def asked(models: Iterable[Fitted], fold: Fold) -> list[Answers]:
+            return [model.answer(columns, fold.scored, probabilities=probabilities) for model in models]
+
         if kind in TREES:
             try:
-                models = self._trees([fold.training for fold in batch], candidates, working=False)
+                trees = self._trees([fold.training for fold in batch], candidates, working=False)
             except TooManyFractions:  # the limit is for one tree
                 if len(batch) == 1:
                     raise
                 return [self._answers(candidates, probabilities, [fold])[0] for fold in batch]
-        else:
-            (fold,) = batch
-            models = [in_parallel(partial(self._other, fold.training), candidates, self._work(kind))]
-        return [
-            [model.answer(columns, fold.scored, probabilities=probabilities) for model in its_models]
-            for fold, its_models in zip(batch, models, strict=True)
-        ]
+            return list(map(asked, trees, batch))
+        (fold,) = batch
+        if kind == "knn":
+            wanted = [settings.neighbors for settings in candidates]
+            return [self._neighbors(fold.training, max(wanted)).answers(columns, fold.scored, wanted, probabilities)]
+        return [asked(in_parallel(partial(self._other, fold.training), candidates, self._work(fold, kind)), fold)]
 
     def _trees(self, samples: Sequence[Sample], candidates: Sequence[Settings], working: bool) -> list[list[Tree]]:
         """Samples × candidates. Those that differ only in depth or pruning come from one growing."""
@@ -125,14 +116,17 @@ class Trainer:
 
     def _other(self, sample: Sample, settings: Settings) -> Fitted:
         if settings.kind == "knn":
-            from evalspec.learners.neighbors import Neighbors
-
-            return Neighbors(self.examples, sample, settings.neighbors, self._points)
+            return self._neighbors(sample, settings.neighbors)
         if settings.kind == "svm":
             from evalspec.learners.svm import fit_machine
 
             return fit_machine(self.examples, sample, settings)
         return fit_majority(self.examples, sample)
+
+    def _neighbors(self, sample: Sample, neighbors: int) -> "Neighbors":
+        from evalspec.learners.neighbors import Neighbors
+
+        return Neighbors(self.examples, sample, neighbors, self._points)
 
     @cached_property
     def _coded(self) -> Coded:
@@ -143,6 +137,15 @@ class Trainer:
         from evalspec.learners.neighbors import points_of
 
         return points_of(self.examples)
+
+
+def _steady(kind: str) -> AbstractContextManager[None]:
+    """The other learners are spared importing scikit-learn."""
+    if kind not in ("knn", "svm"):
+        return nullcontext()
+    from evalspec.learners.preparing import steady
+
+    return steady()
 
 
 def _in_lists(items: Iterable[T], size: int) -> Iterator[list[T]]:

@@ -14,10 +14,12 @@ from msgspec import Struct
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity
-from evalspec.learners.runs import Array, bits
+from evalspec.learners.runs import Array, bits, starts_of
 
 MOST_CLASSES = 4  # a box has 2 ** classes corners
 LEAST_ROWS = 128  # in the average node, for each corner
+LEAST_ENTRIES = 1 << 14  # in all
+BINS = 6  # at most, times the root of the average node's rows
 MARGIN = 1e-9  # of a gain: well above both rounding and a tie
 
 
@@ -29,20 +31,20 @@ class Bar(Struct, frozen=True):
 
 
 def narrowing_pays(rows: int, nodes: int, classes: int) -> bool:
-    return classes <= MOST_CLASSES and rows >= nodes * (LEAST_ROWS << max(classes, 2))
+    return classes <= MOST_CLASSES and rows >= max(nodes * (LEAST_ROWS << max(classes, 2)), LEAST_ENTRIES)
 
 
 def narrowed(
-    codes: Codes, code_bits: int, frontier: Frontier, nodes: range, purity: Purity, bar: Bar
+    codes: Codes, space: int, frontier: Frontier, nodes: range, purity: Purity, bar: Bar
 ) -> tuple[Codes, Codes, Codes, list[Array | None]]:
     """Stand-ins for one feature's codes at these nodes: their nodes (from 0), codes, labels and sums."""
     entries = frontier.entries(nodes)
     sums = [None if column is None else column[entries] for column in frontier.sums]
     label = frontier.label[entries] if frontier.label is not None else frontier.deviation[entries] > 0
-    shift = max(code_bits - bits(len(codes) // len(nodes)) // 2 - 2, 0)  # a few times √rows bins in a node
-    labels, bins = frontier.classes or 2, (1 << code_bits - shift) + 1  # bin 0 is for missing values
+    shift = bits(int(space / (BINS * (len(codes) / len(nodes)) ** 0.5)))
+    labels, bins = frontier.classes or 2, (space - 2 >> shift) + 2  # bin 0 is for missing values
 
-    cell = codes + ((1 << shift) - 1)
+    cell = np.add(codes, (1 << shift) - 1, dtype=np.int32)
     cell >>= shift
     cell += np.multiply(label, len(nodes) * bins, dtype=np.int32)
     if len(nodes) > 1:
@@ -54,7 +56,7 @@ def narrowed(
     hot = _hot_bins(tables, frontier, slice(nodes.start, nodes.stop), purity, bar)
     contested = hot.max(axis=1)
     by_cell, bounds = np.tile(hot.ravel(), labels), frontier.bounds[nodes.start :] - entries.start
-    spans = np.diff(contested, prepend=False, append=False).nonzero()[0].reshape(-1, 2)
+    spans = starts_of(np.concatenate([[False], contested, [False]]))[1:].reshape(-1, 2) - 1
     kept = [start + by_cell.take(cell[start:end]).nonzero()[0] for start, end in bounds[spans]]
     entry = np.concatenate(kept) if kept else bounds[:0]
     cold = ((tables[0] > 0) & ~hot & contested[:, None]).ravel().nonzero()[0]
@@ -92,9 +94,15 @@ def _hot_bins(tables: Array, frontier: Frontier, nodes: slice, purity: Purity, b
     size = tables[1 if frontier.weighted else 0].sum(axis=0).cumsum(axis=-1)
     admissible = np.minimum(size, size[:, -1:] - size) >= frontier.at_least(bar.min_leaf, nodes)[:, None]
     to_gain = frontier.to_gain[nodes]
-    best = np.where(admissible, score(list(after)), -np.inf).max(axis=1)
+    at_ends = score(list(after))
+    best = np.where(admissible, at_ends, -np.inf).max(axis=1)
     best = np.maximum(best, purity_of(totals)[:, 0] + bar.gain / to_gain)
     best -= MARGIN * (frontier.impurity[nodes] if frontier.label is None else 1.0) / to_gain
-    hot: Mask = reduce(np.maximum, (score(list(corner)) for corner in product(*limits))) >= best[:, None]
+    corners = [list(corner) for corner in product(*limits)]
+    if frontier.label is None:
+        reach = reduce(np.maximum, map(score, corners))
+    else:  # the first and last corners are the ends of the bin before and of this one
+        reach = reduce(np.maximum, map(score, corners[1:-1]), np.maximum(at_ends, np.roll(at_ends, 1, axis=1)))
+    hot: Mask = reach >= best[:, None]
     hot[:, 0] = False
     return hot

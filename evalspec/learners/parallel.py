@@ -11,15 +11,11 @@ U = TypeVar("U")
 WORTH_THREADS = 200_000  # array cells to be worked through
 
 
-def threads() -> int:
-    return default_threads()
-
-
 def in_parallel(task: Callable[[T], U], items: Sequence[T], cells: int) -> list[U]:
     """Inside another such task, the items are taken one by one."""
     if cells < WORTH_THREADS:
         return list(map(task, items))
-    return run_tasks(lambda index: task(items[index]), len(items), threads(), "Learning")
+    return run_tasks(lambda index: task(items[index]), len(items), default_threads(), "Learning")
 
 
 def chunks(rows: int, size: int) -> list[slice]:

@@ -17,8 +17,7 @@ from evalspec.learners.parallel import in_parallel
 from evalspec.learners.runs import Array, first_best, lengths_of, order_of, running, starts_of, tally
 
 GAIN_TIE = 1e-12
-PIECE = 1 << 16  # entries × features searched in one pass: small enough to stay in the processor's cache
-NARROWED_PIECE = 1 << 18
+PIECE = 1 << 18  # entries × features searched in one pass: small enough to stay in the processor's cache
 FEW_CLASSES = 4
 
 
@@ -69,24 +68,16 @@ def search(coded: Coded, frontier: Frontier, purity: Purity, settings: Settings,
 
 def _pieces(coded: Coded, frontier: Frontier, narrow: bool) -> Iterator[tuple[Codes, range, bool]]:
     """Features, nodes, and whether to narrow them; feature after feature, whose codes then stay in the cache."""
-
-    def spans(nodes: range, size: int) -> list[range]:
-        edges = nodes.start + starts_of(frontier.bounds[nodes.start : nodes.stop] // size)
-        return [range(*ends) for ends in pairwise([*edges.tolist(), nodes.stop])]
-
-    def rows(nodes: range) -> int:
-        return int(frontier.bounds[nodes.stop] - frontier.bounds[nodes.start])
-
+    edges = starts_of(frontier.bounds[:-1] // PIECE).tolist()
+    spans = [range(*ends) for ends in pairwise([*edges, len(frontier.mass)])]
     for group in coded.alike():
         pieces = []
         many_numbers = narrow and not coded.nominal[group[0]] and coded.space[group[0]] > FEW_VALUES
-        for span in spans(range(len(frontier.mass)), NARROWED_PIECE):
-            if many_numbers and rows(span) >= PIECE // 4 and narrowing_pays(rows(span), len(span), frontier.classes):
-                pieces += [(group[start : start + 1], span, True) for start in range(len(group))]
-                continue
-            for nodes in spans(span, PIECE):
-                step = max(1, PIECE // rows(nodes))
-                pieces += [(group[start : start + step], nodes, False) for start in range(0, len(group), step)]
+        for nodes in spans:
+            rows = int(frontier.bounds[nodes.stop] - frontier.bounds[nodes.start])
+            narrowed = many_numbers and narrowing_pays(rows, len(nodes), frontier.classes)
+            step = 1 if narrowed else max(1, PIECE // rows)
+            pieces += [(group[start : start + step], nodes, narrowed) for start in range(0, len(group), step)]
         yield from sorted(pieces, key=lambda piece: int(piece[0][0]))
 
 
@@ -198,7 +189,6 @@ def _nominal_tests(cells: Cells, frontier: Frontier, purity: Purity, settings: S
 def _terms_of_runs(cells: Cells, summed: Array, purity: Purity, classes: int) -> Floats:
     """The sum over classes of the purity's term, for each run as a whole."""
     runs = len(cells.starts)
-    cell, (total,) = tally(
-        np.arange(0, runs * classes, classes).repeat(cells.lengths) + cells.label, runs * classes, [summed]
-    )
+    keys = np.arange(0, runs * classes, classes).repeat(cells.lengths) + cells.label
+    cell, (total,) = tally(keys, runs * classes, [summed])
     return np.bincount(cell // classes, purity.term(total), runs).astype(np.float64, copy=False)

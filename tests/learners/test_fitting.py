@@ -19,11 +19,12 @@ def folds_of(rows, folds, count=None):
 @pytest.mark.parametrize("kind", ["id3", "c45", "knn", "svm"])
 def test_folds_on_threads_change_no_bit(monkeypatch, kind):
     examples = random_examples(0, 600, 2, missing=0.05, weighted=True)
-    monkeypatch.setattr(fitting, "BATCH_ROWS", 1200)
+    monkeypatch.setattr(fitting, "BATCH_CELLS", 12_000)
     monkeypatch.setattr(parallel, "WORTH_THREADS", 0)
     scores = []
     for threads in (1, 3):
-        monkeypatch.setattr(parallel, "default_threads", lambda threads=threads: threads)
+        for module in (fitting, parallel):
+            monkeypatch.setattr(module, "default_threads", lambda threads=threads: threads)
         answered = Trainer(examples).validate(folds_of(600, 7), [Settings(kind=kind)])
         scores.append([answers.score.tobytes() for (answers,) in answered])
     assert scores[0] == scores[1]

@@ -21,8 +21,6 @@ from evalspec.learners.runs import Array, starts_of
 from evalspec.learners.tree import Tree
 from evalspec.record import Finding, ModelResults, Prediction, ValidationUsed
 
-__all__ = ["Learned", "learn"]
-
 
 class _Outcome(Struct, frozen=True):
     answers: Answers
@@ -42,7 +40,7 @@ def learn(spec: Spec, table: Table) -> Learned:
     block = only_block(table)
     split = split_for(spec, table, block, validation)
     folds = max(len(split.fold_names), 1) if learners else 0
-    for learner in learners:
+    for learner in learners:  # all are checked before any is fitted
         Pupil(spec, table, block, learner).check(split.final, folds)
     cases = case_rows(spec, table) if spec.cases and learners else None
     outcomes = {}
