@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Floats
 from evalspec.evaluation.estimates import recorded
-from evalspec.evaluation.formulas import Compiled, Context, measure
+from evalspec.evaluation.formulas import Compiled, Context, a_few_at_a_time, measure
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.expressions import references
@@ -27,15 +27,18 @@ def compare(study: Study, refs: list[MetricRef]) -> dict[str, dict[str, Estimate
         for ref in refs
         if any(part.model is None and not supply.is_model_free(part) for part in references(ref, formulas))
     ]
-    wanted = [(model, ref) for model in study.models if model != baseline for ref in differing]
-    compiled = [
-        Compiled(study, Operation("-", (ref, replace(ref, model=baseline)), ref.at), Context(model, study.slicing()))
-        for model, ref in wanted
-    ]
     comparisons: dict[str, dict[str, Estimate]] = {}
-    for (model, ref), formula, found in zip(wanted, compiled, measure(study, compiled), strict=True):
-        [gap] = recorded(found, formula.reasons(found.value))
-        comparisons.setdefault(model, {})[ref.name] = _tested(study, ref, model, baseline, gap, float(found.freedom[0]))
+    for models in a_few_at_a_time([model for model in study.models if model != baseline]):
+        wanted = [(model, ref) for model in models for ref in differing]
+        gaps = [
+            Compiled(
+                study, Operation("-", (ref, replace(ref, model=baseline)), ref.at), Context(model, study.slicing())
+            )
+            for model, ref in wanted
+        ]
+        for (model, ref), formula, found in zip(wanted, gaps, measure(study, gaps), strict=True):
+            [gap], [freedom] = recorded(found, formula.reasons(found.value)), found.freedom.tolist()
+            comparisons.setdefault(model, {})[ref.name] = _tested(study, ref, model, baseline, gap, freedom)
     return comparisons
 
 

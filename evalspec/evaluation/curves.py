@@ -15,6 +15,7 @@ from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
 from evalspec.metrics.reliability import reliability
+from evalspec.metrics.sample import MOST_CLASS_CURVES
 from evalspec.record import (
     Calibration,
     CalibrationBin,
@@ -27,7 +28,6 @@ from evalspec.record import (
 
 _POINTS = 60
 _HISTOGRAM_BINS = 20
-_MOST_CLASS_CURVES = 8
 _ROWS_IN_A_BIN = 15
 
 
@@ -43,7 +43,7 @@ def classifier_curves(study: Study, model: str) -> Curves | None:
     sign = -1.0 if predictor.lower_is_positive else 1.0
     calibration = _calibration(study, model) if predictor.is_probability else None
     if positive is None:
-        few = range(len(classes) if len(classes) <= _MOST_CLASS_CURVES else 0)
+        few = range(len(classes) if len(classes) <= MOST_CLASS_CURVES else 0)
         rankings = [study.sample.ranking(by_score, predictor, label, EVERYONE) for label in few]
         found = run(together(_thresholds(ranking, sign, _POINTS // 2) for ranking in rankings))
         return Curves(by_class={classes[i]: own for i, own in enumerate(found) if own}, calibration=calibration)

@@ -1,6 +1,7 @@
 """Metric expressions, worked out for a model in some slices."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -24,6 +25,8 @@ from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.tally import TallyFormula
 from evalspec.record import Estimate
+
+T = TypeVar("T")
 
 NO_VALUE = translatable("the formula divides by zero, or has no value here")
 TOO_LARGE = translatable("the numbers are too large to work with")
@@ -229,6 +232,11 @@ def measure(study: Study, formulas: Sequence[Compiled], level: float | None = No
     level = level or study.spec.confidence
     linear = combine(study.measurer, [formula.combination for formula in formulas], level)
     return [formula.finished(found, level) for formula, found in zip(formulas, linear, strict=True)]
+
+
+def a_few_at_a_time(items: Sequence[T]) -> list[Sequence[T]]:
+    """Slicings or models that are measured together share their passes, but each takes memory for every row."""
+    return [items[start : start + 4] for start in range(0, len(items), 4)]
 
 
 def estimate(study: Study, formulas: Sequence[Compiled], level: float | None = None) -> list[list[Estimate]]:

@@ -4,10 +4,11 @@ from msgspec.structs import replace
 
 from evalspec.evaluation import classes, slices
 from evalspec.evaluation.definitions import breakdowns
-from evalspec.evaluation.formulas import Compiled, Context, measure, tabulate
+from evalspec.evaluation.formulas import Compiled, Context, a_few_at_a_time, measure, tabulate
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.spec import ColumnModel, Expression
+from evalspec.metrics.groups import EVERYONE
 from evalspec.record import Curves, ModelResults
 
 
@@ -30,9 +31,9 @@ def measure_model(
     spec = study.spec
     has_labels = spec.task != "regression" and study.gives(name, "accuracy")
     sliced_by, of_classes = breakdowns(spec)
-    slicings = [study.slicing(columns) for columns in ((), *sliced_by)]
-    # All at once first, so that the slices share each pass with the whole.
-    measure(study, [Compiled(study, ref, Context(name, slicing)) for slicing in slicings for ref in named.values()])
+    for slicings in a_few_at_a_time([study.slicing(columns) for columns in ((), *sliced_by)]):
+        measure(study, [Compiled(study, ref, Context(name, slicing)) for slicing in slicings for ref in named.values()])
+        study.sample.forget_rankings(name, {slicing.grouping for slicing in slicings} - {EVERYONE})
     [metrics] = tabulate(study, named, Context(name, study.slicing()))
     in_slices = {key: ref for key, ref in named.items() if key != "dropped_share"}
     results = replace(

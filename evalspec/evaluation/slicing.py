@@ -1,13 +1,13 @@
 """The slices that some columns cut the rows into."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
+from evalspec.caching import cached
 from evalspec.data.table import Table
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE, Grouping, by_keys
@@ -28,7 +28,7 @@ class Slicing(Struct, frozen=True, dict=True):
         places = np.asarray(chosen, np.intp)
         return Slicing(self.grouping, self.groups[places], [self.by[i] for i in places.tolist()], self.rows[places])
 
-    @cached_property
+    @cached
     def _places(self) -> dict[frozenset[tuple[str, str | None]], int]:
         return {frozenset(by.items()): place for place, by in enumerate(self.by)}
 

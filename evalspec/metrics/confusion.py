@@ -1,11 +1,11 @@
 """Rows collapsed to the cells of a confusion matrix, in every group."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from evalspec.arrays import Codes, Floats, Mask
+from evalspec.caching import cached
 from evalspec.metrics.groups import SHORT_TABLE, Grouping, totals_by
 from evalspec.metrics.rows import Predictor, View
 
@@ -63,24 +63,24 @@ class Confusion:
         keys, sums = collapse(np.concatenate([keys for keys, _ in blocks]), powers, groups * width * width)
         return cls(groups, width, keys, np.array(sums))
 
-    @cached_property
+    @cached
     def margins(self) -> Floats:
         """By power, kind, class and group: right answers, wrong ones by their truth, and by their prediction."""
         right = self.truth == self.prediction
         kinds = [(self.truth, right), (self.truth, ~right), (self.prediction, ~right)]
         return _every_power(np.stack([self._by(label, chosen) for label, chosen in kinds], axis=1))
 
-    @cached_property
+    @cached
     def by_class(self) -> Floats:
         """By power, true class and group."""
         return _every_power(self._by(self.truth, slice(None)))
 
-    @cached_property
+    @cached
     def totals(self) -> Floats:
         """By power and group."""
         return _every_power(np.array([self.total(sums) for sums in self._own_sums]))
 
-    @cached_property
+    @cached
     def compact(self) -> "Confusion":
         """The same cells with each group numbering only the classes that it has, where that saves much room."""
         if self.groups * self.width <= 4 * len(self.keys):

@@ -46,13 +46,13 @@ def by_probability(sample: Sample, label: int | None) -> RankBy:
 def ranking_for(sample: Sample, part: Part, by: RankBy, detail: Detail = Detail.SCORES) -> Ranking:
     """A part that will be paired gets the way back to the rows at once, which saves sorting again."""
     assert part.model is not None
-    return sample.ranking(by, part.model, part.label, part.grouping, Detail.ROWS if part in sample.paired else detail)
+    detail |= Detail.ROWS if part in sample.paired else Detail.ORDER
+    return sample.ranking(by, part.model, part.label, part.grouping, detail)
 
 
-def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked) -> Fit:
-    """The fit of a metric that rests on one ranking."""
-    model, label, grouping, influence, factors = part.model, part.label, part.grouping, ranked.influence, ranked.factors
-    assert model is not None
+def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked, detail: Detail = Detail.SCORES) -> Fit:
+    """The fit of a metric that rests on one ranking. It does not hold that ranking, which can then be freed."""
+    grouping, influence, factors = part.grouping, ranked.influence, ranked.factors
     if influence is None or factors is None:
         return Fit(value=ranked.value)
 
@@ -67,10 +67,10 @@ def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked) -> Fit:
 
     return Fit(
         value=ranked.value,
-        influence=lambda: sample.ranking(by, model, label, grouping, Detail.ROWS).onto_rows(_scaled(ranked)),
+        influence=lambda: ranking_for(sample, part, by, detail | Detail.ROWS).onto_rows(_scaled(ranked)),
         moments=None
         if sample.weighted or sample.clustered
-        else lambda: sample.ranking(by, model, label, grouping, Detail.ORDER).add(cell_moments),
+        else lambda: ranking_for(sample, part, by, detail).add(cell_moments),
     )
 
 
@@ -87,7 +87,7 @@ class OrderFormula(Struct, frozen=True):
         else:
             ranking = ranking_for(sample, part, by_score, Detail.ORDER)
             ranked = yield from self._one(sample, ranking, part)
-            fit = fit_ranked(sample, part, by_score, ranked)
+            fit = fit_ranked(sample, part, by_score, ranked, Detail.ORDER)
         return _with_smallest_class(sample, part, fit)
 
     def _one(self, sample: Sample, ranking: Ranking, part: Part) -> Job[Ranked]:
@@ -110,15 +110,13 @@ class OrderFormula(Struct, frozen=True):
             return Fit(value=np.full(size, np.nan))
         sample.census(grouping)  # before the threads need it
 
-        def measured(one: Part) -> tuple[Ranking, Ranked]:
-            ranking = ranking_for(sample, one, by_score, Detail.ROWS)
-            return ranking, run(self._one(sample, ranking, one))
+        def ranking_of(one: Part) -> Ranking:
+            return ranking_for(sample, one, by_score, Detail.ROWS)
 
-        found = list(sample.each(measured, parts))
-        rankings, each = [ranking for ranking, _ in found], [ranked for _, ranked in found]
+        each = list(sample.each(lambda one: run(self._one(sample, ranking_of(one), one)), parts))
         counted = np.isfinite([ranked.value for ranked in each])
         if model.by_fold:
-            counted &= np.array([ranking.negatives > 0 for ranking in rankings])
+            counted &= np.array([ranking_of(one).negatives > 0 for one in parts])
         folds = np.array([np.bincount(owner, row, size) for row in counted])
         classes = np.count_nonzero(folds, axis=0)
         shares = np.where(counted, 1 / (folds * classes)[:, owner], 0)
@@ -135,7 +133,7 @@ class OrderFormula(Struct, frozen=True):
 
             def term(index: int) -> Blocks[Floats]:
                 """A lone row of a class, or a lone cluster, shows no spread of its own, so it takes its term's."""
-                ranking, ranked, share = rankings[index], each[index], shares[index]
+                ranking, ranked, share = ranking_of(parts[index]), each[index], shares[index]
                 sides = zip(_class_rows(sample, parts[index]), (ranking.positives, ranking.negatives), strict=True)
                 carried = [np.where(clusters == 1, 0.5, rows == 1) / mass for rows, mass in sides]
                 return ranking.onto_rows(_shared(ranked, share * stretch, (ranked.value - value[owner]) * carried))

@@ -1,7 +1,8 @@
 """Rows in order of falling score, seen one range at a time with the class weights that lie above it."""
 
+import math
 from collections.abc import Callable, Hashable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.base import Blocks
+from evalspec.caching import cached
 from evalspec.metrics import sorting
 from evalspec.metrics.groups import Groups
 from evalspec.metrics.passes import Job, Source, run
@@ -49,35 +51,35 @@ class Cells:
     def score(self) -> Floats:
         return self.stored.score
 
-    @cached_property
+    @cached
     def positives(self) -> Floats:
         return self.stored.positives.astype(np.float64, copy=False)
 
-    @cached_property
+    @cached
     def negatives(self) -> Floats:
         return self.stored.negatives.astype(np.float64, copy=False)
 
-    @cached_property
+    @cached
     def mass(self) -> Floats:
         return self.positives + self.negatives
 
-    @cached_property
+    @cached
     def tp(self) -> Floats:
         return self._from_above(self.stored.positives, self.standing.above[0])
 
-    @cached_property
+    @cached
     def fp(self) -> Floats:
         return self._from_above(self.stored.negatives, self.standing.above[1])
 
-    @cached_property
+    @cached
     def selected(self) -> Floats:
         return self.tp + self.fp
 
-    @cached_property
+    @cached
     def all_positives(self) -> Floats:
         return self.groups.spread(self.standing.positives)
 
-    @cached_property
+    @cached
     def all_negatives(self) -> Floats:
         return self.groups.spread(self.standing.negatives)
 
@@ -85,20 +87,22 @@ class Cells:
         """Sums over each cell and all lower ones of its group, given the totals by range, term and group."""
         pair = np.empty(len(one), np.complex128)  # two running sums for the price of one
         pair.real, pair.imag = one, other
-        spans = self.groups.spans()
         pair[-1] += complex(*by_range[self.standing.index + 1 :, :, self.groups.ids[-1]].sum(axis=0))
-        for span in spans:
+        for span in self.groups.spans():
             np.add.accumulate(pair[span][::-1], out=pair[span][::-1])
         return pair.real, pair.imag
 
     def _from_above(self, values: Floats | Codes, carried: float) -> Floats:
-        running = values.astype(np.float64 if values.dtype == np.float64 else np.int32)  # whole numbers add faster
-        spans = self.groups.spans()
-        for span in spans:  # each group on its own: subtracting an offset would lose a light group's digits
-            np.add.accumulate(running[span], out=running[span], dtype=running.dtype)
-        sums = running.astype(np.float64, copy=False)
+        if values.dtype == np.float64:
+            sums = values.astype(np.float64)
+            for span in self.groups.spans():  # each group on its own, or a light one would lose its digits
+                np.add.accumulate(sums[span], out=sums[span])
+        else:  # whole numbers add faster, and exactly, so a group's first can cancel the total before it
+            whole, starts = values.astype(np.int32), self.groups.starts
+            whole[starts[1:]] -= np.add.reduceat(whole[: starts[-1]], starts[:-1], dtype=np.int32)
+            sums = np.add.accumulate(whole, out=whole, dtype=np.int32).astype(np.float64)
         if carried:
-            sums[spans[0]] += carried
+            sums[: self.groups.lengths[0]] += carried
         return sums
 
 
@@ -113,7 +117,7 @@ class Ranking(Source[Cells]):
         self.detail, self._block_count = detail, len(source.blocks)
         cuts, view = _cuts(source, select, rows), source.view
         ranges = source.blocks.exchange(
-            lambda block: sorting.split(select(view(block)), cuts, detail is Detail.ROWS),
+            lambda block: sorting.split(select(view(block)), cuts, Detail.ROWS in detail),
             partial(sorting.merge, detail=detail),
             len(cuts) + 1,
         )
@@ -176,17 +180,13 @@ class Ranking(Source[Cells]):
         return self.blocks.exchange(split, _in_row_order, self._block_count, *self.beside)
 
 
-def is_one_range(rows: int) -> bool:
-    return rows <= 2 * RANGE_ROWS
-
-
 def _cuts(source: Source[View], select: Callable[[View], sorting.Scored], rows: int) -> list[sorting.Cut]:
-    if is_one_range(rows):
+    if rows <= RANGE_ROWS // 2:
         return []
     length = min(max(RANGE_ROWS, rows // MANY_RANGES), LONGEST_RANGE)
-    step = length // _SAMPLES_PER_RANGE | 1
+    ranges = 4 * math.ceil(rows / length / 4)  # so that two or four threads finish together
+    step = rows // ranges // _SAMPLES_PER_RANGE | 1
     sampled = run(source.ask(lambda view: sorting.sample_cuts(select(view), step)))
-    ranges = (rows // length + 3) // 4 * 4  # so that two or four threads finish together
     return sorting.choose_cuts([cut for cuts in sampled for cut in cuts], ranges)
 
 

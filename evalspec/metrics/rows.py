@@ -1,7 +1,6 @@
 """One block of rows as a metric sees it."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -9,6 +8,7 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.blocks.block import Block, Outputs
+from evalspec.caching import cached
 from evalspec.metrics.groups import Grouping, Groups
 
 T = TypeVar("T")
@@ -56,11 +56,11 @@ class View:
             self._kept[key] = make()
         return cast(T, self._kept[key])
 
-    @cached_property
+    @cached
     def weight(self) -> Floats | None:
         return None if self.block.weight is None else self.block.weight / self.setting.mean_weight
 
-    @cached_property
+    @cached
     def mass(self) -> Floats | None:
         """Count times weight; None when that is 1 throughout."""
         if self.weight is None or self.block.count is None:
@@ -107,29 +107,29 @@ class Rows:
     def predicted_number(self) -> Floats:
         return cast(Floats, self._outputs.prediction)
 
-    @cached_property
+    @cached
     def error(self) -> Floats:
         return self.predicted_number - self.true_number
 
-    @cached_property
+    @cached
     def true_class(self) -> Codes:
         """All 0 where there is no such thing, so that rows can still be counted."""
         if self._block.truth is None or self.is_numeric:
             return np.zeros(self._block.rows, np.int8)
         return cast(Codes, self._block.truth)
 
-    @cached_property
+    @cached
     def event(self) -> Mask:
         return cast(Mask, self.true_class == self.label)
 
-    @cached_property
+    @cached
     def invalid(self) -> Mask:
         """The answers that are no class."""
         if self._outputs.prediction is None:
             return np.zeros(self._block.rows, bool)
         return cast(Mask, self._outputs.prediction == self._setting.classes)
 
-    @cached_property
+    @cached
     def predicted_class(self) -> Codes:
         """Without a model, the truth. In multiclass, the code after the last class is a stray answer."""
         model, positive = self._model, self._setting.positive
@@ -162,7 +162,7 @@ class Rows:
         is_complement = self._model and self._model.is_probability and self._setting.positive not in (None, self.label)
         return -self.stated_score if is_complement else self.score
 
-    @cached_property
+    @cached
     def score(self) -> Floats:
         """Higher means more likely the label; for a model that gives probabilities, the label's."""
         assert self._model is not None
@@ -174,14 +174,14 @@ class Rows:
             return score if is_positive else 1 - score
         return score if is_positive != self._model.lower_is_positive else -score
 
-    @cached_property
+    @cached
     def claim(self) -> tuple[Floats, Mask]:
         """A stated probability and whether it came true: the label's, else the likeliest class's."""
         if self.label is not None:
             return self.score, self.event
         return self.probabilities.max(axis=1), self.probabilities.argmax(axis=1) == self.true_class
 
-    @cached_property
+    @cached
     def probability_of_truth(self) -> Floats:
         if self.label is None:
             return self.probabilities[np.arange(self._block.rows), self.true_class]

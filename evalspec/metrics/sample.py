@@ -1,6 +1,6 @@
 """The scored rows, with the collapsed and sorted forms of them that metrics share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,12 +14,14 @@ from evalspec.metrics.confusion import Confusion, cells_of
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping, Groups, by_keys
 from evalspec.metrics.passes import Source, run
-from evalspec.metrics.ranking import Ranking, is_one_range
+from evalspec.metrics.ranking import Ranking
 from evalspec.metrics.rows import STRETCH_ROWS, Predictor, Rows, Setting, View
 from evalspec.metrics.sorting import Detail, Scored
 
 T = TypeVar("T")
 U = TypeVar("U")
+MOST_CLASS_CURVES = 8
+_SHORT = 1 << 19  # rows
 RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each row
 
 
@@ -57,7 +59,7 @@ class Sample(Source[View]):
     def each(self, function: Callable[[T], U], items: Iterable[T]) -> Iterable[U]:
         """Independent jobs on the rows, side by side if there are too few rows for one job to fill the threads."""
         engine = self.blocks.engine
-        is_short = isinstance(engine, MemoryEngine) and is_one_range(self.length)
+        is_short = isinstance(engine, MemoryEngine) and self.length <= _SHORT
         return engine.blocks(items).collect(function) if is_short else map(function, items)
 
     def ranking(
@@ -65,10 +67,12 @@ class Sample(Source[View]):
     ) -> Ranking:
         key = by, model, label, grouping
         if self.weighted or self.clustered:
-            detail = Detail.ROWS
-        elif grouping.size == 1:  # the curves will want them
-            detail = max(detail, Detail.SCORES)
-        if key not in self._rankings or detail > self._rankings[key].detail:
+            detail |= Detail.ROWS
+        if grouping.size == 1 and self.setting.classes <= MOST_CLASS_CURVES:  # the curves will want them
+            detail |= Detail.SCORES
+        known = self._rankings.get(key)
+        if known is None or detail not in known.detail:
+            detail |= known.detail if known else Detail.ORDER
 
             def select(view: View) -> Scored:
                 return Scored(view.codes(grouping), *by(view.rows(model, label)), view.mass)
@@ -76,8 +80,11 @@ class Sample(Source[View]):
             self._rankings[key] = Ranking(self, select, grouping.size, self.length, detail)
         return self._rankings[key]
 
-    def forget_rankings(self, model: str) -> None:
-        self._rankings = {key: ranking for key, ranking in self._rankings.items() if key[1].name != model}
+    def forget_rankings(self, model: str, groupings: Container[Grouping] | None = None) -> None:
+        """Free a model's, or only those by these groupings."""
+        for key in list(self._rankings):
+            if key[1].name == model and (groupings is None or key[3] in groupings):
+                del self._rankings[key]
 
     def within_folds(self, grouping: Grouping) -> tuple[Grouping, Codes]:
         """Each group divided by fold, and the group that each such part belongs to."""

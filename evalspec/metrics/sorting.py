@@ -5,7 +5,7 @@ than sorting positions. The score's sign does not fit, so it goes with the group
 """
 
 from collections.abc import Callable
-from enum import IntEnum
+from enum import Flag
 from itertools import pairwise
 
 import numpy as np
@@ -21,8 +21,8 @@ _ONE = np.uint64(1)
 _SHORT_BUCKET = 100  # below this length, sorting buckets one by one is mostly overhead
 
 
-class Detail(IntEnum):
-    """What a sort keeps. Each costs more than the one before."""
+class Detail(Flag):
+    """What a sort keeps besides the order, each at a cost."""
 
     ORDER = 0
     SCORES = 1
@@ -114,7 +114,7 @@ def split(rows: Scored, cuts: list[Cut], traceable: bool) -> list[Run]:
 
 def merge(pieces: list[Run], detail: Detail) -> Range:
     """Join each block's piece of one range, and collapse equal scores."""
-    traceable = detail is Detail.ROWS
+    traceable = Detail.ROWS in detail
     filled = [piece for piece in pieces if len(piece.keys)]
     run = filled[0] if len(filled) == 1 else _sort_pieces(filled, traceable)
     starts, lengths = _stretches(run, lambda keys: (keys[1:] ^ keys[:-1]) > _ONE)
@@ -140,7 +140,7 @@ def merge(pieces: list[Run], detail: Detail) -> Range:
         origin = np.concatenate([piece.origin for piece in filled if piece.origin is not None])
         trace = Trace(slot, origin, [len(piece.keys) for piece in pieces])
     score = np.zeros(0)
-    if detail >= Detail.SCORES:
+    if Detail.SCORES in detail:
         score = _scores(run.keys if distinct else run.keys.take(starts), run.buckets, lengths)
     groups, first = np.unique(run.buckets // 2, return_index=True)
     return Range(groups, np.add.reduceat(lengths, first), score, positives, negatives, trace)
@@ -148,12 +148,13 @@ def merge(pieces: list[Run], detail: Detail) -> Range:
 
 def _sort(groups: Groups, keys: Keys, mass: Floats | None, traceable: bool) -> Run:
     """Sort within buckets. `keys` may be overwritten."""
-    if len(keys) < _SHORT_BUCKET * len(groups.ids) and groups.order is not None:
+    by_value = mass is None and not traceable
+    if len(keys) < _SHORT_BUCKET * (1 if by_value else 6) * len(groups.ids) and groups.order is not None:
         bucket = np.empty(len(keys), np.min_scalar_type(len(groups.ids)))
         bucket[groups.order] = np.repeat(np.arange(len(groups.ids)), groups.lengths)
         order = _order(keys)
         order = order.take(np.argsort(bucket.take(order), kind="stable"))
-    elif mass is None and not traceable:
+    elif by_value:
         keys = groups.arrange(keys)
         for span in groups.spans():
             keys[span].sort()

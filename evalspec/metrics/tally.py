@@ -1,13 +1,13 @@
 """Metrics that are a formula over the diagonal and margins of a confusion matrix."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
+from evalspec.caching import cached
 from evalspec.metrics.confusion import EACH_CLASS, FOURTHS, MASS, ROWS, SQUARES, Confusion, effective_rows, keys_of
 from evalspec.metrics.each_class import cluster_moments
 from evalspec.metrics.fit import Fit, Part
@@ -32,15 +32,15 @@ class Tally:
         missed = np.array([fp, fn])
         return cls(np.array([tn, tp]), missed, missed[::-1], argument)
 
-    @cached_property
+    @cached
     def actual(self) -> Traced:
         return self.hits + self.missed
 
-    @cached_property
+    @cached
     def predicted(self) -> Traced:
         return self.hits + self.mistaken
 
-    @cached_property
+    @cached
     def total(self) -> Traced:
         return self.actual.over_classes()
 
