@@ -87,6 +87,8 @@ def advice(text: str, reading: Reading) -> str:
         return "currency signs are not read: save the column as plain numbers, such as 1234.5"
     if re.fullmatch(rf"{_AMOUNT} ?[^\W\d]{{1,8}}", text):
         return "units are not read: save the column as plain numbers"
+    if any(character.isdecimal() and not character.isascii() for character in text):
+        return "only the digits 0 to 9 are read: save the column with those"
     return f"if it marks a missing value, add `missing {quoted(text)}` to the data block"
 
 

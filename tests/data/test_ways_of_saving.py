@@ -181,6 +181,8 @@ def test_a_date_spelling_is_declared(folder, spelling):
         ("$12", "", "currency"),
         ("(12)", "", "minus"),
         ("12 kg", "", "units"),
+        ("๑๒.๕", "", "digits"),
+        ("１２", "", "digits"),
         ("inf", "", 'missing "inf"'),
         ("1e999", "", "too large"),
     ],

@@ -21,10 +21,10 @@ def loose_quote(text: bytes, separator: str, start: int = 0, stop: int | None = 
     4
     """
     stop = len(text) if stop is None else stop
-    on_one_line, whole_value = _patterns(separator)
-    while (sound := on_one_line.match(text, start, stop)) and (quote := sound.end()) < stop:
+    beyond_doubt, whole_value = _patterns(separator, width)
+    while (sound := beyond_doubt.match(text, start, stop)) and (quote := sound.end()) < stop:
         value = whole_value.match(text, quote, stop)
-        if not value or (width > 1 and _holds_rows(value[0][1:-1], separator.encode(), width)):
+        if not value or _holds_rows(value[0][1:-1], separator.encode(), width):
             return quote
         start = value.end()
     return None
@@ -66,17 +66,21 @@ def without_padding(text: bytes, separator: str) -> bytes:
 
 def _holds_rows(value: bytes, separator: bytes, width: int) -> bool:
     """Whether a value is better explained by two stray quotes in one column, such as ditto marks."""
-    if value.count(separator) < width - 1 or b'"' in value or separator + b" " in value:  # as prose has it
-        return False
     first, *between, last = (line.count(separator) for line in re.split(rb"\r\n?|\n", value))
     fits = first + last == width - 1 and all(count == width - 1 for count in between)
     return fits and (width > 2 or len(between) > 1 or value[:1] in b"\r\n" + separator)
 
 
 @cache
-def _patterns(separator: str) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
-    """Text whose quoted values are each on one line; and a quoted value that ends at its closing quote."""
-    ends = re.escape(separator.encode()) + rb"\r\n"
-    quoted = rb'(?<![^%b])"(?:[^"\r\n]++|"")*+"' % ends
-    on_one_line = rb'(?:[^"]*+(?:%b|(?<=[^%b])"))*+[^"]*+' % (quoted, ends)
-    return re.compile(on_one_line), re.compile(rb"%b(?= *+(?:[%b]|\Z))" % (_QUOTED, ends))
+def _patterns(separator: str, width: int) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    """Text whose quotes are beyond doubt; and a quoted value that ends at its closing quote.
+
+    Such a value is in doubt if it spans lines, holds no quote, and has separators enough for a row, none of them
+    followed by a space as in prose.
+    """
+    mark = re.escape(separator.encode())
+    ends = mark + rb"\r\n"
+    whole_value = rb"%b(?= *+(?:[%b]|\Z))" % (_QUOTED, ends)
+    no_rows = rb'(?!"(?:[^"%b]*+%b(?! )){%d,}+[^"%b]*+"(?!"))' % (mark, mark, width - 1, mark) if width > 1 else b""
+    quoted = rb'(?<![^%b])(?:"(?:[^"\r\n]++|"")*+"|%b%b)' % (ends, no_rows, whole_value)
+    return re.compile(rb'(?:[^"]*+(?:%b|(?<=[^%b])"))*+[^"]*+' % (quoted, ends)), re.compile(whole_value)
