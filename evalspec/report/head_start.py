@@ -35,6 +35,8 @@ def _press() -> "Iterator[Popen[bytes]]":
     command = [sys.executable, "-P", str(Path(__file__).with_name("press.py"))]  # -P: our html.py is not Python's
     with TemporaryDirectory(prefix="evalspec-") as folder:  # for what WeasyPrint leaves behind
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": folder}
+        if os.name == "posix":  # or, for each name that Pango has on other systems, ctypes runs gcc and ld to find it
+            environment["PATH"] = os.devnull
         with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment) as process:
             try:
                 yield process
