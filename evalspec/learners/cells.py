@@ -53,7 +53,7 @@ def cells_of(
     cell, sums = tally(keys.ravel(), space, columns)
 
     code_mask = (1 << code_bits) - 1
-    if coded.incomplete[features].any():
+    if coded.gaps[features].any():
         known = (cell & code_mask << label_bits != 0).nonzero()[0]
         cell, sums = cell[known], [column[known] for column in sums]
     if not len(cell):

@@ -23,8 +23,14 @@ class Coded:
         self.codes = np.empty((self.features, self.rows), dtype=np.int32)
         self._holders = in_parallel(self._code, range(self.features), self.codes.size)
         self.space = self.codes.max(axis=1).astype(np.intp) + 1
-        self.incomplete = self.codes.min(axis=1) == 0
         self.codes = self.codes.astype(np.min_scalar_type(-self.space.max()), copy=False)
+        self.gaps = np.array([self.rows - np.count_nonzero(codes) for codes in self.codes])  # rows with no value
+
+    @property
+    def cells(self) -> int:
+        """Roughly, the size of one tree's level. A row with a gap goes down every branch of that feature's test."""
+        entries = self.rows + int(np.sum(self.gaps * np.where(self.nominal, self.space - 1, 1)))
+        return entries * max(self.features, 10)  # an entry itself weighs about as much as ten features
 
     def _code(self, feature: int) -> Codes:
         """Fill in a feature's codes, and return a row that holds each of its distinct numbers."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 TREES = ("id3", "c45")
-BATCH_CELLS = 2_500_000  # rows × features: small trees are grown as one forest, up to about this many in all
+BATCH_CELLS = 2_500_000  # small trees are grown as one forest, up to about this many `Coded.cells` in all
 
 
 class Fold(Struct, frozen=True):
@@ -51,10 +51,10 @@ class Trainer:
 
         Each thread takes a batch of folds. What is in a batch does not depend on how many threads there are.
         """
-        kind, examples = candidates[0].kind, self.examples
+        kind = candidates[0].kind
         fitted = [structs.replace(settings, threshold=None) for settings in candidates]
         distinct = list(dict.fromkeys(fitted))
-        size = BATCH_CELLS // (len(examples.target) * max(len(examples.columns), 10)) if kind in TREES else 1
+        size = BATCH_CELLS // self._coded.cells if kind in TREES else 1
         at_once = default_threads() if size else 1  # to spare memory, the threads share a large tree instead
         for batches in _in_lists(_in_lists(folds, size or 1), at_once):
             work = sum(self._work(fold, kind) for fold in chain.from_iterable(batches))
@@ -62,7 +62,7 @@ class Trainer:
                 answered = in_parallel(partial(self._answers, distinct, probabilities), batches, work)
             for answers in chain.from_iterable(answered):
                 yield [
-                    decided(answers[distinct.index(as_fitted)], settings, examples.positive)
+                    decided(answers[distinct.index(as_fitted)], settings, self.examples.positive)
                     for as_fitted, settings in zip(fitted, candidates, strict=True)
                 ]
 

@@ -39,7 +39,7 @@ def grow(coded: Coded, samples: Sequence[Sample], settings: Settings, *, working
         level = Level(parent, branch, summary, cut - 1, cut, np.full(nodes, np.nan), {})
         levels.append(level)
         opened = (rules.mixed(summary) & (summary.size >= 2 * (settings.min_leaf - SLACK))).nonzero()[0]
-        if depth == settings.max_depth or not len(opened) or not coded.features:
+        if depth == settings.max_depth or not len(opened):
             break
 
         entries, tree = _gathered(entries, opened, nodes), tree[opened]

@@ -72,7 +72,7 @@ class _Pruner:
         self.label, self.label_mass = np.empty(0, dtype=np.intp), np.empty(0)
         self.row_of_class = np.zeros(coded.examples.classes, dtype=np.intp)
         self.row_of_class[coded.examples.target] = np.arange(coded.rows)
-        self.width = max(int(coded.space.max(initial=0)), 2)
+        self.width = max(int(coded.space.max()), 2)
         self.edge_node = nodes[forest.levels[1] :]
         self.edge_key = forest.parent[self.edge_node] * self.width + forest.branch[self.edge_node]
 
@@ -107,7 +107,7 @@ class _Pruner:
         as_is, heaviest = self._children(waiting.node[moving], place, len(ready))
         entries = waiting.take(moving, slot[moving])
         newcomers = entries.take((waiting.node[moving] != heaviest[entries.node]).nonzero()[0])
-        if self.coded.incomplete.any():
+        if self.coded.gaps.any():
             entries = _merged(entries, self.coded.rows)
 
         as_leaf = self.as_leaf[ready]
@@ -179,7 +179,7 @@ class _Pruner:
 
     def _if_raised(self, heaviest: Codes, entries: Entries, newcomers: Entries) -> Floats:
         """The expected errors of each subtree if it had all of its parent's entries, of which it lacks some."""
-        if self.coded.incomplete.any():  # the shares of missing values would change, so all rows flow again
+        if self.coded.gaps.any():  # the shares of missing values would change, so all rows flow again
             leaves, owner, at_leaves = self._fed(heaviest, entries)
             return np.bincount(owner, self._as_leaves(at_leaves, len(leaves))[1]).astype(np.float64)
         leaves, owner, at_leaves = self._fed(heaviest, newcomers)

@@ -17,7 +17,7 @@ from evalspec.learners.parallel import in_parallel
 from evalspec.learners.runs import Array, first_best, lengths_of, order_of, running, starts_of, tally
 
 GAIN_TIE = 1e-12
-PIECE = 1 << 18  # entries × features searched in one pass: small enough to stay in the processor's cache
+PIECE = 1 << 18  # entries × features searched in one pass: enough to repay its many NumPy calls
 FEW_CLASSES = 4
 
 

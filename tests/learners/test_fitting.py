@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from evalspec.learners import fitting, parallel, svm
-from evalspec.learners.examples import NotConverged, Sample, Settings
+from evalspec.learners.examples import Examples, NotConverged, Sample, Settings
 from evalspec.learners.fitting import Fold, Trainer
+from evalspec.learners.grower import grow
 from tests.learners.samples import random_examples
 
 
@@ -19,7 +20,7 @@ def folds_of(rows, folds, count=None):
 @pytest.mark.parametrize("kind", ["id3", "c45", "knn", "svm"])
 def test_folds_on_threads_change_no_bit(monkeypatch, kind):
     examples = random_examples(0, 600, 2, missing=0.05, weighted=True)
-    monkeypatch.setattr(fitting, "BATCH_CELLS", 12_000)
+    monkeypatch.setattr(fitting, "BATCH_CELLS", 25_000)
     monkeypatch.setattr(parallel, "WORTH_THREADS", 0)
     scores = []
     for threads in (1, 3):
@@ -29,6 +30,16 @@ def test_folds_on_threads_change_no_bit(monkeypatch, kind):
         scores.append([answers.score.tobytes() for (answers,) in answered])
     assert scores[0] == scores[1]
     assert len(set(scores[0])) == 7
+
+
+def test_trees_whose_rows_multiply_are_grown_one_at_a_time(monkeypatch):
+    grown = []
+    monkeypatch.setattr(fitting, "BATCH_CELLS", 100_000)
+    monkeypatch.setattr(fitting, "grow", lambda *given, **named: grown.append(len(given[1])) or grow(*given, **named))
+    for gaps in (0, 100):
+        labels = np.where(np.arange(1000) < gaps, -1, np.arange(1000) // 5)
+        list(Trainer(Examples([labels], labels % 2, 2)).validate(folds_of(1000, 3), [Settings(kind="id3")]))
+    assert grown == [3, 1, 1, 1]
 
 
 def test_a_fold_that_does_not_converge_is_an_error_and_no_warning(monkeypatch):

@@ -23,7 +23,7 @@ MOST_LABELS = 30  # of one feature that get a branch of their own
 
 
 class _Question(Struct, frozen=True):
-    """A feature as the tree sees it. A rule must say which rows it covers, so no row is ever shared out."""
+    """A feature as the tree sees it. A rule must say which rows it covers, so a gap is an answer of its own."""
 
     name: str
     column: Column
