@@ -88,9 +88,12 @@ def _dispatch(given: argparse.Namespace) -> bool:
 
             init(given.data, given.target, given.positive, given.task, given.encoding)
         case "verify":
-            from evalspec.workflow.verify import verify_command
+            from evalspec.report.head_start import pdf_expected
 
-            return verify_command(given.spec, given.record, given.scheduler)
+            with pdf_expected(given.record.suffix):
+                from evalspec.workflow.verify import verify_command
+
+                return verify_command(given.spec, given.record, given.scheduler)
         case "diff":
             from evalspec.workflow.diff import diff
 

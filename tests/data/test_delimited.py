@@ -1,10 +1,12 @@
 import csv
+import gzip
 import hashlib
 import io
 import random
 
 import pytest
 
+from evalspec.data.formats import source
 from tests.data.folders import MULTICLASS, REGRESSION
 
 
@@ -148,3 +150,19 @@ def test_a_gzip_file_that_is_cut_short(folder):
 @pytest.mark.parametrize("rest", [["1,1,x"] * 40, ["1,1,x", '2,2,"', "3,3,x"]])
 def test_a_quote_left_open_in_the_header(folder, rest):
     assert "d.csv:2" in folder.refuse(REGRESSION, "Title", 'y,p,"note', *rest)
+
+
+def test_gzip_in_several_members_and_with_padding(folder, small_pieces):
+    members = [gzip.compress(text.encode()) for text in ("y,p\n", *(f"{n},1\n" for n in range(200)))]
+    path = folder.path / "d.csv.gz"
+    path.write_bytes(b"".join(members) + bytes(100))
+    assert folder.open(f'data "d.csv.gz"; {REGRESSION}').truth == list(range(200))
+    last = members.pop()
+    for ending in (last[:-3], last[:-8] + bytes(8), last[:10] + b"\xff" * 20, last + b"stray"):
+        path.write_bytes(b"".join(members) + ending)
+        assert "damaged" in folder.refusal(f'data "d.csv.gz"; {REGRESSION}')
+
+
+@pytest.mark.parametrize(("megabytes", "count"), [(1, 1), (5, 2), (20, 4), (64, 4), (65, 5)])
+def test_a_text_is_cut_into_equal_pieces(megabytes, count):
+    assert source.piece_bytes(megabytes * 2**20, 2**24) == megabytes * 2**20 / count
