@@ -135,11 +135,16 @@ def regression(rows: int, *, seed: int = 0) -> pa.Table:
     )
 
 
-def multiclass(rows: int, *, classes: int, probabilities: bool = False) -> pa.Table:
+def multiclass(rows: int, *, classes: int, probabilities: bool = False, grouped: bool = False) -> pa.Table:
     random = np.random.default_rng(0)
     truth = random.permutation(rows) % classes
     answer = np.where(random.random(rows) < 0.8, truth, random.integers(0, classes, rows))
     columns = {"label": labels("class", truth), "answer": labels("class", answer)}
+    if grouped:
+        columns |= {"rival": labels("class", np.where(random.random(rows) < 0.9, answer, truth))}
+        columns |= {
+            name: labels(name, random.integers(0, size, rows)) for name, size in [("chat", rows // 5), ("shop", 1000)]
+        }
     if probabilities:
         shares = random.exponential(size=(classes, rows))
         shares[answer, np.arange(rows)] += classes

@@ -1,5 +1,6 @@
-"""Time many shapes of work at a usual size and at ten times it, and rank them by their distance from a floor."""
+"""Time many shapes of work at a usual size and at ten times it, and rank them by their distance from what they need."""
 
+import json
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
+from pypdf import PdfReader
 
 from benchmarks.agreement import check_agreement, recorded
 from benchmarks.datasets import (
@@ -26,6 +28,11 @@ from benchmarks.timing import Command, Failed, Timing, best_time, machine, markd
 MULTICLASS = "task multiclass\ntarget label\n"
 FIVE_MODELS = "".join(f"model m{n} {{ probability p{n}; threshold 0.5 }}\n" for n in range(2, 6)) + "baseline m\n"
 FIVE_SCORES = "p,p2,p3,p4,p5"
+CLASS_RULES = """model old { prediction rival }
+baseline old
+warn unless recall >= old.recall - 0.05 for each class
+warn unless recall >= 0.8 * highest(recall) for each class
+"""
 DERIVED = """{
   derive band = cut(age, 25, 40, 60)
   derive period = quarter(issued)
@@ -36,7 +43,9 @@ task binary; target label; positive "1"
 model m { probability shrunk; threshold 0.5 }
 slice by band, period
 """
-HEADER = ["Shape", "Rows", "Command", "API", "Ten times the rows", "API", "Floor", "Distance", "Growth"]
+HEADER = ["Shape", "Rows", "Command", "API", "Ten times the rows", "API", "Floor", "Needed", "Distance", "Growth"]
+
+Needs = tuple[str, dict[str, object]]  # a function of needs.py, and its settings
 
 
 class Shape(NamedTuple):
@@ -49,16 +58,28 @@ class Shape(NamedTuple):
     suffix: str = "csv"
     output: str = "html"
     joined: dict[str, object] | None = None  # the options of a second file, which the statements call JOINED
+    needs: Needs | None = None  # beyond the floor; a PDF needs its pages
 
 
-def learner(model: str, *, rows: int = 10_000, validate: str = "folds 10", **options: object) -> Shape:
+PLACES = "places", {}
+TEN_FOLDS, HOLDOUT = [0.9] * 10 + [1], [0.7, 1]
+
+
+def tree(parts: list[float], levels: int) -> Needs:
+    """Without a limit, `levels` is the depth of a balanced tree with a leaf for each of the larger run's rows."""
+    return "counts", {"parts": parts, "levels": levels}
+
+
+def learner(model: str, rows: int, needs: Needs | None, validate: str = "folds 10", **options: object) -> Shape:
+    statements = f"{LEARNED}model m = {model}\nvalidate {validate}\n"
+    return Shape(numeric_features, statements, "", TEN_FEATURES, options, rows, needs=needs)
+
+
+def classes(count: int, statements: str = "", used: str = "") -> Shape:
+    statements, options = MULTICLASS + "model m { prediction answer }\n" + statements, {"classes": count}
     return Shape(
-        numeric_features, f"{LEARNED}model m = {model}\nvalidate {validate}\n", "", TEN_FEATURES, options, rows
+        multiclass, statements, used and f"label,answer,{used}", options=options | ({"grouped": True} if used else {})
     )
-
-
-def classes(count: int) -> Shape:
-    return Shape(multiclass, MULTICLASS + "model m { prediction answer }\n", options={"classes": count})
 
 
 SHAPES = {
@@ -71,10 +92,10 @@ SHAPES = {
         SLICED.replace("target label", "target outcome").replace('"1"', '"written off"'),
         "outcome,p,region",
     ),
-    "weights": Shape(predictions, SLICED + "weight w\n", "label,p,region,w"),
-    "counts": Shape(predictions, SLICED + "count copies\n", "label,p,region,copies"),
-    "clusters": Shape(predictions, SLICED + "cluster customer\n", "label,p,region,customer"),
-    "five-models": Shape(predictions, SLICED + FIVE_MODELS, f"label,region,{FIVE_SCORES}", FIVE_SCORES),
+    "weights": Shape(predictions, SLICED + "weight w\n", "label,p,region,w", needs=PLACES),
+    "counts": Shape(predictions, SLICED + "count copies\n", "label,p,region,copies", needs=PLACES),
+    "clusters": Shape(predictions, SLICED + "cluster customer\n", "label,p,region,customer", needs=PLACES),
+    "five-models": Shape(predictions, SLICED + FIVE_MODELS, f"label,region,{FIVE_SCORES}", FIVE_SCORES, needs=PLACES),
     "rare-metrics": Shape(
         binary,
         SLICED + "metrics ks, lift(10%), recall_at_fpr(1%), ece, calibration_slope, calibration_intercept, mcc\n",
@@ -83,16 +104,25 @@ SHAPES = {
     "stability": Shape(
         predictions, BINARY + "stability by region { columns age, w, sex }\n", "label,p,region,age,w,sex", "p,w"
     ),
+    "shift-rules": Shape(
+        predictions,
+        BINARY + "stability by region\nwarn unless psi < 0.2 in each region and age\n",
+        "label,p,region,age",
+    ),
     "regression": Shape(regression, REGRESSION),
     "median-error": Shape(regression, REGRESSION + "metrics median_error, max_error, wape\n", "", "predicted"),
     "100-classes": classes(100),
     "1000-classes": classes(1000),
+    "1000-classes-clusters": classes(1000, "cluster chat\n", "chat"),
+    "1000-classes-slices": classes(1000, "slice by shop\n", "shop"),
+    "100-classes-rules": classes(100, CLASS_RULES, "rival"),
     "100-probabilities": Shape(
         multiclass,
         MULTICLASS + 'model m { probabilities "p_{class}" }\n',
         to_sort=",".join(f"p_class{code:02}" for code in range(100)),
         options={"classes": 100, "probabilities": True},
         rows=10_000,
+        needs=PLACES,
     ),
     "5000-slices": Shape(binary, SLICED + "warn unless recall >= 0.3 in each region\n", options={"slices": 5000}),
     "unused-columns": Shape(predictions, SLICED, "label,p,region", options={"unused": 500}, rows=20_000),
@@ -112,22 +142,24 @@ SHAPES = {
         "label,p,age,sex,region,w",
         "p,w",
     ),
-    "try": learner("id3 { max_depth try 2, 4, 6 }", rows=5000),
-    "leave-one-out": learner("id3", rows=100, validate="leave_one_out"),
-    "missing-c45": learner("c45", validate="holdout 0.3", missing=0.1),
-    "missing-id3": learner("id3 { max_depth 8 }", validate="holdout 0.3", missing=0.1),
-    "nominal-c45": Shape(nominal_features, LEARNED + "model m = c45\n", rows=10_000),
-    "knn": learner("knn", rows=2000),
-    "svm": learner("svm", rows=500),
+    # The deepest tree serves all three depths: five inner fits for each of the eleven.
+    "try": learner("id3 { max_depth try 2, 4, 6 }", 5000, tree(TEN_FOLDS + [0.72] * 50 + [0.8] * 5, 6)),
+    "leave-one-out": learner("id3", 100, tree([0.999] * 1000 + [1], 10), "leave_one_out"),
+    "missing-c45": learner("c45", 10_000, tree(HOLDOUT, 17), "holdout 0.3", missing=0.1),
+    "missing-id3": learner("id3 { max_depth 8 }", 10_000, tree(HOLDOUT, 8), "holdout 0.3", missing=0.1),
+    "nominal-c45": Shape(nominal_features, LEARNED + "model m = c45\n", rows=10_000, needs=tree(TEN_FOLDS, 8)),
+    "knn": learner("knn", 2000, ("fits", {"parts": TEN_FOLDS, "model": "knn"})),
+    "svm": learner("svm", 500, ("fits", {"parts": TEN_FOLDS, "model": "svm"})),
     "pdf-slices": Shape(
         binary, SLICED + "warn unless recall > 0.5 in each region\n", "", "p", {"slices": 500}, output="pdf"
     ),
     "pdf-classes": classes(77)._replace(output="pdf"),
-    "pdf-tree": learner("id3", rows=2000, validate="holdout 0.3")._replace(output="pdf"),
+    "pdf-tree": learner("id3", 2000, None, "holdout 0.3")._replace(output="pdf"),
 }
 
 
 class Job(NamedTuple):
+    shape: Shape
     rows: int
     command: Command
     api: Command
@@ -141,8 +173,17 @@ def prepare(shape: Shape, rows: int, track: Track) -> Job:
     statements = shape.statements.replace("JOINED", files[-1].name)
     spec = track.scratch.spec(f'data "{files[0].name}"{" " if statements[0] == "{" else ";"}{statements}')
     command = track.run_spec(spec, formats=shape.output)
-    api = (sys.executable, "-m", "benchmarks.through_api", spec, files[0], shape.output, f"{command[-1]}-api")
-    return Job(rows, command, api, floor(shape.used, shape.to_sort, *files))
+    api = (
+        sys.executable,
+        "-m",
+        "benchmarks.through_api",
+        spec,
+        files[0],
+        shape.used,
+        shape.output,
+        f"{command[-1]}-api",
+    )
+    return Job(shape, rows, command, api, floor(shape.used, shape.to_sort, *files))
 
 
 def time_job(job: Job, timed: Callable[[Command], Timing]) -> tuple[Timing, Timing]:
@@ -151,11 +192,20 @@ def time_job(job: Job, timed: Callable[[Command], Timing]) -> tuple[Timing, Timi
     return command, api
 
 
+def needed(job: Job) -> Command | None:
+    """Once the job has run, since a PDF's floor has as many pages."""
+    needs = job.shape.needs
+    if job.shape.output == "pdf":
+        needs = "pages", {"count": len(PdfReader(Path(job.command[-1]) / "report.pdf").pages)}
+    return needs and (sys.executable, "-m", "benchmarks.needs", needs[0], json.dumps(needs[1]), *job.floor[-3:])
+
+
 def survey(usual: Job, large: Job, timed: Callable[[Command], Timing]) -> tuple[float, list[str]]:
-    """The distance is the larger run's time over its floor's; the growth, over the usual run's."""
+    """The distance is the larger run's time over what it needs; the growth, over the usual run's."""
     (command, api), (large_command, large_api) = time_job(usual, timed), time_job(large, timed)
     least = timed(large.floor).seconds
-    distance = large_command.seconds / least
+    need = timed(more).seconds if (more := needed(large)) else None
+    distance = large_command.seconds / (need or least)
     return distance, [
         f"{usual.rows:,}",
         f"{command.seconds:.2f} s",
@@ -163,6 +213,7 @@ def survey(usual: Job, large: Job, timed: Callable[[Command], Timing]) -> tuple[
         str(large_command),
         f"{large_api.seconds:.2f} s",
         f"{least:.2f} s",
+        f"{need:.2f} s" if need else "",
         f"{distance:.1f}×",
         f"{large_command.seconds / command.seconds:.1f}×",
     ]

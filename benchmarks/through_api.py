@@ -1,6 +1,6 @@
 """Evaluates a spec through the Python API, on a table that the caller has read.
 
-Usage: python -m benchmarks.through_api SPEC DATA FORMAT FOLDER
+Usage: python -m benchmarks.through_api SPEC DATA USED,COLUMNS FORMAT FOLDER   (no used columns means all)
 """
 
 import sys
@@ -10,5 +10,5 @@ import evalspec
 from benchmarks.floor import read
 
 if __name__ == "__main__":
-    spec, data, output_format, folder = sys.argv[1:]
-    evalspec.run(spec, table=read(Path(data))).write(folder, [output_format])
+    spec, data, used, output_format, folder = sys.argv[1:]
+    evalspec.run(spec, table=read(Path(data), used.split(",") if used else None)).write(folder, [output_format])

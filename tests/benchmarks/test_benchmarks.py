@@ -49,7 +49,7 @@ def test_a_target_is_judged_on_time_and_memory(target, seconds, peak, met):
     assert judge(target, Timing(seconds, 0, peak, ""), Timing(6, 0, 1e9, ""))[1] == met
 
 
-@pytest.mark.parametrize(("module", "row"), [("run", "regression"), ("shapes", "join")])
+@pytest.mark.parametrize(("module", "row"), [("run", "regression"), ("shapes", "join"), ("shapes", "weights")])
 def test_a_row_runs_at_a_small_scale(module, row, tmp_path):
     command = [sys.executable, "-m", f"benchmarks.{module}", row, "--scale", "0.0001", "--once", "--folder", tmp_path]
     finished = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
