@@ -1,10 +1,10 @@
 """Rows collapsed to the cells of a confusion matrix, in every group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from evalspec.arrays import Codes, Floats, Mask
+from evalspec.arrays import Codes, Floats
 from evalspec.caching import cached
 from evalspec.metrics.groups import SHORT_TABLE, Grouping, totals_by
 from evalspec.metrics.rows import Predictor, View
@@ -66,19 +66,37 @@ class Confusion:
     @cached
     def margins(self) -> Floats:
         """By power, kind, class and group: right answers, wrong ones by their truth, and by their prediction."""
-        right = self.truth == self.prediction
-        kinds = [(self.truth, right), (self.truth, ~right), (self.prediction, ~right)]
-        return _every_power(np.stack([self._by(label, chosen) for label, chosen in kinds], axis=1))
+        (own, other), extent = self._margins_of_cells, 3 * self.width * self.groups
+        summed = [totals_by(own, sums, extent + 1) + totals_by(other, sums, extent + 1) for sums in self._own_sums]
+        return _every_power(np.array(summed)[:, :-1].reshape(-1, 3, self.width, self.groups))
+
+    def from_margins(self, by_margin: Sequence[Floats]) -> Floats:
+        """For each cell, the sum of the entries of the margins that it counts in. They are by kind, class and group."""
+        entries, (own, other) = np.concatenate([*by_margin, 0], axis=None), self._margins_of_cells
+        return np.asarray(entries.take(own) + entries.take(other))
+
+    @cached
+    def _margins_of_cells(self) -> tuple[Codes, Codes]:
+        """A right answer counts in one margin, so its second is a spare place after them all."""
+        wrong, kind = self.truth != self.prediction, self.width * self.groups
+        own = wrong * kind + self.truth * self.groups + self.group
+        return own, np.where(wrong, 2 * kind + self.prediction * self.groups + self.group, 3 * kind)
 
     @cached
     def by_class(self) -> Floats:
         """By power, true class and group."""
-        return _every_power(self._by(self.truth, slice(None)))
+        place, extent = self.truth * self.groups + self.group, self.width * self.groups
+        summed = np.array([totals_by(place, sums, extent) for sums in self._own_sums])
+        return _every_power(summed.reshape(-1, self.width, self.groups))
 
     @cached
     def totals(self) -> Floats:
         """By power and group."""
-        return _every_power(np.array([self.total(sums) for sums in self._own_sums]))
+        return self.totals_of(1.0)
+
+    def totals_of(self, per_cell: Floats | float) -> Floats:
+        """As `totals`, with each cell counting this many times."""
+        return _every_power(np.array([self.total(sums * per_cell) for sums in self._own_sums]))
 
     @cached
     def compact(self) -> "Confusion":
@@ -115,11 +133,6 @@ class Confusion:
         if self.groups * self.width**2 > max(4 * len(keys), SHORT_TABLE):
             return lambda wanted: per_cell.take(keys.searchsorted(wanted))
         return self.table(per_cell).take
-
-    def _by(self, label: Codes, chosen: Mask | slice) -> Floats:
-        place, extent = label[chosen] * self.groups + self.group[chosen], self.width * self.groups
-        summed = np.array([totals_by(place, sums[chosen], extent) for sums in self._own_sums])
-        return summed.reshape(-1, self.width, self.groups)
 
 
 def _every_power(sums: Floats) -> Floats:

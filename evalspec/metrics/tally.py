@@ -64,13 +64,6 @@ class Tally:
         return result.derivatives([self.hits, self.missed, self.mistaken])
 
 
-def _per_cell(slopes: list[Floats], confusion: Confusion) -> Floats:
-    """The derivative by the weight of each filled cell."""
-    hit, missed, mistaken = slopes
-    group, truth, prediction = confusion.group, confusion.truth, confusion.prediction
-    return np.where(truth == prediction, hit[truth, group], missed[truth, group] + mistaken[prediction, group])
-
-
 def smallest_class(tally: Tally) -> Traced:
     sizes = tally.actual.value
     smallest = np.where(sizes > 0, sizes, np.inf).argmin(axis=0)
@@ -98,10 +91,10 @@ class TallyFormula(Struct, frozen=True):
         tally = Tally(*confusion.margins[MASS], argument=part.argument)  # type: ignore[misc]
         result = self.formula(tally)
         slopes = tally.slopes(result)
-        influence, is_behind = _per_cell(slopes, confusion), _per_cell(tally.slopes(self.behind(tally)), confusion)
+        influence, is_behind = map(confusion.from_margins, (slopes, tally.slopes(self.behind(tally))))
         fit = Fit(
             value=result.value,
-            behind=effective_rows(np.array([cells.total(sums) for sums in is_behind * cells.sums])),
+            behind=effective_rows(cells.totals_of(is_behind)),
             unseen=None if self.is_proportion else _unseen(tally, slopes, confusion),
             bounds=(0.0, tally.total.value) if self.is_count else None,
         )
