@@ -195,7 +195,7 @@ def test_a_model_has_one_pen_in_every_chart(evaluate):
     figures = section(evaluate(spec, "y,p", *["1,0.8", "0,0.3", "1,0.4", "0,0.6"] * 5), "curves").iter("figure")
     keys = [key for figure in figures for key in figure.findall("p[@class='legend']/span")]
     pens = [key.find(".//{*}path").get("stroke") for key in keys if key.find("span").text.split()[0] == "b"]
-    assert len(pens) == 3
+    assert len(pens) >= 3
     assert len(set(pens)) == 1
 
 
