@@ -48,9 +48,12 @@ def _tested(study: Study, ref: MetricRef, model: str, baseline: str, gap: Estima
     is_plain = not (study.sample.weighted or study.sample.clustered)
     if is_plain and ref.metric in ("accuracy", "error_rate"):
         return replace(gap, p_value=sign_test(*_disagreements(study, model, baseline)), test="mcnemar")
-    if gap.standard_error is None or (gap.standard_error == 0 and gap.value != 0):
+    if gap.standard_error is None or gap.lower is None or gap.upper is None:
         return gap
-    statistic = gap.value / gap.standard_error if gap.value else 0.0
+    is_tie = abs(gap.value) <= 1e-12 * (gap.upper - gap.lower)
+    if gap.standard_error == 0 and not is_tie:
+        return gap
+    statistic = 0.0 if is_tie else gap.value / gap.standard_error
     one_ranking = study.spec.task == "binary" or ref.label is not None
     by_fold = study.predictors[model].by_fold or study.predictors[baseline].by_fold
     if is_plain and ref.metric in ("roc_auc", "gini") and one_ranking and not by_fold:

@@ -149,3 +149,14 @@ def test_a_product_of_zeros_is_not_certain(evaluate):
 def test_numbers_too_large_for_an_interval_are_refused_at_their_line(evaluate):
     with pytest.raises(evalspec.DataError, match=r"up to 1e60(.|\n)*d\.csv:3"):
         evaluate("task regression; target y; model m { prediction p }", ["y,p", "1,2", "2,-1e300"])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_models_that_rank_alike_tie_whatever_the_rounding(evaluate, seed):
+    random = np.random.default_rng(seed)
+    score = random.random(40)
+    rows = {"y": np.arange(40) % 2, "a": score, "b": -score, "w": 1e3 * random.random(40), "c": np.arange(40) // 3}
+    spec = """task binary; target y; positive 1; weight w; cluster c; metrics roc_auc, average_precision
+    model a { score a }; model b { score b lower_is_positive }; baseline b"""
+    for gap in evaluate(spec, rows).comparisons["a"].values():
+        assert (gap.standard_error, gap.p_value) == (0, 1)
