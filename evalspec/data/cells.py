@@ -63,6 +63,8 @@ class Cells:
     def __init__(self, recipe: Recipe, batch: Batch, matches: Sequence[Matched] = ()) -> None:
         self.recipe, self.batch, self.rows = recipe, batch, batch.rows
         self.matches = dict(enumerate(matches, 1))
+        # Of each column of numbers: None if they are plain, or else their flaw, should another piece's be plain.
+        self.percentages: dict[Field, Flaws | None] = {}
         self._columns = batch.columns | {field: cells for each in matches for field, cells in each.columns.items()}
 
     def labels(self, field: Field) -> Checked[Labels]:
@@ -98,7 +100,11 @@ class Cells:
         reading = self._reading(field)
         values, bad = numbers.numbers_of(self.raw(field), reading)
         advice, complaint = (partial(tell, reading=reading) for tell in (numbers.advice, numbers.complaint))
-        return Checked(values, flawed(field, "a number", bad, partial(self._text, field), advice, complaint))
+        flaws = partial(flawed, field, "a number", text=partial(self._text, field), advice=advice, complaint=complaint)
+        if (first := numbers.first_not_zero(values)) is not None:
+            is_percentage = self._text(field, first).endswith("%")
+            self.percentages[field] = flaws(np.abs(values) > 0) if is_percentage else None
+        return Checked(values, flaws(bad))
 
     def dates(self, field: Field) -> Checked[Floats]:
         reading = self._reading(field)

@@ -69,7 +69,9 @@ def gather(engine: Engine, schema: Schema, plan: Plan) -> Gathered:
     for _, own in groupby(zip(readers[0].owners, summaries, strict=True), lambda pair: pair[0]):
         sums = [summary.sums for _, summary in own if summary.receipt.rows]
         faults += unnamed_total([each for each in sums if each]) if all(sums) else []
-    raise_faults(faults, readers)
+    notations = [entry for summary in summaries for entry in summary.percentages.items()]
+    plain = {field for field, own in notations if own is None}
+    raise_faults(faults + [fault for field, own in notations if field in plain for fault in own or ()], readers)
 
     slots = dict.fromkeys(slot for summary in summaries for slot in summary.vocabularies)
     vocabularies = {}

@@ -48,6 +48,14 @@ def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
     return numbers, bad if bad is not None and bad.any() else None
 
 
+def first_not_zero(numbers: Floats) -> int | None:
+    """The row of the first number that is neither 0 nor missing."""
+    for some in (numbers[:PROBED], numbers):
+        if (found := np.abs(some) > 0).any():
+            return int(found.argmax())
+    return None
+
+
 def complaint(text: str, reading: Reading) -> str:
     """Why a cell that looks like a number is not read as one, or "" if it does not look so.
 

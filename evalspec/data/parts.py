@@ -18,6 +18,7 @@ from evalspec.data.labels import Labels
 from evalspec.data.limits import check_labels
 from evalspec.data.odd_rows import Sums, refuse_odd_rows, sums_of
 from evalspec.data.plan import TRUTH, ModelPlan, Plan, Slot
+from evalspec.data.schema import Field
 from evalspec.data.sieve import DROP_HINT, Sieve, empty_cells, without_partner
 from evalspec.language.limits import MOST_CLASSES
 
@@ -38,6 +39,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     numeric: set[str]  # the open columns that hold only numbers here
     counting: set[str]  # of those, the ones that rise by 1 each row
     not_numbers: dict[str, list[Fault]]  # of the others, what is wrong if they were meant to be numbers
+    percentages: dict[Field, list[Fault] | None]  # see `Cells`
     sought: dict[tuple[str, str], bool]  # see `Columns`
     instead: dict[str, Array]
     sums: Sums | None
@@ -115,6 +117,9 @@ class _Maker:
                 if counts_rows(arrays[Slot("number", name)]) or counts_rows(self.arrays[Slot("number", name)].values)
             },
             not_numbers=self.not_numbers,
+            percentages={
+                field: None if own is None else sieve.faults_of(own) for field, own in self.cells.percentages.items()
+            },
             sought=self.columns.sought,
             instead=self.columns.instead,
             sums=sums_of(plan, sieve, self.arrays),

@@ -8,6 +8,7 @@ from datetime import date
 
 import pytest
 
+from evalspec.diagnostics import DataError
 from tests.data.folders import BINARY, FORMATS, MULTICLASS, REGRESSION, Folder, content
 
 HEADER = ["name", "day", "café", "y", "p", "ok"]
@@ -353,6 +354,14 @@ def test_percentages_are_hundredths(folder, name):
     cells = {"12.5%": 0.125, " 7 %": 0.07, "−.3%": -0.003, "100\u202f%": 1, "0": 0, "28.9%": 0.289}
     folder.save(name, ["y", "p"], *([1, cell] for cell in cells))
     assert folder.open(f'data "{name}"; {REGRESSION}').predictions["m"] == list(cells.values())
+
+
+def test_one_file_in_percentages_and_another_in_plain_numbers_are_refused(folder):
+    for name, cell in {"1.csv": "12.5", "2.csv": "0", "3.csv": "12.5%"}.items():
+        folder.save(name, ["y", "p"], [1, 0], [2, cell])
+    assert folder.open(f'data "[23].csv"; {REGRESSION}').predictions["m"] == [0, 0, 0, 0.125]
+    with pytest.raises(DataError, match=r"(?s)percentage among plain numbers.*3\.csv:3"):
+        folder.open(f'data "*.csv"; {REGRESSION}')
 
 
 def test_percentages_follow_the_reading_options(folder):
