@@ -1,4 +1,4 @@
-"""How fast data is read, checked and hashed, against a bare PyArrow read and hash of the same files.
+"""How fast data is read, checked and hashed, against a bare PyArrow read, hash and join of the same files.
 
     python -m benchmarks.reading [--scale 0.1] [WORD...]
 
@@ -34,18 +34,18 @@ spec = load_spec(Path(sys.argv[1]))""",
 BARE = _CLOCKED.format(
     imports="import hashlib, openpyxl, pyarrow.csv, pyarrow.json, pyarrow.parquet",
     work="""
-columns = sys.argv[1].split() or None
-for path in reversed(sys.argv[2:]):
+columns, tables = sys.argv[1].split() or None, []
+for path in sys.argv[2:]:
     hashlib.file_digest(open(path, "rb"), "sha256")
     if ".csv" in path:
-        options = pyarrow.csv.ConvertOptions(include_columns=columns)
-        rows = len(pyarrow.csv.read_csv(path, convert_options=options))
+        tables.append(pyarrow.csv.read_csv(path, convert_options=pyarrow.csv.ConvertOptions(include_columns=columns)))
     elif path.endswith(".jsonl"):
-        rows = len(pyarrow.json.read_json(path))
+        tables.append(pyarrow.json.read_json(path))
     elif path.endswith(".parquet"):
-        rows = len(pyarrow.parquet.ParquetFile(path).read(columns))
+        tables.append(pyarrow.parquet.ParquetFile(path).read(columns))
     else:
-        rows = len(list(openpyxl.load_workbook(path, read_only=True).active.values)) - 1""",
+        tables.append(list(openpyxl.load_workbook(path, read_only=True).active.values)[1:])
+rows = len(tables[0].join(tables[1], "id") if tables[1:] else tables[0])""",
 )
 
 BINARY = "task binary; target label; positive 1; model m { probability p }; slice by region"

@@ -54,7 +54,7 @@ def main() -> int:
 
     @cache  # some rows share a command
     def timed(command: Command) -> Timing:
-        return best_time(command, most_runs=1 if options.once else 5, with_children="--scheduler" in command)
+        return best_time(command, most_runs=1 if options.once else 5)
 
     rows, failed = [], False
     for name in options.rows:

@@ -71,10 +71,9 @@ def _descendants(process: subprocess.Popen[str]) -> list[psutil.Process]:
     return psutil.Process(process.pid).children(recursive=True)
 
 
-def best_time(
-    command: Command, *, budget: float = 6, most_runs: int = 5, with_children: bool = False, limit: float = 900
-) -> Timing:
+def best_time(command: Command, *, budget: float = 6, most_runs: int = 5, limit: float = 900) -> Timing:
     """The fastest of up to `most_runs` runs; no further run starts once `budget` seconds are spent."""
+    with_children = not {"--scheduler", "pdf", "html,pdf"}.isdisjoint(command)
     runs: list[Timing] = []
     while not runs or (len(runs) < most_runs and sum(run.seconds for run in runs) < budget):
         runs.append(time_once(command, with_children=with_children, limit=limit))
