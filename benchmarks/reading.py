@@ -32,7 +32,10 @@ spec = load_spec(Path(sys.argv[1]))""",
     work="with open_table(spec) as table: rows = table.rows.read",
 )
 BARE = _CLOCKED.format(
-    imports="import hashlib, openpyxl, pyarrow.csv, pyarrow.json, pyarrow.parquet",
+    imports="""
+import hashlib, openpyxl, pyarrow.csv, pyarrow.json, pyarrow.parquet
+if sys.argv[3:]:
+    import pyarrow.acero""",
     work="""
 columns, tables = sys.argv[1].split() or None, []
 for path in sys.argv[2:]:
