@@ -84,10 +84,10 @@ def _thresholds(ranking: Ranking, sign: float, points: int) -> Job[Thresholds | 
         reached = np.array([side.take(at, mode="clip") for side in (cells.score, cells.tp, cells.fp)])
         return np.where(at < len(cells.score), reached, np.nan)
 
-    by_range = np.array((yield from ranking.ask(chosen)))
-    first = (~np.isnan(by_range[:, 0])).argmax(axis=0)  # each point comes from the first range that reaches it
-    first[-1] = len(by_range) - 1
-    score, tp, fp = by_range[first, :, np.arange(len(first))].T
+    by_stretch = np.array((yield from ranking.ask(chosen)))
+    first = (~np.isnan(by_stretch[:, 0])).argmax(axis=0)  # each point comes from the first stretch that reaches it
+    first[-1] = len(by_stretch) - 1
+    score, tp, fp = by_stretch[first, :, np.arange(len(first))].T
     _, order = np.unique(-score, return_index=True)
     score, tp, fp = score[order], tp[order], fp[order]
     rates = tp / positives, fp / negatives, tp / (tp + fp), 2 * tp / (tp + fp + positives)

@@ -15,7 +15,7 @@ from evalspec.metrics.sample import Sample
 CLIP = 2.0**-52
 _MOST_STEPS = 200
 _LONGEST_STEP = 8.0
-_COARSE_CELLS = 1000  # for each range
+_COARSE_CELLS = 1000  # for each stretch
 
 
 def calibration_slope(sample: Sample, part: Part) -> Job[Fit]:

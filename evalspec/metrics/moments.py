@@ -111,7 +111,7 @@ def from_rows(
         return units.groups.total(product if units.copies is None else product * units.copies)
 
     source = Source(
-        lambda block, *beside: View(block, setting, beside), sample.blocks, *kept.values(), stretches=View.stretches
+        lambda block, *beside: [View(block, setting, beside)], sample.blocks, *kept.values(), stretches=View.stretches
     )
     questions = _in_turn(singles, pairs)
     jobs = (partial(products, pair=own) if isinstance(own, Pair) else partial(moments, part=own) for own in questions)

@@ -46,16 +46,16 @@ def _precision_terms(cells: Cells) -> tuple[Floats, Floats, Floats]:
 
 
 def _average_precision(ranking: Ranking, _: float) -> Job[Ranked]:
-    def range_sums(cells: Cells) -> list[Floats]:
+    def stretch_sums(cells: Cells) -> list[Floats]:
         precision, rise, fall = _precision_terms(cells)
         return [cells.groups.total(term) for term in (cells.positives * precision, rise, fall)]
 
-    by_range = np.array((yield from ranking.ask(range_sums)))
-    average = by_range[:, 0].sum(axis=0) / ranking.positives
+    by_stretch = np.array((yield from ranking.ask(stretch_sums)))
+    average = by_stretch[:, 0].sum(axis=0) / ranking.positives
 
     def influence(cells: Cells) -> tuple[Floats, Floats]:
         precision, rise, fall = _precision_terms(cells)
-        rises, falls = cells.from_below(rise, fall, by_range[:, 1:])
+        rises, falls = cells.from_below(rise, fall, by_stretch[:, 1:])
         precision += rises
         precision -= cells.groups.spread(average)
         return precision, falls

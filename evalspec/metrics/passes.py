@@ -26,16 +26,19 @@ Job = Generator[list[Question], list[list[Any]], T]
 
 
 class Source(Generic[V]):
-    """Blocks, and how to view one, whole or in stretches. Questions travel to the blocks, so they must not hold any."""
+    """Blocks, each seen as some views. Questions travel to the blocks, so they must not hold any.
+
+    Every view gives its own answer, but answers that add up may come from shorter `stretches` of it.
+    """
 
     def __init__(
         self,
-        view: Callable[..., V],
+        views: Callable[..., Iterable[V]],
         blocks: Blocks[Any],
         *beside: Blocks[Any],
         stretches: Callable[[V], Iterable[V]] = lambda whole: (whole,),
     ) -> None:
-        self.view, self.blocks, self.beside, self.stretches = view, blocks, beside, stretches
+        self.views, self.blocks, self.beside, self.stretches = views, blocks, beside, stretches
 
     def ask(self, function: Callable[[V], T]) -> Job[list[T]]:
         [answers] = yield [Question(self, function, adds=False)]
@@ -46,21 +49,20 @@ class Source(Generic[V]):
         return np.asarray(sum(answers[1:], answers[0]))
 
     def answer(self, questions: list[Question]) -> list[list[Any]]:
-        view, stretches = self.view, self.stretches
+        views, stretches = self.views, self.stretches
         asked = {index: question.function for index, question in enumerate(questions) if not question.adds}
         added = {index: question.function for index, question in enumerate(questions) if question.adds}
 
-        def on_block(*block: Any) -> dict[int, Any]:
+        def on_view(whole: V) -> dict[int, Any]:
             with np.errstate(all="ignore"):
-                whole = view(*block)
                 answers = {index: function(whole) for index, function in asked.items()}
                 for stretch in stretches(whole) if added else ():
                     for index, function in added.items():
                         answers[index] = answers.get(index, 0) + function(stretch)
                 return answers
 
-        by_block = self.blocks.collect(on_block, *self.beside)
-        return [[answers[index] for answers in by_block] for index in range(len(questions))]
+        by_block = self.blocks.collect(lambda *block: list(map(on_view, views(*block))), *self.beside)
+        return [[answers[index] for own in by_block for answers in own] for index in range(len(questions))]
 
 
 def together(jobs: Iterable[Job[T]]) -> Job[list[T]]:

@@ -1,9 +1,10 @@
-"""Rows in order of falling score, seen one range at a time with the class weights that lie above it."""
+"""Rows in order of falling score, seen one stretch at a time with the class weights that lie above it."""
 
 import math
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any, TypeVar, cast
+from itertools import count
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from msgspec import Struct
@@ -19,23 +20,24 @@ from evalspec.metrics.sorting import Detail
 
 T = TypeVar("T")
 
-RANGE_ROWS = 1 << 18  # fits the processor's cache; with more than MANY_RANGES, ranges grow to LONGEST_RANGE first
+STRETCH_CELLS = 1 << 17  # fits the processor's cache
+RANGE_ROWS = 1 << 18  # sorted together; with more than MANY_RANGES, ranges grow to LONGEST_RANGE first
 MANY_RANGES = 160
 LONGEST_RANGE = 1 << 21
 _SAMPLES_PER_RANGE = 32
 
 
 class Standing(Struct, frozen=True):
-    """Where a range stands in the whole order."""
+    """Where a stretch stands in the whole order."""
 
     index: int
-    above: tuple[float, float]  # positive and negative weight of its first group in earlier ranges
-    positives: Floats  # of every group, in all ranges
+    above: tuple[float, float]  # positive and negative weight of its first group in earlier stretches
+    positives: Floats  # of every group, in all stretches
     negatives: Floats
 
 
 class Cells:
-    """One range. `tp` and `fp` are what a threshold at each cell's score would select within its group."""
+    """One stretch of a range. `tp` and `fp` are what a threshold at each cell's score would select within its group."""
 
     def __init__(self, cells: sorting.Range, standing: Standing) -> None:
         self.stored, self.standing = cells, standing
@@ -83,11 +85,11 @@ class Cells:
     def all_negatives(self) -> Floats:
         return self.groups.spread(self.standing.negatives)
 
-    def from_below(self, one: Floats, other: Floats, by_range: Floats) -> tuple[Floats, Floats]:
-        """Sums over each cell and all lower ones of its group, given the totals by range, term and group."""
+    def from_below(self, one: Floats, other: Floats, by_stretch: Floats) -> tuple[Floats, Floats]:
+        """Sums over each cell and all lower ones of its group, given the totals by stretch, term and group."""
         pair = np.empty(len(one), np.complex128)  # two running sums for the price of one
         pair.real, pair.imag = one, other
-        pair[-1] += complex(*by_range[self.standing.index + 1 :, :, self.groups.ids[-1]].sum(axis=0))
+        pair[-1] += complex(*by_stretch[self.standing.index + 1 :, :, self.groups.ids[-1]].sum(axis=0))
         for span in self.groups.spans():
             np.add.accumulate(pair[span][::-1], out=pair[span][::-1])
         return pair.real, pair.imag
@@ -115,21 +117,25 @@ class Ranking(Source[Cells]):
         self, source: Source[View], select: Callable[[View], sorting.Scored], groups: int, rows: int, detail: Detail
     ) -> None:
         self.detail, self._block_count = detail, len(source.blocks)
-        cuts, view = _cuts(source, select, rows), source.view
+        cuts, views, most = _cuts(source, select, rows), source.views, STRETCH_CELLS
         ranges = source.blocks.exchange(
-            lambda block: sorting.split(select(view(block)), cuts, Detail.ROWS in detail),
+            lambda block: sorting.split(select(*views(block)), cuts, Detail.ROWS in detail),
             partial(sorting.merge, detail=detail),
             len(cuts) + 1,
         )
         self.positives, self.negatives = np.zeros(groups), np.zeros(groups)
-        standings, summaries = [], ranges.collect(_summary)
-        self.extent = summaries[-1][-1], summaries[0][-2]  # of one group: its lowest and highest score
-        for index, (ids, positives, negatives, *_) in enumerate(summaries):
-            above = float(self.positives[ids[0]]), float(self.negatives[ids[0]])
-            standings.append(Standing(index, above, self.positives, self.negatives))
-            self.positives[ids] += positives
-            self.negatives[ids] += negatives
-        super().__init__(Cells, ranges, ranges.engine.blocks(standings))
+        summaries = ranges.collect(lambda whole: list(map(_summary, whole.stretches(most))))
+        self.extent = summaries[-1][-1].lowest, summaries[0][0].highest  # of one group
+        places = count()
+
+        def standing(summary: _Summary) -> Standing:
+            above = float(self.positives[summary.ids[0]]), float(self.negatives[summary.ids[0]])
+            self.positives[summary.ids] += summary.positives
+            self.negatives[summary.ids] += summary.negatives
+            return Standing(next(places), above, self.positives, self.negatives)
+
+        standings = ranges.engine.blocks([list(map(standing, own)) for own in summaries])
+        super().__init__(lambda whole, own: map(Cells, whole.stretches(most), own), ranges, standings)
 
     def total(self, term: Callable[[Cells], Floats]) -> Job[Floats]:
         return self.add(lambda cells: cells.groups.total(term(cells)))
@@ -143,7 +149,7 @@ class Ranking(Source[Cells]):
         return np.where(np.isfinite(before), before / 2 + after / 2, np.nan)
 
     def coarse(self, each: int) -> Job[list[Cells]]:
-        """Of one group: an approximation at hand, in about `each` cells for each range, at their middle scores."""
+        """Of one group: an approximation at hand, in about `each` cells for each stretch, at their middle scores."""
 
         def merged(cells: Cells) -> tuple[sorting.Range, Standing]:
             stored, starts = cells.stored, np.arange(0, len(cells.score), len(cells.score) // each + 1)
@@ -159,21 +165,25 @@ class Ranking(Source[Cells]):
     def selected_at(self, thresholds: Floats) -> Job[Floats]:
         """Of one group: the positive and the negative weight at or above each rising threshold."""
 
-        def in_range(cells: Cells) -> Floats:
+        def in_stretch(cells: Cells) -> Floats:
             ends = len(cells.score) - cells.score[::-1].searchsorted(thresholds)
             return np.where(ends > 0, [cells.tp[ends - 1], cells.fp[ends - 1]], 0.0)
 
-        return np.asarray(np.max((yield from self.ask(in_range)), axis=0))
+        return np.asarray(np.max((yield from self.ask(in_stretch)), axis=0))
 
     def onto_rows(self, influence: CellInfluence) -> Blocks[Floats]:
         """Each row's value, in the blocks that the rows came from."""
 
-        def split(stored: sorting.Range, standing: Standing) -> list[tuple[Codes, Floats]]:
+        views = self.views
+
+        def split(stored: sorting.Range, standings: list[Standing]) -> list[tuple[Codes, Floats]]:
             trace = stored.trace
             assert trace is not None
-            table = np.empty((len(stored.positives), 2))
-            with np.errstate(all="ignore"):
-                table[:, 1], table[:, 0] = influence(Cells(stored, standing))
+            table, start = np.empty((len(stored.positives), 2)), 0
+            for cells in views(stored, standings):
+                own = table[start : (start := start + len(cells.stored.positives))]
+                with np.errstate(all="ignore"):
+                    own[:, 1], own[:, 0] = influence(cells)
             ends = np.cumsum(trace.lengths)[:-1]
             return list(zip(np.split(trace.origin, ends), np.split(table.take(trace.slot), ends), strict=True))
 
@@ -190,11 +200,19 @@ def _cuts(source: Source[View], select: Callable[[View], sorting.Scored], rows: 
     return sorting.choose_cuts([cut for cuts in sampled for cut in cuts], ranges)
 
 
-def _summary(cells: sorting.Range) -> tuple[Codes, Floats, Floats, float, float]:
+class _Summary(NamedTuple):
+    ids: Codes
+    positives: Floats
+    negatives: Floats
+    highest: float
+    lowest: float
+
+
+def _summary(cells: sorting.Range) -> _Summary:
     starts = np.cumsum(cells.lengths) - cells.lengths
     positives, negatives = (np.add.reduceat(side, starts, dtype=float) for side in (cells.positives, cells.negatives))
     highest, lowest = cells.score[[0, -1]].tolist() if len(cells.score) else (np.nan, np.nan)
-    return cells.groups, positives, negatives, highest, lowest
+    return _Summary(cells.groups, positives, negatives, highest, lowest)
 
 
 def _reaching(cells: Cells, targets: Floats) -> Floats:

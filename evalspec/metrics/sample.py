@@ -1,7 +1,6 @@
 """The scored rows, with the collapsed and sorted forms of them that metrics share."""
 
 from collections.abc import Callable, Container, Iterable
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -40,7 +39,8 @@ class Sample(Source[View]):
         self._folded: dict[Grouping, tuple[Grouping, Codes]] = {}
         if self.clustered and len(blocks) == 1 and self.length > 4 * STRETCH_ROWS:
             blocks = _dealt_by_cluster(blocks, self.length // (2 * STRETCH_ROWS))
-        super().__init__(partial(View, setting=self.setting), blocks, stretches=View.stretches)
+        setting = self.setting
+        super().__init__(lambda block: [View(block, setting)], blocks, stretches=View.stretches)
 
     def confusion(self, model: Predictor | None, grouping: Grouping) -> Confusion:
         if (model, grouping) not in self._confusions:

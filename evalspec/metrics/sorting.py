@@ -4,7 +4,8 @@ A row becomes one 64-bit key that holds its score and its class, because sorting
 than sorting positions. The score's sign does not fit, so it goes with the group, into a bucket.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from enum import Flag
 from itertools import pairwise
 
@@ -70,6 +71,17 @@ class Range(Struct, frozen=True):
     positives: Floats | Codes
     negatives: Floats | Codes
     trace: Trace | None
+
+    def stretches(self, most: int) -> Iterator["Range"]:
+        """In equal parts of at most that many cells, without the trace."""
+        ends, cells = np.cumsum(self.lengths), len(self.positives)
+        count = math.ceil(cells / most)
+        for start, stop in pairwise(cells * index // count for index in range(count + 1)):
+            lengths, span = np.minimum(ends, stop) - np.maximum(ends - self.lengths, start), slice(start, stop)
+            held = lengths > 0
+            yield Range(
+                self.groups[held], lengths[held], self.score[span], self.positives[span], self.negatives[span], None
+            )
 
 
 def sample_cuts(rows: Scored, step: int) -> list[Cut]:

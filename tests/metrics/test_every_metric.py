@@ -62,6 +62,7 @@ def test_blocks_and_ranges_change_nothing(name, task, seed, monkeypatch):
 
     whole = everything(1)
     monkeypatch.setattr(ranking, "RANGE_ROWS", 90)
+    monkeypatch.setattr(ranking, "STRETCH_CELLS", 30)
     monkeypatch.setattr(rows, "STRETCH_ROWS", 50)
     monkeypatch.setattr(sample, "STRETCH_ROWS", 25)
     assert_same(everything(5), whole)

@@ -15,6 +15,7 @@ AWKWARD = [-1.7e308, -1, -5e-324, -0.0, 0.0, 5e-324, 1, np.nextafter(1, 2), 1.7e
 @pytest.mark.parametrize("scores", ["awkward", "mostly one", "signed", "sorted"])
 def test_any_scores_in_any_number_of_groups(scores, groups, monkeypatch):
     monkeypatch.setattr(ranking, "RANGE_ROWS", 500)
+    monkeypatch.setattr(ranking, "STRETCH_CELLS", 200)
     random, rows = np.random.default_rng(groups), 6000
     score = {
         "awkward": random.choice(AWKWARD, rows),
