@@ -52,7 +52,7 @@ def running(values: Array, starts: Codes) -> tuple[Array, Array]:
     totals = np.add.reduceat(values, starts)
     sums = values.copy()
     sums[starts[1:]] -= totals[:-1]
-    return sums.cumsum(out=sums), totals
+    return sums.cumsum(dtype=sums.dtype), totals  # in place, it would hold the GIL
 
 
 def first_best(values: Floats, starts: Codes, lengths: Codes, tie: Floats | float) -> Codes:

@@ -52,7 +52,7 @@ class Groups:
         """Arrange rows by their codes, keeping their order within a group."""
         narrow = codes.astype(np.min_scalar_type(size), copy=False)  # a radix sort needs 16 bits or fewer
         order = np.argsort(narrow, kind="stable")
-        lengths = np.diff(np.searchsorted(narrow.take(order), np.arange(size + 1, dtype=narrow.dtype)))
+        lengths = np.diff(narrow.searchsorted(np.arange(size + 1, dtype=narrow.dtype), sorter=order))
         ids = np.flatnonzero(lengths)
         return cls(size, ids, lengths[ids], order)
 

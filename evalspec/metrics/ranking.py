@@ -87,22 +87,22 @@ class Cells:
 
     def from_below(self, one: Floats, other: Floats, by_stretch: Floats) -> tuple[Floats, Floats]:
         """Sums over each cell and all lower ones of its group, given the totals by stretch, term and group."""
-        pair = np.empty(len(one), np.complex128)  # two running sums for the price of one
+        pair, sums = np.empty((2, len(one)), np.complex128)  # two running sums for the price of one
         pair.real, pair.imag = one, other
         pair[-1] += complex(*by_stretch[self.standing.index + 1 :, :, self.groups.ids[-1]].sum(axis=0))
         for span in self.groups.spans():
-            np.add.accumulate(pair[span][::-1], out=pair[span][::-1])
-        return pair.real, pair.imag
+            np.add.accumulate(pair[span][::-1], out=sums[span][::-1])
+        return sums.real, sums.imag
 
     def _from_above(self, values: Floats | Codes, carried: float) -> Floats:
         if values.dtype == np.float64:
-            sums = values.astype(np.float64)
+            sums = np.empty(len(values))
             for span in self.groups.spans():  # each group on its own, or a light one would lose its digits
-                np.add.accumulate(sums[span], out=sums[span])
+                np.add.accumulate(values[span], out=sums[span])
         else:  # whole numbers add faster, and exactly, so a group's first can cancel the total before it
             whole, starts = values.astype(np.int32), self.groups.starts
             whole[starts[1:]] -= np.add.reduceat(whole[: starts[-1]], starts[:-1], dtype=np.int32)
-            sums = np.add.accumulate(whole, out=whole, dtype=np.int32).astype(np.float64)
+            sums = np.add.accumulate(whole, dtype=np.int32).astype(np.float64)
         if carried:
             sums[: self.groups.lengths[0]] += carried
         return sums

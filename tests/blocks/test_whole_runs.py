@@ -121,6 +121,7 @@ def small_blocks(*, streamed=False):
         patch.setattr(source, "PIECE_ROWS", 2000)
         patch.setattr(buckets, "BUCKET_ROWS", 450)
         patch.setattr(ranking, "RANGE_ROWS", 1500)
+        patch.setattr(ranking, "STRETCH_CELLS", 600)
         if streamed:
             patch.setattr(limits, "MOST_CELLS_IN_MEMORY", 0)
         yield

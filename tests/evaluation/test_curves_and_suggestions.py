@@ -12,6 +12,7 @@ BINARY = "task binary; target y; positive 1\n"
 def scored(request, monkeypatch):
     if request.param == "many ranges":
         monkeypatch.setattr(ranking, "RANGE_ROWS", 100)
+        monkeypatch.setattr(ranking, "STRETCH_CELLS", 30)
     random = np.random.default_rng(0)
     p = random.beta(2, 4, 900).round(3)
     return {"y": (random.random(900) < p).astype(int), "p": p, "s": -p, "w": random.integers(1, 4, 900)}
