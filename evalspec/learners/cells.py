@@ -10,7 +10,7 @@ from evalspec.learners.coding import Coded
 from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity
 from evalspec.learners.narrowing import Bar, narrowed
-from evalspec.learners.runs import Array, bits, lengths_of, starts_of, tally
+from evalspec.runs import Array, bits, lengths_of, starts_of, tally
 
 
 class Cells(Struct, frozen=True, kw_only=True):

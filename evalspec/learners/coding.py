@@ -7,7 +7,7 @@ import numpy as np
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.examples import Examples, is_nominal
 from evalspec.learners.parallel import in_parallel
-from evalspec.learners.runs import lengths_of, sorted_numbers, starts_of
+from evalspec.runs import lengths_of, sorted_numbers, starts_of
 
 FEW_VALUES = 256
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.coding import Coded
 from evalspec.learners.examples import Sample, TooManyFractions
-from evalspec.learners.runs import number_keys, ranges
+from evalspec.runs import number_keys, ranges
 
 MOST_FRACTIONS = 20_000_000  # made by the tests of one level; or, if that is more,
 FRACTIONS_PER_ROW = 10

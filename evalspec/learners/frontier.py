@@ -10,8 +10,8 @@ from msgspec import Struct
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.entries import Entries
 from evalspec.learners.examples import SLACK, Examples
-from evalspec.learners.runs import Array
 from evalspec.learners.summary import Summary
+from evalspec.runs import Array
 
 PRECISION = 52  # bits in a node's total
 

@@ -13,9 +13,9 @@ from evalspec.learners.examples import SLACK, Sample, Settings
 from evalspec.learners.forest import Forest, Level, Offer, stack
 from evalspec.learners.frontier import frontier_of
 from evalspec.learners.impurity import Measure, Purity, x_log_x
-from evalspec.learners.runs import order_of
 from evalspec.learners.search import Tests, gain_tie, search
 from evalspec.learners.summary import summarise
+from evalspec.runs import order_of
 
 WORKING_DEPTH = 3  # the deepest nodes that keep their working
 WORKING_NODES = 40  # of one level

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.learners.runs import Array
+from evalspec.runs import Array
 
 Measure = Literal["entropy", "gini", "variance"]
 

@@ -14,7 +14,7 @@ from msgspec import Struct
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity
-from evalspec.learners.runs import Array, bits, starts_of
+from evalspec.runs import Array, bits, starts_of
 
 MOST_CLASSES = 4  # a box has 2 ** classes corners
 LEAST_ROWS = 128  # in the average node, for each corner

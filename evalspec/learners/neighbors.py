@@ -16,7 +16,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.learners.examples import Answers, Column, Examples, Sample, likeliest
 from evalspec.learners.parallel import chunks, in_parallel
 from evalspec.learners.preparing import Preparation, one_thread
-from evalspec.learners.runs import number_keys
+from evalspec.runs import number_keys
 
 FEW_DIMENSIONS = 7  # with more, a k-d tree is slower than trying every point
 CHUNK = 2048  # rows asked about at once

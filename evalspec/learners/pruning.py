@@ -10,8 +10,8 @@ from evalspec.learners.coding import Coded
 from evalspec.learners.entries import Entries, at_roots, descend, joined
 from evalspec.learners.examples import SLACK, Sample
 from evalspec.learners.forest import Forest, Level, stack
-from evalspec.learners.runs import first_best, lengths_of, number_keys, order_of, ranges, starts_of
 from evalspec.learners.summary import Summary, summarise
+from evalspec.runs import first_best, lengths_of, number_keys, order_of, ranges, starts_of
 
 MARGIN = 0.1 + SLACK  # expected errors that a smaller tree may add
 

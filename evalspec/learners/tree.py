@@ -9,7 +9,7 @@ from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.examples import Answers, Column, is_nominal, likeliest
 from evalspec.learners.forest import Forest
 from evalspec.learners.parallel import chunks, in_parallel
-from evalspec.learners.runs import ranges
+from evalspec.runs import ranges
 
 AT_ONCE = 1 << 19  # rows × features, rows × classes, or shares of rows
 

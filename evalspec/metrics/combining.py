@@ -106,7 +106,7 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     def reach(steps: Sequence[Floats], correlations: dict[tuple[int, int], Floats]) -> Floats:
         apart = sum((step**2 for step in steps), zero)
         square = apart + sum(2 * steps[i] * steps[j] * r for (i, j), r in correlations.items())
-        return np.sqrt(np.where(square <= 1e-14 * apart, 0, square))  # a root would magnify the rounding error
+        return np.sqrt(np.where(square < 1e-14 * apart, 0, square))  # a root would magnify the rounding error
 
     downs, ups, errors, slopes = [], [], [], result.derivatives(inputs)
     for index, (term, own) in enumerate(zip(terms, twins, strict=True)):

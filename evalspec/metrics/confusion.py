@@ -8,6 +8,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.caching import cached
 from evalspec.metrics.groups import SHORT_TABLE, Grouping, totals_by
 from evalspec.metrics.rows import Predictor, View
+from evalspec.runs import number_keys, tally
 
 # A cell keeps the sums of these powers of its rows' weights.
 ROWS, MASS, SQUARES, FOURTHS = range(4)
@@ -34,19 +35,8 @@ def cells_of(view: View, model: Predictor | None, grouping: Grouping) -> Cells:
     keys, extent = keys_of(view, model, grouping), grouping.size * (view.setting.classes + 1) ** 2
     count, weight = view.block.count, view.weight
     if weight is None:
-        return collapse(keys, [count], extent)
-    return collapse(keys, [weight**power * (1.0 if count is None else count) for power in POWERS], extent)
-
-
-def collapse(keys: Codes, amounts: list[Floats | None] | list[Floats], extent: int) -> Cells:
-    """Sum each of the amounts by key. Keys are below `extent`."""
-    if extent > 4 * len(keys):
-        distinct, keys = np.unique(keys, return_inverse=True)
-    else:
-        distinct = np.arange(extent)
-    sums = [totals_by(keys, amount, len(distinct)) for amount in amounts]
-    filled = np.flatnonzero(sums[0])
-    return distinct[filled].astype(np.intp), [power[filled] for power in sums]
+        return tally(keys, extent, [count])
+    return tally(keys, extent, [weight**power * (1.0 if count is None else count) for power in POWERS])
 
 
 class Confusion:
@@ -60,8 +50,8 @@ class Confusion:
     @classmethod
     def merged(cls, blocks: list[Cells], groups: int, width: int) -> "Confusion":
         powers = [np.concatenate(power) for power in zip(*(sums for _, sums in blocks), strict=True)]
-        keys, sums = collapse(np.concatenate([keys for keys, _ in blocks]), powers, groups * width * width)
-        return cls(groups, width, keys, np.array(sums))
+        keys, sums = tally(np.concatenate([keys for keys, _ in blocks]), groups * width * width, powers)
+        return cls(groups, width, keys.astype(np.intp), np.array(sums, np.float64))
 
     @cached
     def margins(self) -> Floats:
@@ -104,7 +94,7 @@ class Confusion:
         if self.groups * self.width <= 4 * len(self.keys):
             return self
         first = self.group * self.width
-        present, places = np.unique([first + self.truth, first + self.prediction], return_inverse=True)
+        present, places = number_keys(np.append(first + self.truth, first + self.prediction), self.groups * self.width)
         truth, prediction = places.reshape(2, -1) - present.searchsorted(first)
         width = int(max(truth.max(), prediction.max())) + 1
         return Confusion(self.groups, width, (self.group * width + truth) * width + prediction, self._own_sums)

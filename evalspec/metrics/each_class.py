@@ -12,6 +12,7 @@ from evalspec.metrics.moments import units_of
 from evalspec.metrics.passes import Job
 from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
+from evalspec.runs import number_keys
 
 _TN, _FP, _FN, _TP = range(4)
 
@@ -41,7 +42,7 @@ class _Occurrences:
         row = np.concatenate([np.arange(len(right)), mistaken])
         label = np.concatenate([rows.true_class, rows.predicted_class[mistaken]])
         cell = np.concatenate([np.where(right, _TP, _FN), np.full(len(mistaken), _FP)])
-        keys, occurrence = np.unique(units.unit[row] * classes + label, return_inverse=True)
+        keys, occurrence = number_keys(units.unit[row] * classes + label, len(right) * classes)
         unit, label = np.divmod(keys, classes)
 
         self._places = classes * grouping.size

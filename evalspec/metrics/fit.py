@@ -40,6 +40,7 @@ class Fit(Struct, frozen=True, kw_only=True):
     behind_clusters: Callable[[], Floats] | None = None  # the clusters that hold those rows
     # At a critical value, how far down and up the value could be moved by kinds of row that the sample lacks.
     unseen: Callable[[Floats], tuple[Floats, Floats]] | None = None
+    cells: tuple[Predictor | None, Grouping] | None = None  # rows in one cell of this confusion have one influence
     bounds: tuple[float, Floats | float] | None = None  # a range narrower than the declared one
     exact_if_constant: bool = False
     quantiles: Callable[[Floats], Job[Floats]] | None = None  # the values at these shares, by share and group

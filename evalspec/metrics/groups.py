@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
+from evalspec.runs import order_of, ranges
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -50,8 +51,8 @@ class Groups:
     @classmethod
     def of(cls, codes: Codes, size: int) -> "Groups":
         """Arrange rows by their codes, keeping their order within a group."""
-        narrow = codes.astype(np.min_scalar_type(size), copy=False)  # a radix sort needs 16 bits or fewer
-        order = np.argsort(narrow, kind="stable")
+        narrow = codes.astype(np.min_scalar_type(size), copy=False)
+        order = order_of(narrow, size)
         lengths = np.diff(narrow.searchsorted(np.arange(size + 1, dtype=narrow.dtype), sorter=order))
         ids = np.flatnonzero(lengths)
         return cls(size, ids, lengths[ids], order)
@@ -60,8 +61,7 @@ class Groups:
     def of_runs(cls, codes: Codes, lengths: Codes, size: int) -> "Groups":
         """As `of`, for rows that come in runs of one code, each code having some."""
         runs = np.argsort(codes, kind="stable")
-        moves = (np.cumsum(lengths) - lengths)[runs] - (np.cumsum(lengths[runs]) - lengths[runs])
-        order = np.repeat(moves, lengths[runs]) + np.arange(lengths.sum())
+        order = ranges((np.cumsum(lengths) - lengths)[runs], lengths[runs])
         return cls(size, np.arange(size), totals_by(codes, lengths.astype(np.float64)).astype(np.intp), order)
 
     def arrange(self, values: Array) -> Array:

@@ -5,14 +5,19 @@ from functools import partial
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
+from evalspec.blocks.block import Block
+from evalspec.metrics.confusion import keys_of
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.groups import Grouping, Groups, totals_by
 from evalspec.metrics.passes import Source, run, together
-from evalspec.metrics.rows import View
+from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
+from evalspec.runs import number_keys
 
+_MANY_PAIRS = 16  # of formulas over tallies, for each confusion: enough to repay collapsing the rows
 _RECENT = 8  # arrays of influence values that a block keeps
 
 
@@ -37,11 +42,7 @@ class Units:
             return
         clusters = int(self._cluster.max()) + 1
         keys = view.codes(grouping).astype(np.intp) * clusters + self._cluster
-        if grouping.size * clusters <= 4 * len(keys):
-            filled = np.bincount(keys) > 0
-            present, self.unit = np.flatnonzero(filled), (np.cumsum(filled) - 1).take(keys)
-        else:
-            present, self.unit = np.unique(keys, return_inverse=True)
+        present, self.unit = number_keys(keys, grouping.size * clusters)
         group, self._whole = np.divmod(present, clusters)
         self.groups = Groups(grouping.size, *np.unique(group, return_counts=True))
 
@@ -110,12 +111,31 @@ def from_rows(
         product = on_units(view, pair.first) * second
         return units.groups.total(product if units.copies is None else product * units.copies)
 
-    source = Source(
-        lambda block, *beside: [View(block, setting, beside)], sample.blocks, *kept.values(), stretches=View.stretches
-    )
+    cells = [*dict.fromkeys(fit.cells for fit in fits.values() if fit.cells)]
+    collapses = len(pairs) >= _MANY_PAIRS * len(cells) and not singles and not sample.clustered
+    collapses &= all(fit.cells for fit in fits.values())
+
+    def views(block: Block, *beside: Floats) -> list[View]:
+        view = View(block, setting, beside)
+        return [_collapsed(view, cells) if collapses else view]
+
+    source = Source(views, sample.blocks, *kept.values(), stretches=View.stretches)
     questions = _in_turn(singles, pairs)
     jobs = (partial(products, pair=own) if isinstance(own, Pair) else partial(moments, part=own) for own in questions)
     return dict(zip(questions, run(together(map(source.add, jobs))), strict=True))
+
+
+def _collapsed(view: View, cells: Sequence[tuple[Predictor | None, Grouping]]) -> View:
+    """One row for all that share their cell in each of these confusions. It serves for products only."""
+    found, kind = np.zeros(1, np.intp), np.zeros(view.block.rows, np.intp)
+    for model, grouping in cells:
+        keys = keys_of(view, model, grouping)
+        extent = int(keys.max()) + 1
+        found, kind = number_keys(kind * extent + keys, len(found) * extent)
+    example = np.empty(len(found), np.intp)
+    example[kind] = np.arange(len(kind))
+    squares = view.mass if view.weight is None or view.mass is None else view.mass * view.weight
+    return View(replace(view.block.take(example), count=totals_by(kind, squares), weight=None), view.setting)
 
 
 def _in_turn(singles: Sequence[Part], pairs: Sequence[Pair]) -> list[Part | Pair]:

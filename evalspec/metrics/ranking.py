@@ -17,6 +17,7 @@ from evalspec.metrics.groups import Groups
 from evalspec.metrics.passes import Job, Source, run
 from evalspec.metrics.rows import View
 from evalspec.metrics.sorting import Detail
+from evalspec.runs import running
 
 T = TypeVar("T")
 
@@ -99,10 +100,8 @@ class Cells:
             sums = np.empty(len(values))
             for span in self.groups.spans():  # each group on its own, or a light one would lose its digits
                 np.add.accumulate(values[span], out=sums[span])
-        else:  # whole numbers add faster, and exactly, so a group's first can cancel the total before it
-            whole, starts = values.astype(np.int32), self.groups.starts
-            whole[starts[1:]] -= np.add.reduceat(whole[: starts[-1]], starts[:-1], dtype=np.int32)
-            sums = np.add.accumulate(whole, dtype=np.int32).astype(np.float64)
+        else:  # whole numbers add faster, and exactly
+            sums = running(values.astype(np.int32), self.groups.starts)[0].astype(np.float64)
         if carried:
             sums[: self.groups.lengths[0]] += carried
         return sums

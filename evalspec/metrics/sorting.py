@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.metrics.groups import Groups
+from evalspec.runs import lengths_of, order_of, order_of_wide
 
 Keys = NDArray[np.uint64]
 Cut = tuple[int, int]  # the bucket and key at which a range starts
@@ -134,7 +135,7 @@ def merge(pieces: list[Run], detail: Detail) -> Range:
     distinct = len(starts) == len(event)
     positives: Floats | Codes
     negatives: Floats | Codes
-    sizes = 1 if distinct else _gaps(starts, len(event))
+    sizes = 1 if distinct else lengths_of(starts, len(event))
     if run.mass is not None:
         positives, negatives = (np.add.reduceat(run.mass * side, starts) for side in (event, ~event))
     elif distinct:
@@ -142,7 +143,7 @@ def merge(pieces: list[Run], detail: Detail) -> Range:
     else:
         narrow = np.min_scalar_type(-int(np.max(sizes)) - 1)
         before = np.cumsum(event, dtype=np.int32) - event
-        positives = _gaps(before.take(starts), int(before[-1]) + int(event[-1])).astype(narrow)
+        positives = lengths_of(before.take(starts), int(before[-1]) + int(event[-1])).astype(narrow)
         negatives = np.asarray(sizes, narrow) - positives
     trace = None
     if traceable:
@@ -164,8 +165,8 @@ def _sort(groups: Groups, keys: Keys, mass: Floats | None, traceable: bool) -> R
     if len(keys) < _SHORT_BUCKET * (1 if by_value else 6) * len(groups.ids) and groups.order is not None:
         bucket = np.empty(len(keys), np.min_scalar_type(len(groups.ids)))
         bucket[groups.order] = np.repeat(np.arange(len(groups.ids)), groups.lengths)
-        order = _order(keys)
-        order = order.take(np.argsort(bucket.take(order), kind="stable"))
+        order = order_of_wide(keys)
+        order = order.take(order_of(bucket.take(order), len(groups.ids)))
     elif by_value:
         keys = groups.arrange(keys)
         for span in groups.spans():
@@ -173,28 +174,10 @@ def _sort(groups: Groups, keys: Keys, mass: Floats | None, traceable: bool) -> R
         return Run(groups.ids, groups.lengths, keys, None, None)
     else:
         arranged = groups.arrange(keys)
-        order = np.concatenate([_order(arranged[span]) + span.start for span in groups.spans()])
+        order = np.concatenate([order_of_wide(arranged[span]) + span.start for span in groups.spans()])
         order = order if groups.order is None else groups.order.take(order)
     origin = order.astype(np.int32) if traceable else None
     return Run(groups.ids, groups.lengths, keys.take(order), None if mass is None else mass.take(order), origin)
-
-
-def _order(keys: Keys) -> Codes:
-    """A stable `argsort` at the speed of `sort`: each key's position travels in place of its lowest digits."""
-    if len(keys) < _SHORT_BUCKET or np.count_nonzero(keys[1:] < keys[:-1]) < 4:  # a few sorted runs merge faster
-        return np.argsort(keys, kind="stable")
-    places, packed = len(keys).bit_length(), keys - (keys.min() & ~_ONE)
-    if (dropped := int(packed.max()).bit_length() + places - 64) > 0:
-        packed >>= np.uint64(dropped)
-        packed &= ~_ONE
-        packed |= keys & _ONE
-    packed <<= np.uint64(places)
-    packed |= np.arange(len(keys), dtype=np.uint64)
-    packed.sort()
-    packed &= np.uint64((1 << places) - 1)
-    order: Codes = packed.view(np.int64)
-    nearly = keys.take(order)  # keys that differ only in those digits may be out of turn
-    return order.take(np.argsort(nearly, kind="stable")) if (nearly[1:] < nearly[:-1]).any() else order
 
 
 def _sort_pieces(pieces: list[Run], traceable: bool) -> Run:
@@ -215,14 +198,7 @@ def _stretches(run: Run, differ: Callable[[Keys], Mask]) -> tuple[Codes, Codes]:
     bucket_starts = np.cumsum(run.lengths) - run.lengths
     fresh[bucket_starts] = True
     starts = np.flatnonzero(fresh)
-    return starts, _gaps(starts.searchsorted(bucket_starts), len(starts))
-
-
-def _gaps(starts: Codes, end: int) -> Codes:
-    gaps = np.empty_like(starts)
-    np.subtract(starts[1:], starts[:-1], out=gaps[:-1])
-    gaps[-1] = end - starts[-1]
-    return gaps
+    return starts, lengths_of(starts.searchsorted(bucket_starts), len(starts))
 
 
 def _shrunk(run: Run) -> Run:
@@ -231,7 +207,7 @@ def _shrunk(run: Run) -> Run:
     if run.origin is not None or 2 * np.count_nonzero(probes[1:] == probes[:-1]) <= len(probes):
         return run
     starts, lengths = _stretches(run, lambda keys: keys[1:] != keys[:-1])
-    mass = _gaps(starts, len(run.keys)) if run.mass is None else np.add.reduceat(run.mass, starts)
+    mass = lengths_of(starts, len(run.keys)) if run.mass is None else np.add.reduceat(run.mass, starts)
     return Run(run.buckets, lengths, run.keys[starts], mass.astype(np.float64), None)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.messages import translatable
-from evalspec.metrics.confusion import ROWS, Cells, collapse
+from evalspec.metrics.confusion import ROWS, Cells
 from evalspec.metrics.declaration import Metric
 from evalspec.metrics.groups import Grouping, bins, totals_by
 from evalspec.metrics.of_scores import SIDDIQI
@@ -15,6 +15,7 @@ from evalspec.metrics.ranking import Ranking
 from evalspec.metrics.rows import View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sorting import Detail, Scored
+from evalspec.runs import tally
 
 METRICS = (
     Metric(
@@ -47,11 +48,11 @@ def psi_of_labels(
     size, width = grouping.size, width + 1
 
     def filled_bins(view: View) -> Cells:
-        return collapse(view.codes(grouping).astype(np.intp) * width + labels(view) + 1, [view.mass], size * width)
+        return tally(view.codes(grouping).astype(np.intp) * width + labels(view) + 1, size * width, [view.mass])
 
     blocks = run(sample.ask(filled_bins))
     masses = np.concatenate([mass for _, [mass] in blocks])
-    keys, [mass] = collapse(np.concatenate([keys for keys, _ in blocks]), [masses], size * width)
+    keys, [mass] = tally(np.concatenate([keys for keys, _ in blocks]), size * width, [masses])
     group, label = np.divmod(keys, width)
     half_row = 0.5 / sample.census(grouping).totals[ROWS].clip(1)
     now = mass / np.bincount(group, mass)[group]

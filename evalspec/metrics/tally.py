@@ -96,6 +96,7 @@ class TallyFormula(Struct, frozen=True):
             value=result.value,
             behind=effective_rows(cells.totals_of(is_behind)),
             unseen=None if self.is_proportion else _unseen(tally, slopes, confusion),
+            cells=(model, grouping),
             bounds=(0.0, tally.total.value) if self.is_count else None,
         )
         if not sample.clustered:

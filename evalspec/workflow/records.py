@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from evalspec.record import Definition, Finding, Results
+from evalspec.record import Definition, Estimate, Finding, Results
 
 TOLERANCE = 1e-9
 
@@ -50,6 +50,8 @@ def _file_differences(recorded: list[Any], now: list[Any]) -> Iterator[Differenc
 
 
 def _differences(old: Any, new: Any, where: str) -> Iterator[Difference]:
+    if isinstance(old, Estimate) and isinstance(new, Estimate) and _is_blurred_tie(old, new):
+        old = replace(old, standard_error=0.0, p_value=new.p_value, test=new.test)
     if old == new:
         return
     if isinstance(old, Finding) and isinstance(new, Finding) and old.template != new.template:
@@ -79,6 +81,14 @@ def _differences(old: Any, new: Any, where: str) -> Iterator[Difference]:
         yield Difference(f"{where}: in the record, but not found now")
     elif not _close(old, new):
         yield Difference(f"{where}: {_both(old, new)}")
+
+
+def _is_blurred_tie(old: Estimate, new: Estimate) -> bool:
+    """Where two models agree on every row, a record may hold the root of a rounding error as its standard error."""
+    if new.standard_error != 0 or old.standard_error is None or new.lower is None or new.upper is None:
+        return False
+    no_evidence = all(own.p_value is None or own.p_value > 0.999 for own in (old, new))
+    return no_evidence and old.standard_error <= 1e-4 * (new.upper - new.lower)
 
 
 def _is_wording(part: Struct, field: str) -> bool:

@@ -8,6 +8,9 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import evalspec
+from evalspec.metrics.combining import Combination, combine
+from evalspec.metrics.intervals import Estimates
+from tests.metrics.samples import made_up, measurer_of
 
 BINARY = "task binary; target y; positive 1\n"
 
@@ -160,3 +163,11 @@ def test_models_that_rank_alike_tie_whatever_the_rounding(evaluate, seed):
     model a { score a }; model b { score b lower_is_positive }; baseline b"""
     for gap in evaluate(spec, rows).comparisons["a"].values():
         assert (gap.standard_error, gap.p_value) == (0, 1)
+
+
+def test_an_end_too_far_to_square_leaves_no_interval():
+    wide = Estimates(*np.array([[0.0], [-1e200], [1.0], [1.0], [5.0]]))
+    [found] = combine(
+        measurer_of(made_up("binary", 0)), [Combination([wide], lambda terms: 2 * terms[0], np.zeros(1, int))], 0.95
+    )
+    assert np.isnan([found.lower, found.upper]).all()

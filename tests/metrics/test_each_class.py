@@ -5,15 +5,18 @@ import pytest
 from msgspec.structs import replace
 from numpy.testing import assert_allclose
 
+from evalspec.blocks.block import Outputs
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics import confusion
+from evalspec.metrics import confusion, moments
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.measurer import Measurer
+from evalspec.metrics.moments import Pair
+from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.tally import TallyFormula
-from tests.metrics.samples import BY_GROUP, GROUPS, Data, part_of
+from tests.metrics.samples import BY_GROUP, GROUPS, MODEL, Data, part_of
 
 CLASSES, ROWS = 12, 240
 TALLIES = [metric for metric in METRICS.values() if isinstance(metric.compute, TallyFormula)]
@@ -63,3 +66,25 @@ def test_slices_that_lack_most_classes(name, design, monkeypatch):
     monkeypatch.setattr(confusion.Confusion, "compact", property(lambda whole: whole))
     assert np.isfinite(compact[0, 1]).any()
     assert_allclose(compact, measured(data, [part]), rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_many_pairs_at_once_equal_each_alone(design, monkeypatch):
+    monkeypatch.setattr(moments, "_MANY_PAIRS", 2)
+    data, rival = many_classes(design), Predictor("rival")
+    block = data.block()
+    block = replace(block, outputs=block.outputs | {"rival": Outputs(np.roll(data.prediction, 1) % 5)})
+    pairs = [
+        Pair(Part("f1", MODEL, BY_GROUP, label), Part("specificity", rival, grouping, label), pinned)
+        for label in range(CLASSES)
+        for grouping, pinned in ((BY_GROUP, None), (EVERYONE, 0))
+    ]
+
+    def correlations(some):
+        measurer = Measurer(Sample(MemoryEngine(1).blocks([block]), CLASSES, None))
+        measurer.estimates([part for pair in some for part in (pair.first, pair.second)], 0.95, some)
+        return [measurer.correlation(pair, None) for pair in some]
+
+    alone = np.concatenate([correlations([pair]) for pair in pairs])
+    assert np.abs(alone).max() > 0.05
+    assert_allclose(correlations(pairs), alone, atol=1e-9)

@@ -2,7 +2,9 @@ import gc
 import json
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
+from msgspec import structs
 from pypdf import PdfWriter
 from pypdf.annotations import FreeText
 from pypdf.generic import ContentStream, NameObject
@@ -10,6 +12,7 @@ from pypdf.generic import ContentStream, NameObject
 import evalspec
 from evalspec.report import pdf
 from evalspec.version import VERSION
+from evalspec.workflow.records import record_differences
 
 
 @pytest.fixture
@@ -217,3 +220,22 @@ def test_a_folder_stands_for_its_record_whatever_was_set(most, write, command):
     assert command("verify s.eval reports/s").status == 0
     assert "No metric moved" in command("diff reports/s reports/s/results.json").out
     assert "no results.json" in command("verify s.eval reports").err
+
+
+@pytest.mark.parametrize(
+    ("recorded", "differs"),
+    [
+        ({"standard_error": 8e-8}, False),
+        ({"p_value": None, "test": None}, False),
+        ({"standard_error": 0.01}, True),
+        ({"p_value": 0.04}, True),
+        ({"standard_error": 8e-8, "value": 0.1}, True),
+    ],
+)
+def test_rounding_in_a_recorded_tie_is_no_difference(recorded, differs):
+    spec = (
+        "task binary; target y; positive 1; model a { prediction p }; model b { prediction p }; baseline b; metrics f1"
+    )
+    now = evalspec.run_text(spec, table=pa.table({"y": [0, 1, 1, 0] * 9, "p": [0, 1, 0, 1, 1, 0] * 6})).results
+    old = structs.replace(now, comparisons={"a": {"f1": structs.replace(now.comparisons["a"]["f1"], **recorded)}})
+    assert bool(record_differences(old, now)) == differs

@@ -10,8 +10,8 @@ from evalspec.data.table import Feature, Table
 from evalspec.evaluation.learning.rows import columns_of
 from evalspec.evaluation.learning.splits import Split, spanning_clusters
 from evalspec.learners.examples import Column, Sample, is_missing, is_nominal
-from evalspec.learners.runs import Array, starts_of
 from evalspec.record import Finding, finding
+from evalspec.runs import Array, starts_of
 
 LEAST_ROWS = 100
 LEAST_OTHERS = 5  # rows outside the largest class, so that a perfect prediction is no accident

@@ -17,9 +17,9 @@ from evalspec.evaluation.learning.trees import Wording
 from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Sample
 from evalspec.learners.fitting import TREES, decided
-from evalspec.learners.runs import Array, starts_of
 from evalspec.learners.tree import Tree
 from evalspec.record import Finding, ModelResults, Prediction, ValidationUsed
+from evalspec.runs import Array, starts_of
 
 
 class _Outcome(Struct, frozen=True):

@@ -15,9 +15,9 @@ from evalspec.learners.examples import Column, Examples, Sample, Settings, is_mi
 from evalspec.learners.folds import Dealer
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
-from evalspec.learners.runs import number_keys
 from evalspec.learners.tree import Tree
 from evalspec.record import ErrorSegment
+from evalspec.runs import number_keys
 
 MOST_LABELS = 30  # of one feature that get a branch of their own
 

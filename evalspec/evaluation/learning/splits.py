@@ -12,7 +12,7 @@ from evalspec.language.spec import Spec, Validation
 from evalspec.learners.examples import Sample
 from evalspec.learners.fitting import Fold
 from evalspec.learners.folds import Dealer, Plan, held_rows, whole_rows
-from evalspec.learners.runs import number_keys
+from evalspec.runs import number_keys
 
 CROSS_VALIDATION = ("folds", "leave_one_out", "by")
 

@@ -9,7 +9,7 @@ from evalspec import record
 from evalspec.data.table import Feature, Table
 from evalspec.evaluation.estimates import amount
 from evalspec.learners.forest import Forest
-from evalspec.learners.runs import Array
+from evalspec.runs import Array
 
 MOST_NODES = 2000
 

@@ -1,4 +1,4 @@
-"""Sums and searches over runs of equal keys, for all nodes of a level at once."""
+"""Sorting, sums and searches over runs of equal keys: all the slices of a table, or all the nodes of a level."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +11,7 @@ from evalspec.arrays import Codes, Floats
 Array = NDArray[Any]
 
 DENSE = 2  # a table with up to this many cells for each key is cheaper than sorting
+_ONE = np.uint64(1)
 
 
 def bits(values: int) -> int:
@@ -49,7 +50,7 @@ def running(values: Array, starts: Codes) -> tuple[Array, Array]:
     >>> [part.tolist() for part in running(np.array([1, 2, 3, 4]), np.array([0, 3]))]
     [[1, 3, 6, 4], [6, 4]]
     """
-    totals = np.add.reduceat(values, starts)
+    totals = np.add.reduceat(values, starts, dtype=values.dtype)
     sums = values.copy()
     sums[starts[1:]] -= totals[:-1]
     return sums.cumsum(dtype=sums.dtype), totals  # in place, it would hold the GIL
@@ -66,36 +67,53 @@ def order_of(keys: Array, space: int) -> Codes:
     position_bits = bits(len(keys))
     if space <= 256 or bits(space) + position_bits > 63:
         return (keys.astype(np.uint8) if space <= 256 else keys).argsort(kind="stable")
-    packed: Array = keys.astype(np.int32 if bits(space) + position_bits < 32 else np.int64)
+    packed = keys.astype(np.int32 if bits(space) + position_bits < 32 else np.int64)
+    return _positions_in_order(packed, position_bits).astype(np.intp, copy=False)
+
+
+def order_of_wide(keys: NDArray[np.uint64]) -> Codes:
+    """The same for keys that leave no room: their positions displace all their low bits but the last.
+
+    What that puts out of turn is mended by a second, quick sort.
+
+    >>> order_of_wide(np.array([2**63 + 2, 7, 2**63, 2] * 50, np.uint64))[::50].tolist()
+    [3, 1, 2, 0]
+    """
+    if len(keys) < 100 or np.count_nonzero(keys[1:] < keys[:-1]) < 4:  # a few sorted runs merge faster
+        return keys.argsort(kind="stable")
+    position_bits, packed = bits(len(keys)), keys - (keys.min() & ~_ONE)
+    if (dropped := int(packed.max()).bit_length() + position_bits - 64) > 0:
+        packed >>= np.uint64(dropped)
+        packed &= ~_ONE
+        packed |= keys & _ONE
+    order: Codes = _positions_in_order(packed, position_bits).view(np.int64)
+    nearly = keys.take(order)
+    return order.take(nearly.argsort(kind="stable")) if (nearly[1:] < nearly[:-1]).any() else order
+
+
+def _positions_in_order(packed: Array, position_bits: int) -> Array:
     packed <<= position_bits
-    packed |= np.arange(len(keys), dtype=packed.dtype)
+    packed |= np.arange(len(packed), dtype=packed.dtype)
     packed.sort()
     packed &= (1 << position_bits) - 1
-    return packed.astype(np.intp, copy=False)
+    return packed
 
 
 def sorted_numbers(numbers: Floats) -> tuple[Codes, Floats]:
     """The positions of the numbers that are not NaN, in order of value, and those values.
 
-    Here too positions ride in the low bits; what that puts out of order is mended by a second, quick sort.
-
     >>> sorted_numbers(np.array([1 + 2**-52, np.nan, -3, 1, -0.5]))[0].tolist()
     [2, 4, 3, 0]
     """
-    low_bits = (1 << bits(len(numbers))) - 1
-    packed = numbers.view(np.int64) & ~low_bits
-    packed |= np.arange(len(numbers))
-    if (missing := np.isnan(numbers)).any():
-        packed = packed[~missing]
-    packed.sort()
-    negative = packed.searchsorted(0)
-    packed[:negative] = packed[:negative][::-1]
-    packed &= low_bits
-    values = numbers[packed]
-    if (values[1:] >= values[:-1]).all():
-        return packed, values
-    mended = values.argsort(kind="stable")
-    return packed[mended], values[mended]
+    missing = np.isnan(numbers)
+    known = (~missing).nonzero()[0] if missing.any() else None
+    signed = (numbers if known is None else numbers[known]).view(np.int64)
+    keys = signed >> 63
+    keys |= -(2**63)
+    keys ^= signed  # a negative number's bits all flip, and another's sign alone
+    order = order_of_wide(keys.view(np.uint64))
+    order = order if known is None else known[order]
+    return order, numbers[order]
 
 
 def tally(keys: Array, space: int, columns: Sequence[Array | None]) -> tuple[Array, list[Array]]:

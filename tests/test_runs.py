@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evalspec.learners.runs import number_keys, order_of, sorted_numbers, tally
+from evalspec.runs import number_keys, order_of, sorted_numbers, tally
 
 RANDOM = np.random.default_rng(0)
 
@@ -12,6 +12,7 @@ RANDOM = np.random.default_rng(0)
         RANDOM.normal(size=5000).round(1),
         -1e9 + RANDOM.random(5000) * 1e-4,
         RANDOM.choice([0.0, -0.0, 5e-324, -5e-324, np.nan, -np.nan, 1.7e308, -1.7e308], 500),
+        np.append(1 + RANDOM.integers(0, 99, 900) * 2.0**-52, [-1e300, 1e300]),
         np.full(3, np.nan),
         RANDOM.normal(size=100)[::2],
     ],
