@@ -17,6 +17,7 @@ from evalspec.data.dates import dates_of
 from evalspec.data.faults import listed, quoted
 from evalspec.data.features import Evidence, choose_features, mostly_numbers, typed
 from evalspec.data.gathering import Gathered
+from evalspec.data.names import folded
 from evalspec.data.passes import first_plan, gather_all
 from evalspec.data.plan import Slot
 from evalspec.data.sides import open_sides
@@ -74,6 +75,11 @@ def _table(gathered: Gathered, columns: int) -> Table:
         rows=rows,
         files=tuple(gathered.files),
         findings=tuple(noted),
+        in_percent={
+            folded(field.name): own is not None
+            for part in gathered.summaries
+            for field, own in part.percentages.items()
+        },
     )
     limits.check_slices(table, spec.slices)
     return table

@@ -1,9 +1,8 @@
 """Rows that a learner is asked about: a file for `evalspec predict`, or the spec's `predict` blocks."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,7 @@ from evalspec.data.arrow import Array
 from evalspec.data.batches import Batch, Receipt, raise_faults
 from evalspec.data.cells import Cells, Flaws, Matched, together, within
 from evalspec.data.expressions import Columns
-from evalspec.data.faults import Fault
+from evalspec.data.faults import Fault, quoted
 from evalspec.data.formats.source import UNREADABLE
 from evalspec.data.gathering import read_pieces
 from evalspec.data.inputs import Input, failing_in, open_files, open_path
@@ -29,7 +28,7 @@ from evalspec.data.odd_rows import refuse_new_totals
 from evalspec.data.plan import link_to
 from evalspec.data.schema import Field, Recipe, Schema, Side
 from evalspec.data.sides import data_of, look_further, named_columns
-from evalspec.data.sieve import Sieve, without_partner
+from evalspec.data.sieve import Sieve, flaw, without_partner
 from evalspec.data.table import MISSING, Feature, Table
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.expressions import columns
@@ -70,7 +69,7 @@ def read_new_rows(spec: Spec, table: Table, path: Path, model: str | None = None
         schema.need(Column(feature.name, Place(new.shown)))
     recipe = schema.recipe()
 
-    make = partial(_piece, recipe, links, features, table.labels)
+    make = partial(_piece, recipe, links, features, table)
     pieces, readers, _ = read_pieces(MemoryEngine(), schema, recipe, links, make)
     outcomes = pieces.collect(lambda piece: piece)
     raise_faults([fault for _, faults in outcomes for fault in faults], readers)
@@ -102,14 +101,25 @@ def _derivation(data: Data, features: Iterable[Feature], given: Header) -> tuple
 
 
 def _piece(
-    recipe: Recipe, links: Sequence[Link], features: Sequence[Feature], known: Any, batch: Batch, *matches: Matched
+    recipe: Recipe, links: Sequence[Link], features: Sequence[Feature], table: Table, batch: Batch, *matches: Matched
 ) -> tuple[NewRows, list[Fault]]:
     cells = Cells(recipe, batch, matches)
-    rows, flaws = _coded(cells, features, known)
+    rows, flaws = _coded(cells, features, table.labels)
     sieve = Sieve(cells)
-    refuse_new_totals(sieve, [known[feature.name] for feature in features if feature.nominal])
-    sieve.blame(together(flaws, *(without_partner(cells, link) for link in links)))
+    refuse_new_totals(sieve, [table.labels[feature.name] for feature in features if feature.nominal])
+    sieve.blame(together(flaws, *_other_notations(cells, table), *(without_partner(cells, link) for link in links)))
     return rows, [batch.receipt.fault] if batch.receipt.fault else sieve.faults
+
+
+def _other_notations(cells: Cells, table: Table) -> Iterator[Flaws]:
+    """Beside 12%, a plain 12 could mean either."""
+    for field, own in list(cells.percentages.items()):
+        here = own is not None
+        if table.in_percent.get(folded(field.name), here) != here:
+            kinds = ("percentages", "plain numbers")[:: 1 if here else -1]
+            message = f"column {quoted(field.name)} holds {kinds[0]} here, and {kinds[1]} in the training data"
+            rows = np.abs(cells.numbers(field).values) > 0
+            yield flaw(f"{field} notation", rows, field.side, message, "write both the same way: 12% is read as 0.12")
 
 
 def _case_row(data: Data, table: Table, case: Case) -> NewRows:
@@ -131,7 +141,7 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
     )
     values = {field(column.name): arrow.from_texts([label.text or None]) for column, label in case.values}
     rows, flaws = _coded(Cells(recipe, Batch(0, 1, values, "", "data", Receipt(1))), features, table.labels)
-    if problems := [flaw.explain(np.zeros(1, np.intp))[0] for flaw in flaws.values() if flaw.rows[0]]:
+    if problems := [own.explain(np.zeros(1, np.intp))[0] for own in flaws.values() if own.rows[0]]:
         raise DataError(*(Diagnostic(f"in this case, {problem}", case.at) for problem in problems))
     return rows
 

@@ -44,7 +44,10 @@ def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
             numbers, bad = np.where(pointed, np.nan, numbers), pointed if bad is None else pointed | bad
     for marker in reading.missing:
         if re.fullmatch(NUMBER, text := marker.strip().replace(reading.decimal or ".", ".")):
-            numbers = np.where(numbers == float(text), np.nan, numbers)
+            marked = numbers == float(text)
+            if marked.any() and pa.types.is_string((cells := arrow.decode(column)).type):
+                marked &= ~arrow.contains(cells, "%")  # -100% is not the marker -1
+            numbers = np.where(marked, np.nan, numbers)
     return numbers, bad if bad is not None and bad.any() else None
 
 

@@ -27,3 +27,4 @@ class Table(Struct, frozen=True, kw_only=True):
     rows: Rows  # with `scored` equal to `used`
     files: tuple[DataFile, ...]
     findings: tuple[Finding, ...]
+    in_percent: dict[str, bool] = {}  # how each column of numbers is written, by its folded name

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 Attachments = dict[str, tuple[bytes, str]]  # by name: the content, and its relationship to the document
@@ -120,6 +121,9 @@ def _missing_characters() -> Iterator[set[str]]:
 if __name__ == "__main__":  # see head_start.py
     gc.disable()
     _import_weasyprint()
-    sys.stdout.buffer.write(marshal.dumps(print_pdf(marshal.loads(sys.stdin.buffer.read()))))
+    if not (sent := sys.stdin.buffer.read()):  # the command was killed, so it cannot remove our folder
+        Path(os.environ["TMPDIR"]).rmdir()
+        sys.exit()
+    sys.stdout.buffer.write(marshal.dumps(print_pdf(marshal.loads(sent))))
     sys.stdout.buffer.flush()
     os._exit(0)  # without freeing the layout, object by object

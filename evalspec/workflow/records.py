@@ -20,6 +20,7 @@ _IN_BULK = ("curves", "tree")  # thousands of numbers that move together
 class Difference(NamedTuple):
     line: str
     in_wording: bool = False  # evalspec's own prose, which a release may change
+    in_tie: bool = False  # where models agree on every row, 0.1.0 could record the root of a rounding error
 
 
 def record_differences(recorded: Results, now: Results) -> list[Difference]:
@@ -32,7 +33,8 @@ def record_differences(recorded: Results, now: Results) -> list[Difference]:
         replace(each, provenance=replace(each.provenance, evalspec="", libraries={}, specs=[], files=[]))
         for each in (recorded, now)
     )
-    return files + list(_differences(old, new, ""))
+    blurs_ties = recorded.provenance.evalspec == "0.1.0"
+    return files + [found for found in _differences(old, new, "") if not (found.in_tie and blurs_ties)]
 
 
 def _file_differences(recorded: list[Any], now: list[Any]) -> Iterator[Difference]:
@@ -50,10 +52,13 @@ def _file_differences(recorded: list[Any], now: list[Any]) -> Iterator[Differenc
 
 
 def _differences(old: Any, new: Any, where: str) -> Iterator[Difference]:
-    if isinstance(old, Estimate) and isinstance(new, Estimate) and _is_blurred_tie(old, new):
-        old = replace(old, standard_error=0.0, p_value=new.p_value, test=new.test)
     if old == new:
         return
+    if where.startswith(("comparisons", "requirements")) and _is_blurred_tie(old, new):
+        mended = replace(old, standard_error=0.0, p_value=new.p_value, test=new.test)
+        if mended != old:
+            yield Difference(f"{where}: its standard error or its test differs", in_tie=True)
+        old = mended
     if isinstance(old, Finding) and isinstance(new, Finding) and old.template != new.template:
         yield Difference(f"{where}: {_both(old.message, new.message)}", in_wording=True)
         yield from _differences(new.values | old.values, old.values | new.values, f"{where}.values")  # those in both
@@ -83,12 +88,13 @@ def _differences(old: Any, new: Any, where: str) -> Iterator[Difference]:
         yield Difference(f"{where}: {_both(old, new)}")
 
 
-def _is_blurred_tie(old: Estimate, new: Estimate) -> bool:
-    """Where two models agree on every row, a record may hold the root of a rounding error as its standard error."""
-    if new.standard_error != 0 or old.standard_error is None or new.lower is None or new.upper is None:
+def _is_blurred_tie(old: Any, new: Any) -> bool:
+    if not (isinstance(old, Estimate) and isinstance(new, Estimate)) or new.standard_error != 0:
         return False
-    no_evidence = all(own.p_value is None or own.p_value > 0.999 for own in (old, new))
-    return no_evidence and old.standard_error <= 1e-4 * (new.upper - new.lower)
+    if old.standard_error is None or new.lower is None or new.upper is None:
+        return False
+    no_evidence = old.p_value is None or (new.p_value == 1 and 0.999 < old.p_value <= 1 and old.test == new.test)
+    return no_evidence and 0 <= old.standard_error <= 1e-4 * (new.upper - new.lower)
 
 
 def _is_wording(part: Struct, field: str) -> bool:

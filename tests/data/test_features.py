@@ -178,3 +178,13 @@ def test_all_keeps_the_inputs_of_a_rule_that_serves_as_a_model(folder):
     spec = "task binary; target y; positive true; model m { prediction old }; model t = id3"
     table = folder.read(spec, "y,age,x", "true,80,a", "false,20,b", block="derive old = age > 60").table
     assert [feature.name for feature in table.features["t"]] == ["age", "x"]
+
+
+@pytest.mark.parametrize(("trained", "other"), [("%", ""), ("", "%")])
+def test_new_rows_write_percentages_as_the_training_data_does(folder, trained, other):
+    folder.write("d.csv", "x,y", f"50{trained},1", f"20{trained},0")
+    with open_table(spec := folder.spec(f'data "d.csv"; {TASK}; model t = id3')) as table:
+        alike = read_new_rows(spec, table, folder.write("new.csv", "X", "0", f"25{trained}"))
+        assert alike.numbers["x"].tolist() == [0, 0.25 if trained else 25]
+        with pytest.raises(DataError, match=r"(?s)in the training data.*new\.csv:3"):
+            read_new_rows(spec, table, folder.write("new.csv", "X", "0", f"25{other}"))

@@ -364,6 +364,11 @@ def test_one_file_in_percentages_and_another_in_plain_numbers_are_refused(folder
         folder.open(f'data "*.csv"; {REGRESSION}')
 
 
+def test_a_percentage_is_not_the_plain_marker_of_its_value(folder):
+    read = folder.read(REGRESSION, "y,p", "1,-100%", "2,-1", "3,5%", block='missing "-1"; drop incomplete')
+    assert read.predictions["m"] == [-1, 0.05]
+
+
 def test_percentages_follow_the_reading_options(folder):
     lines = ["y;p", "1;12,5 %", "2;n/a", "3;40%", "4;5%"]
     read = folder.read(REGRESSION, *lines, block='decimal ","; missing "n/a"; where p > 10%')

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from pypdf import PdfReader
 
 from evalspec.evaluation.records import to_json
+from evalspec.report import press
 from evalspec.report.pdf import PangoMissing, render_pdf
 from tests.report import awkward
 
@@ -160,3 +161,11 @@ def test_if_the_second_process_dies_the_first_prints_and_leaves_nothing_behind(p
     )
     assert run_alone(script, awkward.write("one_row", tmp_path), tmp_path) == []
     assert (tmp_path / "out" / "report.pdf").read_bytes() == pdf("one_row").content
+
+
+def test_the_second_process_removes_its_folder_when_the_command_is_gone(tmp_path):
+    (folder := tmp_path / "own").mkdir()
+    subprocess.run(
+        [sys.executable, "-P", press.__file__], input=b"", env=os.environ | {"TMPDIR": str(folder)}, check=True
+    )
+    assert not folder.exists()

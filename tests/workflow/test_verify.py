@@ -228,14 +228,19 @@ def test_a_folder_stands_for_its_record_whatever_was_set(most, write, command):
         ({"standard_error": 8e-8}, False),
         ({"p_value": None, "test": None}, False),
         ({"standard_error": 0.01}, True),
+        ({"standard_error": -5.0}, True),
         ({"p_value": 0.04}, True),
+        ({"p_value": 7.0}, True),
+        ({"test": "delong"}, True),
         ({"standard_error": 8e-8, "value": 0.1}, True),
     ],
 )
-def test_rounding_in_a_recorded_tie_is_no_difference(recorded, differs):
+def test_rounding_in_a_tie_of_the_first_release_is_no_difference(recorded, differs):
     spec = (
         "task binary; target y; positive 1; model a { prediction p }; model b { prediction p }; baseline b; metrics f1"
     )
     now = evalspec.run_text(spec, table=pa.table({"y": [0, 1, 1, 0] * 9, "p": [0, 1, 0, 1, 1, 0] * 6})).results
     old = structs.replace(now, comparisons={"a": {"f1": structs.replace(now.comparisons["a"]["f1"], **recorded)}})
-    assert bool(record_differences(old, now)) == differs
+    assert record_differences(old, now)
+    earlier = structs.replace(old, provenance=structs.replace(old.provenance, evalspec="0.1.0"))
+    assert bool(record_differences(earlier, now)) == differs
