@@ -74,7 +74,7 @@ class SpillFile:
         return memoryview(mapping)[lead:]
 
     def copied(self, start: int, size: int) -> memoryview:
-        content = memoryview(bytearray(size))
+        content = np.empty(size, np.uint8).data
         with self._lock, _disk_errors():
             self._file.seek(start)
             self._file.readinto(content)

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 STRETCH_CELLS = 1 << 17  # fits the processor's cache
 RANGE_ROWS = 1 << 18  # sorted together; with more than MANY_RANGES, ranges grow to LONGEST_RANGE first
-MANY_RANGES = 160
+MANY_RANGES = 64
 LONGEST_RANGE = 1 << 21
 _SAMPLES_PER_RANGE = 32
 
