@@ -27,6 +27,13 @@ def starts_of(keys: Array) -> Codes:
     return change.nonzero()[0]
 
 
+def distinct(keys: Array) -> Array:
+    """In order. A bare `np.unique` imports `numpy.ma`, which takes longer than most small jobs."""
+    ordered = np.sort(keys, axis=None)
+    found: Array = ordered[starts_of(ordered)]
+    return found
+
+
 def lengths_of(starts: Codes, total: int) -> Codes:
     lengths = np.empty_like(starts)
     np.subtract(starts[1:], starts[:-1], out=lengths[:-1])

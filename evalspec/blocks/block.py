@@ -2,11 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple
 
 from evalspec.arrays import Codes, Floats, Mask
+from evalspec.runs import number_keys
 
 
 class Outputs(Struct, frozen=True):
@@ -36,7 +36,7 @@ class Block(Struct, frozen=True, kw_only=True):
         own = {name: getattr(self, name) for name in ("truth", "count", "weight", "cluster", "held_out", "fold")}
         taken: dict[str, Any] = {name: None if values is None else values[rows] for name, values in own.items()}
         if self.cluster is not None:
-            taken["cluster"] = (np.cumsum(np.bincount(taken["cluster"]) > 0) - 1)[taken["cluster"]]
+            _, taken["cluster"] = number_keys(taken["cluster"], int(taken["cluster"].max(initial=0)) + 1)
         return Block(
             rows=len(range(self.rows)[rows] if isinstance(rows, slice) else rows),
             outputs={

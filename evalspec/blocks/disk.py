@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, Self, TypeVar
 from weakref import WeakSet
 
-from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, check_pieces, side_by_side
 from evalspec.blocks.spill import Entry, SpillFile
 from evalspec.blocks.threads import default_threads, run_tasks
@@ -23,7 +22,6 @@ class DiskEngine:
         self._files: WeakSet[SpillFile] = WeakSet()
 
     def __enter__(self) -> Self:
-        reuse_freed_memory()
         return self
 
     def __exit__(self, *_: object) -> None:

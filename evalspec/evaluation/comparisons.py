@@ -6,7 +6,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats
-from evalspec.evaluation.estimates import recorded
 from evalspec.evaluation.formulas import Compiled, Context, a_few_at_a_time, measure
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
@@ -37,7 +36,7 @@ def compare(study: Study, refs: list[MetricRef]) -> dict[str, dict[str, Estimate
             for model, ref in wanted
         ]
         for (model, ref), formula, found in zip(wanted, gaps, measure(study, gaps), strict=True):
-            [gap], [freedom] = recorded(found, formula.reasons(found.value)), found.freedom.tolist()
+            [gap], [freedom] = formula.recorded(found), found.freedom.tolist()
             comparisons.setdefault(model, {})[ref.name] = _tested(study, ref, model, baseline, gap, freedom)
     return comparisons
 

@@ -100,7 +100,11 @@ class Compiled:
     def values(self) -> Floats:
         return values_of(self._study.measurer, self.combination)
 
-    def reasons(self, values: Floats) -> list[str]:
+    def recorded(self, found: Estimates) -> list[Estimate]:
+        """What `measure` found, as the record holds it."""
+        return recorded(found, self._why_undefined(found.value))
+
+    def _why_undefined(self, values: Floats) -> list[str]:
         """Why each value is undefined, if it is: the reason of the first undefined term."""
         reasons = [NO_VALUE] * self._size
         if np.isnan(values).any():
@@ -242,7 +246,7 @@ def a_few_at_a_time(items: Sequence[T]) -> list[Sequence[T]]:
 def estimate(study: Study, formulas: Sequence[Compiled], level: float | None = None) -> list[list[Estimate]]:
     """For each formula, its estimate in each slice."""
     measured = zip(formulas, measure(study, formulas, level), strict=True)
-    return [recorded(found, formula.reasons(found.value)) for formula, found in measured]
+    return [formula.recorded(found) for formula, found in measured]
 
 
 def tabulate(study: Study, named: Mapping[str, Expression], context: Context) -> list[dict[str, Estimate]]:

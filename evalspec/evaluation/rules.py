@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
-from evalspec.evaluation.estimates import recorded, undefined
+from evalspec.evaluation.estimates import undefined
 from evalspec.evaluation.formulas import Compiled, Context, measure
 from evalspec.evaluation.program import COMPARISONS, difference
 from evalspec.evaluation.references import reference_group, reference_slice, yardsticks
@@ -139,7 +139,7 @@ class _Checker:
         def measured(expression: Expression) -> list[tuple[Estimates, list[Estimate]]]:
             formulas = [Compiled(study, expression, context, level) for context in contexts]
             each = zip(formulas, measure(study, formulas, level), strict=True)
-            return [(own, recorded(own, formula.reasons(own.value))) for formula, own in each]
+            return [(own, formula.recorded(own)) for formula, own in each]
 
         found = {}
         sides = map(measured, (Operation("-", (rule.left, rule.right), rule.at), rule.left, rule.right))

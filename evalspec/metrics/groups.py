@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
-from evalspec.runs import order_of, ranges
+from evalspec.runs import distinct, order_of, ranges
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
@@ -108,8 +108,3 @@ def bins(values: Floats, edges: Iterable[Floats | float], *, closed_left: bool) 
     for edge in edges:
         codes += passes(values, edge).view(np.int8)
     return codes
-
-
-def distinct(values: Array) -> Array:
-    """In order. Without a count, `np.unique` imports `numpy.ma`, which takes longer than most small jobs."""
-    return np.unique(values, return_counts=True)[0]  # type: ignore[return-value]

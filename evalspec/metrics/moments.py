@@ -15,7 +15,7 @@ from evalspec.metrics.groups import Grouping, Groups, totals_by
 from evalspec.metrics.passes import Source, run, together
 from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
-from evalspec.runs import number_keys
+from evalspec.runs import lengths_of, number_keys, starts_of
 
 _MANY_PAIRS = 16  # of formulas over tallies, for each confusion: enough to repay collapsing the rows
 _RECENT = 8  # arrays of influence values that a block keeps
@@ -44,7 +44,8 @@ class Units:
         keys = view.codes(grouping).astype(np.intp) * clusters + self._cluster
         present, self.unit = number_keys(keys, grouping.size * clusters)
         group, self._whole = np.divmod(present, clusters)
-        self.groups = Groups(grouping.size, *np.unique(group, return_counts=True))
+        starts = starts_of(group)
+        self.groups = Groups(grouping.size, group[starts], lengths_of(starts, len(group)))
 
     def of(self, influence: Floats | Mask) -> Floats:
         if self._cluster is None:

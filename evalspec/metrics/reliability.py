@@ -8,7 +8,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
 from evalspec.metrics.confusion import MASS, ROWS
 from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE, Grouping, bins, distinct
+from evalspec.metrics.groups import EVERYONE, Grouping, bins
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.order import by_probability
@@ -16,6 +16,7 @@ from evalspec.metrics.passes import run
 from evalspec.metrics.ranking import Cells
 from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
+from evalspec.runs import distinct
 
 
 def reliability(sample: Sample, model: Predictor, count: int, level: float) -> tuple[Floats, Estimates, Floats]:

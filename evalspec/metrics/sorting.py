@@ -7,7 +7,7 @@ than sorting positions. The score's sign does not fit, so it goes with the group
 import math
 from collections.abc import Callable, Iterator
 from enum import Flag
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 from msgspec import Struct
@@ -77,12 +77,9 @@ class Range(Struct, frozen=True):
         """In equal parts of at most that many cells, without the trace."""
         ends, cells = np.cumsum(self.lengths), len(self.positives)
         count = math.ceil(cells / most)
-        for start, stop in pairwise(cells * index // count for index in range(count + 1)):
-            lengths, span = np.minimum(ends, stop) - np.maximum(ends - self.lengths, start), slice(start, stop)
-            held = lengths > 0
-            yield Range(
-                self.groups[held], lengths[held], self.score[span], self.positives[span], self.negatives[span], None
-            )
+        for span in starmap(slice, pairwise(cells * index // count for index in range(count + 1))):
+            held, lengths = _within(span, ends, self.lengths)
+            yield Range(self.groups[held], lengths, self.score[span], self.positives[span], self.negatives[span], None)
 
 
 def sample_cuts(rows: Scored, step: int) -> list[Cut]:
@@ -116,13 +113,12 @@ def split(rows: Scored, cuts: list[Cut], traceable: bool) -> list[Run]:
         within = run.keys[start : ends[index]].searchsorted(np.uint64(key)) if run.buckets[index] == bucket else 0
         return start + int(within)
 
-    def piece(start: int, stop: int) -> Run:
-        lengths = np.minimum(ends, stop) - np.maximum(groups.starts, start)
-        held, span = lengths > 0, slice(start, stop)
+    def piece(span: slice) -> Run:
+        held, lengths = _within(span, ends, groups.lengths)
         mass, origin = (None if run.mass is None else run.mass[span]), (run.origin[span] if traceable else None)  # type: ignore[index]
-        return _shrunk(Run(run.buckets[held], lengths[held], run.keys[span], mass, origin))
+        return _shrunk(Run(run.buckets[held], lengths, run.keys[span], mass, origin))
 
-    return [piece(*span) for span in pairwise([0, *(position(*cut) for cut in cuts), len(keys)])]
+    return [piece(slice(*span)) for span in pairwise([0, *(position(*cut) for cut in cuts), len(keys)])]
 
 
 def merge(pieces: list[Run], detail: Detail) -> Range:
@@ -130,7 +126,7 @@ def merge(pieces: list[Run], detail: Detail) -> Range:
     traceable = Detail.ROWS in detail
     filled = [piece for piece in pieces if len(piece.keys)]
     run = filled[0] if len(filled) == 1 else _sort_pieces(filled, traceable)
-    starts, lengths = _stretches(run, lambda keys: (keys[1:] ^ keys[:-1]) > _ONE)
+    starts, lengths = _like_keys(run, lambda keys: (keys[1:] ^ keys[:-1]) > _ONE)
     event = (run.keys.astype(np.uint8) & 1).view(bool)
     distinct = len(starts) == len(event)
     positives: Floats | Codes
@@ -157,6 +153,12 @@ def merge(pieces: list[Run], detail: Detail) -> Range:
         score = _scores(run.keys if distinct else run.keys.take(starts), run.buckets, lengths)
     groups, first = np.unique(run.buckets // 2, return_index=True)
     return Range(groups, np.add.reduceat(lengths, first), score, positives, negatives, trace)
+
+
+def _within(span: slice, ends: Codes, lengths: Codes) -> tuple[Mask, Codes]:
+    """Which of some runs, given their ends and lengths, reach into a span; and how much of each lies in it."""
+    inside = np.minimum(ends, span.stop) - np.maximum(ends - lengths, span.start)
+    return inside > 0, inside[inside > 0]
 
 
 def _sort(groups: Groups, keys: Keys, mass: Floats | None, traceable: bool) -> Run:
@@ -192,8 +194,8 @@ def _sort_pieces(pieces: list[Run], traceable: bool) -> Run:
     return Run(ids, run.lengths, run.keys, run.mass, run.origin)
 
 
-def _stretches(run: Run, differ: Callable[[Keys], Mask]) -> tuple[Codes, Codes]:
-    """Where each stretch of like keys starts, and how many stretches each bucket has."""
+def _like_keys(run: Run, differ: Callable[[Keys], Mask]) -> tuple[Codes, Codes]:
+    """Where each run of like keys starts, and how many such runs each bucket has."""
     fresh = np.concatenate([[True], differ(run.keys)])
     bucket_starts = np.cumsum(run.lengths) - run.lengths
     fresh[bucket_starts] = True
@@ -206,7 +208,7 @@ def _shrunk(run: Run) -> Run:
     probes = run.keys[::16]
     if run.origin is not None or 2 * np.count_nonzero(probes[1:] == probes[:-1]) <= len(probes):
         return run
-    starts, lengths = _stretches(run, lambda keys: keys[1:] != keys[:-1])
+    starts, lengths = _like_keys(run, lambda keys: keys[1:] != keys[:-1])
     mass = lengths_of(starts, len(run.keys)) if run.mass is None else np.add.reduceat(run.mass, starts)
     return Run(run.buckets, lengths, run.keys[starts], mass.astype(np.float64), None)
 

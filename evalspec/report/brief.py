@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from evalspec.record import By, Check, Estimate, Results
+from evalspec.record import By, Check, Estimate, Finding, Results
 from evalspec.report import numbers, readings
 from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of
 
@@ -237,11 +237,14 @@ def _predictions(results: Results) -> Iterator[str]:
         yield f"{each.model}: {answer} for {', '.join(f'{key} {value}' for key, value in each.case.items())}{path}"
 
 
+def attributed(results: Results, finding: Finding, sentence: str) -> str:
+    """Among several models, a finding about one says which."""
+    unnamed = finding.model and "{model}" not in finding.template and len(results.models) > 1
+    return f"{finding.model}: {sentence}" if unnamed else sentence
+
+
 def _findings(results: Results) -> Iterator[str]:
-    for each in results.findings:
-        if each.code != "override":
-            unnamed = each.model and "{model}" not in each.template and len(results.models) > 1
-            yield f"{each.model}: {each.message}" if unnamed else each.message
+    return (attributed(results, each, each.message) for each in results.findings if each.code != "override")
 
 
 def _rules(results: Results) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from evalspec.metrics.catalogue import ALIASES
 from evalspec.record import OTHER, By, Estimate, Finding, Results
+from evalspec.report.brief import attributed
 from evalspec.report.environment import translations
 from evalspec.report.numbers import amount, ends, fixed, percent, plain, usual_places
 from evalspec.report.readings import CloseCalls
@@ -28,8 +29,7 @@ class Writer:
     def finding(self, finding: Finding) -> str:
         template = self.translate(finding.template)
         sentence = finding.message if template == finding.template else template.format(**finding.values)
-        unnamed = finding.model and "{model}" not in template and len(self.results.models) > 1
-        return f"{finding.model}: {sentence}" if unnamed else sentence
+        return attributed(self.results, finding, sentence)
 
     def metric(self, name: str) -> str:
         """A metric's title, with its argument, and with the alias that the spec knows it by."""

@@ -11,7 +11,7 @@ from evalspec.evaluation.learning.rows import columns_of
 from evalspec.evaluation.learning.splits import Split, spanning_clusters
 from evalspec.learners.examples import Column, Sample, is_missing, is_nominal
 from evalspec.record import Finding, finding
-from evalspec.runs import Array, starts_of
+from evalspec.runs import Array, distinct
 
 LEAST_ROWS = 100
 LEAST_OTHERS = 5  # rows outside the largest class, so that a perfect prediction is no accident
@@ -66,7 +66,7 @@ def _gives_away(column: Column, block: Block, sample: Sample, classified: bool) 
         if rules is None or rules > sample.size / ROWS_PER_RULE:
             return False
     assert rules is not None
-    if block.cluster is not None and rules > _distinct(block.cluster[sample.rows]) / 2:
+    if block.cluster is not None and rules > len(distinct(block.cluster[sample.rows])) / 2:
         return False
     _, outcome = np.unique(block.truth[sample.rows], return_inverse=True)
     return bool(sample.size - np.bincount(outcome, sample.count).max() >= LEAST_OTHERS)
@@ -86,7 +86,7 @@ def _rules(values: Column, truth: Array, classified: bool) -> int | None:
     if is_nominal(values):
         return 1 + int((~same).sum())
     ranges = 1 + int(changes.sum())
-    return ranges if ranges <= 2 * _distinct(truth) else None
+    return ranges if ranges <= 2 * len(distinct(truth)) else None
 
 
 def _on_a_line(values: Column, truth: Array) -> bool:
@@ -103,12 +103,12 @@ def _copies_in_training(columns: Sequence[Column], truth: Array, split: Split) -
     if plan is None or not columns:
         return 0
     identity = _hashed([*columns, truth])
-    if len(identity) - (distinct := _distinct(identity)) < LEAST_COPIES:
+    if len(identity) - (kinds := len(distinct(identity))) < LEAST_COPIES:
         return 0
     side = np.empty(len(identity), dtype=np.intp)  # the copies that `count` declares are meant, and are not counted
     side[plan.place] = plan.fold
     _, kind = np.unique(identity, return_inverse=True)
-    lowest, highest = np.full(distinct, plan.folds), np.full(distinct, -1)
+    lowest, highest = np.full(kinds, plan.folds), np.full(kinds, -1)
     np.minimum.at(lowest, kind, side)
     np.maximum.at(highest, kind, side)
     copies = int(((lowest != highest)[kind] & (side >= 0)).sum())
@@ -130,12 +130,12 @@ def _beyond_training_rate(copies: int, scored: int, training: Codes) -> bool:
 def _rows_are_distinctive(columns: Sequence[Column], truth: Array, kind: Codes) -> bool:
     """If rows agreed by chance, many more would agree in all but their most varied feature."""
     rows_of_kind = np.bincount(kind)
-    distinct, repeated = len(rows_of_kind), int((rows_of_kind > 1).sum())
-    variety = [_distinct(_hashed([column])) for column in columns]
-    if len(columns) < 3 or max(variety) < LEAST_VARIETY or np.log(variety).sum() < 3 * np.log(distinct):
+    kinds, repeated = len(rows_of_kind), int((rows_of_kind > 1).sum())
+    variety = [len(distinct(_hashed([column]))) for column in columns]
+    if len(columns) < 3 or max(variety) < LEAST_VARIETY or np.log(variety).sum() < 3 * np.log(kinds):
         return False
     others = [column for place, column in enumerate(columns) if place != np.argmax(variety)]
-    return repeated >= max(LEAST_COPIES, 10 * (distinct - _distinct(_hashed([*others, truth]))))
+    return repeated >= max(LEAST_COPIES, 10 * (kinds - len(distinct(_hashed([*others, truth])))))
 
 
 def _hashed(columns: Sequence[Column]) -> Array:
@@ -145,7 +145,3 @@ def _hashed(columns: Sequence[Column]) -> Array:
         mixed ^= mixed >> np.uint64(32)
         mixed *= np.uint64(0x9E3779B97F4A7C15)
     return mixed
-
-
-def _distinct(keys: Array) -> int:
-    return len(starts_of(np.sort(keys)))

@@ -12,7 +12,7 @@ from evalspec.language.spec import Spec, Validation
 from evalspec.learners.examples import Sample
 from evalspec.learners.fitting import Fold
 from evalspec.learners.folds import Dealer, Plan, held_rows, whole_rows
-from evalspec.runs import number_keys
+from evalspec.runs import distinct, number_keys
 
 CROSS_VALIDATION = ("folds", "leave_one_out", "by")
 
@@ -111,4 +111,4 @@ def spanning_clusters(block: Block, side: Codes) -> int:
         return 0
     one_side = np.zeros(block.rows, dtype=side.dtype)
     one_side[block.cluster] = side
-    return int(np.count_nonzero(np.bincount(block.cluster[one_side[block.cluster] != side])))
+    return len(distinct(block.cluster[one_side[block.cluster] != side]))
