@@ -13,18 +13,17 @@ from evalspec.data import findings, limits
 from evalspec.data.assembly import assemble
 from evalspec.data.batches import raise_faults
 from evalspec.data.classes import settle_classes
-from evalspec.data.dates import dates_of
 from evalspec.data.faults import listed, quoted
 from evalspec.data.features import Evidence, choose_features, mostly_numbers, typed
 from evalspec.data.gathering import Gathered
+from evalspec.data.label_order import in_order
 from evalspec.data.names import folded
 from evalspec.data.passes import first_plan, gather_all
 from evalspec.data.plan import Slot
 from evalspec.data.sides import open_sides
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
-from evalspec.language.labels import sort_key
-from evalspec.language.spec import Reading, Spec
+from evalspec.language.spec import Spec
 
 
 @contextmanager
@@ -54,7 +53,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
 
     features = [*monitored, *(feature for chosen, _ in (*learned.values(), *explained.values()) for feature in chosen)]
     nominal = plan.slicing | {feature.name for feature in features if feature.nominal}
-    labels = {name: _in_order(gathered, name) for name in sorted(nominal)}
+    labels = {name: in_order(gathered, name) for name in sorted(nominal)}
     _check_references(spec, labels)
 
     noted = [
@@ -98,21 +97,6 @@ def _evidence(gathered: Gathered) -> Evidence:
     if size != gathered.rows.used or size < 2 * len(filled):  # a row's copies do not rise, nor does a lone row
         counting = set()
     return Evidence(size, numeric, counting, gathered.vocabularies)
-
-
-def _in_order(gathered: Gathered, name: str) -> tuple[str, ...]:
-    """As the spec orders them, then dates by time, or else by their text."""
-    plan = gathered.plan
-    field = plan.recipe.fields[name]
-    first = plan.orders.get(field, ())
-    ranks = {label: rank for rank, label in reversed(list(enumerate(first)))}
-    vocabulary, reading = gathered.vocabularies[Slot("label", name)], plan.recipe.readings[field.side]
-    texts = sorted(vocabulary.texts(), key=sort_key)
-    if reading.date_format and name in plan.slicing:
-        seconds, not_dates = dates_of(vocabulary.names, Reading(date_format=reading.date_format))
-        if not_dates is None:
-            texts.sort(key=dict(zip(vocabulary.texts(), seconds.tolist(), strict=True)).__getitem__)
-    return tuple(sorted(texts, key=lambda label: ranks.get(label, len(first))))
 
 
 def _check_references(spec: Spec, labels: Mapping[str, Sequence[str]]) -> None:
