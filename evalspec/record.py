@@ -332,6 +332,7 @@ class Presentation(Part, frozen=True):
     paper: Literal["a4", "letter"] = "a4"
     signoff: list[str] = []
     curves: list[str] = []
+    min_rows: int | None = None
 
 
 class Results(Part, frozen=True):

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.data.load import open_table
 from evalspec.data.table import Table
@@ -95,7 +97,7 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
             *findings.of_rules(study, checks),
         ],
         about=spec.about,
-        report=Presentation(spec.report.language, spec.report.paper, [*spec.report.signoff], [*spec.report.curves]),
+        report=msgspec.convert(spec.report, Presentation, from_attributes=True),
     )
 
 

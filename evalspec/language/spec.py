@@ -218,6 +218,7 @@ class ReportOptions(Struct, frozen=True):
     paper: Literal["a4", "letter"] = "a4"
     signoff: tuple[str, ...] = ()
     curves: tuple[str, ...] = ()  # on request: `gain`, `decision`
+    min_rows: int | None = None  # withhold what rests on fewer; None asks for the defaults
 
 
 class Source(Struct, frozen=True):
