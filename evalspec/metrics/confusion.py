@@ -11,8 +11,7 @@ from evalspec.metrics.rows import Predictor, View
 from evalspec.runs import number_keys, tally
 
 # A cell keeps the sums of these powers of its rows' weights.
-ROWS, MASS, SQUARES, FOURTHS = range(4)
-POWERS = (0, 1, 2, 4)
+ROWS, MASS, SQUARES, CUBES, FOURTHS = POWERS = range(5)
 EACH_CLASS = -1  # in place of a label
 
 Cells = tuple[Codes, list[Floats]]  # distinct keys, and the sums of each power (of just one, without weights)

@@ -18,7 +18,7 @@ _TN, _FP, _FN, _TP = range(4)
 
 
 def cluster_moments(sample: Sample, model: Predictor | None, grouping: Grouping, by_cell: Floats) -> Job[Floats]:
-    """By class and group: how many clusters have a sum other than 0, and the sums' squares and fourth powers.
+    """By class and group: how many clusters have a sum other than 0, and the sums' second to fourth powers.
 
     `by_cell` is what a unit of weight adds in each of the four cells of every class and group.
     """
@@ -63,4 +63,4 @@ class _Occurrences:
 
 def _powers(values: Floats) -> Floats:
     squares = values * values
-    return np.array([values != 0, squares, squares * squares])
+    return np.array([values != 0, squares, squares * values, squares * squares])

@@ -34,7 +34,7 @@ class Fit(Struct, frozen=True, kw_only=True):
 
     value: Floats
     influence: Callable[[], RowInfluence] | None = None
-    # Sums of the squares and fourth powers of the influence values: known already, or by a way shorter than the rows.
+    # Sums of the influence values' squares, cubes and fourth powers: known already, or by a way shorter than the rows.
     moments: Floats | Callable[[], Job[Floats]] | None = None
     behind: Floats | None = None  # the effective rows that a value of no variance rests on; default: the group's
     behind_clusters: Callable[[], Floats] | None = None  # the clusters that hold those rows

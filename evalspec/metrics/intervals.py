@@ -2,6 +2,7 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from evalspec.arrays import Codes, Floats
 from evalspec.metrics.declaration import Metric
@@ -37,9 +38,10 @@ class Estimates(Struct, frozen=True):
 
 
 class Spread(Struct, frozen=True):
-    """The sums of the squares and fourth powers of the influence values of `units` rows or clusters."""
+    """The sums of the squares, cubes and fourth powers of the influence values of `units` rows or clusters."""
 
     squares: Floats
+    cubes: Floats
     fourths: Floats
     units: Floats
     behind: Floats  # the units that stand in for the effective size where there is no variance
@@ -47,8 +49,8 @@ class Spread(Struct, frozen=True):
     weighted: bool
 
     def at(self, groups: Codes) -> "Spread":
-        squares, fourths, units, behind = (own[groups] for own in (self.squares, self.fourths, self.units, self.behind))
-        return Spread(squares, fourths, units, behind, self.clustered, self.weighted)
+        fields = {name: own[groups] for name, own in asdict(self).items() if isinstance(own, np.ndarray)}
+        return replace(self, **fields)
 
 
 def without_rounding(metric: Metric, value: Floats, moments: Floats, units: Floats) -> Floats:

@@ -132,13 +132,15 @@ class Measurer:
         totals = sample.census(grouping).totals
         behind = effective_rows(totals) if fit.behind is None else fit.behind
         units = np.resize(self.clusters(grouping) if sample.clustered else totals[ROWS], len(fit.value))
-        squares, fourths = without_rounding(METRICS[part.metric], fit.value, sums, units)
+        if len(sums) == 2:  # a fit that gives no cubes
+            sums = np.insert(sums, 1, 0, axis=0)
+        squares, cubes, fourths = without_rounding(METRICS[part.metric], fit.value, sums, units)
         if sample.clustered:
             holding = units
             if fit.behind_clusters and ((squares == 0) & (units > 1)).any():
                 holding = np.where(squares == 0, fit.behind_clusters(), units)
             behind = np.where((holding > 1) & (behind > 0), np.minimum(holding, behind), 0)
-        return Spread(squares, fourths, units, behind, sample.clustered, sample.weighted)
+        return Spread(squares, cubes, fourths, units, behind, sample.clustered, sample.weighted)
 
     def _finish(self, part: Part, value: Floats, level: float) -> Job[Estimates]:
         metric = METRICS[part.metric]

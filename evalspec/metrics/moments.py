@@ -62,6 +62,16 @@ class Units:
         return influence if self._mass is None else influence * self._mass
 
 
+def power_sums(groups: Groups, values: Floats, copies: Floats | None) -> Floats:
+    """Each group's totals of the squares, cubes and fourth powers of its arranged values."""
+    power = values * values if copies is None else values * values * copies
+    sums = [groups.total(power)]
+    for _ in range(2):
+        power *= values
+        sums.append(groups.total(power))
+    return np.array(sums)
+
+
 def units_of(view: View, grouping: Grouping) -> Units:
     return view.keep((grouping, Units), lambda: Units(view, grouping))
 
@@ -81,7 +91,7 @@ def clusters_with(sample: Sample, grouping: Grouping, marked: Callable[[View], F
 def from_rows(
     sample: Sample, fits: dict[Part, Fit], singles: Sequence[Part], pairs: Sequence[Pair]
 ) -> dict[Part | Pair, Floats]:
-    """In one pass: each single's sums of squares and fourth powers, and each pair's sum of products."""
+    """In one pass: each single's `power_sums`, and each pair's sum of products."""
     functions, kept = {}, {}
     for part, fit in fits.items():
         assert fit.influence is not None
@@ -100,7 +110,7 @@ def from_rows(
 
     def moments(view: View, part: Part) -> Floats:
         units = units_of(view, part.grouping)
-        return units.groups.moments(on_units(view, part), units.copies)
+        return power_sums(units.groups, on_units(view, part), units.copies)
 
     def products(view: View, pair: Pair) -> Floats:
         units = units_of(view, pair.first.grouping)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.confusion import MASS
 from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.moments import power_sums
 from evalspec.metrics.passes import Job
 from evalspec.metrics.rows import Rows, View
 from evalspec.metrics.sample import Sample
@@ -62,7 +63,7 @@ def fit_sums(sample: Sample, part: Part, terms: ArrangedTerms, formula: Callable
         groups, influence = view.groups(grouping), arranged_influence(view)
         if view.weight is not None:
             influence *= groups.arrange(view.weight)
-        return groups.moments(influence, None if view.block.count is None else groups.arrange(view.block.count))
+        return power_sums(groups, influence, None if view.block.count is None else groups.arrange(view.block.count))
 
     def row_influence(view: View) -> Floats:
         return view.groups(grouping).restore(arranged_influence(view))

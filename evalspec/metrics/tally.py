@@ -8,7 +8,17 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
 from evalspec.caching import cached
-from evalspec.metrics.confusion import EACH_CLASS, FOURTHS, MASS, ROWS, SQUARES, Confusion, effective_rows, keys_of
+from evalspec.metrics.confusion import (
+    CUBES,
+    EACH_CLASS,
+    FOURTHS,
+    MASS,
+    ROWS,
+    SQUARES,
+    Confusion,
+    effective_rows,
+    keys_of,
+)
 from evalspec.metrics.each_class import cluster_moments
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.moments import clusters_with
@@ -101,8 +111,8 @@ class TallyFormula(Struct, frozen=True):
         )
         if not sample.clustered:
             squares = influence * influence
-            powers = squares * cells.sums[SQUARES], squares * squares * cells.sums[FOURTHS]
-            fit = replace(fit, moments=np.array([cells.total(power) for power in powers]))
+            powers = {SQUARES: squares, CUBES: squares * influence, FOURTHS: squares * squares}
+            fit = replace(fit, moments=np.array([cells.total(own * cells.sums[k]) for k, own in powers.items()]))
 
         def on_rows(per_cell: Floats) -> Callable[[View], Floats]:
             lookup = cells.lookup(per_cell)
