@@ -1,7 +1,7 @@
 """What a reviewer should know about the rows and their labels."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from evalspec.data.classes import other_case
 from evalspec.data.faults import listed, quoted
@@ -20,7 +20,14 @@ def row_findings(gathered: Gathered, rows: Rows) -> Iterator[Finding]:
             "{rows} of {read} rows ({share}) were dropped as incomplete.",
             **_share(rows.dropped, rows.read),
         )
-    if undecided := sum(summary.undecided for summary in gathered.summaries):
+    if lost := sum(summary.lost for summary in gathered.summaries):
+        yield finding(
+            "dropped_rows",
+            "{rows} of {read} rows ({share}) were filtered out because they lack a value that both the filter and the "
+            "metrics need; `dropped_share` counts them.",
+            **_share(lost, rows.read),
+        )
+    if undecided := sum(summary.undecided for summary in gathered.summaries) - lost:
         yield finding(
             "dropped_rows",
             "{rows} of {read} rows ({share}) were filtered out because a value that the filter needs is missing.",
@@ -28,7 +35,7 @@ def row_findings(gathered: Gathered, rows: Rows) -> Iterator[Finding]:
         )
 
 
-def absent_labels(gathered: Gathered, labels: Mapping[str, Sequence[str]] | None) -> Iterator[Finding]:
+def absent_labels(gathered: Gathered, labels: Mapping[str, Collection[str]] | None) -> Iterator[Finding]:
     """Conditions and rules that name a label which no row has."""
     sought: dict[tuple[str, str], bool] = {}
     for summary in gathered.summaries:

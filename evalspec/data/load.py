@@ -13,6 +13,7 @@ from evalspec.data import findings, limits
 from evalspec.data.assembly import assemble
 from evalspec.data.batches import raise_faults
 from evalspec.data.classes import settle_classes
+from evalspec.data.dropped import Dropped
 from evalspec.data.faults import listed, quoted
 from evalspec.data.features import Evidence, choose_features, mostly_numbers, typed
 from evalspec.data.gathering import Gathered
@@ -56,15 +57,17 @@ def _table(gathered: Gathered, columns: int) -> Table:
     labels = {name: in_order(gathered, name) for name in sorted(nominal)}
     _check_references(spec, labels)
 
+    blocks = assemble(gathered, classes, labels, {feature.name for feature in features if not feature.nominal})
+    dropped = Dropped([each.dropped_cases for each in gathered.summaries if each.dropped_cases], blocks, labels)
     noted = [
         *findings.row_findings(gathered, rows),
-        *findings.absent_labels(gathered, labels),
+        *findings.absent_labels(gathered, {name: {*labels[name], *dropped.labels_of(name)} for name in labels}),
         *findings.stray_answers(gathered, classes),
         *findings.similar_labels(labels | ({spec.target.name: classes} if spec.target and not spec.classes else {})),
     ]
     noted += {each.message: each for _, own in (*learned.values(), *explained.values()) for each in own}.values()
     table = Table(
-        blocks=assemble(gathered, classes, labels, {feature.name for feature in features if not feature.nominal}),
+        blocks=blocks,
         classes=classes,
         positive=classes.index(spec.positive.text) if spec.positive else None,
         labels=labels,
@@ -72,6 +75,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
         error_features={name: chosen for name, (chosen, _) in explained.items()},
         monitored={feature.name: feature for feature in monitored},
         rows=rows,
+        dropped=dropped,
         files=tuple(gathered.files),
         findings=tuple(noted),
         in_percent={

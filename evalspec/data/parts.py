@@ -11,6 +11,7 @@ from evalspec.data import ranges
 from evalspec.data.arrow import Array
 from evalspec.data.batches import Batch, Receipt
 from evalspec.data.cells import Cells, Checked, Flaws, Matched, flawed_rows, together, within
+from evalspec.data.dropped import LabelCounts
 from evalspec.data.expressions import Columns, combined
 from evalspec.data.faults import Fault, Origin
 from evalspec.data.features import counts_rows, mostly_numbers
@@ -21,6 +22,7 @@ from evalspec.data.plan import TRUTH, ModelPlan, Plan, Slot
 from evalspec.data.schema import Field
 from evalspec.data.sieve import DROP_HINT, Sieve, empty_cells, without_partner
 from evalspec.language.limits import MOST_CLASSES
+from evalspec.language.spec import MetricRef, parts_of
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -30,7 +32,9 @@ class Summary(Struct, frozen=True, kw_only=True):
     faults: list[Fault]
     filtered: int
     undecided: int  # of those filtered: a missing value left the condition neither true nor false
+    lost: int  # of those undecided: that value also leaves the row incomplete
     dropped: int
+    dropped_cases: LabelCounts | None  # the rows dropped or lost, by the columns that slice
     used: int
     scored: int  # those held out, or else all that are used
     trains: bool  # it is not of the file to validate on
@@ -89,7 +93,11 @@ class _Maker:
             self._add(Slot("label", name), self.columns.labels(plan.recipe.fields[name]))
 
         lonely = self._lonely_rows()
-        dropped = sieve.remove(flawed_rows(lonely | self.gaps, self.cells.rows)) if plan.drop_incomplete else 0
+        incomplete = flawed_rows(lonely | self.gaps, self.cells.rows)
+        lost = self._lost(undecided, incomplete)
+        dropped = incomplete & sieve.kept if plan.drop_incomplete else np.zeros_like(lost)
+        dropped_cases = self._cases(dropped | lost)
+        sieve.remove(dropped)
         refuse_odd_rows(plan, sieve, self.arrays)
         sieve.blame(lonely)
         sieve.remove(flawed_rows(lonely, self.cells.rows))
@@ -103,8 +111,10 @@ class _Maker:
             receipt=self.cells.batch.receipt,
             faults=sieve.faults,
             filtered=filtered,
-            undecided=undecided,
-            dropped=dropped,
+            undecided=int(np.count_nonzero(undecided)),
+            lost=int(np.count_nonzero(lost)),
+            dropped=int(np.count_nonzero(dropped)),
+            dropped_cases=dropped_cases,
             used=used,
             scored=used if self.scored is None else int(np.count_nonzero(self.scored & sieve.kept)),
             trains=self.cells.batch.role != "test",
@@ -128,9 +138,10 @@ class _Maker:
         clusters = _only_labels(cluster.values, kept)[0] if cluster else None
         return Part(self.cells.batch.piece, arrays, clusters, kept, partners, summary)
 
-    def _filter(self) -> tuple[int, int]:
+    def _filter(self) -> tuple[int, Mask]:
+        """Apply `where`. Returns how many rows it left out, and those of them that it could not decide."""
         if not self.plan.filters:
-            return 0, 0
+            return 0, np.zeros(self.cells.rows, bool)
         condition = combined("and", [self.columns.condition(each) for each in self.plan.filters])
         refused = self.sieve.remove(condition.values == 0)
         unknown = condition.missing()
@@ -138,8 +149,34 @@ class _Maker:
         for link in self.plan.links:  # the partner might have decided it, so such a row is incomplete
             if link.model is None and link.side in self.columns.sides_read:
                 unknown &= self.cells.matches[link.side].origins >= 0
-        undecided = self.sieve.remove(unknown)
-        return refused + undecided, undecided
+        return refused + self.sieve.remove(unknown), unknown
+
+    def _lost(self, undecided: Mask, incomplete: Mask) -> Mask:
+        """The rows that a filter could not decide, for want of a value that it would also take to score them."""
+        if not self.plan.filter_gaps or not undecided.any():
+            return np.zeros_like(undecided)
+        gaps = combined("or", [self.columns.condition(each) for each in self.plan.filter_gaps]).values == 1
+        unanswered = [column.missing() for slot, column in self.arrays.items() if slot.role == "prediction"]
+        lost: Mask = undecided & gaps & np.any([incomplete, *unanswered], axis=0)
+        return lost if self.scored is None else lost & self.scored
+
+    def _cases(self, rows: Mask) -> LabelCounts | None:
+        """Those of these rows that would be scored. A row whose count is not known is one case."""
+        rows = rows if self.scored is None else rows & self.scored
+        if not rows.any():
+            return None
+        counts = np.ones(len(rows))
+        if count := self.arrays.get(Slot("count")):
+            counts = np.where(count.values >= 0, count.values, 1)
+            if any(ref.metric == "dropped_share" for ref in parts_of(self.plan.spec, MetricRef)):
+                self.sieve.blame(within(count.flaws, rows & count.missing()))
+        if weight := self.arrays.get(Slot("weight")):
+            rows = rows & (weight.values != 0)
+        rows = rows & (counts > 0)
+        columns = sorted(self.plan.slicing)
+        labels = {name: _only_labels(self.arrays[Slot("label", name)].values, rows)[0] for name in columns}
+        names = {name: each.names.to_pylist() for name, each in labels.items()}
+        return LabelCounts(names, {name: each.codes for name, each in labels.items()}, counts[rows]).merged(columns)
 
     def _hold_out(self) -> None:
         validation = self.plan.spec.validation

@@ -59,6 +59,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     cluster: Field | None
     models: tuple[ModelPlan, ...]
     filters: tuple[Expression, ...]
+    filter_gaps: tuple[Expression, ...]  # `c is missing` for each column that both a filter and the scoring need
     drop_incomplete: bool
     slicing: frozenset[str]  # columns whose labels pick out rows
     labelled: frozenset[str]  # those, and any other that is wanted as labels
@@ -128,6 +129,7 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Plan
         cluster=cluster,
         models=models,
         filters=tuple(formula.expression for formula in data.filters),
+        filter_gaps=_filter_gaps(schema, {*roles.values(), cluster, *outputs}),
         drop_incomplete=data.drop_incomplete,
         slicing=frozenset(labelled),
         labelled=frozenset(labelled.union(*(each.nominal for each in features))),
@@ -188,6 +190,13 @@ def _model_plan(spec: Spec, schema: Schema, model: ColumnModel, classes: Sequenc
 
 def _own_side(schema: Schema, model: ColumnModel) -> int | None:
     return next((number for number, side in enumerate(schema.sides) if side.model == model.name), None)
+
+
+def _filter_gaps(schema: Schema, scoring: set[Field | None]) -> tuple[Expression, ...]:
+    filtering = [schema.find(column) for each in schema.data.filters for column in columns(each.expression)]
+    for_filters, for_scoring = (set().union(*map(schema.sources, filter(None, each))) for each in (filtering, scoring))
+    named = {field: Column(name, Place("")) for name, field in schema.recipe().fields.items()}
+    return tuple(Operation("missing", (named[field],), Place("")) for field in sorted(for_filters & for_scoring))
 
 
 def _slicing(spec: Spec) -> list[Column]:

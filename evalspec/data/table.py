@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
+from evalspec.data.dropped import Dropped
 from evalspec.record import DataFile, Finding, Rows
 
 MISSING = -1  # the code of a missing label
@@ -25,6 +26,7 @@ class Table(Struct, frozen=True, kw_only=True):
     error_features: dict[str, tuple[Feature, ...]]  # of each `explain errors`, by model
     monitored: dict[str, Feature]  # the columns of `stability` and `psi(COLUMN)`
     rows: Rows  # with `scored` equal to `used`
+    dropped: Dropped
     files: tuple[DataFile, ...]
     findings: tuple[Finding, ...]
     in_percent: dict[str, bool] = {}  # how each column of numbers is written, by its folded name

@@ -1,0 +1,88 @@
+"""How many cases were dropped as incomplete, in all and in any slice."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Codes, Floats
+from evalspec.blocks.base import Blocks
+from evalspec.blocks.block import Block
+from evalspec.language.labels import sort_key
+from evalspec.runs import number_keys
+
+SliceLabels = tuple[str | None, ...]  # one for each column; None is a missing label
+
+
+class Cases(Struct, frozen=True):
+    """Rows, with `count` summed."""
+
+    dropped: float
+    used: float
+
+    @property
+    def share(self) -> float:
+        return self.dropped / (self.dropped + self.used) if self.dropped else 0.0
+
+
+class LabelCounts(Struct, frozen=True):
+    """Some rows as their combinations of labels, and the cases that have each."""
+
+    names: Mapping[str, Sequence[str]]
+    codes: Mapping[str, Codes]
+    cases: Floats
+
+    def merged(self, columns: Sequence[str]) -> "LabelCounts":
+        """With only these columns, and each combination once."""
+        groups, size = np.zeros(len(self.cases), np.intp), 1
+        for column in columns:
+            width = len(self.names[column]) + 1
+            found, groups = number_keys(groups * width + self.codes[column] + 1, size * width)
+            size = len(found)
+        cases = np.bincount(groups, self.cases).astype(np.float64)
+        examples = np.empty(len(cases), np.intp)
+        examples[groups] = np.arange(len(groups))
+        names = {column: self.names[column] for column in columns}
+        return LabelCounts(names, {column: self.codes[column][examples] for column in columns}, cases)
+
+    def by(self, columns: Sequence[str]) -> Iterator[tuple[SliceLabels, float]]:
+        merged = self.merged(columns)
+        labels = [np.array([*self.names[column], None], object)[merged.codes[column]] for column in columns]
+        return ((tuple(row), cases) for cases, *row in zip(merged.cases.tolist(), *labels, strict=True))
+
+
+class Dropped(Struct, frozen=True):
+    """The cases that would have been scored, had they been complete. Under `validate on`, those held out."""
+
+    pieces: Sequence[LabelCounts]
+    blocks: Blocks[Block]  # the rows that were used
+    labels: Mapping[str, Sequence[str]]  # by the blocks' codes
+
+    @property
+    def share(self) -> float:
+        return self.by(()).get((), Cases(0, 0)).share
+
+    def by(self, columns: Sequence[str]) -> dict[SliceLabels, Cases]:
+        """The slices that lost any case, in the order of their labels. One that lost all has none `used`."""
+        if not self.pieces:
+            return {}
+        names = {column: self.labels[column] for column in columns}
+
+        def scored(block: Block) -> LabelCounts:
+            cases = np.ones(block.rows) if block.count is None else block.count
+            cases = cases if block.held_out is None else cases * block.held_out
+            return LabelCounts(names, block.labels, cases).merged(columns)
+
+        dropped, used = _summed(self.pieces, columns), _summed(self.blocks.collect(scored), columns)
+        order = sorted(dropped, key=lambda labels: [(label is None, sort_key(label or "")) for label in labels])
+        return {labels: Cases(dropped[labels], used.get(labels, 0.0)) for labels in order}
+
+    def labels_of(self, column: str) -> set[str]:
+        return {label for piece in self.pieces for label in piece.names.get(column, ())}
+
+
+def _summed(pieces: Sequence[LabelCounts], columns: Sequence[str]) -> dict[SliceLabels, float]:
+    totals: dict[SliceLabels, float] = {}
+    for labels, cases in (entry for piece in pieces for entry in piece.by(columns)):
+        totals[labels] = totals.get(labels, 0.0) + cases
+    return totals
