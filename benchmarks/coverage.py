@@ -1,17 +1,23 @@
-"""How often each 95% interval holds the true value, in simulation.
+"""How often each 95% interval holds the true value, and how often it misses on each side, in simulation.
 
 Each simulated sample is one group of a large table, so all of them are measured at once by the product's own code.
-The true value is the metric on four million rows of the same made-up population.
+The true value is the metric on millions of rows of the same made-up population.
+
+A cell reads `covered (too high, too low)`, in percent. An interval that is too high would pass `metric >= truth with
+confidence`, and one that is too low `metric <= truth`: these are the false-pass rates, ideally 2.5 each. A sample
+with no interval passes neither and is left out of `covered`; `none` says how often that happens.
 """
 
 import argparse
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatch
+from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.populations import HARD, ORDINARY, Design, Population
 from benchmarks.timing import markdown_table
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Combination, Measured, combine, values_of
@@ -22,61 +28,40 @@ from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
 
-Design = Literal["plain", "weighted", "clustered"]
-
+POPULATIONS = ORDINARY | HARD
 SIZES: dict[Design, tuple[int, ...]] = {
     "plain": (50, 200, 2000),
     "weighted": (50, 200, 2000),
     "clustered": (20, 50, 200),
 }
-CLUSTER_ROWS = 5
-POPULATION = 4_000_000
 PAIRED = ("accuracy", "recall", "f1", "mcc", "macro_f1", "roc_auc", "average_precision", "log_loss", "brier")
 PAIRED += ("rmse", "mae", "r2")
+_BATCH = 1_000_000  # rows or clusters simulated at a time
 
 
-def simulate(task: Task, design: Design, samples: int, units: int, random: np.random.Generator, hard: bool) -> Block:
-    """Two models on the same rows. Weights rise with a row's difficulty, and a cluster shares its difficulty.
+class Rates(NamedTuple):
+    """In percent, but for the median width."""
 
-    `hard` makes 5% of the rows positive (else 31%), gives 20 classes (else 3), and gives errors heavy tails.
-    """
-    size = CLUSTER_ROWS if design == "clustered" else 1
-    rows = samples * units * size
+    covered: float
+    too_high: float
+    too_low: float
+    none: float
+    width: float
 
-    def shared() -> np.ndarray:
-        return np.repeat(random.normal(size=samples * units), size)
+    @classmethod
+    def of(cls, lower: np.ndarray, upper: np.ndarray, truth: np.ndarray | float) -> "Rates":
+        exists = np.isfinite(lower)
+        high, low, none = (100 * float(np.mean(own)) for own in (lower > truth, upper < truth, ~exists))
+        if not exists.any():
+            return cls(np.nan, high, low, none, np.nan)
+        return cls(100 - (high + low) / exists.mean(), high, low, none, float(np.median((upper - lower)[exists])))
 
-    def noise(*shape: int) -> np.ndarray:
-        return random.normal(size=(rows, *shape))
-
-    hardness, level = shared(), 0.6 * shared() + 0.8 * noise()
-    if task == "regression":
-        truth, common = 20 + 3 * level, noise() + 0.5 * shared()
-        outputs = [
-            Outputs(truth + 0.2 + np.exp((0.8 if hard else 0.2) * hardness) * (common + own * noise()))
-            for own in (0.5, 0.7)
-        ]
-    elif task == "binary":
-        truth, common = (level > (1.645 if hard else 0.5)).astype(np.int8), noise()
-        signal = (truth - 0.5) * (1.8 - 0.4 * hardness) + common - 0.4
-        scores = [1 / (1 + np.exp(-1.4 * (signal + own * noise()))) for own in (0.3, 0.6)]
-        outputs = [
-            Outputs(np.where(random.random(rows) < 0.05, 2, score >= 0.5).astype(np.int8), score) for score in scores
-        ]
-    else:
-        edges, strength = (np.linspace(-1.6, 1.6, 19), 3) if hard else ([-0.25, 0.55], 1.6)
-        truth, classes = np.digitize(level, edges).astype(np.int8), len(edges) + 1
-        signal = np.eye(classes)[truth] * (strength - 0.4 * hardness)[:, None] + noise(classes)
-        odds = [np.exp(1.3 * (signal + own * noise(classes))) for own in (0.3, 0.6)]
-        outputs = [Outputs(probabilities=own / own.sum(axis=1, keepdims=True)) for own in odds]
-    return Block(
-        rows=rows,
-        truth=truth,
-        outputs=dict(zip("ab", outputs, strict=True)),
-        weight=np.exp(0.3 * hardness + 0.4 * noise()) if design == "weighted" else None,
-        cluster=np.arange(rows) // size if design == "clustered" else None,
-        labels={"sample": np.repeat(np.arange(samples), units * size)},
-    )
+    def cell(self, units: int, is_ordinary: bool) -> str:
+        """In bold where, from 200 rows or clusters up, a side is above 5% or an ordinary row is not within 93-97%."""
+        misses = max(self.too_high, self.too_low) > 5 or (is_ordinary and not 93 <= round(self.covered, 1) <= 97)
+        text = f"{self.covered:.1f} ({self.too_high:.1f}, {self.too_low:.1f})"
+        text += f" none {self.none:.1f}" if self.none else ""
+        return f"**{text}**" if misses and units >= 200 else text
 
 
 def formulas(task: Task, samples: int) -> Iterator[tuple[str, Combination]]:
@@ -85,14 +70,12 @@ def formulas(task: Task, samples: int) -> Iterator[tuple[str, Combination]]:
     def term(name: str, model: str = "a") -> Measured:
         metric = METRICS[name]
         label = 1 if task == "binary" and metric.one_class else None
-        return Measured(Part(name, Predictor(model, is_probability=True), grouping, label, 2.0))
+        argument = 0.2 if metric.argument == "share" else 2.0
+        return Measured(Part(name, Predictor(model, is_probability=True), grouping, label, argument))
 
     for name, metric in METRICS.items():
-        if (
-            task not in metric.needs
-            or metric.interval in (None, "exact")
-            or (name, task) == ("invalid_rate", "multiclass")
-        ):
+        has_interval = metric.compute and metric.interval not in (None, "exact")
+        if task not in metric.needs or not has_interval or (name, task) == ("invalid_rate", "multiclass"):
             continue
         if metric.interval == "count":
             yield f"{name} / n", Combination([term(name), term("n")], lambda t: t[0] / t[1], groups)
@@ -109,49 +92,67 @@ def formulas(task: Task, samples: int) -> Iterator[tuple[str, Combination]]:
         yield "fpr / recall", Combination([term("fpr"), term("recall")], lambda t: t[0] / t[1], groups, (0, 1))
 
 
-def measurer_of(task: Task, block: Block) -> Measurer:
-    classes = 0 if task == "regression" else int(block.truth.max()) + 1
-    return Measurer(Sample(MemoryEngine().blocks([block]), classes, 1 if task == "binary" else None))
+def chosen(task: Task, samples: int, rows: Sequence[str]) -> dict[str, Combination]:
+    return {name: formula for name, formula in formulas(task, samples) if _matches(name, rows)}
 
 
-def coverage(task: Task, design: Design, samples: int, hard: bool) -> dict[str, list[float]]:
-    """For each size, the percentage of the intervals that hold the truth."""
-    random = np.random.default_rng(0)
-    whole = measurer_of(task, simulate(task, "plain" if design == "clustered" else design, 1, POPULATION, random, hard))
-    truths = {name: values_of(whole, formula)[0] for name, formula in formulas(task, 1)}
-    covered: dict[str, list[float]] = {name: [] for name in truths}
-    for units in SIZES[design]:
-        measurer = measurer_of(task, simulate(task, design, samples, units, random, hard))
-        for name, formula in formulas(task, samples):
-            [found] = combine(measurer, [formula], 0.95)
-            holds = (found.lower <= truths[name]) & (truths[name] <= found.upper)
-            covered[name].append(100 * holds[np.isfinite(found.lower)].mean())
-    return covered
+def measurer_of(population: Population, block: Block) -> Measurer:
+    positive = 1 if population.task == "binary" else None
+    return Measurer(Sample(MemoryEngine().blocks([block]), population.classes, positive))
 
 
-def marked(percent: float, units: int) -> str:
-    """In bold where it misses 93 to 97% from 200 rows or clusters up, or 90% below that."""
-    meets = 93 <= round(percent, 1) <= 97 if units >= 200 else percent >= 90
-    return f"{percent:.1f}" if meets else f"**{percent:.1f}**"
+def true_values(population: Population, design: Design, rows: Sequence[str]) -> dict[str, float]:
+    whole = measurer_of(population, population.block(design, 1, population.size, np.random.default_rng(0)))
+    return {name: values_of(whole, formula)[0] for name, formula in chosen(population.task, 1, rows).items()}
+
+
+def rates(
+    population: Population, design: Design, units: int, truths: dict[str, float], samples: int, seed: int
+) -> dict[str, Rates]:
+    """Of the rows that `truths` names. A cell has the same samples whichever others are run."""
+    random = np.random.default_rng([seed, list(SIZES).index(design), units])
+    ends: dict[str, list[np.ndarray]] = {name: [] for name in truths}
+    for batch in np.array_split(np.arange(samples), -(-samples * units // _BATCH)):
+        measurer = measurer_of(population, population.block(design, len(batch), units, random))
+        wanted = {name: formula for name, formula in formulas(population.task, len(batch)) if name in truths}
+        for name, found in zip(wanted, combine(measurer, list(wanted.values()), 0.95), strict=True):
+            ends[name].append(np.array([found.lower, found.upper]))
+    return {name: Rates.of(*np.hstack(own), truths[name]) for name, own in ends.items()}
+
+
+def table(name: str, arguments: argparse.Namespace) -> str:
+    population, truths, columns = POPULATIONS[name], {}, {}
+    for design, sizes in SIZES.items():
+        for units in (units for units in sizes if _matches(f"{design}-{units}", arguments.cells)):
+            source: Design = "weighted" if design == "weighted" else "plain"  # clusters change no true value
+            if source not in truths:
+                truths[source] = true_values(population, source, arguments.rows)
+            found = rates(population, design, units, truths[source], arguments.samples, arguments.seed)
+            columns[f"{design}-{units}"] = [
+                own.cell(units, name in ORDINARY) + (f" width {own.width:.4g}" if arguments.widths else "")
+                for own in found.values()
+            ]
+    rows = zip(chosen(population.task, 1, arguments.rows), *columns.values(), strict=True)
+    return markdown_table([name, *columns], [list(row) for row in rows])
+
+
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatch(name, pattern) for pattern in patterns)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tables", nargs="*", default=ORDINARY, help=f"names or patterns of: {', '.join(POPULATIONS)}")
+    parser.add_argument("--hard", action="store_true", help="the tables of heavy tails, rare positives, many classes")
+    parser.add_argument("--rows", nargs="+", default=["*"], help="names or patterns, such as rmse or '*paired*'")
+    parser.add_argument("--cells", nargs="+", default=["*"], help="names or patterns, such as plain-200 or '*-200'")
     parser.add_argument("--samples", type=int, default=4000, help="for each cell; default %(default)s")
-    parser.add_argument("--hard", action="store_true", help="rare positives, many classes, heavy tails")
-    parser.add_argument("tasks", nargs="*", default=["binary", "multiclass", "regression"])
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--widths", action="store_true", help="also print the median width of the intervals")
     arguments = parser.parse_args()
-    sizes = [(design, units) for design, own in SIZES.items() for units in own]
-    for task in arguments.tasks:
-        found = [coverage(task, design, arguments.samples, arguments.hard) for design in SIZES]
-        rows = [
-            [
-                name,
-                *(marked(p, units) for p, (_, units) in zip((p for f in found for p in f[name]), sizes, strict=True)),
-            ]
-            for name in found[0]
-        ]
-        print(markdown_table([task.capitalize(), *(f"{design} {units}" for design, units in sizes)], rows), end="\n\n")
+    for name in POPULATIONS:
+        if _matches(name, list(HARD) if arguments.hard else arguments.tables):
+            print(table(name, arguments), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
