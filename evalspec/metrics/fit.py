@@ -12,6 +12,7 @@ from evalspec.metrics.passes import Job
 from evalspec.metrics.rows import Predictor, View
 
 if TYPE_CHECKING:
+    from evalspec.metrics.intervals import Estimates, Spread
     from evalspec.metrics.sample import Sample
 
 
@@ -23,6 +24,7 @@ class Part(Struct, frozen=True):
     grouping: Grouping = EVERYONE
     label: int | None = None  # one class against the rest; for a formula over a tally, it may be EACH_CLASS
     argument: float | None = None
+    compute: "Compute | None" = None  # for a metric that declares none
 
 
 # How much a unit of each row's weight moves its group's value: worked out from a block, or kept beside it.
@@ -44,6 +46,8 @@ class Fit(Struct, frozen=True, kw_only=True):
     bounds: tuple[float, Floats | float] | None = None  # a range narrower than the declared one
     exact_if_constant: bool = False
     quantiles: Callable[[Floats], Job[Floats]] | None = None  # the values at these shares, by share and group
+    # For a metric that noise biases: from its ordinary estimates, their spread and the level, the true ones.
+    corrected: Callable[["Estimates", "Spread", float], Job["Estimates"]] | None = None
 
 
 Compute = Callable[["Sample", Part], Job[Fit]]

@@ -75,7 +75,7 @@ class Measurer:
         return None if pair.first == pair.second else Pair(pair.first, pair.second)
 
     def _fit(self, part: Part) -> Job[None]:
-        compute = METRICS[part.metric].compute
+        compute = part.compute or METRICS[part.metric].compute
         assert compute is not None
         if part not in self._fits:
             self._fits[part] = yield from compute(self.sample, part)
@@ -146,7 +146,9 @@ class Measurer:
         metric = METRICS[part.metric]
         if part not in self._spreads:
             return Estimates.exact(value) if metric.interval == "exact" else Estimates.bare(value)
-        return (yield from interval(metric, self._fits[part], value, self._spreads[part], level))
+        fit, spread = self._fits[part], self._spreads[part]
+        found = yield from interval(metric, fit, value, spread, level)
+        return found if fit.corrected is None else (yield from fit.corrected(found, spread, level))
 
 
 def _has_spread(part: Part) -> bool:
