@@ -1,7 +1,7 @@
 """k nearest neighbours, found by scikit-learn.
 
-Rows with the same features are one point. When a point holds more rows than are still needed, all of them vote
-with a fraction each, so that neither the order of the rows nor `count` changes an answer.
+All rows at the distance of the k-th share the votes that are left, so that neither the order of the rows, nor `count`,
+nor scikit-learn's way of searching changes an answer. Rows with the same features are searched as one point.
 """
 
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn import config_context
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 
 from evalspec.arrays import Codes, Floats
@@ -20,6 +21,8 @@ from evalspec.runs import number_keys
 
 FEW_DIMENSIONS = 7  # with more, a k-d tree is slower than trying every point
 CHUNK = 2048  # rows asked about at once
+MOST_SEARCHED = 500  # to find more neighbours than this, measuring every point is quicker
+MOST_DISTANCES = 1 << 21  # held at once while ties are followed
 
 
 class Neighbors:
@@ -38,7 +41,7 @@ class Neighbors:
         else:
             self.votes = sparse.csr_matrix(np.bincount(point, mass * target)[:, None])
         self.prepare = Preparation(examples.columns, sample.rows, mass)
-        points = self.prepare(examples.columns, holder)
+        self.points = points = self.prepare(examples.columns, holder)
         algorithm = "kd_tree" if points.shape[1] <= FEW_DIMENSIONS and not sparse.issparse(points) else "brute"
         self.index = NearestNeighbors(algorithm=algorithm).fit(points)
 
@@ -46,32 +49,57 @@ class Neighbors:
         return self.answers(columns, rows, [self.neighbors], probabilities)[0]
 
     def answers(self, columns: Sequence[Column], rows: Codes, wanted: list[int], probabilities: bool) -> list[Answers]:
-        """For each number of neighbours, none above the model's own. One search serves all that no tie affects."""
+        """For each number of neighbours, none above the model's own. One search serves them all."""
         shares = [np.empty((len(rows), max(self.classes, 1))) for _ in wanted]
 
         def vote(chunk: slice) -> None:
             points = self.prepare(columns, rows[chunk])
-            distance, near = self._nearest(points, self.neighbors)
+            squares, near = self._nearest(points, self.neighbors + 1)
+            reached = self.size[near].cumsum(axis=1)
+            lengths = np.asarray((points.power(2) if sparse.issparse(points) else points**2).sum(axis=1)).reshape(-1, 1)
             for neighbors, its_shares in zip(wanted, shares, strict=True):
-                tied = neighbors < near.shape[1] and not np.diff(distance[:, : neighbors + 1]).all()
-                voters = self._nearest(points, neighbors)[1] if tied else near[:, :neighbors]
-                its_shares[chunk] = self._shares(voters, neighbors)
+                last = np.minimum((reached < neighbors).sum(axis=1, keepdims=True), near.shape[1] - 1)
+                edge = np.take_along_axis(squares, last, axis=1)
+                rounding = 1e-9 * edge + 1e-12 * lengths  # distances are worked out from the points' squared lengths
+                tied = np.hstack([edge - rounding, edge + rounding])
+                its_shares[chunk] = self._shares(points, squares, near, tied, neighbors)
 
         with one_thread():
             in_parallel(vote, chunks(len(rows), CHUNK), len(rows) * len(self.size))
         return [self._answers(its_shares, probabilities) for its_shares in shares]
 
-    def _nearest(self, points: Any, neighbors: int) -> tuple[Floats, Codes]:
+    def _nearest(self, points: Any, wanted: int) -> tuple[Floats, Codes]:
+        """Squared distances and the points at them, nearest first."""
         with one_thread(), config_context(working_memory=64):  # OpenMP's limit and this are for the calling thread
-            distance, near = self.index.kneighbors(points, min(neighbors, len(self.size)))
-        return distance, near
+            distance, near = self.index.kneighbors(points, min(wanted, len(self.size)))
+        return distance**2, near
 
-    def _shares(self, near: Codes, neighbors: int) -> Floats:
-        size = self.size[near]
-        part = np.clip((neighbors - (size.cumsum(axis=1) - size)) / size, 0, 1)
-        bounds = np.arange(len(near) + 1) * near.shape[1]
-        ballots = sparse.csr_matrix((part.ravel(), near.ravel(), bounds), shape=(len(near), len(self.size)))
-        shares: Floats = (ballots @ self.votes).toarray() / (part * self.mass[near]).sum(axis=1, keepdims=True)
+    def _shares(self, points: Any, squares: Floats, near: Codes, tied: Floats, neighbors: int) -> Floats:
+        """`tied` is the range of squared distances that count as the k-th's. The search goes on until it is past that."""
+        shares = self._counted(squares, near, tied, neighbors)
+        if near.shape[1] == len(self.size):
+            return shares
+        unfinished, wanted = np.flatnonzero(squares[:, -1] <= tied[:, 1]), 4 * near.shape[1]
+        width = wanted if wanted <= MOST_SEARCHED else len(self.size)
+        for chunk in chunks(len(unfinished), max(MOST_DISTANCES // width, 1)):
+            rows = unfinished[chunk]
+            if width < len(self.size):
+                squares, near = self._nearest(points[rows], width)
+            else:
+                squares = euclidean_distances(points[rows], self.points, squared=True)
+                near = np.broadcast_to(np.arange(len(self.size)), squares.shape)
+            shares[rows] = self._shares(points[rows], squares, near, tied[rows], neighbors)
+        return shares
+
+    def _counted(self, squares: Floats, near: Codes, tied: Floats, neighbors: int) -> Floats:
+        """Votes are scaled to whole numbers, so that equal shares are equal to the last digit."""
+        size, inside, voting = self.size[near], squares < tied[:, :1], squares <= tied[:, 1:]
+        nearer, voters = ((size * mask).sum(axis=1, keepdims=True) for mask in (inside, voting))
+        part = np.where(inside, voters - nearer, np.minimum(neighbors, voters) - nearer)[voting]
+        bounds = np.concatenate([[0], voting.sum(axis=1).cumsum()])
+        ballots = sparse.csr_matrix((part, near[voting], bounds), shape=(len(near), len(self.size)))
+        ballots.sort_indices()  # the order of a sum shows in its last digit
+        shares: Floats = (ballots @ self.votes).toarray() / (ballots @ self.mass)[:, None]
         return shares
 
     def _answers(self, shares: Floats, probabilities: bool) -> Answers:

@@ -19,7 +19,7 @@ FARTHEST = 1e100  # standard deviations; keeps squared distances finite
 
 
 def one_thread() -> AbstractContextManager[Any]:
-    """scikit-learn's sums, and so its choice among ties, depend on the number of threads."""
+    """scikit-learn's sums, and so the last digits of its answers, depend on the number of threads."""
     limit: AbstractContextManager[Any] = _controller().limit(limits=1)
     return limit
 

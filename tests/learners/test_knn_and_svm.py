@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from msgspec import structs
@@ -8,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
-from evalspec.learners import preparing, svm
+from evalspec.learners import neighbors, preparing, svm
 from evalspec.learners.examples import Examples, NotConverged, Sample, Settings
 from evalspec.learners.fitting import Fold, Trainer, decided
 from tests.learners.samples import answers, fit, random_examples
@@ -100,10 +102,36 @@ def test_numbers_of_neighbours_tried_together_answer_as_they_do_alone(tied):
     examples = untied(3)
     if tied:
         examples = structs.replace(examples, columns=[examples.columns[feature] for feature in (1, 3, 4)])
-    candidates = [Settings(kind="knn", neighbors=neighbors) for neighbors in (1, 500, 7, 20)]
+    candidates = [Settings(kind="knn", neighbors=k) for k in (1, 500, 7, 20)]
     (together,) = Trainer(examples).validate([Fold(Sample(TRAINING), NEW)], candidates)
     for got, settings in zip(together, candidates, strict=True):
         assert got.probabilities.tobytes() == held_out(examples, settings).probabilities.tobytes()
+
+
+@pytest.mark.parametrize("most_searched", [0, 500])
+@pytest.mark.parametrize("features", ["grid", "labels", "many labels"])
+@pytest.mark.parametrize("k", [1, 5, 500])
+def test_rows_at_the_same_distance_share_the_vote(monkeypatch, most_searched, features, k):
+    monkeypatch.setattr(neighbors, "MOST_SEARCHED", most_searched)
+    random = np.random.default_rng(k)
+    target = random.integers(0, 2, 200)
+    if features == "grid":  # two columns of one spread, so that whole numbers give the order of distances exactly
+        whole = random.integers(0, 12, (200, 2))
+        whole[TRAINING, 1] = random.permutation(whole[TRAINING, 0])
+        columns, distance = list(1000 + whole.T / 10), np.square(whole[:, None] - whole).sum(axis=2)
+    else:
+        labels = 4 if features == "labels" else 60
+        whole = np.column_stack([random.permutation(150) % labels for _ in range(4)])
+        whole = np.vstack([whole, random.integers(0, labels, (50, 4))])
+        columns, distance = list(whole.T.astype(np.int8)), (whole[:, None] != whole).sum(axis=2)
+    expected = []
+    for own in distance[np.ix_(NEW, TRAINING)]:
+        votes = min(k, len(own))
+        edge = np.sort(own)[votes - 1]
+        nearer, tied = target[TRAINING][own < edge], target[TRAINING][own == edge]
+        expected.append(float((nearer.sum() + Fraction(int(tied.sum()), len(tied)) * (votes - len(nearer))) / votes))
+    got = held_out(Examples(columns, target, 2, None, 1), Settings(kind="knn", neighbors=k))
+    assert got.score.tolist() == expected
 
 
 def test_identical_rows_all_vote():
