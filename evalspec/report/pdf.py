@@ -11,7 +11,7 @@ from evalspec.record import Results
 from evalspec.report.head_start import printed_elsewhere
 from evalspec.report.html import render_page
 from evalspec.report.press import Attachments, NoPango, print_pdf
-from evalspec.report.typesetting import decompose_sara_am, style_sheet
+from evalspec.report.typesetting import code_point, decompose_sara_am, style_sheet
 
 _MOST_CHARACTERS_NAMED = 8
 
@@ -30,9 +30,13 @@ def render_pdf(results: Results, record: bytes | None = None) -> Pdf:
     record = record or to_json(results)
     page = decompose_sara_am(render_page(results, "paper"))
     style = style_sheet("paper", results.report.paper, page)  # apart from the page, it is not read as HTML first
-    job = page, style, _attachments(results, record), sha256(record).hexdigest()[:32].encode()
+    attachments, identifier = _attachments(results, record), sha256(record).hexdigest()[:32].encode()
     try:
+        job = page, style, attachments, identifier
         content, missing = printed_elsewhere(job) or print_pdf(job)
+        if missing:  # PDF/A forbids the box that stands for a missing glyph, and a box says nothing
+            spelled = page.translate({ord(character): code_point(character) for character in missing})
+            content, _ = print_pdf((spelled, style, attachments, identifier))
     except NoPango as error:
         message = "a PDF needs Pango: `apt install libpango-1.0-0 libpangoft2-1.0-0`, or `brew install pango`"
         raise PangoMissing(Diagnostic(message)) from error
@@ -54,6 +58,6 @@ def _no_font_for(characters: list[str]) -> str:
     named = ", ".join(f"{c} (U+{ord(c):04X})" for c in characters[:_MOST_CHARACTERS_NAMED])
     more = len(characters) - _MOST_CHARACTERS_NAMED
     return (
-        f"no installed font has {named}{f' and {more} more' if more > 0 else ''}, so the PDF shows a box for each; "
+        f"no installed font has {named}{f' and {more} more' if more > 0 else ''}, so the PDF shows the code of each; "
         "install a font for that script, such as Noto, and run again"
     )

@@ -31,7 +31,11 @@ def style_sheet(medium: Medium, paper: str, text: str) -> str:
 
 def show_controls(text: str) -> str:
     """Spell out characters that are invisible or that would reorder the text around them."""
-    return _CONTROL.sub(lambda found: f"[U+{ord(found[0]):04X}]", text)
+    return _CONTROL.sub(lambda found: code_point(found[0]), text)
+
+
+def code_point(character: str) -> str:
+    return f"[U+{ord(character):04X}]"
 
 
 def isolate_right_to_left(html: str, medium: Medium) -> str:

@@ -86,7 +86,9 @@ def test_another_process_at_another_time_gives_the_same_bytes(case, pdf):
 
 def test_a_character_that_no_font_has_is_reported_and_nothing_else_is_disturbed(case, capfd, caplog):
     before, handlers = dict(os.environ), list(logging.getLogger("fontTools").handlers)
-    [warning] = render_pdf(replace(case("one_row"), title="Unassigned \U0003fff0")).warnings
+    drawn = render_pdf(replace(case("one_row"), title="Unassigned \U0003fff0"))
+    [warning] = drawn.warnings
+    assert "Unassigned [U+3FFF0]" in pages(drawn)[0]
     assert "U+3FFF0" in warning
     assert (dict(os.environ), logging.getLogger("fontTools").handlers) == (before, handlers)
     assert capfd.readouterr() == ("", "")
@@ -103,10 +105,12 @@ def test_without_pango_the_error_says_what_to_install(case, tmp_path, monkeypatc
 
 
 @pytest.mark.skipif(not shutil.which("verapdf"), reason="veraPDF is not installed")
-def test_it_is_valid_pdf_a(pdf, tmp_path):
+def test_it_is_valid_pdf_a(pdf, case, tmp_path):
     paths = [tmp_path / f"{name}.pdf" for name in ("one_row", "thai_and_arabic")]
     for path in paths:
         path.write_bytes(pdf(path.stem).content)
+    paths.append(tmp_path / "missing_glyph.pdf")
+    paths[-1].write_bytes(render_pdf(replace(case("one_row"), title="Unassigned \U0003fff0")).content)
     done = subprocess.run(["verapdf", "--flavour", "3a", "--format", "text", *paths], capture_output=True, text=True)
     assert done.stdout.count("PASS ") == len(paths), done.stdout
 
