@@ -1,17 +1,13 @@
-"""Puts a run's files in place together: all of them, or none."""
+"""Draws a run's files, and says where they go."""
 
-import os
-import signal
-import tempfile
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from evalspec.diagnostics import Diagnostic, EvalspecError
 from evalspec.record import Results
+from evalspec.report.atomic import put_in_place
 
 FILE_NAMES = {
     "json": "results.json",
@@ -83,8 +79,8 @@ def write_outputs(
         else:
             contents[name] = pdf.content
             notes += pdf.warnings
-    outdated = _outdated(folder, contents, inputs)
-    put_in_place({paths[name]: content for name, content in contents.items()}, renames=outdated)
+    files = {paths[name]: content for name, content in contents.items()}
+    outdated = put_in_place(files, set_aside=lambda: _outdated(folder, contents, inputs))
     notes += [
         f"{old.name} was from an earlier run with other results; it is now {new}" for old, new in outdated.items()
     ]
@@ -123,53 +119,3 @@ def _outdated(folder: Path, contents: Mapping[str, bytes], inputs: Sequence[Path
 
 def _is_among(path: Path, others: Sequence[Path]) -> bool:
     return path.exists() and any(other.exists() and path.samefile(other) for other in others)
-
-
-def put_in_place(contents: Mapping[Path, bytes], renames: Mapping[Path, Path] | None = None) -> None:
-    """Write files of one folder. If any step fails, the folder is left as it was."""
-    path = next(iter(contents))
-    moves = dict(renames or {})
-    done: list[tuple[Path, Path]] = []
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with _signals_held(), tempfile.TemporaryDirectory(dir=path.parent, prefix=".evalspec-") as staging:
-            for number, (path, content) in enumerate(contents.items()):
-                draft = Path(staging, f"new-{number}")
-                draft.write_bytes(content)
-                if path.exists():
-                    draft.chmod(path.stat().st_mode)  # a file that was made private stays private
-                moves[draft] = path
-            try:
-                for number, (source, path) in enumerate(moves.items()):
-                    if os.path.lexists(path):
-                        done.append((path, path.replace(Path(staging, f"old-{number}"))))
-                    done.append((source, source.replace(path)))
-            except OSError:
-                for source, target in reversed(done):
-                    target.replace(source)
-                raise
-    except OSError as error:
-        message = f"cannot write {path}: {error.strerror}"
-        raise EvalspecError(Diagnostic(message, hint="no file was changed")) from error
-
-
-@contextmanager
-def _signals_held() -> Iterator[None]:
-    """Put off Ctrl-C and termination for the moment that the files take to land."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    received: list[int] = []
-    numbers = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    handlers = {
-        number: signal.signal(number, lambda caught, _frame: received.append(caught))
-        for number in numbers
-        if signal.getsignal(number) is not None  # None is a handler from outside Python, which cannot be put back
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for number in received:
-            signal.raise_signal(number)

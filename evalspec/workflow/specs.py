@@ -1,15 +1,13 @@
 """`evalspec check` and `evalspec fmt`."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from evalspec import api
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place, SpecError
 from evalspec.language.load import Params, read_source, used_files
 from evalspec.workflow import console
-
-SUFFIX = ".eval"
+from evalspec.workflow.folders import SUFFIX, spec_files, specs_under
 
 
 def check(given: Sequence[Path], params: Params) -> None:
@@ -75,25 +73,7 @@ def _report_unformatted(path: Path) -> None:
 
 
 def _rewrite(path: Path, content: bytes) -> None:
-    from evalspec.report.outputs import put_in_place
+    from evalspec.report.atomic import put_in_place
 
     put_in_place({path.resolve(): content})
     console.say(f"Formatted {path}")
-
-
-def spec_files(given: Iterable[Path]) -> list[Path]:
-    """The files named, and the specs in the folders named."""
-    paths: list[Path] = []
-    for path in given:
-        found = list(specs_under(path)) if path.is_dir() else [path]
-        if not found:
-            raise EvalspecError(Diagnostic(f"there is no {SUFFIX} file in this folder", Place(str(path))))
-        paths += found
-    return list(dict.fromkeys(paths))
-
-
-def specs_under(folder: Path) -> Iterator[Path]:
-    """In name order, leaving out hidden folders."""
-    for parent, folders, files in os.walk(folder):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(files) if name.endswith(SUFFIX))

@@ -2,12 +2,15 @@ import errno
 import os
 import signal
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from evalspec.diagnostics import EvalspecError
-from evalspec.report.outputs import put_in_place
+from evalspec.report import atomic
+from evalspec.report.atomic import put_in_place
 
 
 def names(folder):
@@ -48,7 +51,15 @@ def test_a_failure_at_any_step_changes_nothing(method, calls, monkeypatch, write
         assert snapshot("out") == before
 
 
-def test_an_interrupt_waits_until_every_file_has_landed(monkeypatch, write, snapshot):
+@pytest.fixture
+def interruptible():
+    """A background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_interrupt_waits_until_every_file_has_landed(interruptible, monkeypatch, write, snapshot):
     write("out/a", "old")
     real = Path.replace
 
@@ -60,6 +71,38 @@ def test_an_interrupt_waits_until_every_file_has_landed(monkeypatch, write, snap
     with pytest.raises(KeyboardInterrupt):
         put_in_place({Path("out/a"): b"new", Path("out/b"): b"new"})
     assert snapshot("out") == {Path("out/a"): b"new", Path("out/b"): b"new"}
+
+
+def test_runs_into_one_folder_take_turns(monkeypatch, snapshot):
+    real, landed = Path.replace, []
+
+    def slowly(source, target):
+        time.sleep(0.002)
+        if target.parent.name == "out":
+            landed.append(source.read_bytes())
+        return real(source, target)
+
+    monkeypatch.setattr(Path, "replace", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(put_in_place, [{Path("out", name): b"%d" % run for name in "abc"} for run in range(4)]))
+    assert len(landed) == 12
+    assert landed[0::3] == landed[1::3] == landed[2::3]
+    assert snapshot("out") == {Path("out", name): landed[-1] for name in "abc"}
+
+
+def test_a_folder_that_a_killed_run_left_locked_is_named(monkeypatch, write):
+    monkeypatch.setattr(atomic, "PATIENCE", 0.05)
+    kept = write(f"out/{atomic.STAGING}/old-0", "the earlier report")
+    with pytest.raises(EvalspecError, match=f"remove out.{atomic.STAGING}"):
+        put_in_place({Path("out/a"): b"new"})
+    assert kept.exists()
+
+
+def test_files_are_drafted_in_a_folder_as_open_as_their_own(monkeypatch):
+    real, modes = Path.replace, []
+    monkeypatch.setattr(Path, "replace", lambda old, new: modes.append(old.parent.stat().st_mode) or real(old, new))
+    put_in_place({Path("out/a"): b"new"})
+    assert modes == [Path("out").stat().st_mode]
 
 
 def test_a_private_file_stays_private(write):

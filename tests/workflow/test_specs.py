@@ -102,3 +102,27 @@ def test_the_wrong_file_for_a_spec(classifier, command):
     assert command("run d.csv").err.count("error") == 1
     assert "evalspec init d.csv --target" in command("run d.csv").err
     assert 'did you mean "s.eval"' in command("run s").err
+
+
+@pytest.mark.parametrize("line", ["check .", "fmt --check .", "check work"])
+def test_a_folder_leaves_out_what_git_ignores_and_binary_files(line, command, write, git):
+    git("init")
+    write(".gitignore", "venv/", "*.draft.eval")
+    whole = 'data "d.csv"', "task regression", "target y", "model m {", "  prediction p", "}"
+    write("work/s.eval", *whole)
+    write("work/tracked.draft.eval", *whole)
+    git("add -f work/tracked.draft.eval")
+    for name in ("work/venv/lib/x.eval", "work/new.draft.eval", "work/inner/scratch/x.eval"):
+        write(name, "not a spec {")
+    git("init work/inner")
+    write("work/inner/.gitignore", "scratch")
+    Path("work/log.eval").write_bytes(b"PK\x03\x04\x14\0\0\0header.json")
+    done = command(line)
+    assert (done.status, done.out.split(":")[0]) == (0, "2 files")
+    assert [command(f"check work/{name}").status for name in ("log.eval", "new.draft.eval")] == [2, 2]
+    assert "x.eval:1" in command("check work/venv").err
+
+
+def test_a_spec_saved_as_utf16_is_not_taken_for_a_binary_file(command, classifier):
+    Path("wide.eval").write_text(classifier().read_text(), "utf-16")
+    assert "wide.eval" in command("check .").err
