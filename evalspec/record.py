@@ -71,6 +71,7 @@ class Provenance(Part, frozen=True):
     files: list[DataFile]
     overridden: dict[str, float | str] = {}  # the spec's own value of each parameter that was set from outside
     libraries: dict[str, str] = {}
+    absent_previous: str | None = None  # the path of an optional `previous` record that did not exist
 
 
 class Rows(Part, frozen=True):
@@ -317,6 +318,8 @@ class Check(Part, frozen=True):
     difference: Estimate | None = None  # left - right, whose interval decides a rule that is not plain
     because: str | None = None
     reason: str | None = None  # why it was skipped, undefined or without an interval
+    rows: Amount | None = None  # scored, in the slice or class; only in a rule with `having`
+    confidence: float | None = None  # the level of its intervals, where that is not the record's
 
 
 class Prediction(Part, frozen=True):
