@@ -29,6 +29,7 @@ class Estimate(Part, frozen=True):
     reason: str | None = None
     p_value: float | None = None
     test: Literal["delong", "mcnemar", "wald"] | None = None
+    withheld: bool = False  # it rests on too few rows
 
 
 class Finding(Part, frozen=True):
@@ -248,6 +249,7 @@ class Node(Part, frozen=True):
     distribution: dict[str, Amount] = {}
     entropy: float | None = None  # the impurity: see `Tree.impurity`
     candidates: list[Candidate] = []
+    withheld: bool = False  # something here would give a few rows away, and is null or left out
 
 
 class Tree(Part, frozen=True):
@@ -328,6 +330,7 @@ class Prediction(Part, frozen=True):
     prediction: str | float
     path: list[str]
     probabilities: dict[str, float] = {}
+    withheld: bool = False  # the answer rests on too few rows
 
 
 class Presentation(Part, frozen=True):

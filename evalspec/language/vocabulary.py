@@ -92,6 +92,7 @@ FORMS: dict[str, dict[str, str]] = {
         "paper": "paper a4, or paper letter",
         "signoff": 'signoff "Model owner", "Validator"',
         "curves": "curves gain, decision",
+        "min_rows": "min_rows 11",
     },
 }
 LEARNERS: tuple[LearnerKind, ...] = ("id3", "c45", "knn", "svm", "majority")
