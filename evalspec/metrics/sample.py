@@ -25,7 +25,16 @@ RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each ro
 
 
 class Sample(Source[View]):
-    def __init__(self, blocks: Blocks[Block], classes: int, positive: int | None, dropped_share: float = 0.0) -> None:
+    def __init__(
+        self,
+        blocks: Blocks[Block],
+        classes: int,
+        positive: int | None,
+        dropped_share: float = 0.0,
+        later_repeats: Iterable[Blocks[Block]] = (),
+    ) -> None:
+        """`later_repeats` are the same rows, as the further repeats of a cross-validation scored them."""
+        self.later_repeats: list[Sample] = [Sample(own, classes, positive, dropped_share) for own in later_repeats]
         facts = blocks.collect(_facts)
         self.length, rows, first = sum(own.length for own in facts), sum(own.rows for own in facts), facts[0]
         self.weighted, self.clustered, self.folded = first.weighted, first.clustered, first.folded
@@ -85,6 +94,8 @@ class Sample(Source[View]):
         for key in list(self._rankings):
             if key[1].name == model and (groupings is None or key[3] in groupings):
                 del self._rankings[key]
+        for repeat in self.later_repeats:
+            repeat.forget_rankings(model, groupings)
 
     def within_folds(self, grouping: Grouping) -> tuple[Grouping, Codes]:
         """Each group divided by fold, and the group that each such part belongs to."""

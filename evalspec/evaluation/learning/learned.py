@@ -14,3 +14,4 @@ class Learned(Struct, frozen=True):
     findings: list[Finding]
     fold_names: list[str]  # by `Block.fold`
     training_scores: dict[str, float]  # each tree's accuracy, or R², on its own training rows
+    later_repeats: list[Table] = []  # as `table`, which is the first repeat
