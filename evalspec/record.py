@@ -30,6 +30,7 @@ class Estimate(Part, frozen=True):
     p_value: float | None = None
     test: Literal["delong", "mcnemar", "wald"] | None = None
     withheld: bool = False  # it rests on too few rows
+    holm_p_value: float | None = None  # adjusted for the other models that this metric compares with the baseline
 
 
 class Finding(Part, frozen=True):
@@ -87,8 +88,10 @@ class Rows(Part, frozen=True):
 
 class ValidationUsed(Part, frozen=True):
     kind: Literal["folds", "leave_one_out", "by", "holdout", "rows", "file", "training"]
-    folds: int  # models fitted for scoring
+    folds: int  # models fitted for scoring, in each repeat
     detail: str | None = None  # the column, share, condition or file
+    repeats: int = 1
+    variance_factor: float = 1.0  # by which the learners' variances were multiplied, to allow for refitting
 
 
 class Sample(Part, frozen=True):
@@ -158,6 +161,8 @@ class SuggestedThreshold(Part, frozen=True):
     value: float | None
     metrics: dict[str, Estimate]
     reason: str | None = None  # why there is none
+    held_out: Estimate | None = None  # the goal, with each row under a threshold that was chosen without it
+    held_out_metrics: dict[str, Estimate] = {}
 
 
 class ErrorSegment(Part, frozen=True):
@@ -297,7 +302,8 @@ class ModelResults(Part, frozen=True):
     suggestions: list[SuggestedThreshold] = []
     error_segments: list[ErrorSegment] = []
     curves: Curves | None = None
-    folds: list[Fold] = []
+    folds: list[Fold] = []  # of the first repeat
+    repeats: list[Fold] = []  # each repeat of a learner's cross-validation, if there are several
     chosen: dict[str, float] = {}
     tuning: Tuning | None = None
     tree: Tree | None = None

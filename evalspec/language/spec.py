@@ -153,6 +153,7 @@ class Validation(Struct, frozen=True):
     kind: Literal["folds", "leave_one_out", "by", "holdout", "rows", "file", "training"]
     at: Place
     folds: int = 10
+    repeats: int = 1
     share: float = 0.0
     column: Column | None = None
     condition: Formula | None = None

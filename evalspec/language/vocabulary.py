@@ -41,7 +41,8 @@ FORMS: dict[str, dict[str, str]] = {
         "weight": "weight COLUMN",
         "cluster": "cluster COLUMN",
         "model": "model NAME { prediction COLUMN }, or model NAME = id3",
-        "validate": 'validate folds 10, leave_one_out, by COLUMN, holdout 0.3, on "FILE", on rows where COND, training',
+        "validate": "validate folds 10 [repeat 5], leave_one_out, by COLUMN, holdout 0.3, "
+        'on "FILE", on rows where COND, training',
         "seed": "seed 0",
         "confidence": "confidence 0.95",
         "metric": "metric NAME = (5 * fn + fp) / n",
