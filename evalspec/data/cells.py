@@ -17,6 +17,7 @@ from evalspec.arrays import Codes, Floats, Mask
 from evalspec.data import arrow, dates, numbers
 from evalspec.data.arrow import Array
 from evalspec.data.batches import Batch
+from evalspec.data.extents import Extent
 from evalspec.data.faults import Flaw, quoted
 from evalspec.data.formats.source import UNREADABLE
 from evalspec.data.labels import Labels, labels_of, spelled
@@ -65,6 +66,7 @@ class Cells:
         self.matches = dict(enumerate(matches, 1))
         # Of each column of numbers: None if they are plain, or else their flaw, should another piece's be plain.
         self.percentages: dict[Field, Flaws | None] = {}
+        self.extents: dict[Field, Extent] = {}  # of the columns that have been read as numbers, unless all are 0
         self._columns = batch.columns | {field: cells for each in matches for field, cells in each.columns.items()}
 
     def labels(self, field: Field) -> Checked[Labels]:
@@ -101,9 +103,9 @@ class Cells:
         values, bad = numbers.numbers_of(self.raw(field), reading)
         advice, complaint = (partial(tell, reading=reading) for tell in (numbers.advice, numbers.complaint))
         flaws = partial(flawed, field, "a number", text=partial(self._text, field), advice=advice, complaint=complaint)
-        if (first := numbers.first_not_zero(values)) is not None:
-            is_percentage = self._text(field, first).endswith("%")
-            self.percentages[field] = flaws(np.abs(values) > 0) if is_percentage else None
+        if extent := numbers.extent_of(values, partial(self._text, field)):
+            self.extents[field] = extent
+            self.percentages[field] = flaws(np.abs(values) > 0) if extent.in_percent else None
         return Checked(values, flaws(bad))
 
     def dates(self, field: Field) -> Checked[Floats]:

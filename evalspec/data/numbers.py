@@ -1,6 +1,7 @@
 """A column of any type as float64, and what to tell the user about a cell that is no number."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyarrow as pa
 from evalspec.arrays import Floats, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
+from evalspec.data.extents import Extent
 from evalspec.data.faults import quoted
 from evalspec.data.labels import labels_of, spelled
 from evalspec.language.labels import DECIMAL, NUMBER
@@ -51,11 +53,12 @@ def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
     return numbers, bad if bad is not None and bad.any() else None
 
 
-def first_not_zero(numbers: Floats) -> int | None:
-    """The row of the first number that is neither 0 nor missing."""
+def extent_of(numbers: Floats, text: Callable[[int], str]) -> Extent | None:
+    """None if every number is 0 or missing. `text` gives the cell of a row as it is written."""
     for some in (numbers[:PROBED], numbers):
         if (found := np.abs(some) > 0).any():
-            return int(found.argmax())
+            in_percent = text(int(found.argmax())).endswith("%")
+            return Extent(float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers)), in_percent)
     return None
 
 

@@ -1,7 +1,7 @@
 """What every reader offers: a header, and pieces of the file that can be read apart, on any machine."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from msgspec import Struct
 
@@ -29,7 +29,7 @@ class Odd(Struct, frozen=True):
 class Raw(Struct, frozen=True):
     """The rows of a piece that are not blank.
 
-    A column is text, true/false, int64, uint64, float32, float64, timestamps without a zone, or a dictionary of text.
+    A column is text, true/false, int64, uint64, float64, timestamps, or a dictionary of text.
     """
 
     rows: int
@@ -74,6 +74,20 @@ class Source(Protocol):
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         """At least one piece, for those columns. Where they end depends on the file alone."""
+
+
+@runtime_checkable
+class StoresOrders(Protocol):
+    """A source with ordered categories. Those of a column are known once its pieces have been asked for."""
+
+    categories: dict[int, Array]  # by position
+
+
+@runtime_checkable
+class ShowsPercentages(Protocol):
+    """A source that stores 0.12 and shows 12%. The columns are known once their pieces have been asked for."""
+
+    in_percent: set[int]  # positions
 
 
 class Loaded(Struct, frozen=True):

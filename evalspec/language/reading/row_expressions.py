@@ -35,7 +35,10 @@ class RowExpressions(Struct):
             case "prefix" if word(parts[0]) == "not":
                 return Operation("not", (self._condition(parts[1]),), item.at), "condition"
             case "prefix":
-                return signed(item, self._number(parts[1])), "number"
+                result = signed(item, operand := self._number(parts[1]))
+                if isinstance(operand, Number) and isinstance(result, Number):
+                    result = Number(result.value, result.at, operand.is_percentage)
+                return result, "number"
             case "infix" if word(parts[1]) in ("and", "or"):
                 return Operation(word(parts[1]), tuple(map(self._condition, parts[::2])), item.at), "condition"
             case "infix" if word(parts[1]) in COMPARISONS:
@@ -53,7 +56,7 @@ class RowExpressions(Struct):
 
     def _leaf(self, token: Token) -> tuple[Expression, Kind]:
         if token.type == "NUMBER":
-            return Number(number_of(token), token.at), "number"
+            return Number(number_of(token), token.at, token.text.endswith("%")), "number"
         if token.type == "STRING":
             if not token.value.strip():
                 raise Fault("an empty cell is a missing value, not text", token.at, "write: COLUMN is missing")
