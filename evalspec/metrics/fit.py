@@ -24,6 +24,7 @@ class Part(Struct, frozen=True):
     grouping: Grouping = EVERYONE
     label: int | None = None  # one class against the rest; for a formula over a tally, it may be EACH_CLASS
     argument: float | None = None
+    beside_refitted: bool = False  # in a formula with a cross-validated learner, and so measured as that is
     compute: "Compute | None" = None  # for a metric that declares none
 
 

@@ -47,6 +47,7 @@ class Spread(Struct, frozen=True):
     behind: Floats  # the units that stand in for the effective size where there is no variance
     clustered: bool
     weighted: bool
+    variance_factor: float = 1.0  # allows for variation that the influence values do not show
 
     def at(self, groups: Codes) -> "Spread":
         fields = {name: own[groups] for name, own in asdict(self).items() if isinstance(own, np.ndarray)}
@@ -80,7 +81,7 @@ def interval(metric: Metric, fit: Fit, value: Floats, spread: Spread, level: flo
     if kind in ("log", "signed", "rank") or spread.weighted or spread.clustered:
         excess = np.maximum(spread.fourths / spread.squares / spread.squares - 1 / n, 0)  # (kurtosis − 1) / n
         freedom = np.minimum(np.where(varies, np.fmax(2 / excess, 2), np.inf), n - 1)
-    critical = student_quantile(level, freedom)
+    critical = student_quantile(level, freedom) * np.sqrt(spread.variance_factor)
     lowest, highest = fit.bounds or (metric.lowest, metric.highest)
 
     if kind == "signed":
@@ -95,7 +96,7 @@ def interval(metric: Metric, fit: Fit, value: Floats, spread: Spread, level: flo
         assert fit.quantiles is not None
         shares = np.array(wilson(n * 0 + 0.5, 0.25 / variance, critical))
         lower, upper = yield from fit.quantiles(shares)
-        error = (upper - lower) / (2 * normal_quantile(level))
+        error = (upper - lower) / (2 * normal_quantile(level) * np.sqrt(spread.variance_factor))
         lower = np.where((n >= 2) & np.isfinite(critical), lower, np.nan)
     else:
         assert lowest is not None and highest is not None
@@ -113,4 +114,4 @@ def interval(metric: Metric, fit: Fit, value: Floats, spread: Spread, level: flo
     lower = np.minimum(lower if lowest is None else np.maximum(lower, lowest), value)
     upper = np.maximum(upper if highest is None else np.minimum(upper, highest), value)
     lower, upper, error = (np.where(has_interval, field, np.nan) for field in (lower, upper, error))
-    return Estimates(value, lower, upper, error, freedom)
+    return Estimates(value, lower, upper, error * np.sqrt(spread.variance_factor), freedom)

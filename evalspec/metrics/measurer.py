@@ -22,8 +22,8 @@ _MANY_CLASSES = 8
 
 
 class Measurer:
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, sample: Sample, variance_factor: float = 1.0) -> None:
+        self.sample, self._variance_factor = sample, variance_factor
         self._fits: dict[Part, Fit] = {}
         self._spreads: dict[Part, Spread] = {}
         self._products: dict[Pair, Floats] = {}
@@ -140,7 +140,7 @@ class Measurer:
             if fit.behind_clusters and ((squares == 0) & (units > 1)).any():
                 holding = np.where(squares == 0, fit.behind_clusters(), units)
             behind = np.where((holding > 1) & (behind > 0), np.minimum(holding, behind), 0)
-        return Spread(squares, cubes, fourths, units, behind, sample.clustered, sample.weighted)
+        return Spread(squares, cubes, fourths, units, behind, sample.clustered, sample.weighted, self._variance_factor)
 
     def _finish(self, part: Part, value: Floats, level: float) -> Job[Estimates]:
         metric = METRICS[part.metric]
