@@ -38,6 +38,7 @@ def read_report(words: Words) -> ReportOptions:
         paper=block.one("paper", lambda words: words.choice("paper size", ("a4", "letter"))) or default.paper,
         signoff=tuple(role for roles in signoff for role in roles),
         curves=tuple(dict.fromkeys(curve for listed in curves for curve in listed)),
+        min_rows=block.one("min_rows", lambda words: words.whole(1)),
     )
 
 
