@@ -91,6 +91,10 @@ class Writer:
     def number(self, value: float | None) -> str:
         return "–" if value is None else fixed(value, self.places([value]))
 
+    def rows(self, rows: float | None) -> str:
+        """A number of rows, or the limit under which it was withheld."""
+        return f"<{self.results.report.min_rows}" if rows is None else amount(rows)
+
     def percent(self, share: float) -> str:
         return percent(share, self._close_calls.places(share, 3))
 
@@ -100,7 +104,8 @@ class Writer:
             return Cell("–", style="absent")
         reason = self.translate(estimate.reason)
         if estimate.value is None:
-            return Cell(self.say("undefined"), style="absent", footnote=reason)
+            word = self.say("withheld") if estimate.withheld else self.say("undefined")
+            return Cell(word, style="absent", footnote=reason)
         places = self.places(ends(estimate)) if places is None else places
         definition = self.results.definitions.get(metric)
         if definition and definition.interval in ("count", "exact") and float(estimate.value).is_integer():
