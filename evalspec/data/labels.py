@@ -72,7 +72,7 @@ def code_type(highest: int) -> type[np.int8 | np.int16 | np.int32]:
 
 
 def recode(codes: Codes, new_codes: Codes, missing: int = MISSING) -> Codes:
-    table = np.append(new_codes, missing)
+    table = np.concatenate([new_codes, [missing]])
     narrow: Codes = table.astype(code_type(table.max()))
     return narrow.take(codes)
 

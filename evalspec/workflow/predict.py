@@ -14,7 +14,8 @@ from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
 from evalspec.evaluation.learning.predict import predict_rows
 from evalspec.language.load import Params
 from evalspec.language.spec import Learner, Spec
-from evalspec.report.outputs import check_destinations, put_in_place
+from evalspec.report.atomic import put_in_place
+from evalspec.report.outputs import check_destinations
 from evalspec.workflow import console
 
 
