@@ -13,14 +13,16 @@ from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.batches import Batch, Job, Reader, located, raise_faults
 from evalspec.data.cells import Matched
+from evalspec.data.extents import Extent
 from evalspec.data.faults import Fault, Origin
 from evalspec.data.formats.source import CutInsideQuotes
 from evalspec.data.joins import Link, join
 from evalspec.data.limits import check_labels
 from evalspec.data.odd_rows import unnamed_total
 from evalspec.data.parts import Part, Summary, make_part
+from evalspec.data.percentages import check_scales, merged_extents
 from evalspec.data.plan import Plan, Slot
-from evalspec.data.schema import Recipe, Schema
+from evalspec.data.schema import Field, Recipe, Schema
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.progress import stage
 from evalspec.record import DataFile, Rows
@@ -35,6 +37,7 @@ class Gathered(Struct, frozen=True):
     vocabularies: dict[Slot, Vocabulary]
     readers: list[Reader]
     files: list[DataFile]
+    extents: dict[Field, Extent]
 
     @property
     def rows(self) -> Rows:
@@ -69,6 +72,8 @@ def gather(engine: Engine, schema: Schema, plan: Plan) -> Gathered:
     for _, own in groupby(zip(readers[0].owners, summaries, strict=True), lambda pair: pair[0]):
         sums = [summary.sums for _, summary in own if summary.receipt.rows]
         faults += unnamed_total([each for each in sums if each]) if all(sums) else []
+    extents = merged_extents((summary.extents for summary in summaries), [reader.inputs for reader in readers])
+    check_scales(plan, extents)
     notations = [entry for summary in summaries for entry in summary.percentages.items()]
     plain = {field for field, own in notations if own is None}
     raise_faults(faults + [fault for field, own in notations if field in plain for fault in own or ()], readers)
@@ -79,7 +84,7 @@ def gather(engine: Engine, schema: Schema, plan: Plan) -> Gathered:
         own_labels = [summary.vocabularies[slot] for summary in summaries if slot in summary.vocabularies]
         vocabularies[slot] = Vocabulary.merged(own_labels)
         check_labels(plan, slot, len(vocabularies[slot]))
-    return Gathered(plan, parts, summaries, vocabularies, readers, files)
+    return Gathered(plan, parts, summaries, vocabularies, readers, files, extents)
 
 
 def read_pieces(

@@ -78,6 +78,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
         dropped=dropped,
         files=tuple(gathered.files),
         findings=tuple(noted),
+        extents={folded(field.name): extent for field, extent in gathered.extents.items()},
         in_percent={
             folded(field.name): own is not None
             for part in gathered.summaries

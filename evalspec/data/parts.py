@@ -13,6 +13,7 @@ from evalspec.data.batches import Batch, Receipt
 from evalspec.data.cells import Cells, Checked, Flaws, Matched, flawed_rows, together, within
 from evalspec.data.dropped import LabelCounts
 from evalspec.data.expressions import Columns, combined
+from evalspec.data.extents import Extent
 from evalspec.data.faults import Fault, Origin
 from evalspec.data.features import counts_rows, mostly_numbers
 from evalspec.data.labels import Labels
@@ -44,6 +45,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     counting: set[str]  # of those, the ones that rise by 1 each row
     not_numbers: dict[str, list[Fault]]  # of the others, what is wrong if they were meant to be numbers
     percentages: dict[Field, list[Fault] | None]  # see `Cells`
+    extents: dict[Field, Extent]
     sought: dict[tuple[str, str], bool]  # see `Columns`
     instead: dict[str, Array]
     sums: Sums | None
@@ -130,6 +132,7 @@ class _Maker:
             percentages={
                 field: None if own is None else sieve.faults_of(own) for field, own in self.cells.percentages.items()
             },
+            extents=self.cells.extents,
             sought=self.columns.sought,
             instead=self.columns.instead,
             sums=sums_of(plan, sieve, self.arrays),

@@ -5,6 +5,7 @@ from msgspec import Struct
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
 from evalspec.data.dropped import Dropped
+from evalspec.data.extents import Extent
 from evalspec.record import DataFile, Finding, Rows
 
 MISSING = -1  # the code of a missing label
@@ -29,4 +30,5 @@ class Table(Struct, frozen=True, kw_only=True):
     dropped: Dropped
     files: tuple[DataFile, ...]
     findings: tuple[Finding, ...]
+    extents: dict[str, Extent] = {}  # of each column of numbers, by its folded name
     in_percent: dict[str, bool] = {}  # how each column of numbers is written, by its folded name
