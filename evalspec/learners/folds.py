@@ -21,6 +21,11 @@ class Plan(Struct, frozen=True):
     count: Floats | None
     one_copy_out: bool = False  # a piece stands for as many folds as it has copies, which all train alike
 
+    @property
+    def folds_of_copies(self) -> float:
+        """The folds that there would be if each copy were a row of its own."""
+        return self.sample.size if self.one_copy_out else self.folds
+
     def scored(self) -> list[Codes]:
         """Each fold's pieces."""
         order = order_of(self.fold + 1, self.folds + 1)

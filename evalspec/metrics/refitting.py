@@ -13,9 +13,17 @@ from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.moments import Pair
 from evalspec.metrics.sample import Sample
 
-# A row moves a cross-validated value twice: where it is scored, and through the models that learn from it. Influence
-# values show only the first. Between two rows, the second adds at most as much variance again.
-VARIANCE_FACTOR = 2.0
+
+def variance_factor(folds: float) -> float:
+    """Nadeau and Bengio's allowance for folds that learn from one another's rows.
+
+    A row moves a cross-validated value where it is scored, and through the models that learn from it. Its influence
+    value shows only the first.
+
+    >>> variance_factor(2), variance_factor(5)
+    (3.0, 2.25)
+    """
+    return 1 + folds / (folds - 1)
 
 
 def is_refitted(part: Part) -> bool:
@@ -40,9 +48,9 @@ class RefitMeasurer(Measurer):
     Repeats score the same rows again, so they add no evidence: the interval is as wide as an average repeat's.
     """
 
-    def __init__(self, sample: Sample, repeats: Sequence[Measurer] = ()) -> None:
+    def __init__(self, sample: Sample, repeats: Sequence[Measurer]) -> None:
         super().__init__(sample)
-        self.repeats = repeats or [Measurer(own, VARIANCE_FACTOR) for own in (sample, *sample.later_repeats)]
+        self.repeats = repeats
 
     def values(self, parts: Sequence[Part]) -> list[Floats]:
         fixed, refitted = _divided(parts)
@@ -67,8 +75,11 @@ class RefitMeasurer(Measurer):
         return np.asarray(np.mean([repeat.correlation(pair, level) for repeat in self.repeats], axis=0))
 
 
-def measurer_for(sample: Sample) -> Measurer:
-    return RefitMeasurer(sample) if sample.folded else Measurer(sample)
+def measurer_for(sample: Sample, factor: float) -> Measurer:
+    """`factor` multiplies the variances of refitted parts."""
+    if factor == 1:
+        return Measurer(sample)
+    return RefitMeasurer(sample, [Measurer(own, factor) for own in (sample, *sample.later_repeats)])
 
 
 def _divided(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:
