@@ -38,13 +38,30 @@ def compare(study: Study, refs: list[MetricRef]) -> dict[str, dict[str, Estimate
         for (model, ref), formula, found in zip(wanted, gaps, measure(study, gaps), strict=True):
             [gap], [freedom] = formula.recorded(found), found.freedom.tolist()
             comparisons.setdefault(model, {})[ref.name] = _tested(study, ref, model, baseline, gap, freedom)
+    for name in {ref.name for ref in differing}:
+        raw = {model: p for model, own in comparisons.items() if (p := own[name].p_value) is not None}
+        for model, adjusted in holm(raw).items() if len(raw) > 1 else ():
+            comparisons[model][name] = replace(comparisons[model][name], holm_p_value=adjusted)
     return comparisons
+
+
+def holm(p_values: dict[str, float]) -> dict[str, float]:
+    """Holm's step-down adjustment, under which the chance of any false discovery is at most the level.
+
+    >>> holm({"a": 0.04, "b": 0.01, "c": 0.03})
+    {'b': 0.03, 'c': 0.06, 'a': 0.06}
+    """
+    adjusted, floor = {}, 0.0
+    for rank, name in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        adjusted[name] = floor = min(max(floor, (len(p_values) - rank) * p_values[name]), 1.0)
+    return adjusted
 
 
 def _tested(study: Study, ref: MetricRef, model: str, baseline: str, gap: Estimate, freedom: float) -> Estimate:
     if gap.value is None:
         return gap
-    is_plain = not (study.sample.weighted or study.sample.clustered)
+    is_refitted = study.predictors[model].by_fold or study.predictors[baseline].by_fold
+    is_plain = not (study.sample.weighted or study.sample.clustered or is_refitted)
     if is_plain and ref.metric in ("accuracy", "error_rate"):
         return replace(gap, p_value=sign_test(*_disagreements(study, model, baseline)), test="mcnemar")
     if gap.standard_error is None or gap.lower is None or gap.upper is None:
@@ -54,8 +71,7 @@ def _tested(study: Study, ref: MetricRef, model: str, baseline: str, gap: Estima
         return gap
     statistic = 0.0 if is_tie else gap.value / gap.standard_error
     one_ranking = study.spec.task == "binary" or ref.label is not None
-    by_fold = study.predictors[model].by_fold or study.predictors[baseline].by_fold
-    if is_plain and ref.metric in ("roc_auc", "gini") and one_ranking and not by_fold:
+    if is_plain and ref.metric in ("roc_auc", "gini") and one_ranking:
         return replace(gap, p_value=normal_tails(statistic), test="delong")
     return replace(gap, p_value=student_tails(statistic, freedom), test="wald") if math.isfinite(statistic) else gap
 

@@ -110,6 +110,8 @@ def _comparisons(w: Writer) -> list[Block]:
         "when the {level} interval excludes 0, with no correction for the number of comparisons.",
         level=w.confidence(),
     )
+    if any(own.holm_p_value is not None for differences in comparisons.values() for own in differences.values()):
+        text += " " + w.say("Holm’s p-value does allow for the number of models compared on that metric.")
     return [Heading(w.say("Against the baseline")), Paragraph(text), Table(caption, columns, rows)] if rows else []
 
 
@@ -124,7 +126,6 @@ def _differences_of_one_model(w: Writer, differences: dict[str, Estimate]) -> li
 
 
 def _differences(w: Writer, differences: list[tuple[str, str, Estimate]]) -> list[Row]:
-    tests = {"delong": "DeLong", "mcnemar": "McNemar", "wald": "Wald", None: ""}
     scale = forest_scale([difference for _, _, difference in differences], also=[0])
     rows = [
         Row(
@@ -132,7 +133,7 @@ def _differences(w: Writer, differences: list[tuple[str, str, Estimate]]) -> lis
                 Cell(label),
                 w.estimate(difference, metric),
                 Cell(strip=strip(scale, difference, 0)),
-                Cell("–") if difference.p_value is None else Cell(p_value(difference.p_value), tests[difference.test]),
+                _test(difference),
                 _reading(w, metric, difference),
             ]
         )
@@ -140,6 +141,14 @@ def _differences(w: Writer, differences: list[tuple[str, str, Estimate]]) -> lis
     ]
     drawn = any(row.cells[2].strip for row in rows)
     return [*rows, Row([Cell(), Cell(), axis(scale, 26), Cell(), Cell()], "axis")] if drawn else rows
+
+
+def _test(difference: Estimate) -> Cell:
+    if difference.p_value is None:
+        return Cell("–")
+    tests = {"delong": "DeLong", "mcnemar": "McNemar", "wald": "Wald", None: ""}
+    adjusted = "" if difference.holm_p_value is None else f"Holm {p_value(difference.holm_p_value)}"
+    return Cell(p_value(difference.p_value), tests[difference.test], below=adjusted)
 
 
 def _reading(w: Writer, metric: str, difference: Estimate) -> Cell:
