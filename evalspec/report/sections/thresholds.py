@@ -1,37 +1,55 @@
 """The thresholds that `suggest threshold` found."""
 
 from evalspec.metrics.catalogue import ALIASES
+from evalspec.record import Estimate, SuggestedThreshold
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.tables import Cell, Column, Row, Table
 from evalspec.report.writer import Writer
 
 
 def thresholds(w: Writer) -> list[Block]:
-    rows = []
-    for name, model in w.results.models.items():
-        for suggestion in model.suggestions:
-            goal = Cell(suggestion.goal, below=name if len(w.results.models) > 1 else "")
-            if suggestion.threshold is None:
-                none = Cell(w.say("none"), style="absent", footnote=w.translate(suggestion.reason))
-                rows.append(Row([goal, none, Cell(), Cell()]))
-                continue
-            # Every digit: it is an observed score, and a rounded one could select other rows.
-            exact = repr(float(suggestion.threshold)).removesuffix(".0")
-            once = {ALIASES.get(metric, metric): metric for metric in reversed(suggestion.metrics)}.values()
-            gives = "\n".join(f"{w.metric(m)} {w.inline(e, m)}" for m, e in suggestion.metrics.items() if m in once)
-            rows.append(
-                Row([goal, Cell(exact, style="strong"), Cell(w.number(suggestion.value)), Cell(gives, style="lines")])
-            )
-    if not rows:
+    suggestions = [(name, own) for name, model in w.results.models.items() for own in model.suggestions]
+    if not suggestions:
         return []
     columns = [
-        Column(w.say("Goal"), 32, "text"),
-        Column(w.say("Threshold"), 19),
-        Column(w.say("Goal’s value"), 13),
-        Column(w.say("At that threshold"), 36, "text"),
+        Column(w.say("Goal"), 24, "text"),
+        Column(w.say("Threshold"), 14),
+        Column(w.say("On the rows that chose it"), 31, "text"),
     ]
     text = w.say(
         "These are advice, and change no other number in this report. Each was chosen on the rows that it is "
         "measured on, so expect it to do a little worse on new ones."
     )
+    if any(suggestion.held_out for _, suggestion in suggestions):
+        columns.append(Column(w.say("On held-out rows"), 31, "text"))
+        text = w.say(
+            "These are advice, and change no other number in this report. The rows that chose a threshold flatter "
+            "it. The held-out figures are what to expect of new rows: each row was judged by the threshold that "
+            "other rows chose."
+        )
+    rows = [Row(_cells(w, name, suggestion)[: len(columns)]) for name, suggestion in suggestions]
     return [Paragraph(text), Table(w.say("Suggested thresholds"), columns, rows)]
+
+
+def _cells(w: Writer, name: str, suggestion: SuggestedThreshold) -> list[Cell]:
+    goal = Cell(suggestion.goal, below=name if len(w.results.models) > 1 else "")
+    if suggestion.threshold is None:
+        return [goal, Cell(w.say("none"), style="absent", footnote=w.translate(suggestion.reason)), Cell(), Cell()]
+    every_digit = repr(float(suggestion.threshold)).removesuffix(".0")  # fewer could select other rows
+    held_out = Cell()
+    if (found := suggestion.held_out) and suggestion.held_out_metrics:
+        held_out = _achieved(w, w.inline(found), suggestion.held_out_metrics)
+    elif found:
+        held_out = Cell(w.say("undefined"), style="absent", footnote=w.translate(found.reason))
+    return [
+        goal,
+        Cell(every_digit, style="strong"),
+        _achieved(w, w.number(suggestion.value), suggestion.metrics),
+        held_out,
+    ]
+
+
+def _achieved(w: Writer, value: str, metrics: dict[str, Estimate]) -> Cell:
+    once = {ALIASES.get(metric, metric): metric for metric in reversed(metrics)}.values()
+    lines = [f"{w.metric(metric)} {w.inline(found, metric)}" for metric, found in metrics.items() if metric in once]
+    return Cell("\n".join([f"{w.say('Goal’s value')} {value}", *lines]), style="lines")

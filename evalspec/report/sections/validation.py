@@ -1,6 +1,6 @@
-"""How learners were scored: each fold's values, and the options that were tried."""
+"""How learners were scored: each repeat's and fold's values, and the options that were tried."""
 
-from evalspec.record import ModelResults, Trial, Tuning
+from evalspec.record import Fold, ModelResults, Trial, Tuning
 from evalspec.report.charts.trends import is_chosen, trial_scores
 from evalspec.report.document import Block, Gallery, Heading, Paragraph
 from evalspec.report.numbers import amount, options_text
@@ -13,9 +13,22 @@ _MOST_TRIALS = 24
 
 def validation(w: Writer) -> list[Block]:
     blocks: list[Block] = []
+    is_repeated = any(model.repeats for model in w.results.models.values())
+    if is_repeated:
+        text = w.say(
+            "Each repeat dealt the same rows into new folds. A learner’s metrics, counts and confusion matrix are "
+            "means over the repeats, so a count can be a fraction. Repeats bring no new rows, so they do not narrow "
+            "the intervals. Curves, PSI, suggested thresholds and error segments come from the first repeat."
+        )
+        blocks.append(Paragraph(text))
     for name, model in w.results.models.items():
+        if model.repeats:
+            caption = w.of_model(w.say("Each repeat"), name)
+            blocks += _values(w, caption, w.say("Repeat"), model.repeats, _overall(model))
         if len(model.folds) > 1 and any(fold.rows > 1 for fold in model.folds):  # one row has no values of its own
-            blocks += _folds(w, name, model)
+            caption = w.say("Each fold of the first repeat") if is_repeated else w.say("Each fold")
+            overall = model.repeats[0].metrics if model.repeats else _overall(model)
+            blocks += _values(w, w.of_model(caption, name), w.say("Fold"), model.folds, overall)
     tuned = [(name, model, model.tuning) for name, model in w.results.models.items() if model.tuning]
     if tuned:
         text = w.say(
@@ -28,27 +41,32 @@ def validation(w: Writer) -> list[Block]:
     return blocks
 
 
-def _folds(w: Writer, name: str, model: ModelResults) -> list[Table]:
-    metrics = [m for m in model.folds[0].metrics if any(fold.metrics.get(m) is not None for fold in model.folds)]
+def _overall(model: ModelResults) -> dict[str, float | None]:
+    return {metric: found.value for metric, found in model.metrics.items()}
+
+
+def _values(w: Writer, caption: str, heading: str, folds: list[Fold], overall: dict[str, float | None]) -> list[Table]:
+    """The values in each fold, or in each repeat."""
+    metrics = [m for m in folds[0].metrics if any(fold.metrics.get(m) is not None for fold in folds)]
     if not metrics:
         return []
     first = metrics[0]
-    shown = most_important(model.folds, _MOST_FOLDS, lambda fold: (w.badness(first, fold.metrics.get(first)),))
-    notes = w.left_out(len(shown), len(model.folds))
+    shown = most_important(folds, _MOST_FOLDS, lambda fold: (w.badness(first, fold.metrics.get(first)),))
+    notes = w.left_out(len(shown), len(folds))
     if notes:
         notes.insert(0, w.say("Worst first, by {metric}.", metric=w.metric(first)))
     label_width = min(max(len(fold.name) for fold in shown) + 9, 26)
     tables = []
     for part, run in enumerate(batches(metrics, 8)):
-        columns = [Column(w.say("Fold"), label_width, "text"), Column(w.say("Rows"), 9, leading=True)]
+        columns = [Column(heading, label_width, "text"), Column(w.say("Rows"), 9, leading=True)]
         columns += [Column(w.metric(metric), (91 - label_width) / len(run)) for metric in run]
         rows = [
             Row([Cell(fold.name), Cell(amount(fold.rows)), *(Cell(w.number(fold.metrics.get(m))) for m in run)])
             for fold in shown
         ]
-        overall = [Cell(w.number(model.metrics[m].value if m in model.metrics else None)) for m in run]
-        rows.append(Row([Cell(w.say("Overall")), Cell(amount(w.results.sample.size)), *overall], "total"))
-        tables.append(Table(w.continued(w.of_model(w.say("Each fold"), name), part), columns, rows, notes))
+        totals = [Cell(w.number(overall.get(m))) for m in run]
+        rows.append(Row([Cell(w.say("Overall")), Cell(amount(w.results.sample.size)), *totals], "total"))
+        tables.append(Table(w.continued(caption, part), columns, rows, notes))
     return tables
 
 
