@@ -9,7 +9,16 @@ from evalspec.language.checking.checker import check
 from evalspec.language.parsing.parser import parse
 from evalspec.language.parsing.syntax import Token
 from evalspec.language.reading.problems import Problems
-from evalspec.language.reading.sources import Read, Sources, decode, read_bytes, read_source, used_path
+from evalspec.language.reading.sources import (
+    Read,
+    Resolve,
+    Sources,
+    decode,
+    read_bytes,
+    read_source,
+    real_path,
+    used_path,
+)
 from evalspec.language.spec import Spec
 
 __all__ = ["Params", "load_spec", "read_source", "spec_from_text", "used_files"]
@@ -18,9 +27,16 @@ Params = Mapping[str, str | float]
 _NO_PARAMS: Params = MappingProxyType({})
 
 
-def load_spec(path: Path, *, params: Params = _NO_PARAMS, needs_data: bool = True, read: Read = read_bytes) -> Spec:
+def load_spec(
+    path: Path,
+    *,
+    params: Params = _NO_PARAMS,
+    needs_data: bool = True,
+    read: Read = read_bytes,
+    resolve: Resolve = real_path,
+) -> Spec:
     """Raises SpecError with every error found. No data is read; the spec and those that it uses come from `read`."""
-    sources = Sources(path.parent, read, params, Problems())
+    sources = Sources(path.parent, read, params, Problems(), resolve)
     sources.add(read_source(path, read), str(path), path.name, path)
     return check(sources, needs_data=needs_data)
 
@@ -34,7 +50,7 @@ def spec_from_text(
     return check(sources, needs_data=needs_data)
 
 
-def used_files(path: Path, *, read: Read = read_bytes) -> set[Path]:
+def used_files(path: Path, *, read: Read = read_bytes, resolve: Resolve = real_path) -> set[Path]:
     """The files that a spec names in `use`, resolved; none if it cannot be read."""
     try:
         statements, _ = parse(read_source(path, read), str(path))
@@ -42,4 +58,4 @@ def used_files(path: Path, *, read: Read = read_bytes) -> set[Path]:
         return set()
     named = (item for statement in statements if statement.first.text == "use" for item in statement.items[1:2])
     strings = (item.value for item in named if isinstance(item, Token) and item.type == "STRING")
-    return {used_path(path.parent, written).resolve() for written in strings}
+    return {resolve(used_path(path.parent, written)) for written in strings}

@@ -18,6 +18,7 @@ from evalspec.language.spec import Source
 from evalspec.language.vocabulary import TOP
 
 Read = Callable[[Path], bytes]  # raises OSError
+Resolve = Callable[[Path], Path]  # follows symbolic links
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".jsonl", ".ndjson", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls")
 
@@ -26,6 +27,11 @@ def read_bytes(path: Path) -> bytes:
     """No more of a file than it takes to see that it is too large."""
     with path.open("rb") as file:
         return file.read(MOST_BYTES + 1)
+
+
+def real_path(path: Path) -> Path:
+    """Unlike `Path.resolve`, this raises nothing for links that go in a circle."""
+    return Path(os.path.realpath(path))
 
 
 def read_source(path: Path, read: Read = read_bytes) -> str:
@@ -71,12 +77,13 @@ class Sources(Struct):
     read: Read
     overrides: Mapping[str, str | float]
     problems: Problems
+    resolve: Resolve = real_path
     files: list[Source] = []
     statements: list[Statement] = []  # with those of a used file in the place of its `use`
     params: list[Definition] = []
     folders: dict[str, Path] = {}  # of each file, by the path that its places show
     reaches: dict[str, set[str]] = {}  # the files that each one uses, directly or not
-    _shown: dict[str, str] = {}  # by real path
+    _shown: dict[Path, str] = {}  # by real path
     _open: dict[str, list[Definition]] = {}  # the files being read, outermost first
     _bytes: int = 0
 
@@ -89,7 +96,7 @@ class Sources(Struct):
         if self._bytes > MOST_BYTES:
             raise SpecError(Diagnostic("with this file the spec is larger than the limit of 1 MB", Place(shown)))
         if location:
-            self._shown[os.path.realpath(location)] = shown
+            self._shown[self.resolve(location)] = shown
         statements, errors = parse(text, shown)
         for error in errors:
             self.problems.record(error)
@@ -115,7 +122,7 @@ class Sources(Struct):
         written = words.path()
         words.end()
         location = used_path(self.folders[user], written)
-        known = self._shown.get(os.path.realpath(location))
+        known = self._shown.get(self.resolve(location))
         if known in self._open:
             chain = list(self._open)
             circle = " uses ".join([*chain[chain.index(known) :], known])
@@ -132,6 +139,6 @@ class Sources(Struct):
             relative = used_path(Path(user_relative).parent, written)
             relative = Path(os.path.relpath(relative, self.folder) if relative.is_absolute() else relative)
             if shown in self.folders:  # another file by the same name, through a link
-                shown = os.path.realpath(location)
+                shown = str(self.resolve(location))
             self.add(text, shown, Path(os.path.normpath(relative)).as_posix(), location)
         self.reaches[user] |= {shown, *self.reaches[shown]}
