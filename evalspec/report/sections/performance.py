@@ -169,7 +169,11 @@ def _confusion(w: Writer) -> list[Block]:
         return []
     mistakes = [table for name, model in models.items() for table in commonest_mistakes(w, name, model)]
     matrices = [matrix(w, name, model) for name, model in models.items()]
-    return [Heading(w.say("True against predicted classes")), Gallery(matrices), *mistakes]
+    blocks: list[Block] = [Heading(w.say("True against predicted classes"))]
+    if any(model.repeats for model in models.values()):
+        text = w.say("A learner’s counts are means over the repeats of cross-validation, so they can be fractions.")
+        blocks.append(Paragraph(text))
+    return [*blocks, Gallery(matrices), *mistakes]
 
 
 def _per_class(w: Writer) -> list[Block]:
