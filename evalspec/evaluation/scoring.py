@@ -41,6 +41,7 @@ def mean_by_group(
     cluster: Codes | None,
     confidence: float,
     share: bool,
+    variance_factor: float = 1.0,
 ) -> list[Estimate]:
     """The error rate, if `values` are 0 or 1 and `share` is set, or else the mean absolute error, of each group."""
     truth, outputs = np.zeros(len(values), np.int8), {"": Outputs(values.astype(np.int8) if share else values)}
@@ -49,5 +50,5 @@ def mean_by_group(
     )
     sample = Sample(MemoryEngine().blocks([block]), 2 if share else 0, None)
     part = Part("error_rate" if share else "mae", Predictor(""), Grouping(groups, lambda own: own.labels[""]))
-    [found] = Measurer(sample).estimates([part], confidence)
+    [found] = Measurer(sample, variance_factor).estimates([part], confidence)
     return recorded(found, [translatable("no row was measured")] * groups)
