@@ -11,6 +11,10 @@ Task = Literal["binary", "multiclass", "regression"]
 # What a model must supply. A probability is also a score; "nothing" is a fact of the data alone.
 Output = Literal["nothing", "labels", "score", "probability", "numbers"]
 
+IntervalMethod = Literal[
+    "proportion", "bounded", "rank", "log", "signed", "count", "quantile", "maximum", "profile", "distance", "exact"
+]
+
 
 def in_classification(output: Output) -> dict[Task, Output]:
     return {"binary": output, "multiclass": output}
@@ -23,7 +27,7 @@ class Metric(Struct, frozen=True, kw_only=True):
     formula: str
     source: str
     needs: dict[Task, Output]  # the tasks in which the bare name means something
-    compute: Compute | None  # None for `psi`, which compares slices: see stability.py
+    compute: Compute | None  # None for `psi`, whose parts each bring their own: see psi_fit.py
     aliases: tuple[str, ...] = ()
     undefined: str = ""  # the reason given when there is no value
     needs_truth: bool = True
@@ -32,5 +36,5 @@ class Metric(Struct, frozen=True, kw_only=True):
     lowest: float | None = 0.0
     highest: float | None = 1.0
     better: Literal["higher", "lower"] | None = "higher"
-    interval: Literal["proportion", "bounded", "rank", "log", "signed", "count", "quantile", "exact"] | None = "bounded"
+    interval: IntervalMethod | None = "bounded"
     default_for: tuple[Task, ...] = ()

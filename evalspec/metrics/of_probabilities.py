@@ -6,18 +6,16 @@ from msgspec.structs import replace
 from evalspec.arrays import Floats
 from evalspec.messages import translatable
 from evalspec.metrics.calibration import CLIP, calibration_intercept, calibration_slope
-from evalspec.metrics.confusion import MASS
+from evalspec.metrics.calibration_error import calibration_error
 from evalspec.metrics.declaration import Metric, in_classification
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.groups import bins, totals_by
 from evalspec.metrics.of_labels import ONE_CLASS
 from evalspec.metrics.passes import Job
-from evalspec.metrics.rows import Rows, View
+from evalspec.metrics.rows import Rows
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sums import SumFormula, mean_of
 
 COX = "Cox (1958), Biometrika 45; Van Calster and others (2019), BMC Medicine 17"
-_BINS = 10
 
 
 def _log_likelihood(rows: Rows) -> Floats:
@@ -46,19 +44,6 @@ def _prediction(rows: Rows) -> Floats:
 def _mean_prediction(sample: Sample, part: Part) -> Job[Fit]:
     fit = yield from mean_of(_prediction)(sample, part)
     return replace(fit, exact_if_constant=True, bounds=(0.0, 1.0) if sample.setting.classes else None)
-
-
-def _ece(sample: Sample, part: Part) -> Job[Fit]:
-    grouping = part.grouping
-
-    def gaps(view: View) -> Floats:
-        stated, came_true = view.rows(part.model, part.label).claim
-        place = bins(stated, np.arange(1, _BINS) / _BINS, closed_left=True) + view.codes(grouping) * np.intp(_BINS)
-        gap = came_true - stated
-        return totals_by(place, gap if view.mass is None else gap * view.mass, grouping.size * _BINS)
-
-    summed = yield from sample.add(gaps)
-    return Fit(value=np.abs(summed).reshape(-1, _BINS).sum(axis=1) / sample.census(grouping).totals[MASS])
 
 
 METRICS = (
@@ -100,12 +85,12 @@ METRICS = (
             "With several classes, for the likeliest one."
         ),
         formula="sum(rows(bin) × |observed − stated|) / n",
-        source="Naeini, Cooper and Hauskrecht (2015), AAAI",
+        source="TorchMetrics' documentation of `CalibrationError`, with the L1 norm",
         needs=in_classification("probability"),
         one_class=True,
-        compute=_ece,
+        compute=calibration_error,
         better="lower",
-        interval=None,
+        interval="distance",
     ),
     Metric(
         name="mean_prediction",

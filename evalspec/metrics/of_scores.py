@@ -5,8 +5,9 @@ import numpy as np
 from evalspec.arrays import Floats
 from evalspec.messages import translatable
 from evalspec.metrics.declaration import Metric, in_classification
-from evalspec.metrics.of_labels import FAWCETT, NO_POSITIVES, ONE_CLASS
-from evalspec.metrics.order import OrderFormula, Ranked
+from evalspec.metrics.of_labels import NO_POSITIVES, ONE_CLASS
+from evalspec.metrics.operating_points import ks, lift, recall_at_fpr
+from evalspec.metrics.order import ClassSizes, OrderFormula, Ranked
 from evalspec.metrics.passes import Job
 from evalspec.metrics.ranking import Cells, Ranking
 
@@ -17,7 +18,7 @@ def _positives_above(cells: Cells) -> Floats:
     return cells.tp - 0.5 * cells.positives
 
 
-def _roc_auc(ranking: Ranking, _: float) -> Job[Ranked]:
+def _roc_auc(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
     positives, negatives = ranking.positives, ranking.negatives
     won = yield from ranking.total(lambda cells: cells.negatives * _positives_above(cells))
     pairs = positives * negatives
@@ -31,8 +32,8 @@ def _roc_auc(ranking: Ranking, _: float) -> Job[Ranked]:
     return Ranked(won / pairs, influence, (1 / pairs, 1 / pairs))
 
 
-def _gini(ranking: Ranking, _: float) -> Job[Ranked]:
-    auc = yield from _roc_auc(ranking, _)
+def _gini(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
+    auc = yield from _roc_auc(ranking, _, sizes)
     assert auc.factors is not None
     return Ranked(2 * auc.value - 1, auc.influence, (2 * auc.factors[0], 2 * auc.factors[1]))
 
@@ -45,7 +46,7 @@ def _precision_terms(cells: Cells) -> tuple[Floats, Floats, Floats]:
     return precision, share - fall, fall
 
 
-def _average_precision(ranking: Ranking, _: float) -> Job[Ranked]:
+def _average_precision(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
     def stretch_sums(cells: Cells) -> list[Floats]:
         precision, rise, fall = _precision_terms(cells)
         return [cells.groups.total(term) for term in (cells.positives * precision, rise, fall)]
@@ -61,26 +62,6 @@ def _average_precision(ranking: Ranking, _: float) -> Job[Ranked]:
         return precision, falls
 
     return Ranked(average, influence, (1 / ranking.positives, -1 / ranking.positives))
-
-
-def _ks(ranking: Ranking, _: float) -> Job[Ranked]:
-    def widest(cells: Cells) -> Floats:
-        return cells.groups.total(np.abs(cells.tp / cells.all_positives - cells.fp / cells.all_negatives), np.maximum)
-
-    return Ranked(np.max((yield from ranking.ask(widest)), axis=0))
-
-
-def _lift(ranking: Ranking, share: float) -> Job[Ranked]:
-    def found(cells: Cells) -> Floats:
-        room = share * (cells.all_positives + cells.all_negatives) - (cells.selected - cells.mass)
-        return cells.positives * np.clip(room / cells.mass, 0, 1)
-
-    return Ranked((yield from ranking.total(found)) / (share * ranking.positives))
-
-
-def _recall_at_fpr(ranking: Ranking, limit: float) -> Job[Ranked]:
-    found = yield from ranking.total(lambda c: c.positives * (c.fp <= limit * (1 + 1e-12) * c.all_negatives))
-    return Ranked(np.where(ranking.negatives > 0, found / ranking.positives, np.nan))
 
 
 METRICS = (
@@ -135,38 +116,38 @@ METRICS = (
         title=translatable("Kolmogorov–Smirnov"),
         meaning=translatable("The widest gap between the score distributions of the two classes."),
         formula="max(|recall − fpr|)",
-        source=SIDDIQI,
+        source="SciPy's documentation of `scipy.stats.ks_2samp`",
         undefined=ONE_CLASS,
         needs={"binary": "score"},
         one_class=True,
-        compute=OrderFormula(_ks),
-        interval=None,
+        compute=OrderFormula(ks),
+        interval="maximum",
     ),
     Metric(
         name="lift",
         title=translatable("Lift"),
         meaning=translatable("How many times more common positives are in the top share of scores than overall."),
         formula="precision(top share) / prevalence",
-        source=SIDDIQI,
+        source="A ratio of two proportions",
         undefined=NO_POSITIVES,
         needs={"binary": "score"},
         one_class=True,
         argument="share",
-        compute=OrderFormula(_lift),
+        compute=OrderFormula(lift, highest=lambda share: 1 / share),
         highest=None,
-        interval=None,
+        interval="rank",
     ),
     Metric(
         name="recall_at_fpr",
         title=translatable("Recall at a false positive rate"),
         meaning=translatable("The best recall of any threshold whose false positive rate is within the limit."),
         formula="max(recall), fpr <= limit",
-        source=FAWCETT,
+        source="One point of the ROC curve",
         undefined=ONE_CLASS,
         needs={"binary": "score"},
         one_class=True,
         argument="share",
-        compute=OrderFormula(_recall_at_fpr),
-        interval=None,
+        compute=OrderFormula(recall_at_fpr),
+        interval="profile",
     ),
 )

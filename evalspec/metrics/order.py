@@ -1,7 +1,8 @@
 """Metrics of the order of scores, averaged over classes and over folds where that is called for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -10,15 +11,33 @@ from msgspec.structs import replace
 from evalspec.arrays import Floats, Mask
 from evalspec.blocks.base import Blocks
 from evalspec.metrics.confusion import ROWS, effective_rows
+from evalspec.metrics.distributions import student_quantile
 from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.moments import clusters_with
-from evalspec.metrics.passes import Job, run
+from evalspec.metrics.intervals import Estimates, Spread
+from evalspec.metrics.inversion import with_ends
+from evalspec.metrics.moments import clusters_with, power_sums
+from evalspec.metrics.passes import Job, run, together
 from evalspec.metrics.ranking import CellInfluence, Cells, Ranking
 from evalspec.metrics.rows import Rows, View
 from evalspec.metrics.sample import RankBy, Sample
 from evalspec.metrics.sorting import Detail
 
 _STRANDS = 4  # running sums over the classes, which threads can share; fixed, so that rounding is too
+
+
+class ClassSizes(NamedTuple):
+    """The effective rows on each side, in each group."""
+
+    positives: Floats
+    negatives: Floats
+
+
+class ChosenThreshold(Struct, frozen=True):
+    """What the interval needs when the sample chose the threshold. The functions take the design effect."""
+
+    variance: Floats  # were the rows independent and equally heavy, at their effective number
+    bias: Callable[[Ranking, Floats], Job[Floats]]  # upward; a mean over folds keeps all of it
+    ends: Callable[[Ranking, Floats, Floats], Job[Floats]]  # lower and upper, at a critical value
 
 
 class Ranked(Struct, frozen=True):
@@ -28,6 +47,7 @@ class Ranked(Struct, frozen=True):
     influence: CellInfluence | None = None
     # Constants of each group, for positives and negatives, kept out of `influence` to save work on every cell.
     factors: tuple[Floats, Floats] | None = None
+    chosen: ChosenThreshold | None = None
 
 
 def by_score(rows: Rows) -> tuple[Floats, Mask]:
@@ -58,15 +78,22 @@ def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked, detail: D
 
     def cell_moments(cells: Cells) -> Floats:
         sides = zip(influence(cells), (cells.positives, cells.negatives), factors, strict=True)
-        second, fourth = np.zeros((2, grouping.size))
+        total = np.zeros((3, grouping.size))
         for values, copies, factor in sides:
-            squares, fourths = cells.groups.moments(np.broadcast_to(values, copies.shape), copies)
-            second += np.where(squares == 0, 0, squares * factor**2)
-            fourth += np.where(squares == 0, 0, fourths * factor**4)
-        return np.array([second, fourth])
+            sums = power_sums(cells.groups, np.broadcast_to(values, copies.shape), copies)
+            total += np.where(sums[0] == 0, 0, sums * [factor**2, factor**3, factor**4])
+        return total
+
+    def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
+        assert ranked.chosen is not None
+        design_effect = _design_effect(sample, part, found, spread, ranked.chosen.variance)
+        ranking, critical = ranking_for(sample, part, by, detail), student_quantile(level, found.freedom)
+        lower, upper = yield from ranked.chosen.ends(ranking, design_effect, critical)
+        return with_ends(found, lower, np.minimum(upper, 1))
 
     return Fit(
         value=ranked.value,
+        corrected=corrected if ranked.chosen else None,
         influence=lambda: ranking_for(sample, part, by, detail | Detail.ROWS).onto_rows(_scaled(ranked)),
         moments=None
         if sample.weighted or sample.clustered
@@ -75,10 +102,11 @@ def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked, detail: D
 
 
 class OrderFormula(Struct, frozen=True):
-    """`formula` takes a ranking and the metric's argument."""
+    """`formula` takes a ranking, the metric's argument and the sizes of the two sides."""
 
-    formula: Callable[[Ranking, float], Job[Ranked]]
+    formula: Callable[[Ranking, float, ClassSizes], Job[Ranked]]
     two_sample: bool = False  # scales influence values by √(m / (m − 1)) in each class of m rows, as DeLong does
+    highest: Callable[[float], float] | None = None  # where the metric's range depends on its argument
 
     def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
         assert part.model is not None
@@ -88,10 +116,15 @@ class OrderFormula(Struct, frozen=True):
             ranking = ranking_for(sample, part, by_score, Detail.ORDER)
             ranked = yield from self._one(sample, ranking, part)
             fit = fit_ranked(sample, part, by_score, ranked, Detail.ORDER)
+        if self.highest and part.argument:
+            fit = replace(fit, bounds=(0.0, self.highest(part.argument)))
         return _with_smallest_class(sample, part, fit)
 
     def _one(self, sample: Sample, ranking: Ranking, part: Part) -> Job[Ranked]:
-        ranked = yield from self.formula(ranking, part.argument or 0.0)
+        census = sample.census(part.grouping)
+        positives = census.by_class[:, part.label]
+        sizes = ClassSizes(effective_rows(positives), effective_rows(census.by_class.sum(axis=1) - positives))
+        ranked = yield from self.formula(ranking, part.argument or 0.0, sizes)
         if not self.two_sample or ranked.factors is None:
             return ranked
         positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, part))
@@ -120,8 +153,12 @@ class OrderFormula(Struct, frozen=True):
         folds = np.array([np.bincount(owner, row, size) for row in counted])
         classes = np.count_nonzero(folds, axis=0)
         shares = np.where(counted, 1 / (folds * classes)[:, owner], 0)
-        weighted = np.where(counted, shares * np.array([ranked.value for ranked in each]), 0).sum(axis=0)
-        value = np.where(classes > 0, np.bincount(owner, weighted, size), np.nan)
+
+        def mean(terms: Sequence[Floats] | Floats) -> Floats:
+            weighted = np.where(counted, shares * np.array(terms), 0).sum(axis=0)
+            return np.where(classes > 0, np.bincount(owner, weighted, size), np.nan)
+
+        value = mean([ranked.value for ranked in each])
         if each[0].influence is None:
             return Fit(value=value)
 
@@ -146,7 +183,22 @@ class OrderFormula(Struct, frozen=True):
 
             return reduce(added, sample.each(some_terms, range(min(_STRANDS, len(parts)))))
 
-        return Fit(value=value, influence=influence)
+        chosen = [ranked.chosen for ranked in each if ranked.chosen]
+
+        def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
+            effect = _design_effect(sample, part, found, spread, mean(shares * [own.variance for own in chosen]))
+            effect /= spread.variance_factor  # refitting adds variance, but no bias
+            jobs = (own.bias(ranking_of(one), effect[owner]) for own, one in zip(chosen, parts, strict=True))
+            return with_ends(found, found.lower - mean((yield from together(jobs))), found.upper)
+
+        return Fit(value=value, influence=influence, corrected=corrected if chosen else None)
+
+
+def _design_effect(sample: Sample, part: Part, found: Estimates, spread: Spread, independent: Floats) -> Floats:
+    """How many effective rows are worth one. Where nothing varies, a cluster counts as one row."""
+    variance, rows = found.standard_error**2, sample.census(part.grouping).totals[ROWS]
+    varies = (variance > 0) & (independent > 0)
+    return np.where(varies, variance / independent, spread.variance_factor * rows / spread.units)
 
 
 def _class_rows(sample: Sample, part: Part) -> tuple[Floats, Floats]:

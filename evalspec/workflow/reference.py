@@ -23,6 +23,9 @@ _INTERVALS = {
     "signed": "value ± t × standard error",
     "count": "the number of rows times a proportion's interval",
     "quantile": "a proportion's interval, inverted",
+    "maximum": "Newcombe's, at the widest gap, less what a maximum gains from chance",
+    "profile": "Wilson, at each threshold that could be the true one",
+    "distance": "the true values that could give the measured one, with what chance adds in each bin",
     "exact": "none: the value is exact",
     None: "none, so a rule on it cannot use `with confidence` or `unless disproved`",
 }

@@ -103,10 +103,11 @@ def test_the_interval_is_inside_the_range_and_around_the_value(name, task):
 def test_the_standard_error_is_that_of_nudging_each_weight(name, task):
     """The influence values against finite differences of the value, with clusters so that their signs matter."""
     metric = METRICS[name]
-    if metric.interval in (None, "exact", "quantile", "count"):
+    if metric.interval in (None, "exact", "quantile", "count") or name in ("lift", "recall_at_fpr"):  # smoothed slopes
         assert metric.interval is None or np.isfinite(measured(name, made_up(task, 1))[3])
         return
-    cluster, copies = np.arange(60) // 10, np.full(60, 1e6)  # so many copies that DeLong's scaling is 1
+    # So many copies that DeLong's scaling is 1; and unequal, so that no two thresholds tie for the widest gap.
+    cluster, copies = np.arange(60) // 10, np.random.default_rng(0).integers(1e6, 2e6, 60) * 1.0
     data = replace(made_up(task, 1, 60), cluster=cluster, count=copies)
 
     def value(nudged, by):

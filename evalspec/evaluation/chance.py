@@ -1,0 +1,52 @@
+"""Says when a PSI that is near or over a rule's limit is no more than two samples of one distribution give."""
+
+from collections.abc import Iterator, Sequence
+
+from evalspec.evaluation.estimates import shown
+from evalspec.evaluation.study import Study
+from evalspec.language.expressions import references
+from evalspec.record import Check, Finding, finding
+
+_NEAR = 0.8  # of the limit
+
+
+def chance_shifts(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
+    """One finding for each rule and model."""
+    values: dict[tuple[int, str | None, str], list[float]] = {}
+    sides = [_psi_sides(study, position) for position in range(len(study.spec.requirements))]
+    for check in checks:
+        if not any(sides[check.rule]):
+            continue
+        psi, limit = (check.left, check.right) if sides[check.rule][0] else (check.right, check.left)
+        if psi is None or limit is None or not psi.value or psi.lower is None or limit.value is None:
+            continue
+        if psi.value >= _NEAR * limit.value and psi.lower <= 1e-9 * psi.value:
+            values.setdefault((check.rule, check.model, check.text), []).append(psi.value)
+    for (_, model, rule), own in values.items():
+        if len(own) == 1:
+            yield finding(
+                "chance",
+                "In the rule “{rule}”, a PSI of {psi} is no more than chance gives with these rows and bins, so it "
+                "is no proof of a shift.",
+                model=model,
+                rule=rule,
+                psi=shown(own[0]),
+            )
+        else:
+            yield finding(
+                "chance",
+                "In {count} checks of the rule “{rule}”, a PSI of up to {psi} is no more than chance gives with these "
+                "rows and bins, so it is no proof of a shift.",
+                model=model,
+                rule=rule,
+                count=shown(len(own)),
+                psi=shown(max(own)),
+            )
+
+
+def _psi_sides(study: Study, position: int) -> list[bool]:
+    """Whether the left side of a rule, and the right, is made of PSIs alone."""
+    rule = study.spec.requirements[position]
+    return [
+        {ref.metric for ref in references(side, study.spec.formulas)} == {"psi"} for side in (rule.left, rule.right)
+    ]
