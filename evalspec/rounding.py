@@ -1,6 +1,7 @@
 """Round numbers, which stand in a record where an observed value would be one person's."""
 
 import math
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, Decimal
 
 FEW_ROWS = 5
@@ -16,12 +17,28 @@ def least_rows(min_rows: int | None, rows: float) -> int:
     return min_rows or (FEW_ROWS if rows >= _GUARDED_FROM else 1)
 
 
+def spaced(selected: Sequence[float], total: float, least: int) -> list[int]:
+    """The places of the cuts to keep, given the rows that each selects, so that no stretch holds only a few rows.
+
+    >>> spaced([0, 2, 5, 5, 9, 12, 17, 20], 20, 5)
+    [0, 2, 3, 5, 7]
+    """
+    kept, last = [], 0.0
+    for place, rows in enumerate(selected):
+        if rows >= total or not (0 < rows - last < least or total - rows < least):
+            kept.append(place)
+            last = rows
+    return kept
+
+
 def roundest(excluded: float, included: float) -> float:
     """The roundest number between two finite ones, in either order. It may be `included`, but never `excluded`.
 
     >>> roundest(0.3947, 0.6147), roundest(0.61447, 0.61473), roundest(3, 4), roundest(61, 60), roundest(-0.2, 7)
     (0.5, 0.6145, 4.0, 60.0, 0.0)
     """
+    if excluded == included:
+        return float(included)
     if excluded > included:
         return -roundest(-excluded, -included) + 0.0
     if excluded < 0 <= included:

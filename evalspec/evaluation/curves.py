@@ -1,5 +1,6 @@
 """What the report plots for a classifier, thinned to what the eye can tell apart."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from evalspec.arrays import Codes, Floats
 from evalspec.evaluation.estimates import amount, number, recorded
 from evalspec.evaluation.formulas import Context, tabulate
+from evalspec.evaluation.rows_behind import rows_behind
 from evalspec.evaluation.study import Study, builtin
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE
@@ -15,6 +17,7 @@ from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
 from evalspec.metrics.reliability import reliability
+from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import MOST_CLASS_CURVES
 from evalspec.record import (
     Calibration,
@@ -25,9 +28,10 @@ from evalspec.record import (
     OperatingPoint,
     Thresholds,
 )
+from evalspec.rounding import least_rows, round_edges, roundest, spaced
 
 _POINTS = 60
-_HISTOGRAM_BINS = 20
+_MOST_BINS = 24  # of a histogram
 _ROWS_IN_A_BIN = 15
 
 
@@ -36,38 +40,121 @@ def rounded(values: Iterable[float]) -> list[float]:
     return [float(f"{value:.6g}") + 0.0 for value in values]
 
 
+def least_for_curves(study: Study) -> int:
+    return least_rows(study.spec.report.min_rows, max(float(study.slicing().rows[0]), study.table.rows.used))
+
+
+def shares_of(masses: Floats, rows: Floats, least: int) -> list[float | None]:
+    """A histogram's bins, without those of under `least` rows."""
+    each = zip(rounded(masses / masses.sum()), rows.tolist(), strict=True)
+    return [None if 0 < own < least else share for share, own in each]
+
+
+def histogram_of(edges: list[float], shares: dict[str, list[float | None]]) -> Histogram | None:
+    """If any bin is withheld, the axis ends with those that are shown, or it would tell the extremes."""
+    if not any(None in own for own in shares.values()):
+        return Histogram(edges, shares)
+    shown = [place for place, own in enumerate(zip(*shares.values(), strict=True)) if any(own)]
+    if not shown:
+        return None
+    start, stop = shown[0], shown[-1] + 1
+    return Histogram(edges[start : stop + 1], {name: own[start:stop] for name, own in shares.items()})
+
+
+class _Scores:
+    """One class against the rest, in order of score."""
+
+    def __init__(self, study: Study, predictor: Predictor, label: int) -> None:
+        self._sample, self._predictor, self._label = study.sample, predictor, label
+        self.ranking = study.sample.ranking(by_score, predictor, label, EVERYONE)
+        self.weighted = study.sample.weighted
+        self.sign = -1.0 if predictor.lower_is_positive else 1.0
+        census = study.sample.census(EVERYONE)
+        self.rows, own = float(census.totals[ROWS, 0]), float(census.by_class[ROWS, label, 0])
+        self.least = least_for_curves(study)
+        self.least_in_a_cell = study.spec.report.min_rows or 1
+        self.has_few_of_a_class = 0 < min(own, self.rows - own) < self.least_in_a_cell
+
+    def selected_at(self, thresholds: Floats) -> Job[tuple[Floats, Floats]]:
+        """The positives and negatives at or above each rising threshold: their weight, and their rows."""
+        masses = yield from self.ranking.selected_at(thresholds)
+        if not self.weighted or self.least == 1:
+            return masses, masses
+        predictor, label = self._predictor, self._label
+
+        def counted(view: View) -> Floats:
+            score, event = by_score(view.rows(predictor, label))
+            places = 2 * thresholds.searchsorted(score, "right") + ~event
+            return np.bincount(places, view.block.count, 2 * len(thresholds) + 2).astype(np.float64)
+
+        between = (yield from self._sample.add(counted)).reshape(-1, 2)
+        return masses, between[:0:-1].cumsum(axis=0)[::-1].T
+
+    def spaced(self, rows: Floats) -> list[int]:
+        """The places of those rising thresholds that leave enough rows between them."""
+        falling = rows.sum(axis=0)[::-1].tolist()
+        return [len(falling) - 1 - place for place in reversed(spaced(falling, self.rows, self.least))]
+
+
 def classifier_curves(study: Study, model: str) -> Curves | None:
-    if not study.gives(model, "roc_auc"):
+    if not study.gives(model, "roc_auc") or study.slicing().rows[0] < least_for_curves(study):
         return None
     predictor, classes, positive = study.predictors[model], study.table.classes, study.table.positive
-    sign = -1.0 if predictor.lower_is_positive else 1.0
     calibration = _calibration(study, model) if predictor.is_probability else None
     if positive is None:
         few = range(len(classes) if len(classes) <= MOST_CLASS_CURVES else 0)
-        rankings = [study.sample.ranking(by_score, predictor, label, EVERYONE) for label in few]
-        found = run(together(_thresholds(ranking, sign, _POINTS // 2) for ranking in rankings))
+        found = run(together([_thresholds(_Scores(study, predictor, label), _POINTS // 2) for label in few]))
         return Curves(by_class={classes[i]: own for i, own in enumerate(found) if own}, calibration=calibration)
-    ranking = study.sample.ranking(by_score, predictor, positive, EVERYONE)
-    point = None
-    if study.gives(model, "recall"):
-        parts = [study.part(builtin(name), model, EVERYONE) for name in ("recall", "fpr", "precision")]
-        point = OperatingPoint(*(number(value[0]) for value in study.measurer.values(parts)))
+    scores = _Scores(study, predictor, positive)
+    if scores.has_few_of_a_class:  # every curve would trace those rows
+        return None
+    point = _operating_point(study, model) if study.gives(model, "recall") else None
     names = classes[positive], classes[1 - positive]
     wants_decision = predictor.is_probability and "decision" in study.spec.report.curves
     jobs: list[Job[Any]] = [
-        _thresholds(ranking, sign, _POINTS),
-        _histogram(ranking, sign, names, predictor.is_probability),
-        _decision(ranking) if wants_decision else done(None),
+        _thresholds(scores, _POINTS),
+        _histogram(scores, names, predictor.is_probability),
+        _decision(scores) if wants_decision else done(None),
     ]
-    thresholds, scores, decision = run(together(jobs))
-    return Curves(thresholds, operating_point=point, scores=scores, calibration=calibration, decision=decision)
+    thresholds, histogram, decision = run(together(jobs))
+    return Curves(thresholds, operating_point=point, scores=histogram, calibration=calibration, decision=decision)
 
 
-def _thresholds(ranking: Ranking, sign: float, points: int) -> Job[Thresholds | None]:
-    """Points evenly spaced along the ROC curve and along the scores, and denser among the top rows."""
-    positives, negatives = float(ranking.positives[0]), float(ranking.negatives[0])
-    if not (positives and negatives):
+def _operating_point(study: Study, model: str) -> OperatingPoint:
+    parts = [study.part(builtin(name), model, EVERYONE) for name in ("recall", "fpr", "precision")]
+    least = study.spec.report.min_rows
+    rates = zip(parts, study.measurer.values(parts), strict=True)
+    return OperatingPoint(
+        *(None if least and rows_behind(study, part)[0] < least else number(rate[0]) for part, rate in rates)
+    )
+
+
+def _thresholds(scores: _Scores, points: int) -> Job[Thresholds | None]:
+    positives, negatives = float(scores.ranking.positives[0]), float(scores.ranking.negatives[0])
+    if not (positives and negatives) or scores.has_few_of_a_class:
         return None
+    threshold, tp, fp, tied = yield from _observed_points(scores.ranking, points)
+    if scores.least > 1:
+        selected = tp + fp
+        if scores.weighted:  # a weight does not tell how many rows bear it
+            at_and_above = np.column_stack([threshold, np.nextafter(threshold, np.inf)])[::-1].ravel()
+            selected, above = (yield from scores.selected_at(at_and_above))[1].sum(axis=0).reshape(-1, 2)[::-1].T
+            tied = selected - above
+        rising = _round_thresholds(threshold, selected, tied, scores.least)[::-1]
+        masses, rows = yield from scores.selected_at(rising)
+        kept = scores.spaced(rows)[::-1]
+        threshold, (tp, fp) = rising[kept], masses[:, kept]
+    rates = tp / positives, fp / negatives, tp / (tp + fp), 2 * tp / (tp + fp + positives)
+    selection_rate = (tp + fp) / (positives + negatives)
+    return Thresholds((scores.sign * threshold + 0.0).tolist(), *map(rounded, (*rates, selection_rate)))
+
+
+def _observed_points(ranking: Ranking, points: int) -> Job[Floats]:
+    """Scores evenly spaced along the ROC curve and along their range, and denser among the top rows.
+
+    Gives the falling scores, the positive and the negative weight that each selects, and the weight at each.
+    """
+    positives, negatives = float(ranking.positives[0]), float(ranking.negatives[0])
     lowest, highest = ranking.extent
     along = np.linspace(0, 2, points + 1)[1:-1] - 1e-12
     top = (positives + negatives) * 0.6 ** np.arange(1, points // 3)
@@ -81,38 +168,52 @@ def _thresholds(ranking: Ranking, sign: float, points: int) -> Job[Thresholds | 
             np.array([0, len(cells.score) - 1]),
         ]
         at = np.concatenate(places)
-        reached = np.array([side.take(at, mode="clip") for side in (cells.score, cells.tp, cells.fp)])
-        return np.where(at < len(cells.score), reached, np.nan)
+        sides = cells.score, cells.tp, cells.fp, cells.stored.positives, cells.stored.negatives
+        score, tp, fp, *own = (side.take(at, mode="clip").astype(np.float64) for side in sides)
+        return np.where(at < len(cells.score), [score, tp, fp, own[0] + own[1]], np.nan)
 
     by_stretch = np.array((yield from ranking.ask(chosen)))
     first = (~np.isnan(by_stretch[:, 0])).argmax(axis=0)  # each point comes from the first stretch that reaches it
     first[-1] = len(by_stretch) - 1
-    score, tp, fp = by_stretch[first, :, np.arange(len(first))].T
-    _, order = np.unique(-score, return_index=True)
-    score, tp, fp = score[order], tp[order], fp[order]
-    rates = tp / positives, fp / negatives, tp / (tp + fp), 2 * tp / (tp + fp + positives)
-    return Thresholds((sign * score + 0.0).tolist(), *map(rounded, (*rates, (tp + fp) / (positives + negatives))))
+    found: Floats = by_stretch[first, :, np.arange(len(first))].T
+    return found[:, np.unique(-found[0], return_index=True)[1]]
 
 
-def _histogram(ranking: Ranking, sign: float, names: tuple[str, str], is_probability: bool) -> Job[Histogram | None]:
-    lowest, highest = ranking.extent
+def _round_thresholds(scores: Floats, selected: Floats, tied: Floats, least: int) -> Floats:
+    """For each falling score that is far enough from the last, the roundest number before the next such score."""
+    kept = spaced(selected.tolist(), float(selected[-1]), least)
+    tenth = float(scores[0] / 10 - scores[-1] / 10) or abs(float(scores[0])) / 10 or 1.0
+    upper = scores[kept].tolist()
+    lower = [*upper[1:], max(upper[-1] - tenth, -sys.float_info.max)]
+    # Many rows at one score make a step, which a chart should show where it is.
+    each = zip(lower, upper, (tied[kept] >= least).tolist(), strict=True)
+    return np.array([roundest(max(low, high - tenth / 10) if is_step else low, high) for low, high, is_step in each])
+
+
+def _histogram(scores: _Scores, names: tuple[str, str], is_probability: bool) -> Job[Histogram | None]:
+    lowest, highest = scores.ranking.extent
     if is_probability and (highest - lowest > 0.5 or highest == lowest):
         lowest, highest = 0.0, 1.0
-    steps = np.arange(_HISTOGRAM_BINS + 1) / _HISTOGRAM_BINS  # divided, so that an edge of 0.7 is the number 0.7
-    edges = lowest * (1 - steps) + highest * steps
-    if not (np.diff(edges) > 0).all():
+    edges = np.array(round_edges(lowest, highest, _MOST_BINS))
+    if not (np.isfinite(edges).all() and (edges[1:] > edges[:-1]).all()):
         return None
-    above = yield from ranking.selected_at(edges[:-1])
-    masses = -np.diff(above, append=0)
-    step = int(sign)
-    shares = {name: rounded(mass[::step] / mass.sum()) for name, mass in zip(names, masses, strict=True) if mass.any()}
-    return Histogram((sign * edges[::step] + 0.0).tolist(), shares)
+    masses, rows = (-np.diff(above, append=0) for above in (yield from scores.selected_at(edges[:-1])))
+    step = int(scores.sign)
+    shares = {
+        name: shares_of(mass[::step], own[::step], scores.least_in_a_cell)
+        for name, mass, own in zip(names, masses, rows, strict=True)
+        if mass.any()
+    }
+    return histogram_of((scores.sign * edges[::step] + 0.0).tolist(), shares)
 
 
-def _decision(ranking: Ranking) -> Job[DecisionCurve]:
+def _decision(scores: _Scores) -> Job[DecisionCurve]:
     """Net benefit: Vickers and Elkin (2006)."""
-    thresholds = np.arange(1, 100) / 100
-    tp, fp = yield from ranking.selected_at(thresholds)
+    thresholds, ranking = np.arange(1, 100) / 100, scores.ranking
+    (tp, fp), rows = yield from scores.selected_at(thresholds)
+    if scores.least > 1:
+        kept = scores.spaced(rows)
+        thresholds, tp, fp = thresholds[kept], tp[kept], fp[kept]
     odds, total = thresholds / (1 - thresholds), ranking.positives + ranking.negatives
     benefits = (tp - fp * odds) / total, (ranking.positives - ranking.negatives * odds) / total
     return DecisionCurve(thresholds.tolist(), *map(rounded, benefits))
@@ -120,8 +221,9 @@ def _decision(ranking: Ranking) -> Job[DecisionCurve]:
 
 def _calibration(study: Study, model: str) -> Calibration:
     rows = float(study.sample.census(EVERYONE).totals[ROWS, 0])
-    count = int(np.clip(rows // _ROWS_IN_A_BIN, 2, 10))
-    stated, observed, sizes = reliability(study.sample, study.predictors[model], count, study.spec.confidence)
+    least = least_for_curves(study)
+    count = int(np.clip(rows // max(_ROWS_IN_A_BIN, least), 2, 10))
+    stated, observed, sizes = reliability(study.sample, study.predictors[model], count, study.spec.confidence, least)
     estimates = recorded(observed, [""] * len(sizes))
     found = [CalibrationBin(float(p), seen, amount(n)) for p, seen, n in zip(stated, estimates, sizes, strict=True)]
     if study.table.positive is None:

@@ -4,37 +4,35 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
-from evalspec.evaluation.curves import rounded
+from evalspec.evaluation.curves import histogram_of, rounded, shares_of
 from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.study import Study
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
-from evalspec.record import Curves, Density, Histogram
+from evalspec.record import Curves, Density
+from evalspec.rounding import round_edges
 
-_BINS = 40
+_MOST_BINS = 50  # along an axis; round edges make it between half as many and this
 
 
 class _Axis(Struct, frozen=True):
-    lowest: float
-    highest: float
-
-    @classmethod
-    def spanning(cls, lowest: float, highest: float) -> "_Axis":
-        margin = max(abs(lowest) / 10, 0.5) if highest - lowest <= 1e-13 * abs(lowest) else 0.0
-        return cls(float(lowest - margin), float(highest + margin))
+    edges: list[float]
 
     @property
-    def edges(self) -> list[float]:
-        return [float(edge) for edge in np.linspace(self.lowest, self.highest, _BINS + 1)]
+    def size(self) -> int:
+        return len(self.edges) - 1
 
     def bins(self, values: Floats) -> Codes:
-        scaled = values - self.lowest
-        scaled *= _BINS * (1 - 1e-12) / (self.highest - self.lowest)
-        return scaled.astype(np.int16)
+        """Each bin holds its lower edge, and the last holds both."""
+        scaled = values - self.edges[0]
+        scaled *= self.size * (1 + 1e-12) / (self.edges[-1] - self.edges[0])
+        return np.minimum(scaled.astype(np.int16), np.int16(self.size - 1))
 
 
 def regression_curves(study: Study, model: str) -> Curves | None:
-    predictor = study.predictors[model]
+    predictor, least = study.predictors[model], study.spec.report.min_rows or 1
+    if study.slicing().rows[0] < least:
+        return None
 
     def extents(view: View) -> list[tuple[float, float]]:
         rows = view.rows(predictor)
@@ -44,25 +42,37 @@ def regression_curves(study: Study, model: str) -> Curves | None:
     lowest, highest = found[..., 0].min(axis=0), found[..., 1].max(axis=0)
     if not (np.abs(found) < 1e300).all() or ((highest > lowest) & (highest - lowest < 1e-300)).any():
         return None
-    value_axis, error_axis = _Axis.spanning(min(lowest[:2]), max(highest[:2])), _Axis.spanning(lowest[2], highest[2])
+    values = _Axis(round_edges(min(lowest[:2]), max(highest[:2]), _MOST_BINS))
+    errors = _Axis(round_edges(lowest[2], highest[2], _MOST_BINS))
+    counts_apart = least > 1 and study.sample.weighted
 
     def binned(view: View) -> Floats:
         rows = view.rows(predictor)
-        prediction = value_axis.bins(rows.predicted_number)
+        prediction = values.bins(rows.predicted_number)
         places = (
-            value_axis.bins(rows.true_number) * _BINS + prediction,
-            prediction * _BINS + error_axis.bins(rows.error),
+            values.bins(rows.true_number) * _MOST_BINS + prediction,
+            prediction * _MOST_BINS + errors.bins(rows.error),
         )
-        return np.array([np.bincount(place, view.mass, _BINS * _BINS) for place in places], np.float64)
+        amounts = [view.mass, view.block.count] if counts_apart else [view.mass]
+        return np.array([[np.bincount(place, own, _MOST_BINS**2) for own in amounts] for place in places], np.float64)
 
-    predicted, residuals = run(study.sample.add(binned)).reshape(2, _BINS, _BINS)
+    # Each is the weight, then the rows, by x and y; without weights, one grid is both.
+    predicted, residuals = run(study.sample.add(binned)).reshape(2, -1, _MOST_BINS, _MOST_BINS)
+    by_error = residuals.sum(axis=1)[:, : errors.size]
     return Curves(
-        predicted=Density(value_axis.edges, value_axis.edges, _cells(predicted)),
-        residuals=Density(value_axis.edges, error_axis.edges, _cells(residuals)),
-        errors=Histogram(error_axis.edges, {"all": rounded(residuals.sum(axis=0) / residuals.sum())}),
+        predicted=_density(values, values, predicted[0], predicted[-1], least),
+        residuals=_density(values, errors, residuals[0], residuals[-1], least),
+        errors=histogram_of(errors.edges, {"all": shares_of(by_error[0], by_error[-1], least)}),
     )
 
 
-def _cells(grid: Floats) -> list[tuple[int, int, int | float]]:
-    filled = np.argwhere(grid).tolist()
-    return [(x, y, amount(mass)) for (x, y), mass in zip(filled, rounded(grid[grid != 0]), strict=True)]
+def _density(x: _Axis, y: _Axis, masses: Floats, rows: Floats, least: int) -> Density | None:
+    shown = np.argwhere(rows >= least if least > 1 else rows > 0)
+    if not len(shown):
+        return None
+    first, last = [0, 0], [x.size - 1, y.size - 1]
+    if least > 1:  # the axes end with the cells that are shown, or they would tell the extremes
+        first, last = shown.min(axis=0).tolist(), shown.max(axis=0).tolist()
+    each = zip((shown - first).tolist(), rounded(masses[tuple(shown.T)]), strict=True)
+    cells = [(across, up, amount(mass)) for (across, up), mass in each]
+    return Density(x.edges[first[0] : last[0] + 2], y.edges[first[1] : last[1] + 2], cells)

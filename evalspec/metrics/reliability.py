@@ -16,23 +16,36 @@ from evalspec.metrics.passes import run
 from evalspec.metrics.ranking import Cells
 from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
+from evalspec.rounding import spaced
 from evalspec.runs import distinct
 
 
-def reliability(sample: Sample, model: Predictor, count: int, level: float) -> tuple[Floats, Estimates, Floats]:
-    """Each bin's mean stated probability, observed rate and rows. With several classes, of the likeliest one."""
+def reliability(
+    sample: Sample, model: Predictor, count: int, level: float, least: int = 1
+) -> tuple[Floats, Estimates, Floats]:
+    """Each bin's mean stated probability, observed rate and rows. With several classes, of the likeliest one.
+
+    Ties and weights can leave a bin with under `least` rows, and then it joins its neighbour.
+    """
     setting, label = sample.setting, sample.setting.positive
     ranking = sample.ranking(by_probability(sample, label), model, label, EVERYONE)
     edges = distinct(run(ranking.quantiles(np.arange(1, count)[:, None] / count)))
 
-    def bin_of(block: Block) -> Codes:
-        return bins(View(block, setting).rows(model).claim[0], edges, closed_left=False)
+    def binned(edges: Floats) -> tuple[Grouping, Estimates]:
+        def bin_of(block: Block) -> Codes:
+            return bins(View(block, setting).rows(model).claim[0], edges, closed_left=False)
 
-    grouping = Grouping(len(edges) + 1, bin_of)
-    # In multiclass the claim is about the likeliest class, whatever the model's own labels are.
-    likeliest = Predictor(model.name, is_probability=True, likeliest=True)
-    part = Part("accuracy", likeliest, grouping) if label is None else Part("prevalence", None, grouping, label)
-    [observed] = Measurer(sample).estimates([part], level)
+        grouping = Grouping(len(edges) + 1, bin_of)
+        # In multiclass the claim is about the likeliest class, whatever the model's own labels are.
+        likeliest = Predictor(model.name, is_probability=True, likeliest=True)
+        part = Part("accuracy", likeliest, grouping) if label is None else Part("prevalence", None, grouping, label)
+        return grouping, Measurer(sample).estimates([part], level)[0]
+
+    grouping, observed = binned(edges)
+    sizes = sample.census(grouping).totals[ROWS]
+    if least > 1 and ((sizes > 0) & (sizes < least)).any():
+        edges = edges[spaced(sizes.cumsum()[:-1].tolist(), float(sizes.sum()), least)]
+        grouping, observed = binned(edges)
 
     def claimed(cells: Cells) -> Floats:
         ends = len(cells.score) - cells.score[::-1].searchsorted(np.append(-np.inf, edges), "right")

@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.record import Estimate
-from evalspec.report.numbers import amount
 from evalspec.report.scales import Scale
 from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, forest_scale, strip
 from evalspec.report.writer import Writer
@@ -20,7 +19,7 @@ class Entry(Struct, frozen=True):
 
     label: Cell
     estimates: Mapping[str, Estimate]
-    rows: float | None = None
+    rows: float | None = 0  # None if withheld; where every entry has 0, the table has no column for them
     small: bool = False
     total: bool = False  # what the other rows are compared with
 
@@ -62,14 +61,12 @@ def _layout(
     titles: Mapping[str, str],
     room: float,
 ) -> tuple[list[Column], list[Row]]:
-    counted = any(entry.rows is not None for entry in entries)
+    counted = any(entry.rows != 0 for entry in entries)
     longest = max(len(entry.label.text) for entry in entries)
     label_width = max(min(longest + 2, 40, 92 - max(room, 17) * len(metrics)), 15)
     columns = [Column(heading, label_width, "text")]
     if counted:
-        columns.append(
-            Column(w.say("Rows"), max(7, *(len(amount(entry.rows or 0)) + 2 for entry in entries)), leading=True)
-        )
+        columns.append(Column(w.say("Rows"), max(7, *(len(w.rows(entry.rows)) + 2 for entry in entries)), leading=True))
     ruler = [Cell()] * len(columns)
     alone = len(metrics) == 1  # then the plot has a column of its own, beside the numbers
     width = (_WIDTH - sum(column.width for column in columns)) / len(metrics)
@@ -87,7 +84,7 @@ def _layout(
     for entry in entries:
         cells = [replace(entry.label, remark=w.say("small")) if entry.small else entry.label]
         if counted:
-            cells.append(Cell("" if entry.rows is None else amount(entry.rows)))
+            cells.append(Cell(w.rows(entry.rows)))
         for metric, scale in scales.items():
             estimate = entry.estimates.get(metric)
             cell = w.estimate(estimate, metric)

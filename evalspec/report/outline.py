@@ -17,6 +17,24 @@ def readable(w: Writer, condition: str) -> str:
     return condition if " = " in condition else condition.replace(" <= ", " ≤ ")
 
 
+def outcome(w: Writer, prediction: str | float | None) -> str:
+    return w.say("withheld") if prediction is None else w.label(prediction)
+
+
+def size(w: Writer, node: Node) -> str:
+    if node.rows is None:
+        return w.say("under {n} rows", n=w.results.report.min_rows)
+    return w.count("{n} row", "{n} rows", node.rows)
+
+
+def share_right(node: Node) -> float | None:
+    """The share of a node's rows that are of the class it predicts, if the record tells."""
+    masses = [mass for mass in node.distribution.values() if mass is not None]
+    if not sum(masses) or len(masses) < len(node.distribution):
+        return None
+    return (node.distribution.get(str(node.prediction)) or 0) / sum(masses)
+
+
 class Outline:
     def __init__(self, tree: Tree) -> None:
         self.root = tree.nodes[0]

@@ -23,7 +23,7 @@ def test_every_point_of_a_curve_is_a_true_threshold(evaluate, scored, model, sig
     curves = evaluate(f"{BINARY}weight w; model m {{ {model} }}", scored).models["m"].curves
     y, p, w, line = scored["y"], scored["p"], scored["w"], curves.thresholds
     thresholds = sign * np.array(line.threshold)
-    assert (thresholds[0], thresholds[-1]) == (p.max(), p.min())
+    assert thresholds[-1] <= p.min() < thresholds[0] <= np.sort(p)[-5]
     assert line.tpr == approx([np.average(p[y == 1] >= t, weights=w[y == 1]) for t in thresholds], rel=1e-5)
     assert line.precision == approx([np.average(y[p >= t], weights=w[p >= t]) for t in thresholds], rel=1e-5)
     assert np.trapezoid(line.tpr, line.fpr) == approx(sk.roc_auc_score(y, p, sample_weight=w), abs=0.002)
@@ -40,7 +40,8 @@ def test_calibration_bins_and_net_benefit(evaluate, scored):
     assert [own.rows for own in curves.calibration.bins] == approx([90] * 10, abs=5)
     assert [own.observed.value for own in curves.calibration.bins] == approx([y[rows].mean() for rows in chunks])
     assert [own.predicted for own in curves.calibration.bins] == approx([p[rows].mean() for rows in chunks])
-    assert curves.decision.model[19] == approx(np.mean((p >= 0.2) * (y - (1 - y) / 4)), rel=1e-5)
+    benefits = [np.mean((p >= t) * (y - (1 - y) * t / (1 - t))) for t in curves.decision.threshold]
+    assert curves.decision.model == approx(benefits, rel=1e-5)
 
 
 @pytest.mark.parametrize(("model", "sign"), [("probability p", 1), ("score s lower_is_positive", -1)])
@@ -61,8 +62,8 @@ def test_regression_plots_account_for_every_row(evaluate, scored):
     curves = evaluate("task regression; target p; count w; model m { prediction s }", scored).models["m"].curves
     plot = curves.predicted
     expected = np.histogram(scored["s"], plot.y_edges, weights=scored["w"])[0]
-    assert np.bincount([y for _, y, _ in plot.cells], [n for *_, n in plot.cells], 40).cumsum() == approx(
-        expected.cumsum(), abs=9
+    assert np.bincount([y for _, y, _ in plot.cells], [n for *_, n in plot.cells], len(expected)).cumsum() == approx(
+        expected.cumsum()
     )
     assert sum(rows for *_, rows in curves.residuals.cells) == scored["w"].sum()
 

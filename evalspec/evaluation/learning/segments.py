@@ -7,8 +7,8 @@ from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation import scoring
 from evalspec.evaluation.estimates import amount
+from evalspec.evaluation.learning.conditions import Conditions
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, taken
-from evalspec.evaluation.learning.trees import comparison
 from evalspec.language.spec import Explanation, Spec
 from evalspec.learners.coding import Coded
 from evalspec.learners.examples import Column, Examples, Sample, Settings, is_missing, is_nominal
@@ -45,10 +45,11 @@ def error_segments(spec: Spec, table: Table, explanation: Explanation) -> list[E
     (pieces,) = plan.scored()
     growing, measured = plan.training(pieces), plan.held_out(pieces)
 
+    wording = Conditions(spec, table, block)
     questions = [
         question
         for feature, column in zip(features, columns_of(block, features), strict=True)
-        for question in _questions(feature.name, column, table, growing, explanation.min_leaf)
+        for question in _questions(feature.name, column, table, growing, explanation.min_leaf, wording)
     ]
     classes = 2 if table.classes else 0
     target = (errors.astype(np.int8) if classes else errors)[growing.rows]
@@ -60,7 +61,8 @@ def error_segments(spec: Spec, table: Table, explanation: Explanation) -> list[E
     ends = Tree(forest, 0, classes, None).ends([question.column for question in questions], measured.rows)
     nodes, place = number_keys(ends, len(forest.parent))
     rules: dict[tuple[str, ...], int] = {}  # rows that met no branch join those of any other value
-    segment = np.array([rules.setdefault(_rule(forest, questions, node), len(rules)) for node in nodes.tolist()])[place]
+    of_nodes = [rules.setdefault(_rule(forest, questions, node, wording), len(rules)) for node in nodes.tolist()]
+    segment = np.array(of_nodes)[place]
     half = taken(structs.replace(block, outputs={}, labels={}, numbers={}, truth=None), measured)
     estimates = scoring.mean_by_group(
         errors[measured.rows],
@@ -74,10 +76,18 @@ def error_segments(spec: Spec, table: Table, explanation: Explanation) -> list[E
     )
     sizes = np.bincount(segment, half.count).tolist()
     segments = list(map(ErrorSegment, map(list, rules), map(amount, sizes), estimates))
-    return sorted(segments, key=lambda segment: (-(segment.error.value or 0.0), -segment.rows))
+
+    def worst_first(segment: ErrorSegment) -> tuple[float, float]:
+        """Those that will be withheld come last, so that their places do not tell their errors."""
+        rows = segment.rows or 0
+        return (1, 0) if rows < (spec.report.min_rows or 0) else (-(segment.error.value or 0.0), -rows)
+
+    return sorted(segments, key=worst_first)
 
 
-def _questions(name: str, column: Column, table: Table, growing: Sample, min_leaf: int) -> list[_Question]:
+def _questions(
+    name: str, column: Column, table: Table, growing: Sample, min_leaf: int, wording: Conditions
+) -> list[_Question]:
     missing = is_missing(column)
     if not is_nominal(column):
         gap = _Question(name, missing.view(np.int8), (f"{name} is not missing", f"{name} is missing"))
@@ -92,11 +102,11 @@ def _questions(name: str, column: Column, table: Table, growing: Sample, min_lea
         common = np.arange(len(labels))
     code = np.full(len(labels) + 1, len(common), dtype=np.int8)
     code[common], code[-1] = np.arange(len(common)), len(common) + 1
-    answers = (*(f"{name} = {labels[label]}" for label in common), f"{name} is any other value", f"{name} is missing")
+    answers = (*(wording.equality(name, label) for label in common), f"{name} is any other value", f"{name} is missing")
     return [_Question(name, code[column], answers)]
 
 
-def _rule(forest: Forest, questions: list[_Question], end: int) -> tuple[str, ...]:
+def _rule(forest: Forest, questions: list[_Question], end: int, wording: Conditions) -> tuple[str, ...]:
     """The conditions that lead to a node, in the order of the features, less those that a later one implies."""
     conditions: dict[tuple[int, int], str] = {}
     if (feature := int(forest.feature[end])) >= 0:  # its rows met no branch
@@ -106,7 +116,7 @@ def _rule(forest: Forest, questions: list[_Question], end: int) -> tuple[str, ..
         parent, branch = forest.parent[node], int(forest.branch[node])
         question = questions[forest.feature[parent]]
         if question.answers is None:
-            text = comparison(question.name, branch, forest.threshold[parent])
+            text = wording.comparison(question.name, branch, forest.threshold[parent])
             conditions.setdefault((int(forest.feature[parent]), 1 - branch), text)
         else:
             conditions[int(forest.feature[parent]), 0] = question.answers[branch]

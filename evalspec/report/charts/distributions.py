@@ -1,6 +1,7 @@
 """Histograms and binned scatter plots."""
 
 from itertools import pairwise
+from math import isclose
 
 from evalspec.record import Curves, Density, Histogram
 from evalspec.report.charts.canvas import GUIDE, PENS, SHADES, Canvas, Plot, Point, shade
@@ -9,21 +10,27 @@ from evalspec.report.scales import Scale, scale_over
 from evalspec.report.writer import Writer
 
 
-def _outline(edges: list[float], shares: list[float]) -> list[Point]:
-    tops = [(x, share) for bounds, share in zip(pairwise(edges), shares, strict=True) for x in bounds]
+def _outline(edges: list[float], shares: list[float | None]) -> list[Point]:
+    tops = [(x, share or 0) for bounds, share in zip(pairwise(edges), shares, strict=True) for x in bounds]
     return [(edges[0], 0), *tops, (edges[-1], 0)]
 
 
 def _histogram(histogram: Histogram, line: float | None) -> Canvas:
     """With the first series filled, and an upright line."""
     x = scale_over([*histogram.edges, *([] if line is None else [line])])
-    y = scale_over([0, *(share for shares in histogram.shares.values() for share in shares)])
+    y = scale_over([0, *(share or 0 for shares in histogram.shares.values() for share in shares)])
     canvas = Canvas(x, y)
     bins = zip(pairwise(histogram.edges), next(iter(histogram.shares.values())), strict=True)
     canvas.boxes([(start, 0, end, share) for (start, end), share in bins if share], "#dbe6f1")
     if line is not None:
         canvas.line([(line, 0), (line, y.high)], GUIDE)
     return canvas
+
+
+def _withheld(w: Writer, histogram: Histogram) -> list[str]:
+    least = w.results.report.min_rows or 1
+    is_whole = all(isclose(sum(filter(None, shares)), 1, abs_tol=1e-5) for shares in histogram.shares.values())
+    return [] if is_whole or least == 1 else [w.say("Bins of under {n} rows are withheld, and drawn empty.", n=least)]
 
 
 def scores(w: Writer, model: str, curves: Curves) -> list[Plot]:
@@ -40,6 +47,7 @@ def scores(w: Writer, model: str, curves: Curves) -> list[Plot]:
     notes = [w.say("The less the classes overlap, the better.")] if len(labels) > 1 else []
     if threshold is not None:
         notes.append(w.say("The upright line is the threshold in use, {threshold}.", threshold=plain(threshold)))
+    notes += _withheld(w, found)
     y_title = w.say("Share of the class") if results.target else w.say("Share of rows")
     return [canvas.plot(w.of_model(w.say("Distribution of scores"), model), " ".join(notes), w.say("Score"), y_title)]
 
@@ -71,7 +79,7 @@ def errors(w: Writer, model: str, curves: Curves) -> list[Plot]:
         return []
     canvas = _histogram(found, 0)
     canvas.line(_outline(found.edges, next(iter(found.shares.values()))), PENS[0])
-    note = w.say("To the right of the upright line, the model predicted too much.")
+    note = " ".join([w.say("To the right of the upright line, the model predicted too much."), *_withheld(w, found)])
     title = w.of_model(w.say("Distribution of errors"), model)
     return [canvas.plot(title, note, w.say("Error (predicted − true)"), w.say("Share of rows"))]
 
@@ -83,7 +91,10 @@ def _fullest(density: Density) -> float:
 def _shading(w: Writer, density: Density) -> str:
     if _fullest(density) <= 1:
         return w.say("Each square is a row.")
-    return w.say("Darker squares hold more rows, up to {n}.", n=amount(_fullest(density)))
+    note = w.say("Darker squares hold more rows, up to {n}.", n=amount(_fullest(density)))
+    if (least := w.results.report.min_rows or 1) > 1:
+        note += " " + w.say("Bins of under {n} rows are withheld, and drawn empty.", n=least)
+    return note
 
 
 def _scatter(density: Density, x: Scale, y: Scale) -> Canvas:

@@ -111,7 +111,7 @@ def against_threshold(w: Writer, model: str, curves: Curves) -> list[Plot]:
         w.say("Selection rate"): steps.selection_rate,
     }
     for (label, values), pen in zip(rates.items(), PENS, strict=True):
-        # A threshold between two observed scores selects the same rows as the stricter of them.
+        # Between two points, a threshold selects about the same rows as the stricter of them.
         points = list(zip(steps.threshold, values, strict=True))[::-1]
         canvas.line([points[0], *staircase(points)], pen)
         canvas.key(label, pen)

@@ -1,5 +1,6 @@
 """Confusion matrices: a table for a few classes; for many, a picture and a list of the commonest mistakes."""
 
+from collections.abc import Collection
 from heapq import nlargest
 from itertools import chain, groupby
 from math import ceil
@@ -24,6 +25,8 @@ _TINTS = 5  # the style sheet has .tint0 to .tint5
 # A picture's squares, each up to a share of their row.
 _SHADES = {0.02: "#dbe6f1", 0.05: "#bdd1e6", 0.15: "#93b3d4", 0.4: "#6590bb", 0.7: "#3a6896", 1: "#143a5e"}
 _OUTCOMES = (("TP", "FN"), ("FP", "TN"))
+
+_Counts = dict[str, float | None]  # of one true class, by prediction; None is withheld
 
 
 class Square(Struct, frozen=True):
@@ -78,11 +81,27 @@ def matrix(w: Writer, name: str, model: ModelResults) -> Block:
     return draw(w, w.of_model(w.say("Confusion matrix"), name), predicted, [model.confusion.get(t, {}) for t in truths])
 
 
-def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, float]]) -> Matrix:
+def _shown(row: _Counts) -> dict[str, float]:
+    return {label: rows for label, rows in row.items() if rows is not None}
+
+
+def _total(cells: Collection[float | None]) -> str:
+    """Nothing, if it would give a withheld cell away."""
+    return "–" if None in cells else amount(sum(filter(None, cells)))
+
+
+def _withheld_note(w: Writer, counts: list[_Counts]) -> str:
+    if not any(None in row.values() for row in counts):
+        return ""
+    return " " + w.say("Cells of under {n} rows are withheld.", n=w.results.report.min_rows)
+
+
+def _table(w: Writer, caption: str, labels: list[str], counts: list[_Counts]) -> Matrix:
     binary = w.results.task == "binary" and len(labels) == 2
     names = [w.label(label) for label in labels]
-    totals = [amount(sum(row.get(label, 0) for row in counts)) for label in labels]
-    digits = max(map(len, [*totals, *(amount(sum(row.values())) for row in counts)]))
+    totals = [_total([row.get(label, 0) for row in counts]) for label in labels]
+    sums = [_total(row.values()) for row in counts]
+    digits = max(map(len, [*totals, *sums, *(amount(sum(_shown(row).values())) for row in counts)]))
     longest = max(map(len, names))
     numbered = not binary and longest * len(labels) > 70
     characters = max(digits + 1, 4 if numbered else min(longest + 1, 12))  # in a square
@@ -91,13 +110,15 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
     ems = label_ems + squares_ems
     rows = []
     for i, row in enumerate(counts):
-        total = sum(row.values())
+        total, is_whole = sum(_shown(row).values()), None not in row.values()
         squares = []
         for j, label in enumerate(labels):
-            share = row.get(label, 0) / total if total else 0
-            remark = " · ".join([_OUTCOMES[i][j], *([w.percent(share)] if total else [])]) if binary else ""
-            squares.append(Square(amount(row.get(label, 0)), remark, ceil(share * _TINTS - 1e-9), i == j))
-        rows.append((f"{i + 1}.\u00a0{names[i]}" if numbered else names[i], squares, amount(total)))
+            share = (row.get(label) or 0) / total if total else 0
+            remark = (
+                " · ".join([_OUTCOMES[i][j], *([w.percent(share)] if total and is_whole else [])]) if binary else ""
+            )
+            squares.append(Square(w.rows(row.get(label, 0)), remark, ceil(share * _TINTS - 1e-9), i == j))
+        rows.append((f"{i + 1}.\u00a0{names[i]}" if numbered else names[i], squares, sums[i]))
     headings = [str(j + 1) if numbered and j < len(counts) else name for j, name in enumerate(names)]
     note = w.say("Darker cells hold more of their row; correct ones are in bold.")
     if binary:
@@ -112,7 +133,7 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[dict[str, fl
         round(100 * label_ems / max(ems, _HALF_A_PAGE)),
         min(round(min(label_ems, 7.5) + squares_ems), 54),
         ems > _HALF_A_PAGE,
-        note,
+        note + _withheld_note(w, counts),
     )
 
 
@@ -134,7 +155,7 @@ def _marks(labels: list[str], counts: list[dict[str, float]], pooled: int) -> li
     return [Mark(path, colour) for colour, path in zip(_SHADES.values(), paths, strict=True) if path]
 
 
-def _picture(w: Writer, caption: str, labels: list[str], counts: list[dict[str, float]]) -> Picture:
+def _picture(w: Writer, caption: str, labels: list[str], counts: list[_Counts]) -> Picture:
     pooled = ceil(len(labels) / _MOST_SQUARES)
     note = w.say(
         "True classes run down and predicted ones across, in the same order, so correct answers lie on the diagonal. "
@@ -146,17 +167,17 @@ def _picture(w: Writer, caption: str, labels: list[str], counts: list[dict[str, 
     side = ceil(len(labels) / pooled)
     step = ceil(scale_over([0, len(counts)], steps=8).step)
     ticks = [((number - 0.5) / pooled / side, number) for number in sorted({1, *range(step, len(counts) + 1, step)})]
-    return Picture(caption, note, side, _marks(labels, counts, pooled), ticks)
+    marks = _marks(labels, list(map(_shown, counts)), pooled)
+    return Picture(caption, note + _withheld_note(w, counts), side, marks, ticks)
 
 
 def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]:
-    kinds = sum(len(row) - (truth in row) for truth, row in model.confusion.items())
+    known = {truth: _shown(row) for truth, row in model.confusion.items()}
+    kinds = sum(len(row) - (truth in row) for truth, row in known.items())
     if len(w.results.classes) <= 6 or not kinds:
         return []
     numbers = class_numbers(w, model)
-    mistakes = (
-        (rows, truth, label) for truth, row in model.confusion.items() for label, rows in row.items() if label != truth
-    )
+    mistakes = ((rows, truth, label) for truth, row in known.items() for label, rows in row.items() if label != truth)
     shown = nlargest(_MOST_MISTAKES if len(w.results.models) <= 2 else _MOST_MISTAKES // 2, mistakes, itemgetter(0))
     columns = [
         Column(w.say("True class"), 32, "text"),
@@ -171,7 +192,7 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]
                 Cell(numbers.get(truth, "") + truth),
                 Cell(numbers.get(label, "") + w.label(label)),
                 Cell(amount(rows)),
-                Cell(w.percent(rows / sum(model.confusion[truth].values()))),
+                Cell("–" if None in model.confusion[truth].values() else w.percent(rows / sum(known[truth].values()))),
                 bar(rows, shown[0][0]),
             ]
         )

@@ -8,7 +8,7 @@ from msgspec import Struct
 from evalspec.record import Node, Tree
 from evalspec.report.document import Block
 from evalspec.report.numbers import amount, percent
-from evalspec.report.outline import Outline
+from evalspec.report.outline import Outline, outcome, share_right, size
 from evalspec.report.writer import Writer
 
 _ACROSS = 6  # boxes that fit side by side
@@ -62,11 +62,8 @@ def diagram(w: Writer, title: str, tree: Tree) -> Diagram:
 
 def _leaf_detail(w: Writer, node: Node) -> str:
     """How many rows reach the node, and how many of them are of the class that it predicts."""
-    rows = w.count("{n} row", "{n} rows", node.rows)
-    total = sum(node.distribution.values())
-    if not total or not isinstance(node.prediction, str):
-        return rows
-    return f"{rows}, {percent(node.distribution.get(node.prediction, 0) / total)}"
+    right = share_right(node)
+    return size(w, node) + ("" if right is None else f", {percent(right)}")
 
 
 class _Drawing:
@@ -87,12 +84,12 @@ class _Drawing:
             _, _, depth, node = heappop(heaviest)
             children = self._outline.children(node)
             if not whole and len(children) > _BRANCHES_WHEN_CUT:
-                children = sorted(children, key=lambda child: -child.rows)[:_BRANCHES_WHEN_CUT]
+                children = sorted(children, key=lambda child: -(child.rows or 0))[:_BRANCHES_WHEN_CUT]
             if children and (whole or depth < _DEEPEST_WHEN_CUT):
                 branches[node.id] = children
                 room -= len(children)
                 for child in children:
-                    heappush(heaviest, (-child.rows, child.id, depth + 1, child))
+                    heappush(heaviest, (-(child.rows or 0), child.id, depth + 1, child))
         return branches
 
     def diagram(self, title: str) -> Diagram:
@@ -106,7 +103,7 @@ class _Drawing:
             number, node = self._waiting.popleft()
             parts.append(Part(number, w.all_of(self._outline.path(node)), self._lines(node, 1)))
         notes = [w.say("Follow the branch whose condition holds until a prediction, in bold, is reached.")]
-        if root.distribution:
+        if any(node.distribution for node in self._tree.nodes):
             notes.append(w.say("Beside it are the training rows there, and the share of them that it gets right."))
         drawn = sum(child.feature is None for children in self._branches.values() for child in children)
         if self._branches and drawn < self._tree.leaves:
@@ -120,7 +117,7 @@ class _Drawing:
         across, level = 1, [self._outline.root]
         for _ in range(_LEVELS_OF_BOXES + (self._tree.leaves <= _ACROSS)):
             below = []
-            for node in sorted(level, key=lambda node: -node.rows):
+            for node in sorted(level, key=lambda node: -(node.rows or 0)):
                 children = self._branches.get(node.id, [])
                 if children and across + len(children) - 1 <= _ACROSS:
                     opened.add(node.id)
@@ -138,8 +135,8 @@ class _Drawing:
         """`last` is for a node whose children, if it has any, are not drawn here."""
         w = self._w
         if node.feature is None:
-            return Twig(condition, w.label(node.prediction), _leaf_detail(w, node), is_leaf=True)
-        twig = Twig(condition, node.feature, w.count("{n} row", "{n} rows", node.rows), is_leaf=False)
+            return Twig(condition, outcome(w, node.prediction), _leaf_detail(w, node), is_leaf=True)
+        twig = Twig(condition, node.feature, size(w, node), is_leaf=False)
         if node.id not in self._branches:
             twig.sequel = w.say("not drawn further")
         elif last:

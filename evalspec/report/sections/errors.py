@@ -19,7 +19,7 @@ def error_segments(w: Writer) -> list[Block]:
                 Cell(w.all_of([readable(w, text) for text in segment.conditions])),
                 {"error": segment.error},
                 segment.rows,
-                segment.rows < 30,
+                (segment.rows or 0) < 30,
             )
             for segment in model.error_segments[:_MOST_SEGMENTS]
         ]

@@ -3,10 +3,11 @@
 from evalspec.record import Node, Tree
 from evalspec.report.document import Block, Heading, Paragraph
 from evalspec.report.numbers import amount, fixed, percent, plain, usual_places
-from evalspec.report.outline import Outline, readable
+from evalspec.report.outline import Outline, outcome, readable, share_right, size
 from evalspec.report.sections.diagram import diagram
 from evalspec.report.tables import Cell, Column, Row, Table, bar, most_important
 from evalspec.report.writer import Writer
+from evalspec.rounding import FEW_ROWS
 
 _MOST_RULES = 20
 _MOST_WORKED_NODES = 4
@@ -32,13 +33,19 @@ def _description(w: Writer, tree: Tree) -> Paragraph:
         "Learned from {rows} rows, this tree has {n} leaf and a depth of {depth}.",
         "Learned from {rows} rows, this tree has {n} leaves and a depth of {depth}.",
         tree.leaves,
-        rows=amount(tree.nodes[0].rows),
+        rows=w.rows(tree.nodes[0].rows),
         depth=amount(tree.depth),
     )
     if tree.training_accuracy is not None:
         text += " " + w.say(
             "It gets {share} of those rows right, which says little about how it will do on others.",
             share=percent(tree.training_accuracy),
+        )
+    if any(node.withheld for node in tree.nodes):
+        text += " " + w.say(
+            "What rests on under {n} rows is withheld, with the working that would give it away; "
+            "“min_rows 1” in the spec’s report block shows everything.",
+            n=w.results.report.min_rows or FEW_ROWS,
         )
     return Paragraph(text)
 
@@ -53,23 +60,22 @@ def _rules(w: Writer, name: str, tree: Tree) -> list[Table]:
             leaves.append(node)
     if len(leaves) < 2:
         return []
-    shown = most_important(leaves, _MOST_RULES, lambda leaf: (-leaf.rows,))
+    shown = most_important(leaves, _MOST_RULES, lambda leaf: (-(leaf.rows or 0),))
     columns = [Column(w.say("If"), 62, "text"), Column(w.say("Then"), 19, "text"), Column(w.say("Rows"), 10)]
     rows = [
         Row(
             [
                 Cell(w.all_of(outline.path(leaf))),
-                Cell(w.label(leaf.prediction), style="strong"),
-                Cell(amount(leaf.rows)),
+                Cell(outcome(w, leaf.prediction), style="strong"),
+                Cell(w.rows(leaf.rows)),
             ]
         )
         for leaf in shown
     ]
-    if outline.root.distribution:
+    if any(leaf.distribution for leaf in shown):
         columns.append(Column(w.say("Right"), 9))
         for row, leaf in zip(rows, shown, strict=True):
-            total = sum(leaf.distribution.values())
-            row.cells.append(Cell(percent(leaf.distribution.get(str(leaf.prediction), 0) / total) if total else "–"))
+            row.cells.append(Cell("–" if (right := share_right(leaf)) is None else percent(right)))
     notes = []
     if len(shown) < tree.leaves:
         counts = {"shown": len(shown), "leaves": amount(tree.leaves), "recorded": amount(len(leaves))}
@@ -109,9 +115,9 @@ def _node_working(w: Writer, outline: Outline, node: Node, impurity: str) -> lis
     entropy = node.entropy or 0
     best = max(candidate.gain for candidate in node.candidates)
     places = max(usual_places([entropy]), usual_places([best if best > 1e-9 * entropy else entropy]))
-    largest = sorted(node.distribution.items(), key=lambda share: -share[1])
-    classes = ", ".join(f"{label}: {amount(rows)}" for label, rows in largest[:4]) + ", …" * (len(largest) > 4)
-    facts = [w.count("{n} row", "{n} rows", node.rows), classes, f"{impurity} {fixed(entropy, places)}"]
+    largest = sorted(node.distribution.items(), key=lambda share: -(share[1] or 0))
+    classes = ", ".join(f"{label}: {w.rows(rows)}" for label, rows in largest[:4]) + ", …" * (len(largest) > 4)
+    facts = [size(w, node), classes, f"{impurity} {fixed(entropy, places)}"]
     rows = [Row([Cell(w.all_of(outline.path(node)), below=" · ".join(filter(None, facts)))], "group")]
     ranked = sorted(node.candidates, key=lambda candidate: (candidate.feature != node.feature, -candidate.gain))
     for candidate in ranked[:_MOST_CANDIDATES]:
@@ -153,7 +159,7 @@ def new_cases(w: Writer) -> list[Block]:
             steps = [*steps[: _MOST_STEPS - 2], hidden, steps[-1]]
         cells = [
             Cell(prediction.model),
-            Cell(w.label(prediction.prediction), style="strong"),
+            Cell(outcome(w, prediction.prediction), style="strong"),
             Cell("\n".join(f"{label}: {percent(p)}" for label, p in likeliest) or "–", style="lines"),
             Cell(" → ".join(steps) or "–"),
         ]
@@ -168,4 +174,6 @@ def new_cases(w: Writer) -> list[Block]:
     notes = (
         [w.say("A tree’s probabilities are smoothed, so that a small leaf is never certain.")] if has_smoothing else []
     )
+    if any(prediction.withheld for prediction in w.results.predictions):
+        notes.append(w.say("An answer that rests on too few rows is withheld; “evalspec predict” gives it."))
     return [Table(w.say("Each learner’s answer"), columns, rows, notes)] if rows else []

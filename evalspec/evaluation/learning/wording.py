@@ -1,0 +1,99 @@
+"""A tree in the words and numbers of the record."""
+
+import math
+
+import numpy as np
+
+from evalspec import record
+from evalspec.data.new_rows import NewRows
+from evalspec.data.table import Feature
+from evalspec.evaluation.estimates import amount
+from evalspec.evaluation.learning.conditions import Conditions
+from evalspec.evaluation.learning.pupil import Pupil
+from evalspec.evaluation.learning.small_nodes import without_small_counts, without_small_values
+from evalspec.learners.forest import Forest
+from evalspec.runs import Array
+
+MOST_NODES = 2000
+
+
+def least_for_answers(pupil: Pupil) -> int:
+    """The fewest rows whose answer is recorded. A class is no one row's own, so it is withheld only on request."""
+    if pupil.table.classes:
+        return pupil.spec.report.min_rows or 1
+    return Conditions(pupil.spec, pupil.table, pupil.block).least
+
+
+class Wording:
+    def __init__(self, pupil: Pupil, forest: Forest, cases: NewRows | None) -> None:
+        self.pupil, self.table, self.features, self.forest = pupil, pupil.table, pupil.features, forest
+        self.conditions = Conditions(pupil.spec, pupil.table, pupil.block, cases)
+
+    def feature(self, node: int) -> Feature:
+        return self.features[int(self.forest.feature[node])]
+
+    def condition(self, node: int) -> str:
+        """What leads from its parent to this node."""
+        parent, branch = self.forest.parent[node], self.forest.branch[node]
+        feature = self.feature(parent)
+        if feature.nominal:
+            return self.conditions.equality(feature.name, branch)
+        return self.conditions.comparison(feature.name, branch, self.forest.threshold[parent])
+
+    def tree(self, predictions: Array, training_accuracy: float | None) -> record.Tree:
+        forest = self.forest
+        nodes = forest.reachable().nonzero()[0]
+        ids = {node: place for place, node in enumerate(nodes[:MOST_NODES].tolist())}
+        if len(nodes) > MOST_NODES:  # a node has all of its children or none, unless it is the root
+            torn = forest.parent[nodes[MOST_NODES]]
+            ids = {node: place for node, place in ids.items() if torn == 0 or forest.parent[node] != torn}
+        importance = forest.importance(len(self.features))
+        tree = record.Tree(
+            leaves=int((forest.feature[nodes] < 0).sum()),
+            depth=int(forest.depths()[nodes[-1]]),
+            training_accuracy=training_accuracy,
+            impurity=forest.measure,
+            nodes=[self._node(node, ids, predictions) for node in ids],
+            importance={
+                self.features[feature].name: float(importance[feature] / importance.sum())
+                for feature in np.argsort(-importance, kind="stable")
+                if importance[feature] > 0
+            },
+        )
+        if (least := least_for_answers(self.pupil)) == 1:
+            return tree
+        tree = without_small_values(tree, least)
+        if self.pupil.spec.report.min_rows is None:
+            return tree
+        return without_small_counts(tree, least, weighted=self.pupil.block.weight is not None)
+
+    def _node(self, node: int, ids: dict[int, int], predictions: Array) -> record.Node:
+        forest, summary, classes = self.forest, self.forest.summary, self.table.classes
+        tests = forest.feature[node] >= 0
+        impurity = float(summary.impurity[node])
+        cells = slice(forest.first_label[node], forest.first_label[node] + summary.classes[node])
+        masses = zip(summary.label[cells].tolist(), summary.label_mass[cells].tolist(), strict=True)
+        return record.Node(
+            id=ids[node],
+            parent=ids[int(forest.parent[node])] if node else None,
+            rows=amount(float(summary.size[node])),
+            prediction=classes[predictions[node]] if classes else float(predictions[node]),
+            feature=self.feature(node).name if tests else None,
+            threshold=self._threshold(forest.feature[node], forest.threshold[node]) if tests else None,
+            condition=self.condition(node) if node else None,
+            distribution={classes[label]: amount(mass) for label, mass in masses},
+            entropy=impurity,
+            candidates=[
+                record.Candidate(
+                    self.features[offer.feature].name,
+                    max(impurity - offer.gain, 0.0),
+                    offer.gain,
+                    offer.gain_ratio,
+                    self._threshold(offer.feature, offer.threshold),
+                )
+                for offer in (forest.working.get(node, []) if tests else [])
+            ],
+        )
+
+    def _threshold(self, feature: int, learned: float) -> float | None:
+        return None if math.isnan(learned) else self.conditions.threshold(self.features[feature].name, learned)
