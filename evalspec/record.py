@@ -9,7 +9,8 @@ from evalspec.metrics.declaration import Task
 FORMAT = 1
 OTHER = "(other)"  # the pooled predicted labels that are no class
 
-Amount = int | float  # rows, which `count`, `weight` and missing values can make fractional
+# Rows, which `count`, `weight` and missing values can make fractional. A count that `min_rows` withholds is None.
+Amount = int | float
 By = dict[str, str | None]  # a slice: column to label, None for missing
 Verdict = Literal["pass", "fail", "inconclusive", "none"]
 Status = Literal["pass", "fail", "inconclusive", "undefined", "skipped"]
@@ -98,7 +99,7 @@ class Sample(Part, frozen=True):
     """The scored rows."""
 
     size: Amount  # with `count` summed
-    balance: dict[str, Amount] = {}  # rows in each class
+    balance: dict[str, Amount | None] = {}  # rows in each class
     count: str | None = None
     weight: str | None = None
     cluster: str | None = None
@@ -120,7 +121,7 @@ class Definition(Part, frozen=True):
 
 
 class ClassMetrics(Part, frozen=True):
-    support: Amount
+    support: Amount | None
     precision: Estimate
     recall: Estimate
     f1: Estimate
@@ -129,7 +130,7 @@ class ClassMetrics(Part, frozen=True):
 
 class Slice(Part, frozen=True):
     by: By
-    rows: Amount
+    rows: Amount | None
     metrics: dict[str, Estimate]
     small: bool = False  # under 30 rows
 
@@ -139,7 +140,7 @@ class GroupGap(Part, frozen=True):
 
     by: By
     reference: By
-    rows: Amount
+    rows: Amount | None
     metrics: dict[str, Estimate]
     ratios: dict[str, Estimate]
     gaps: dict[str, Estimate]
@@ -151,7 +152,7 @@ class Shift(Part, frozen=True):
 
     by: By
     reference: By
-    rows: Amount
+    rows: Amount | None
     psi: dict[str, Estimate]
 
 
@@ -167,7 +168,7 @@ class SuggestedThreshold(Part, frozen=True):
 
 class ErrorSegment(Part, frozen=True):
     conditions: list[str]
-    rows: Amount
+    rows: Amount | None
     error: Estimate  # the error rate, or the mean absolute error
 
 
@@ -190,7 +191,7 @@ class OperatingPoint(Part, frozen=True):
 
 class Histogram(Part, frozen=True):
     edges: list[float]
-    shares: dict[str, list[float]]  # for each class, or for "all", the share of its rows in each bin
+    shares: dict[str, list[float | None]]  # for each class, or for "all", the share of its rows in each bin
 
 
 class CalibrationBin(Part, frozen=True):
@@ -246,12 +247,12 @@ class Candidate(Part, frozen=True):
 class Node(Part, frozen=True):
     id: int
     parent: int | None
-    rows: Amount
-    prediction: str | float
+    rows: Amount | None
+    prediction: str | float | None
     feature: str | None  # None in a leaf
     threshold: float | None
     condition: str | None = None  # `outlook = sunny`, `age <= 60`
-    distribution: dict[str, Amount] = {}
+    distribution: dict[str, Amount | None] = {}
     entropy: float | None = None  # the impurity: see `Tree.impurity`
     candidates: list[Candidate] = []
     withheld: bool = False  # something here would give a few rows away, and is null or left out
@@ -281,7 +282,7 @@ class Tuning(Part, frozen=True):
 
 class Fold(Part, frozen=True):
     name: str
-    rows: Amount
+    rows: Amount | None
     metrics: dict[str, float | None]
 
 
@@ -293,7 +294,7 @@ class ModelResults(Part, frozen=True):
     options: dict[str, float | str] = {}
     threshold: float | None = None
     lower_is_positive: bool = False
-    confusion: dict[str, dict[str, Amount]] = {}  # truth, then prediction; zero cells are left out
+    confusion: dict[str, dict[str, Amount | None]] = {}  # truth, then prediction; zero cells are left out
     per_class: dict[str, ClassMetrics] = {}
     never_predicted: list[str] = []  # classes whose undefined precision adds 0 to an average
     slices: list[Slice] = []
@@ -333,7 +334,7 @@ class Check(Part, frozen=True):
 class Prediction(Part, frozen=True):
     model: str
     case: dict[str, str]
-    prediction: str | float
+    prediction: str | float | None
     path: list[str]
     probabilities: dict[str, float] = {}
     withheld: bool = False  # the answer rests on too few rows

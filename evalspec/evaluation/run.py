@@ -20,6 +20,7 @@ from evalspec.evaluation.models import described, measure_model
 from evalspec.evaluation.rules import check_rules, rule_references, verdict
 from evalspec.evaluation.study import Study, builtin
 from evalspec.evaluation.suggestions import shown_metrics
+from evalspec.evaluation.withholding import withhold
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import ColumnModel, MetricRef, Spec
@@ -51,7 +52,7 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
 
             learned = learn(spec, table)
         study = Study(spec, learned.table if learned else table, earlier[0] if earlier else None)
-        return _results(study, table, learned, [*table.files, *([earlier[1]] if earlier else [])])
+        return withhold(_results(study, table, learned, [*table.files, *([earlier[1]] if earlier else [])]))
 
 
 def _results(study: Study, table: Table, learned: "Learned | None", files: list[DataFile]) -> Results:
