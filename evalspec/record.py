@@ -147,6 +147,18 @@ class GroupGap(Part, frozen=True):
     small: bool = False
 
 
+class Bin(Part, frozen=True):
+    """One bin of a PSI: of a label or single number, of a range of numbers, of missing values, or all other bins."""
+
+    kind: Literal["value", "range", "missing", "other"]
+    rows: Amount | None = None
+    share: float | None = None  # of the slice, by weight
+    psi: float | None = None  # its term
+    value: str | None = None
+    above: float | None = None  # a range's ends, rounded; None is open
+    up_to: float | None = None
+
+
 class Shift(Part, frozen=True):
     """A slice's PSI from the reference, as `psi` for the model's output and `psi(COLUMN)`."""
 
@@ -154,6 +166,7 @@ class Shift(Part, frozen=True):
     reference: By
     rows: Amount | None
     psi: dict[str, Estimate]
+    bins: dict[str, list[Bin]] = {}  # in the reference and the slices that shifted most, the same bins in each
 
 
 class SuggestedThreshold(Part, frozen=True):

@@ -12,6 +12,7 @@ from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.data.load import open_table
 from evalspec.data.table import Table
 from evalspec.evaluation import classes, findings, previous, slices
+from evalspec.evaluation.chance import chance_shifts
 from evalspec.evaluation.comparisons import compare
 from evalspec.evaluation.definitions import custom_metrics, define, recorded_metrics
 from evalspec.evaluation.estimates import amount
@@ -96,6 +97,7 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
             *findings.of_sample(study, measured),
             *of_models,
             *findings.of_rules(study, checks),
+            *chance_shifts(study, checks),
         ],
         about=spec.about,
         report=msgspec.convert(spec.report, Presentation, from_attributes=True),
