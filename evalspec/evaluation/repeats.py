@@ -1,12 +1,12 @@
 """The repeats of a cross-validation, one at a time."""
 
-from collections import Counter
 from collections.abc import Mapping
 from copy import copy
 
 from evalspec.evaluation import classes
 from evalspec.evaluation.estimates import amount, number
 from evalspec.evaluation.formulas import Compiled, Context
+from evalspec.evaluation.rows_behind import too_few
 from evalspec.evaluation.study import Study
 from evalspec.language.spec import Expression
 from evalspec.metrics.refitting import RefitMeasurer
@@ -29,17 +29,18 @@ def by_repeat(study: Study, model: str, named: Mapping[str, Expression]) -> list
     if len(repeats) == 1:
         return []
     context = Context(model, everyone)
+
+    def value(repeat: Study, expression: Expression) -> float | None:
+        formula = Compiled(repeat, expression, context)
+        return None if too_few(repeat, formula.combination, everyone.grouping)[0] else number(formula.values()[0])
+
     return [
-        Fold(
-            str(place),
-            amount(everyone.rows[0]),
-            {name: number(Compiled(repeat, expression, context).values()[0]) for name, expression in named.items()},
-        )
+        Fold(str(place), amount(everyone.rows[0]), {name: value(repeat, own) for name, own in named.items()})
         for place, repeat in enumerate(repeats, 1)
     ]
 
 
-def mean_confusion_matrix(study: Study, model: str) -> dict[str, dict[str, Amount]]:
+def mean_confusion_matrix(study: Study, model: str) -> dict[str, dict[str, Amount | None]]:
     """Each row is counted once, shared among the answers that the repeats gave it."""
     matrices = [classes.confusion_matrix(repeat, model) for repeat in _of_model(study, model)]
     if len(matrices) == 1:
@@ -47,10 +48,11 @@ def mean_confusion_matrix(study: Study, model: str) -> dict[str, dict[str, Amoun
     places = {name: place for place, name in enumerate(study.table.classes)}
     mean = {}
     for truth in matrices[0]:
-        totals: Counter[str] = Counter()
-        for matrix in matrices:
-            totals.update(matrix[truth])
-        mean[truth] = {name: amount(totals[name] / len(matrices)) for name in sorted(totals, key=places.__getitem__)}
+        names = sorted({name for matrix in matrices for name in matrix[truth]}, key=places.__getitem__)
+        cells = {name: [matrix[truth].get(name, 0) for matrix in matrices] for name in names}
+        mean[truth] = {  # a cell that any repeat withholds stays so
+            name: None if None in own else amount(sum(filter(None, own)) / len(own)) for name, own in cells.items()
+        }
     return mean
 
 
