@@ -16,6 +16,8 @@ def data(w: Writer) -> list[Block]:
 
 def validation_words(w: Writer, validation: ValidationUsed) -> str:
     values = {"folds": amount(validation.folds), "detail": validation.detail}
+    if validation.repeats > 1:
+        return w.say("Cross-validation in {folds} folds, repeated {n} times", n=amount(validation.repeats), **values)
     return {
         "folds": w.say("Cross-validation in {folds} folds", **values),
         "leave_one_out": w.say("Leave-one-out cross-validation, in {folds} folds", **values),
@@ -89,7 +91,14 @@ def _treatment(w: Writer) -> list[Block]:
         facts.append((w.say("Clusters"), text))
     if sample.validation:
         text = validation_words(w, sample.validation)
-        if sample.validation.folds > 1:
+        if sample.validation.variance_factor > 1:
+            text += "\n" + w.say(
+                "Each row was scored by a model that had not seen it, and these predictions are pooled. To allow for "
+                "training on other rows, the variance behind a learner’s intervals and tests is multiplied by "
+                "{factor}.",
+                factor=f"{sample.validation.variance_factor:.3g}",
+            )
+        elif sample.validation.folds > 1:  # a record from before that allowance
             text += "\n" + w.say(
                 "Each row was scored by a model that had not seen it. These predictions are pooled and treated as the "
                 "sample, so the intervals do not include the effect of training on other rows."
@@ -99,9 +108,9 @@ def _treatment(w: Writer) -> list[Block]:
 
 
 def _balance(w: Writer) -> list[Block]:
-    balance = w.results.sample.balance
-    total = sum(balance.values())
-    if not total:
+    counts, total = w.results.sample.balance, w.results.sample.size
+    balance = {label: rows or 0 for label, rows in counts.items()}  # a withheld count draws no bar
+    if not any(balance.values()):
         return []
     shown = most_important(list(balance), _MOST_CLASSES, lambda label: (-balance[label],))
     largest = max(balance.values())
@@ -109,8 +118,8 @@ def _balance(w: Writer) -> list[Block]:
         Row(
             [
                 Cell(label, remark=w.say("positive") if label == w.results.positive else ""),
-                Cell(amount(balance[label])),
-                Cell(w.percent(balance[label] / total)),
+                Cell(w.rows(counts[label])),
+                Cell("–" if counts[label] is None else w.percent(balance[label] / total)),
                 bar(balance[label], largest),
             ]
         )
@@ -123,7 +132,7 @@ def _balance(w: Writer) -> list[Block]:
         Column("", 36, "plot"),
     ]
     notes = w.left_out(len(shown), len(balance))
-    if notes:
+    if notes and None not in counts.values():
         notes.append(
             w.count("The smallest class has {n} row.", "The smallest class has {n} rows.", min(balance.values()))
         )
