@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.fit import Fit, Part
@@ -53,7 +54,8 @@ def _fit(sample: Sample, part: Part, *, with_slope: bool) -> Job[Fit]:
         return lever - fitted, fitted
 
     ones = np.ones(len(exists))
-    return fit_ranked(sample, part, by, Ranked(line[int(with_slope)], influence, (ones, -ones)))
+    fit = fit_ranked(sample, part, by, Ranked(line[int(with_slope)], influence, (ones, -ones)))
+    return replace(fit, follows_skew=False)
 
 
 def _classes_overlap(ranking: Ranking) -> Job[Mask]:

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
+from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
@@ -121,6 +122,8 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
         downs.append(sign * changes.min(axis=0).clip(max=0))
         ups.append(sign * changes.max(axis=0).clip(min=0))
         errors.append(np.where(is_flat, 0.0, slope * term.standard_error))
+    for i, j in _alike_pairs(formula):
+        _even_out(downs, ups, (i, j), shrunk[i, j], np.fmin(terms[i].freedom, terms[j].freedom))
     lower, upper = value - reach(downs, shrunk), value + reach(ups, shrunk)
     if formula.ratio:
         i, j = formula.ratio
@@ -134,6 +137,28 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     fields = np.minimum(lower, value), np.maximum(upper, value), reach(errors, plain)
     lower, upper, error = np.where(has_interval, fields, np.nan)
     return Estimates(value, lower, upper, error, freedom)
+
+
+def _alike_pairs(formula: Combination) -> list[tuple[int, int]]:
+    """Two terms that are one loss or rank metric, as of two models, and the only terms of that metric."""
+    by_metric: dict[str, list[int]] = {}
+    for index, term in formula.measured.items():
+        if METRICS[term.part.metric].interval in ("log", "rank"):
+            by_metric.setdefault(term.part.metric, []).append(index)
+    return [pair for pair in formula.pairs() if sorted(pair) in by_metric.values()]
+
+
+def _even_out(
+    downs: list[Floats], ups: list[Floats], pair: tuple[int, int], correlation: Floats, freedom: Floats
+) -> None:
+    """Where two terms cancel, so does the skew that they share, yet MOVER sets one's long side against the other's
+    short side. So each term's steps are evened out as far as the other cancels it, unless a few rows carry them."""
+    halves = {index: (ups[index] - downs[index]) / 2 for index in pair}  # signed as the term's effect
+    for own, other in (pair, pair[::-1]):
+        cancelled = -correlation * np.clip(halves[other] / halves[own], -1, 1)
+        pull = np.fmax(cancelled, 0) * np.maximum(1 - 2 / freedom, 0)
+        downs[own] = downs[own] - pull * (halves[own] + downs[own])
+        ups[own] = ups[own] + pull * (halves[own] - ups[own])
 
 
 def _twins(formula: Combination) -> list[dict[int, Mask]]:

@@ -46,6 +46,8 @@ class Fit(Struct, frozen=True, kw_only=True):
     cells: tuple[Predictor | None, Grouping] | None = None  # rows in one cell of this confusion have one influence
     bounds: tuple[float, Floats | float] | None = None  # a range narrower than the declared one
     exact_if_constant: bool = False
+    root: int = 1  # the value is this root of a mean
+    follows_skew: bool = True  # false where the metric's own curvature cancels the skew of its influence values
     quantiles: Callable[[Floats], Job[Floats]] | None = None  # the values at these shares, by share and group
     # For a metric that noise biases: from its ordinary estimates, their spread and the level, the true ones.
     corrected: Callable[["Estimates", "Spread", float], Job["Estimates"]] | None = None

@@ -1,6 +1,7 @@
 """Measures parts on a sample, sharing passes among them and remembering what it has found."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from evalspec.metrics.intervals import Estimates, Spread, interval, without_roun
 from evalspec.metrics.moments import Pair
 from evalspec.metrics.passes import Job, run, together
 from evalspec.metrics.sample import Sample
+from evalspec.metrics.small_classes import allowance
 from evalspec.metrics.tally import TallyFormula
 
 _MANY_CLASSES = 8
@@ -147,7 +149,7 @@ class Measurer:
         if part not in self._spreads:
             return Estimates.exact(value) if metric.interval == "exact" else Estimates.bare(value)
         fit, spread = self._fits[part], self._spreads[part]
-        found = yield from interval(metric, fit, value, spread, level)
+        found = yield from interval(metric, fit, value, spread, level, partial(allowance, self.sample, part))
         return found if fit.corrected is None else (yield from fit.corrected(found, spread, level))
 
 

@@ -34,6 +34,11 @@ def by_error(rows: Rows) -> tuple[Floats, Mask]:
     return np.abs(rows.error), np.ones(len(rows.error), bool)
 
 
+def _rmse(sample: Sample, part: Part) -> Job[Fit]:
+    fit = yield from SumFormula((squared_error,), lambda total, errors: (errors / total).sqrt())(sample, part)
+    return replace(fit, root=2)
+
+
 def _r2(sample: Sample, part: Part) -> Job[Fit]:
     """Truths are measured from one of their group's own, so a large offset cancels and a constant gives exactly 0."""
     grouping = part.grouping
@@ -89,7 +94,7 @@ METRICS = (
         formula="sqrt(mean((prediction − truth)²))",
         source=HYNDMAN,
         needs={"regression": "numbers"},
-        compute=SumFormula((squared_error,), lambda total, errors: (errors / total).sqrt()),
+        compute=_rmse,
         highest=None,
         better="lower",
         interval="log",
