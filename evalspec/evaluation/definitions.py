@@ -69,8 +69,8 @@ def define(spec: Spec, refs: Iterable[MetricRef]) -> dict[str, Definition]:
             definitions[ref.name] = Definition(ref.name, formula.text, interval="formula")
         else:
             metric = METRICS[ref.metric]
-            highest = 1.0 if metric.name == "brier" and spec.task == "binary" else metric.highest
+            lowest, highest = supply.bounds(spec, ref)
             definitions[ref.name] = Definition(
-                metric.title, metric.formula, metric.meaning, metric.better, metric.lowest, highest, metric.interval
+                metric.title, metric.formula, metric.meaning, metric.better, lowest, highest, metric.interval
             )
     return definitions

@@ -55,6 +55,15 @@ def is_model_free(ref: MetricRef) -> bool:
     return ref.column is not None or set(METRICS[ref.metric].needs.values()) == {"nothing"}
 
 
+def bounds(spec: Spec, ref: MetricRef) -> tuple[float | None, float | None]:
+    """The lowest and highest value of a built-in metric, given the task and its argument. None is no bound."""
+    metric = METRICS[ref.metric]
+    is_of_one_class = spec.task == "binary" or ref.label is not None
+    if metric.name in ("brier", "mean_prediction") and is_of_one_class:
+        return 0.0, 1.0
+    return metric.lowest, 1 / ref.number if metric.name == "lift" and ref.number else metric.highest
+
+
 def supplies(spec: Spec, model: Model, ref: MetricRef) -> str | None:
     """None if the model can supply that built-in metric, else the reason."""
     needed, given = needs(spec, ref), outputs(spec, model)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from evalspec.diagnostics import Place, did_you_mean
 from evalspec.language.reading.problems import Problems, mention
-from evalspec.language.spec import ColumnModel, Learner, Spec
+from evalspec.language.spec import Column, ColumnModel, Learner, Spec
 from evalspec.language.supply import outputs
 
 Places = Mapping[str, Place]  # of the statements, by keyword
@@ -14,6 +14,7 @@ def check_agreement(spec: Spec, places: Places, problems: Problems) -> None:
     _check_classes(spec, places, problems)
     _check_repeats(spec, problems)
     _check_features(spec, problems)
+    _check_outputs(spec, problems)
     _check_model_names(spec, places, problems)
     if not problems.doubts("model"):
         _check_models_serve(spec, places, problems)
@@ -81,6 +82,27 @@ def _check_features(spec: Spec, problems: Problems) -> None:
         for column in (model.features.listed or ()) if isinstance(model, Learner) else ():
             if spec.target and column.name == spec.target.name:
                 problems.add(f'"{column.name}" is the target, so it cannot be a feature', column.at, "leave it out")
+
+
+def _check_outputs(spec: Spec, problems: Problems) -> None:
+    """A model that answers with the truth would pass any rule. In a file of its own, the name means another column."""
+    derives = spec.data.derives if spec.data else ()
+    copies = {own.column.name: own.expression.name for own in derives if isinstance(own.expression, Column)}
+
+    def origin(column: Column) -> str:
+        name, unvisited = column.name, dict(copies)
+        while name in unvisited:
+            name = unvisited.pop(name)
+        return name
+
+    for model in spec.models:
+        if spec.target and isinstance(model, ColumnModel) and model.source is None:
+            by_class = (column for _, column in model.class_probabilities)
+            for column in filter(None, (model.prediction, model.probability, model.score, *by_class)):
+                if origin(column) == origin(spec.target):
+                    what = "the target" if column.name == spec.target.name else "the target by another name"
+                    hint = "name the column that holds what the model answered"
+                    problems.add(f'"{column.name}" is {what}, so it cannot be a model\'s output', column.at, hint)
 
 
 def _check_model_names(spec: Spec, places: Places, problems: Problems) -> None:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from evalspec.diagnostics import Place
 from evalspec.language.checking.agreement import check_agreement
+from evalspec.language.checking.comparisons import check_comparisons
 from evalspec.language.checking.fit import check_fit
 from evalspec.language.groupings import with_groupings
 from evalspec.language.limits import MOST_CLASSES
@@ -45,11 +46,20 @@ def check(sources: Sources, *, needs_data: bool) -> Spec:
     if task:
         check_agreement(spec, block.places, problems)
         check_fit(spec, problems)
+        check_comparisons(spec, problems)
     problems.raise_any()
 
     params = {name: value_of(token) for name, token in values.items()}
     overridden = {name: value_of(token) for name, token in own.items() if value_of(token) != params[name]}
     return replace(with_groupings(spec), params=params, overridden=overridden)
+
+
+def read_unchecked(sources: Sources) -> Spec:
+    """The spec as far as it can be read, without holding its statements against each other."""
+    problems = sources.problems
+    values = in_force(prevailing(sources.params, sources.reaches, problems), sources.overrides, problems)
+    block = Block(sources.statements, TOP, Context(problems, values))
+    return _read(block, sources, block.one("task", lambda words: words.choice("task", _TASKS)))
 
 
 def _read(block: Block, sources: Sources, task: Task | None) -> Spec:

@@ -12,14 +12,13 @@ from evalspec.language.groupings import Yardsticks
 from evalspec.language.layout import quoted
 from evalspec.language.reading.problems import Problems
 from evalspec.language.reading.words import either
-from evalspec.language.spec import Expression, Learner, MetricRef, Number, Operation, Requirement, Spec
+from evalspec.language.spec import Expression, Learner, MetricRef, Operation, Requirement, Spec
 from evalspec.language.supply import headline, is_model_free, needs, outputs, supplies
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.declaration import Output
 
 Complaint = tuple[str, str]  # a message and its hint
 
-_OPEN_FRACTIONS = ("mape", "wape")  # spoken of as percentages, and able to exceed 1
 _WANTED = {"score": "a score or a probability", "probability": "a probability"}
 
 
@@ -76,30 +75,10 @@ def _check_rule(rule: Requirement, fit: "_Fit") -> None:
         if len(known) == len(refs) and not any(METRICS[ref.metric].one_class and ref.label is None for ref in known):
             hint = 'use a metric of one class, such as recall or f1, or leave out "for each class"'
             fit.problems.add("nothing in this rule differs from class to class", rule.at, hint)
-    _check_limit(rule, fit.problems)
     fit.check(rule.left, setting)
     fit.check(rule.right, setting)
     if rule.having:
         fit.check(rule.having.expression, replace(setting, kind="having", needs_interval=False))
-
-
-def _check_limit(rule: Requirement, problems: Problems) -> None:
-    """Where a percentage was meant, `fpr <= 5` would always pass, and `recall >= 80` never."""
-    low, high = (rule.left, rule.right) if rule.operator.startswith("<") else (rule.right, rule.left)
-    ref, limit = (high, low) if isinstance(low, Number) else (low, high)
-    if not (isinstance(ref, MetricRef) and isinstance(limit, Number) and (metric := METRICS.get(ref.metric))):
-        return
-    hint = "" if limit.is_percentage else f"for a percentage, write: {limit.value:g}%"
-    if limit is low:
-        if metric.highest is not None and limit.value > metric.highest:
-            message = f"{metric.name} is never above {metric.highest:g}, so this rule could not pass"
-            problems.add(message, limit.at, hint)
-    elif metric.better == "lower" and metric.highest == 1 and limit.value > 1:
-        problems.add(f"{metric.name} is never above 1, so this rule could not fail", limit.at, hint)
-    elif metric.name in _OPEN_FRACTIONS and limit.value >= 2 and not limit.is_percentage:
-        meaning = f"{limit.value * 100:g}%"
-        message = f"{metric.name} is a fraction, so this limit means {meaning}"
-        problems.add(message, limit.at, f"write {limit.value:g}%, or {meaning} if that is meant")
 
 
 def _check_tuning(spec: Spec, problems: Problems) -> None:
