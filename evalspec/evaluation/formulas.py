@@ -23,6 +23,7 @@ from evalspec.metrics.combining import Combination, Measured, combine, term_valu
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.refitting import alike
 from evalspec.metrics.tally import TallyFormula
 from evalspec.record import Estimate
 
@@ -116,7 +117,9 @@ class Compiled:
 
     def _combination(self, step: int) -> Combination:
         program, size, groups = self._program, self._size, self._context.slices.groups
-        return Combination(self._terms, lambda terms: program.run(terms, step, size), groups, program.sole_ratio(step))
+        return Combination(
+            alike(self._terms), lambda terms: program.run(terms, step, size), groups, program.sole_ratio(step)
+        )
 
     def _step(self, expression: Expression, where: _Where) -> int:
         if isinstance(expression, Number):

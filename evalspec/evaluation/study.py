@@ -12,7 +12,7 @@ from evalspec.language.spec import ColumnModel, Expression, MetricRef, Model, Sp
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping
-from evalspec.metrics.measurer import Measurer
+from evalspec.metrics.refitting import measurer_for
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
 from evalspec.record import Results
@@ -35,12 +35,20 @@ def is_rank(ref: MetricRef) -> bool:
 
 
 class Study:
-    def __init__(self, spec: Spec, table: Table, previous: Results | None = None) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        table: Table,
+        previous: Results | None = None,
+        later_repeats: Sequence[Table] = (),
+        variance_factor: float = 1.0,
+    ) -> None:
         self.spec, self.table, self.previous = spec, table, previous
         rows = table.rows
         dropped_share = rows.dropped / max(rows.dropped + rows.used, 1)
-        self.sample = Sample(table.blocks, len(table.classes), table.positive, dropped_share)
-        self.measurer = Measurer(self.sample)
+        repeats = [repeat.blocks for repeat in later_repeats]
+        self.sample = Sample(table.blocks, len(table.classes), table.positive, dropped_share, repeats)
+        self.measurer = measurer_for(self.sample, variance_factor)
         self.models = {model.name: model for model in spec.models}
         self.predictors = {name: predictor_of(spec, model, self.sample.folded) for name, model in self.models.items()}
         self.shifts: dict[Hashable, Floats] = {}

@@ -55,7 +55,8 @@ def scope(results: Results) -> str:
     if validation := results.sample.validation:
         parts.append(
             {
-                "folds": counted(validation.folds, "fold"),
+                "folds": counted(validation.folds, "fold")
+                + f", repeated {validation.repeats} times" * (validation.repeats > 1),
                 "leave_one_out": "leave one out",
                 "by": f"folds by {validation.detail}",
                 "training": "on the training rows",
@@ -156,6 +157,8 @@ def estimate(found: Estimate, places: int | None = None) -> str:
         text += f" [{number(found.lower, places)}, {number(found.upper, places)}]"
     if found.p_value is not None:
         text += f" p={numbers.p_value(found.p_value)}".replace("=<", "<")
+    if found.holm_p_value is not None:
+        text += f" (Holm {numbers.p_value(found.holm_p_value)})"
     return text
 
 
@@ -219,7 +222,8 @@ def _suggestions(results: Results) -> Iterator[str]:
             if each.threshold is None or each.value is None:
                 yield f"{name}, {each.goal}: none, {each.reason}"
             else:
-                yield f"{name}, {each.goal}: threshold {plain(each.threshold)} gives {number(each.value)}"
+                held_out = f"; on held-out rows {estimate(each.held_out)}" if each.held_out else ""
+                yield f"{name}, {each.goal}: threshold {plain(each.threshold)} gives {number(each.value)}{held_out}"
 
 
 def _segments(results: Results) -> Iterator[str]:
