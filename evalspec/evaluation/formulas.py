@@ -159,8 +159,8 @@ class Compiled:
         if METRICS[ref.metric].compute is None:
             if context.yardsticks is None or (context.yardsticks < 0).all():
                 return self._undefined(NO_REFERENCE)
-            psi = shifts.psi(study, ref, where.model, where.grouping, context.yardsticks)
-            return self._given(psi, where, NO_REFERENCE)
+            part = shifts.psi_part(study, ref, where.model, where.grouping, context.yardsticks)
+            return self._term(Measured(part, where.pinned), [NO_REFERENCE] * self._size)
         return self._measured(ref, where)
 
     def _measured(self, ref: MetricRef, where: _Where) -> int:

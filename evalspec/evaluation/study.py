@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 
-from evalspec.arrays import Floats
 from evalspec.data.table import Table
 from evalspec.diagnostics import Diagnostic, Place, SpecError, did_you_mean
 from evalspec.evaluation.slicing import Slicing, slice_by
@@ -51,7 +50,7 @@ class Study:
         self.measurer = measurer_for(self.sample, variance_factor)
         self.models = {model.name: model for model in spec.models}
         self.predictors = {name: predictor_of(spec, model, self.sample.folded) for name, model in self.models.items()}
-        self.shifts: dict[Hashable, Floats] = {}
+        self.shifts: dict[Hashable, Part] = {}
         self._slicings: dict[tuple[str, ...], Slicing] = {}
 
     def slicing(self, columns: Sequence[str] = ()) -> Slicing:
