@@ -12,6 +12,7 @@ from evalspec.evaluation import previous, shifts
 from evalspec.evaluation.bends import around_bends
 from evalspec.evaluation.estimates import recorded
 from evalspec.evaluation.program import Program, Step
+from evalspec.evaluation.rows_behind import too_few, withheld_where
 from evalspec.evaluation.slicing import Slicing
 from evalspec.evaluation.study import Study, is_rank
 from evalspec.language import supply
@@ -102,8 +103,9 @@ class Compiled:
         return values_of(self._study.measurer, self.combination)
 
     def recorded(self, found: Estimates) -> list[Estimate]:
-        """What `measure` found, as the record holds it."""
-        return recorded(found, self._why_undefined(found.value))
+        """What `measure` found, as the record holds it: `min_rows` may withhold it, so judge by `found`."""
+        few = too_few(self._study, self.combination, self._context.slices.grouping, self._context.yardsticks)
+        return withheld_where(few, recorded(found, self._why_undefined(found.value)))
 
     def _why_undefined(self, values: Floats) -> list[str]:
         """Why each value is undefined, if it is: the reason of the first undefined term."""

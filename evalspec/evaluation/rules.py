@@ -56,7 +56,7 @@ def check_rules(study: Study) -> list[Check]:
 
 
 @np.errstate(all="ignore")
-def _statuses(rule: Requirement, left: Floats, right: Floats, gap: Estimates) -> list[Status]:
+def statuses_of(rule: Requirement | Check, left: Floats, right: Floats, gap: Estimates) -> list[Status]:
     holds = COMPARISONS[rule.operator]
     conditions: dict[Status, Mask] = {"undefined": ~(np.isfinite(left) & np.isfinite(right))}
     if rule.evidence == "plain":
@@ -144,7 +144,7 @@ class _Checker:
         found = {}
         sides = map(measured, (Operation("-", (rule.left, rule.right), rule.at), rule.left, rule.right))
         for context, (gap, gaps), (left, lefts), (right, rights) in zip(contexts, *sides, strict=True):
-            statuses, slices = _statuses(rule, left.value, right.value, gap), context.slices
+            statuses, slices = statuses_of(rule, left.value, right.value, gap), context.slices
             for place, group in enumerate(slices.groups.tolist()):
                 own = lefts[place], rights[place], gaps[place]
                 lacks_interval = gaps[place].lower is None and rule.evidence != "plain"

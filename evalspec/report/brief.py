@@ -150,7 +150,7 @@ def number(value: float, places: int | None = None) -> str:
 
 def estimate(found: Estimate, places: int | None = None) -> str:
     if found.value is None:
-        return "undefined"
+        return "withheld" if found.withheld else "undefined"
     places = numbers.usual_places(numbers.ends(found)) if places is None else places
     text = number(found.value, places)
     if found.lower is not None and found.upper is not None and not readings.is_exact(found):
@@ -219,11 +219,12 @@ def _learners(results: Results) -> Iterator[str]:
 def _suggestions(results: Results) -> Iterator[str]:
     for name, model in results.models.items():
         for each in model.suggestions:
-            if each.threshold is None or each.value is None:
+            if each.threshold is None:
                 yield f"{name}, {each.goal}: none, {each.reason}"
             else:
+                gives = "" if each.value is None else f" gives {number(each.value)}"
                 held_out = f"; on held-out rows {estimate(each.held_out)}" if each.held_out else ""
-                yield f"{name}, {each.goal}: threshold {plain(each.threshold)} gives {number(each.value)}{held_out}"
+                yield f"{name}, {each.goal}: threshold {plain(each.threshold)}{gives}{held_out}"
 
 
 def _segments(results: Results) -> Iterator[str]:
@@ -231,12 +232,14 @@ def _segments(results: Results) -> Iterator[str]:
     for name, model in results.models.items():
         for worst in model.error_segments[:1]:
             where = " and ".join(worst.conditions) or "all rows"
-            yield f"{name}, {where}: {measure} {estimate(worst.error)} on {counted(worst.rows, 'row')}"
+            rows = "" if worst.rows is None else f" on {counted(worst.rows, 'row')}"
+            yield f"{name}, {where}: {measure} {estimate(worst.error)}{rows}"
 
 
 def _predictions(results: Results) -> Iterator[str]:
     for each in results.predictions:
-        answer = each.prediction if isinstance(each.prediction, str) else number(each.prediction)
+        given = "withheld (too few rows)" if each.prediction is None else each.prediction
+        answer = given if isinstance(given, str) else number(given)
         path = f" (as {' and '.join(shortened(each.path, MOST_FAILURES))})" if each.path else ""
         yield f"{each.model}: {answer} for {', '.join(f'{key} {value}' for key, value in each.case.items())}{path}"
 

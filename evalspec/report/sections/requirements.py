@@ -156,7 +156,7 @@ def _measured(w: Writer, check: Check, reading: Reading) -> Cell:
 def _limit(w: Writer, reading: Reading) -> str:
     limit = reading.limit.value
     if limit is None:
-        return w.say("undefined")
+        return w.estimate(reading.limit).text
     text = plain(limit) if is_exact(reading.limit) and is_short(limit) else fixed(limit, reading.places())
     return f"{_SIGNS[reading.operator]}\u00a0{text}"
 
