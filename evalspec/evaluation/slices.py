@@ -3,9 +3,11 @@
 import numpy as np
 from msgspec.structs import replace
 
+from evalspec.evaluation.bins import recorded_bins
 from evalspec.evaluation.estimates import SMALL, amount, number
 from evalspec.evaluation.formulas import Compiled, Context, tabulate
 from evalspec.evaluation.references import columns_of, reference_group, reference_slice, yardsticks
+from evalspec.evaluation.rows_behind import too_few
 from evalspec.evaluation.slicing import Slicing
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Stability
@@ -77,10 +79,14 @@ def shifts(study: Study, model: str, stability: Stability) -> list[Shift]:
         return []
     slicing = study.slicing(columns)
     context = Context(model, slicing, yardsticks=yardsticks(study, columns, reference))
-    measured = tabulate(study, {ref.name: ref for ref in shift_metrics(stability)}, context)
+    refs = {ref.name: ref for ref in shift_metrics(stability)}
+    measured = tabulate(study, refs, context)
+    bins = {name: recorded_bins(study, ref, context) for name, ref in refs.items()}
     return [
-        Shift(by, reference, amount(rows), psi)
-        for by, rows, psi in zip(slicing.by, slicing.rows.tolist(), measured, strict=True)
+        Shift(by, reference, amount(rows), psi, {name: own[group] for name, own in bins.items() if group in own})
+        for by, group, rows, psi in zip(
+            slicing.by, slicing.groups.tolist(), slicing.rows.tolist(), measured, strict=True
+        )
     ]
 
 
@@ -90,7 +96,11 @@ def by_fold(study: Study, model: str, names: list[str], named: dict[str, Express
     grouping, _ = study.sample.within_folds(EVERYONE)
     rows = study.sample.census(grouping).totals[ROWS]
     context = Context(model, Slicing(grouping, np.arange(grouping.size), [{}] * grouping.size, rows))
-    values = {name: Compiled(study, expression, context).values() for name, expression in named.items()}
+    formulas = {name: Compiled(study, expression, context) for name, expression in named.items()}
+    values = {
+        name: np.where(too_few(study, formula.combination, grouping), np.nan, formula.values())
+        for name, formula in formulas.items()
+    }
     return [
         Fold(name, amount(rows[fold]), {metric: number(found[fold]) for metric, found in values.items()})
         for fold, name in enumerate(names)

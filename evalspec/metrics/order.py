@@ -87,7 +87,8 @@ def fit_ranked(sample: Sample, part: Part, by: RankBy, ranked: Ranked, detail: D
     def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
         assert ranked.chosen is not None
         design_effect = _design_effect(sample, part, found, spread, ranked.chosen.variance)
-        ranking, critical = ranking_for(sample, part, by, detail), student_quantile(level, found.freedom)
+        freedom = np.where(spread.clustered, found.freedom, np.inf)  # effective sizes already allow for weights
+        ranking, critical = ranking_for(sample, part, by, detail), student_quantile(level, freedom)
         lower, upper = yield from ranked.chosen.ends(ranking, design_effect, critical)
         return with_ends(found, lower, np.minimum(upper, 1))
 

@@ -26,7 +26,7 @@ _MOST_ROWS = 48  # that the smaller side can then be taken to have
 
 
 class Psi(Struct, frozen=True, eq=False):
-    """Computes a part. `references` has each group's reference."""
+    """Computes a part. `references` has each group's reference, and a reference is its own."""
 
     binning: Binning
     references: Codes

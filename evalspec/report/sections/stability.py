@@ -1,19 +1,19 @@
 """How far each period has shifted from the reference, and each metric's trend across the periods."""
 
-from evalspec.record import Estimate, Shift, Slice
+from evalspec.record import Bin, Estimate, Shift, Slice
 from evalspec.report.charts.canvas import PENS
 from evalspec.report.charts.trends import trend
 from evalspec.report.document import Block, Gallery, Paragraph
 from evalspec.report.forests import MOST_COLUMNS
-from evalspec.report.numbers import amount, fixed, places_against
+from evalspec.report.numbers import fixed, percent, places_against, plain
 from evalspec.report.sections.slices import Columns, by_columns, heading, most_rows, slice_metrics, slice_tables
 from evalspec.report.tables import Cell, Column, Row, Table, bar, batches, most_important
 from evalspec.report.writer import Writer
 
 _MODERATE, _LARGE = 0.1, 0.25  # the customary readings of PSI
-_FEW_ROWS = 200  # with ten bins and no shift, PSI averages 9 / rows, summed over the two sides
 _MOST_PERIODS = 24  # in a table
 _MOST_TRENDS = 6
+_MOST_BINNED, _MOST_BINS = 3, 12  # PSIs whose bins are shown, and bins of each
 
 
 def stability(w: Writer) -> list[Block]:
@@ -31,7 +31,7 @@ def stability(w: Writer) -> list[Block]:
     for columns, study in studies.items():
         periods = {name: by_columns(w.results.models[name].slices).get(columns, []) for name in study}
         periods = {name: found for name, found in periods.items() if found and slice_metrics(w, found)}
-        blocks += [heading(w, columns), *_shifts(w, study)]
+        blocks += [heading(w, columns), *_shifts(w, study), *_bins(w, study)]
         if trends := _trends(w, periods):
             blocks.append(Gallery(trends))
         widest = MOST_COLUMNS if len(periods) > 2 else None
@@ -41,16 +41,22 @@ def stability(w: Writer) -> list[Block]:
     return blocks
 
 
-def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
-    """A column for each model's output, then one for each column of the data."""
-    periods = next(iter(study.values()))
-    series: dict[str, list[Estimate | None]] = {}
-    for name, shifts in study.items():
-        if any("psi" in shift.psi for shift in shifts):
-            series[w.say("Output of {model}", model=name)] = [shift.psi.get("psi") for shift in shifts]
+def _series(w: Writer, study: dict[str, list[Shift]]) -> dict[str, tuple[str, list[Shift]]]:
+    """By title, a PSI's name and the shifts that hold it: each model's output, then each column of the data."""
+    series = {
+        w.say("Output of {model}", model=name): ("psi", shifts)
+        for name, shifts in study.items()
+        if any("psi" in shift.psi for shift in shifts)
+    }
     for shifts in study.values():
         for metric in dict.fromkeys(metric for shift in shifts for metric in shift.psi if metric != "psi"):
-            series[metric.removeprefix("psi(").removesuffix(")").strip("`")] = [s.psi.get(metric) for s in shifts]
+            series[metric.removeprefix("psi(").removesuffix(")").strip("`")] = metric, shifts
+    return series
+
+
+def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
+    periods = next(iter(study.values()))
+    series = {title: [s.psi.get(metric) for s in shifts] for title, (metric, shifts) in _series(w, study).items()}
 
     def largest(index: int) -> float:
         return max((e.value or 0 for values in series.values() if (e := values[index])), default=0)
@@ -60,19 +66,17 @@ def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
     full = max([_LARGE, *map(largest, shown)])
     caption = w.say("PSI against {reference}", reference=w.slice(periods[0].reference))
     notes = w.left_out(len(shown), len(compared))
-    if any(shift.rows < _FEW_ROWS for shift in periods):
-        notes.append(
-            w.say("With under {n} rows in a period or the reference, chance alone can give a high PSI.", n=_FEW_ROWS)
-        )
+    if any(_is_chance(values[index]) for values in series.values() for index in shown):
+        notes.append(w.say("“Chance” marks a PSI whose interval reaches 0: these rows could give it with no shift."))
     tables = []
-    for part, run in enumerate(batches(list(series), 5) if shown else []):
+    for part, run in enumerate(batches(list(series), 4) if shown else []):
         columns = [Column(" × ".join(periods[0].by), 22, "text"), Column(w.say("Rows"), 9, leading=True)]
         columns += [Column(title, 69 / len(run), "plot") for title in run]
         rows = [
             Row(
                 [
                     Cell(w.labels(periods[i].by)),
-                    Cell(amount(periods[i].rows)),
+                    Cell(w.rows(periods[i].rows)),
                     *(_psi(w, series[t][i], full) for t in run),
                 ]
             )
@@ -88,7 +92,60 @@ def _psi(w: Writer, estimate: Estimate | None, full: float) -> Cell:
     value = estimate.value
     places = max(places_against([value], limit, w.places([value])) for limit in (_MODERATE, _LARGE))
     reading = w.say("large") if value > _LARGE else w.say("moderate") if value >= _MODERATE else ""
-    return Cell(fixed(value, places), reading, style="strong" if reading else "", strip=bar(value, full).strip)
+    is_chance = _is_chance(estimate)
+    return Cell(
+        fixed(value, places),
+        w.say("chance") if is_chance else reading,
+        below=w.estimate(estimate, places=places).aside,
+        style="strong" if reading and not is_chance else "",
+        strip=bar(value, full).strip,
+    )
+
+
+def _is_chance(estimate: Estimate | None) -> bool:
+    return estimate is not None and (estimate.value or 0) >= _MODERATE and estimate.lower == 0
+
+
+def _bins(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
+    """The bins behind the highest PSI, and behind the next few if they are not small. One period for each series."""
+    highest = []
+    for title, (metric, shifts) in _series(w, study).items():
+        reference = next((shift.bins.get(metric) for shift in shifts if shift.by == shift.reference), None)
+        binned = [shift for shift in shifts if metric in shift.bins and shift.by != shift.reference]
+        if reference and binned:
+            values = [shift.psi[metric].value or 0 for shift in binned]
+            shift = binned[values.index(max(values))]
+            highest.append((max(values), f"{title}: {w.slice(shift.by)}", reference, shift.bins[metric]))
+    highest.sort(key=lambda own: -own[0])
+    chosen = [own for place, own in enumerate(highest[:_MOST_BINNED]) if own[0] >= _MODERATE or (own[0] and not place)]
+    full = max((own.psi or 0 for *_, bins in chosen for own in bins), default=0)
+    rows, shown, total = [], 0, 0
+    for _, title, reference, bins in chosen:
+        filled = [pair for pair in zip(reference, bins, strict=True) if any(own.rows != 0 for own in pair)]
+        kept = most_important(filled, _MOST_BINS, lambda pair: (-(pair[1].psi or 0),))
+        shown, total = shown + len(kept), total + len(filled)
+        rows.append(Row([Cell(title)], "group"))
+        for before, now in kept:
+            shares = (Cell("–" if own.share is None else percent(own.share)) for own in (before, now))
+            term = Cell("–") if now.psi is None else Cell(fixed(now.psi, 3), strip=bar(now.psi, full).strip)
+            rows.append(Row([Cell(_bin(w, now, bins)), *shares, term]))
+    columns = [
+        Column(w.say("Bin"), 34, "text"),
+        Column(w.say("Share of the reference"), 20),
+        Column(w.say("Share of the slice"), 18),
+        Column(w.say("Part of the PSI"), 28, "plot"),
+    ]
+    return [Table(w.say("The bins behind the largest shifts"), columns, rows, w.left_out(shown, total))] if rows else []
+
+
+def _bin(w: Writer, own: Bin, bins: list[Bin]) -> str:
+    if own.kind != "range":
+        return w.say("(all others)") if own.kind == "other" else w.label(own.value)
+    ends = [] if own.above is None else [f"> {plain(own.above)}"]
+    if own.up_to is not None:
+        has_own_bin = any(other.value == f"{own.up_to:.15g}" for other in bins)
+        ends.append(f"{'<' if has_own_bin else '≤'} {plain(own.up_to)}")
+    return ", ".join(ends) or "–"
 
 
 def _trends(w: Writer, periods: dict[str, list[Slice]]) -> list[Block]:
