@@ -90,10 +90,10 @@ def _dispatch(given: argparse.Namespace) -> bool:
         case "verify":
             from evalspec.report.head_start import pdf_expected
 
-            with pdf_expected(given.record.suffix):
+            with pdf_expected("" if given.record_only else given.record.suffix):
                 from evalspec.workflow.verify import verify_command
 
-                return verify_command(given.spec, given.record, given.scheduler)
+                return verify_command(given.spec, given.record, given.scheduler, record_only=given.record_only)
         case "diff":
             from evalspec.workflow.diff import diff
 
@@ -153,6 +153,7 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument(
         "record", metavar="RECORD", type=Path, help="a results.json, report.html or report.pdf, or their folder"
     )
+    verify.add_argument("--record-only", action="store_true", help="check a report's record, and not its pages")
 
     diff = command("diff", "compare two specs, or two records, by meaning")
     diff.usage = "%(prog)s OLD NEW\n       %(prog)s --base REV FILE [FILE ...]"

@@ -23,6 +23,7 @@ _EMBEDDED = re.compile(rb'<template id="record"[^>]*>([^<]*)</template>')
 class Stored(Struct, frozen=True):
     kind: Literal["json", "html", "pdf"]
     content: bytes
+    record: bytes  # the JSON, which a report embeds
     results: Results
 
 
@@ -41,11 +42,11 @@ def open_stored(content: bytes, path: str) -> Stored:
     if content.startswith(b"%PDF-"):
         with reading_pdf(content, path) as reader:
             records = list(reader.attachments.get("results.json", []))
-        return Stored("pdf", content, _only_record(records, path))
+        return _of_report("pdf", content, records, path)
     if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
         records = [html.unescape(text.decode(errors="replace")).encode() for text in _EMBEDDED.findall(content)]
-        return Stored("html", content, _only_record(records, path))
-    return Stored("json", content, from_json(content, path))
+        return _of_report("html", content, records, path)
+    return Stored("json", content, content, from_json(content, path))
 
 
 @contextmanager
@@ -66,9 +67,9 @@ def reading_pdf(content: bytes, path: str) -> Iterator["PdfReader"]:
         log.setLevel(level)
 
 
-def _only_record(records: list[bytes], path: str) -> Results:
+def _of_report(kind: Literal["html", "pdf"], content: bytes, records: list[bytes], path: str) -> Stored:
     if len(records) != 1:
         message = f"this file holds {len(records) or 'no'} evalspec record{'s' * bool(records)}; a report holds one"
         hint = "use a file that evalspec wrote: printing to PDF or converting a report loses its record"
         raise EvalspecError(Diagnostic(message, Place(path), hint))
-    return from_json(records[0], path)
+    return Stored(kind, content, records[0], from_json(records[0], path))

@@ -1,10 +1,9 @@
 import gc
 import json
+import re
 from pathlib import Path
 
-import pyarrow as pa
 import pytest
-from msgspec import structs
 from pypdf import PdfWriter
 from pypdf.annotations import FreeText
 from pypdf.generic import ContentStream, NameObject
@@ -12,7 +11,6 @@ from pypdf.generic import ContentStream, NameObject
 import evalspec
 from evalspec.report import pdf
 from evalspec.version import VERSION
-from evalspec.workflow.records import record_differences
 
 
 @pytest.fixture
@@ -70,64 +68,24 @@ def test_versions_are_no_difference(record, command):
     assert command("verify s.eval out/results.json").status == 0
 
 
-def reword(results):
-    [finding, *_] = results["findings"]
-    finding.update(template="In other words.", message="In other words.")
-    results["definitions"]["recall"]["meaning"] = "Found."
-
-
-def backdate(results):
-    results["provenance"]["evalspec"] = "0.0.1"
-
-
-def test_only_another_version_may_have_other_words(record, command):
-    record(reword)
-    assert command("verify s.eval out/results.json").out.endswith("NOT verified: 2 differences\n")
-    record(backdate)
-    done = command("verify s.eval out/results.json")
-    assert done.status == 0
-    assert '"In other words." recorded' in done.out
-    assert "but for the wording above" in done.out
-    assert evalspec.verify("s.eval", "out/results.json") == []
-
-
-def test_a_reworded_finding_keeps_its_figures(record):
-    record(reword)
-    record(backdate)
-    record(lambda results: (values := results["findings"][0]["values"]).update({min(values): "9"}))
-    [difference] = evalspec.verify("s.eval", "out/results.json")
-    assert '"9" recorded' in difference
-
-
-@pytest.mark.parametrize("edited", ["words", "page"])
-def test_claiming_another_version_lets_no_edited_report_pass(edited, record, command):
-    record(backdate)
-    if edited == "words":
-        record(reword)
-    evalspec.read("out/results.json").write("old", "html")
-    if edited == "page":
-        assert command("verify s.eval old/report.html").status == 0
-        replace("old/report.html", b">0.700<", b">0.900<")
-    done = command("verify s.eval old/report.html")
-    assert done.status == 1
-    assert "NOT verified in full" in done.out
-    assert ("In other words." if edited == "words" else 'it shows "0.900"') in done.out
-    assert evalspec.verify("s.eval", "old/report.html")
-
-
 @pytest.mark.parametrize("version", [VERSION, "0.0.1"])
 @pytest.mark.parametrize(
     "change",
     [
         lambda results: results.update(verdict="fail"),
-        lambda results: results["findings"].clear(),
-        lambda results: results["findings"][0].update(code="other"),
-        lambda results: results["findings"][0].update(message="All is well."),
+        lambda results: results.update(approved_by="The board"),
+        lambda results: results["models"]["m"]["slices"][0]["metrics"]["recall"].update(note="audited"),
+        lambda results: results["provenance"]["libraries"].update(approved_by="The board"),
+        lambda results: results["models"].clear(),
+        lambda results: results["models"]["m"]["slices"].pop(),
+        lambda results: results["models"]["m"]["confusion"]["1"].pop("0"),
+        lambda results: results["models"]["m"]["metrics"]["recall"].update(value=None, reason="withheld"),
+        lambda results: results["requirements"][0].update(status="fail"),
+        lambda results: results["requirements"][0].update(because="The board said so."),
         lambda results: results["about"].update(reason="none"),
         lambda results: results["requirements"].clear(),
         lambda results: results["provenance"].pop("overridden"),
         lambda results: results["provenance"]["specs"][0].update(text="require recall >= 1"),
-        lambda results: results["models"]["m"]["slices"].reverse(),
         lambda results: results["models"]["m"]["confusion"]["1"].update({"1": 8}),
     ],
 )
@@ -204,6 +162,27 @@ def test_a_pdf_is_verified_by_what_its_pages_show(command, classifier, monkeypat
     out = command("verify s.eval covered.pdf").out
     assert "page 1 has" in out
     assert "page 2 has a comment" in out
+
+    def edited(change):
+        copy = PdfWriter(clone_from="out/report.pdf")
+        change(copy.pages[0])
+        copy.write("out/edited.pdf")
+        return evalspec.verify("s.eval", "out/edited.pdf")
+
+    def rewritten(change):
+        def rewrite(page):
+            content = page.get_contents()
+            content.set_data(change(content.get_data()))
+            page.replace_contents(content)
+
+        return rewrite
+
+    for change in [lambda page: setattr(page.cropbox, "top", 500), lambda page: page.rotate(180)]:
+        assert edited(change) == ["out/edited.pdf: page 1 is cropped, turned or resized"]
+    for change in [lambda data: b"3 Tr\n" + data, lambda data: re.sub(rb"[\d. ]+ rg", b" 1 1 1 rg", data)]:
+        assert edited(rewritten(change)) == [
+            "out/edited.pdf: page 1 has text or shapes that are moved, recoloured or hidden"
+        ]
     gc.collect()  # while that warning is still expected
 
 
@@ -222,25 +201,50 @@ def test_a_folder_stands_for_its_record_whatever_was_set(most, write, command):
     assert "no results.json" in command("verify s.eval reports").err
 
 
+@pytest.mark.parametrize("name", ["report.html", "summary.md", "junit.xml"])
+def test_every_output_in_a_folder_is_checked(name, command, classifier):
+    classifier("require recall >= 0.8")
+    command("run s.eval --out out --format html,md,junit")
+    assert "and so do the pages" in command("verify s.eval out").out
+    replace(f"out/{name}", *((b">0.700<", b">0.900<") if name == "report.html" else (b"0.7", b"0.9")))
+    done = command("verify s.eval out")
+    assert done.status == 1
+    assert done.out.endswith(f"changed: out/{name}\n")
+    assert command("verify s.eval out --record-only").status == 0
+
+
+@pytest.mark.parametrize("option", ["", "--record-only"])
+def test_a_report_of_another_run_or_of_none_does_not_pass_in_a_folder(option, record, command):
+    command("run s.eval --out other --format html")
+    for content in [Path("other/report.html").read_bytes(), b"<h1>PASS</h1>"]:
+        Path("out/report.html").write_bytes(content)
+        done = command(f"verify s.eval out {option}")
+        assert done.status == 1
+        assert "out/report.html: " in done.out
+
+
+def test_a_repeated_key_is_caught(record):
+    replace("out/results.json", b'"value": 0.7,', b'"value": 0.99, "value": 0.7,')
+    [difference] = evalspec.verify("s.eval", "out/results.json")
+    assert difference.endswith(".value: the key is given 2 times")
+
+
 @pytest.mark.parametrize(
-    ("recorded", "differs"),
+    ("metric", "change", "status"),
     [
-        ({"standard_error": 8e-8}, False),
-        ({"p_value": None, "test": None}, False),
-        ({"standard_error": 0.01}, True),
-        ({"standard_error": -5.0}, True),
-        ({"p_value": 0.04}, True),
-        ({"p_value": 7.0}, True),
-        ({"test": "delong"}, True),
-        ({"standard_error": 8e-8, "value": 0.1}, True),
+        ("mse", lambda value: value / 100, 1),
+        ("mse", lambda value: value * (1 + 1e-8), 1),
+        ("mse", lambda value: value * (1 + 1e-11), 0),
+        ("mean_error", lambda value: value + 1e-20, 0),  # all that is left of errors that cancel is rounding
+        ("mean_error", lambda value: value + 1e-12, 1),
     ],
 )
-def test_rounding_in_a_tie_of_the_first_release_is_no_difference(recorded, differs):
-    spec = (
-        "task binary; target y; positive 1; model a { prediction p }; model b { prediction p }; baseline b; metrics f1"
-    )
-    now = evalspec.run_text(spec, table=pa.table({"y": [0, 1, 1, 0] * 9, "p": [0, 1, 0, 1, 1, 0] * 6})).results
-    old = structs.replace(now, comparisons={"a": {"f1": structs.replace(now.comparisons["a"]["f1"], **recorded)}})
-    assert record_differences(old, now)
-    earlier = structs.replace(old, provenance=structs.replace(old.provenance, evalspec="0.1.0"))
-    assert bool(record_differences(earlier, now)) == differs
+def test_tiny_numbers_are_held_to_their_own_scale(metric, change, status, write, command):
+    write("d.csv", "y,p", *["0.00002,0.00003", "0.00005,0.00004", "0.00001,0.00003", "0.00007,0.00005"] * 5)
+    write("s.eval", 'data "d.csv"; task regression; target y; model m { prediction p }; metrics mse, mean_error')
+    command("run s.eval --out out --format json")
+    results = json.loads(Path("out/results.json").read_bytes())
+    estimate = results["models"]["m"]["metrics"][metric]
+    estimate["value"] = change(estimate["value"])
+    Path("out/results.json").write_text(json.dumps(results))
+    assert command("verify s.eval out").status == status
