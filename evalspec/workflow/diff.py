@@ -1,15 +1,17 @@
 """`evalspec diff`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
 from evalspec.language.diff import Change, diff_specs
 from evalspec.language.load import load_spec, used_files
+from evalspec.language.reading.sources import Read, Resolve, read_bytes, real_path
 from evalspec.language.spec import Spec
 from evalspec.workflow import console
-from evalspec.workflow.specs import SUFFIX, parts_of_others, specs_under
+from evalspec.workflow.folders import SUFFIX, is_binary, specs_under
+from evalspec.workflow.specs import parts_of_others
 
 if TYPE_CHECKING:
     from evalspec.workflow.git import Revision
@@ -70,17 +72,18 @@ def _diff_records(old_content: bytes, old_name: str, path: Path) -> bool:
 def _against_revision(path: Path, base: str) -> bool:
     from evalspec.workflow.git import Revision
 
-    revision = Revision(base, path)
-    files_then = revision.files(path)
-    if not (files_then or path.exists()):
+    revision = Revision.near(base, path)
+    was_file, inside = revision.has_file(path), list(revision.files_under(path))
+    if not (was_file or inside or path.exists()):
         raise EvalspecError(Diagnostic(f"there is no such file, now or at {base}", Place(str(path))))
-    if _is_record(path) and files_then:
+    if _is_record(path) and was_file:
         return _diff_records(revision.read(path), f"{base}:{path}", path)
     if path.is_file():
-        return _spec_against(revision, path, was_there=bool(files_then))
-    inside = [file.relative_to(path.resolve()) for file in files_then if file.suffix == SUFFIX]
-    then = _whole_specs([path / file for file in inside if not _is_hidden(file)], revision.read)
-    now = _whole_specs(specs_under(path), Path.read_bytes)
+        return _spec_against(revision, path, was_there=was_file)
+    named = [path / file for file in inside if file.suffix == SUFFIX and not _is_hidden(file)]
+    specs = [file for file in named if revision.has_file(file) and not is_binary(revision.read(file))]
+    then = _whole_specs([path] if was_file else specs, revision.read, revision.resolve)
+    now = _whole_specs(specs_under(path) if path.is_dir() else [], read_bytes, real_path)
     if not (then or now):
         raise EvalspecError(Diagnostic(f"there is no {SUFFIX} file here, now or at {base}", Place(str(path))))
     outcomes = [
@@ -96,10 +99,10 @@ def _is_hidden(file: Path) -> bool:
     return any(folder.startswith(".") for folder in file.parent.parts)
 
 
-def _whole_specs(files: Iterable[Path], read: Callable[[Path], bytes]) -> set[Path]:
+def _whole_specs(files: Iterable[Path], read: Read, resolve: Resolve) -> set[Path]:
     """Leaves out those that others use: a change to one shows in each spec that uses it."""
-    resolved = {file: file.resolve() for file in files}
-    parts = parts_of_others({whole: used_files(file, read=read) for file, whole in resolved.items()})
+    resolved = {file: resolve(file) for file in files}
+    parts = parts_of_others({whole: used_files(file, read=read, resolve=resolve) for file, whole in resolved.items()})
     return {file for file, whole in resolved.items() if whole not in parts}
 
 
@@ -113,7 +116,7 @@ def _spec_against(revision: "Revision", path: Path, *, was_there: bool) -> bool:
 
 def _spec_then(revision: "Revision", path: Path) -> Spec:
     try:
-        return load_spec(path, needs_data=False, read=revision.read)
+        return load_spec(path, needs_data=False, read=revision.read, resolve=revision.resolve)
     except EvalspecError as error:
         heading = Diagnostic(f"{path} cannot be compared: at {revision.name} it had the errors below")
         raise EvalspecError(heading, *error.diagnostics) from error

@@ -1,5 +1,6 @@
 """What moved between two runs, and whether the new one passes less."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from evalspec.record import Check, Estimate, Results
@@ -113,14 +114,25 @@ def _change(results: Results, metric: str, before: Estimate, after: Estimate) ->
 
 
 def _findings(old: Results, new: Results) -> Iterator[str]:
-    before, after = ({(each.code, each.model): each.message for each in run.findings} for run in (old, new))
-    yield from (f"new: {message}" for key, message in after.items() if key not in before)
-    yield from (f"gone: {message}" for key, message in before.items() if key not in after)
+    """Several may share a code, and only their figures tell them apart."""
+    before, after = ({each.message: (each.model, each.template) for each in run.findings} for run in (old, new))
+    gone, come = (
+        {text: key for text, key in one.items() if text not in other}
+        for one, other in [(before, after), (after, before)]
+    )
+    olds, news = Counter(gone.values()), Counter(come.values())
+    changed = {key for key in news if olds[key] == news[key] == 1}
+    yield from (f"{'changed' if key in changed else 'new'}: {text}" for text, key in come.items())
+    yield from (f"gone: {text}" for text, key in gone.items() if key not in changed)
 
 
 def _paired_checks(old: Results, new: Results) -> list[tuple[Check | None, Check | None]]:
     before, after = (
-        {(rule_text(check), brief.subject(check)): check for check in run.requirements} for run in (old, new)
+        {
+            (rule_text(check), check.model, check.class_, frozenset((check.by or {}).items())): check
+            for check in run.requirements
+        }
+        for run in (old, new)
     )
     return [(before.get(key), after.get(key)) for key in before | after]
 

@@ -66,6 +66,64 @@ class TestAgainstARevision:
         git("-C shared commit -am looser")
         assert command("diff --base HEAD s.eval").status == 1
 
+    def test_a_spec_in_a_submodule_is_not_new(self, command, classifier, write, git):
+        write(
+            "upstream/t.eval", strict := Path("s.eval").read_text().replace('use "policy/p.eval"', "require f1 >= 0.8")
+        )
+        for line in ("init", "add .", "commit -m spec"):
+            git(f"-C upstream {line}")
+        git("submodule add ./upstream shared")
+        git("commit -am second")
+        write("shared/t.eval", strict.replace("0.8", "0.7"))
+        assert "shared/t.eval: may be easier" in command("diff --base HEAD .").out
+
+    def test_another_tools_log_is_no_spec(self, command, git):
+        Path("log.eval").write_bytes(b"PK\3\4\0\0")
+        git("add .")
+        git("commit -m log")
+        assert command("diff --base HEAD .") == (0, "s.eval: the same in meaning\n", "")
+
+    @pytest.mark.parametrize("given", ["s.eval", "."])
+    @pytest.mark.parametrize("was_link", [False, True])
+    @pytest.mark.parametrize("name", ["s.eval", "policy", "policy/p.eval"])
+    def test_links_are_followed_as_they_were(self, name, was_link, given, command, classifier, write, git):
+        classifier('use "policy/p.eval"', "require f1 >= 0.8")
+        for folder, floor in [(".strict", 0.8), (".loose", 0.1)]:
+            write(f"{folder}/policy/p.eval", f"require recall >= {floor}")
+            write(f"{folder}/s.eval", Path("s.eval").read_text().replace("0.8", str(floor)))
+
+        def link(folder):
+            git(f"rm -rfq {name}")
+            Path(name).parent.mkdir(exist_ok=True)
+            Path(name).symlink_to("../" * name.count("/") + f"{folder}/{name}")
+
+        if was_link:
+            link(".strict")
+        git("add .")
+        git("commit -m second")
+        assert command(f"diff --base HEAD {given}").status == 0
+        link(".loose")
+        done = command(f"diff --base HEAD {given}")
+        assert done.status == 1
+        assert "rule loosened" in done.out
+
+    def test_a_link_does_not_make_two_files_of_then_one(self, command, classifier, write, git):
+        write("loose.eval", "require recall >= 0.1")
+        classifier('use "loose.eval"', 'use "policy/p.eval"')
+        git("add .")
+        git("commit -m second")
+        Path("policy/p.eval").unlink()
+        Path("policy/p.eval").symlink_to("../loose.eval")
+        assert "rule dropped: require recall >= 0.8" in command("diff --base HEAD s.eval").out
+
+    def test_a_link_into_another_repository_hides_nothing(self, command, classifier, write, git):
+        write("other/s.eval", classifier().read_text())
+        for line in ("init", "add .", "commit -m spec"):
+            git(f"-C other {line}")
+        Path("s.eval").unlink()
+        Path("s.eval").symlink_to("other/s.eval")
+        assert "rule dropped" in command("diff --base HEAD s.eval").out
+
     def test_a_committed_record(self, command, classifier, git):
         classifier("require recall >= 0.8", found=9)
         command("run s.eval --out out --format json")
@@ -85,6 +143,15 @@ def two_runs(command, classifier):
         return command("diff old/results.json new/results.json")
 
     return diff
+
+
+def test_findings_that_share_a_code_are_told_apart(command, classifier):
+    classifier("param a = 1", "param b = 1", "param c = 1")
+    for out, settings in [("old", "--set c=2"), ("new", "--set a=2 --set b=2 --set c=2"), ("third", "--set c=3")]:
+        command(f"run s.eval --out {out} --format json {settings}")
+    assert command("diff old new").out.count("new: ") == 2
+    assert command("diff new old").out.count("gone: ") == 2
+    assert command("diff old third").out.count("changed: ") == 1
 
 
 def test_a_move_is_measured_against_the_old_interval(two_runs):
