@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct, to_builtins
 from msgspec.structs import astuple, fields, replace
 
-from evalspec.record import Calibration, Check, Definition, Estimate, Finding, ModelResults, Results
+from evalspec.record import Calibration, Check, Definition, Estimate, Finding, ModelResults, Results, ValidationUsed
 
 TOLERANCE = 1e-9  # of the number itself
 _ROUNDING = 1e-13  # of the largest number beside it: what is left of a zero when terms cancel
@@ -143,6 +143,8 @@ def _kind(old: Struct, new: Struct, field: str) -> Kind | None:
             return "revisable" if meaning or field not in ("title", "formula", "meaning") else None
         case Check(status=before), Check(status=after, evidence=evidence), "status":
             return "revisable" if evidence != "plain" and {before, after} <= _BY_INTERVAL else None
+        case (ValidationUsed(), _, "variance_factor") | (Check(), _, "confidence"):
+            return "revisable"
         case Calibration(), _, "slope" | "intercept":  # values, though they are kept with a curve
             return "fact"
         case (Results(), _, "findings" | "headline") | (ModelResults(), _, "curves") | (_, _, "reason"):

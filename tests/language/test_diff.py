@@ -83,6 +83,7 @@ def test_easier_one_way_only(strict, loose):
         ("require f1 > lowest(f1) in each g having n > 9", "require f1 > lowest(f1) in each g"),
         ("require mcc * 2 >= -1", "require mcc * 3 >= -1"),
         ("require tp / (fp + 0) >= 1", "require tp / (fp + 1) >= 1"),
+        ("require f1 + 0 * precision >= 0.5", "require f1 + 0 * recall >= 0.5"),
         ("metric c = fp; require c <= 1", "metric c = fn; require c <= 1"),
     ],
 )
@@ -140,6 +141,7 @@ def test_a_change_to_what_is_measured_is_flagged(was, now):
         "predict { a 1 }",
         'about { owner "Risk" }',
         "report { language th }",
+        "report { min_rows 10 }",
     ],
 )
 def test_a_harmless_change_is_listed_but_not_flagged(added):
@@ -149,6 +151,34 @@ def test_a_harmless_change_is_listed_but_not_flagged(added):
 def test_a_new_column_is_flagged_when_a_learner_takes_all():
     old = TASK + "model t = id3"
     assert verdict(old, old.replace('"d.csv"', '"d.csv" { derive hint = y }')) == "easier"
+
+
+@pytest.mark.parametrize(
+    ("models", "name", "expected"),
+    [
+        ("model m { prediction Pred }", "Pred", "easier"),
+        ("model m { prediction Pred }", "pred", "easier"),
+        ("model m { prediction Pred }; weight w", "w", "easier"),
+        ('model m { probabilities "p_{class}" }', "P_a", "easier"),
+        ('model m { probabilities "p_{class}" }', "band", "changed"),
+    ],
+)
+def test_a_new_column_is_flagged_when_it_may_take_over_a_name(models, name, expected):
+    old = f'data "d.csv"; task multiclass; target y; {models}; require accuracy >= 0.9'
+    assert verdict(old, old.replace('"d.csv"', f'"d.csv" {{ derive {name} = other }}')) == expected
+
+
+@pytest.mark.parametrize(("column", "expected"), [("Branch", "easier"), ("q", "easier"), ("region", "changed")])
+def test_an_order_is_flagged_where_it_moves_a_number(column, expected):
+    bare = BINARY + "stability by q; slice by region; require psi(branch) <= 0.25 in each q"
+    ordered = bare.replace('"d.csv"', f'"d.csv" {{ order {column} "100" }}')
+    assert verdict(bare, ordered) == verdict(ordered, bare) == expected
+
+
+def test_one_file_joined_twice_hides_no_option():
+    joins = '"d.csv" { join "b.xlsx" on id { sheet "first" }; join "b.xlsx" on id { sheet "second" } }'
+    old = BINARY.replace('"d.csv"', joins)
+    assert verdict(old, old.replace("first", "third")) == "easier"
 
 
 def test_use_is_followed():

@@ -5,6 +5,8 @@ its own, and name it in `_JUDGED`.
 """
 
 import os
+import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import starmap
 from pathlib import Path, PurePosixPath
@@ -35,6 +37,7 @@ from evalspec.language.spec import (
     Reading,
     Spec,
     Validation,
+    parts_of,
 )
 
 # The fields that have facts of their own, or that `diff` compares elsewhere or not at all.
@@ -91,13 +94,19 @@ class Facts:
         self.is_random = any(side.validation and side.validation.kind in ("folds", "holdout") for side in (old, new))
         self.is_tuned = any(learner.tries for learner in self.learners)
         self.referred_to = _columns_referred_to(old)
+        self.old = old
 
     def by_key(self) -> dict[Hashable, Fact]:
         spec = self.spec
         facts = [*self._setting(), *(self._data(spec.data) if spec.data else ()), *self._groupings(), *self._shown()]
         for model in spec.models:
             facts += self._model(model)
-        return {(fact.subject, fact.one_of_many and fact.sense): fact for fact in facts}
+        found: dict[Hashable, Fact] = {}
+        seen: Counter[str] = Counter()  # a subject can come twice, as when two sheets of one workbook are joined
+        for fact in facts:
+            seen[fact.subject] += 1
+            found[fact.subject, fact.sense if fact.one_of_many else seen[fact.subject]] = fact
+        return found
 
     def _setting(self) -> Iterator[Fact]:
         spec = self.spec
@@ -140,7 +149,7 @@ class Facts:
 
     def _validation(self, validation: Validation) -> Fact:
         details = {
-            "folds": f"folds {validation.folds}",
+            "folds": f"folds {validation.folds}" + f" repeat {validation.repeats}" * (validation.repeats > 1),
             "holdout": f"holdout {validation.share}",
             "by": validation.column and f"by {validation.column.name}",
             "rows": validation.condition and f"on rows where {validation.condition.text}",
@@ -165,9 +174,10 @@ class Facts:
             yield Fact(f"relabel of {relabel.column.name}", ", ".join(pairs))
         for derive in data.derives:
             meaning = self.meanings.of(derive.expression, {})
-            yield Fact(f"derived column {derive.column.name}", derive.text, meaning, added=_if(self.takes_all_columns))
-        for order in data.orders:  # the first slice is a stability's default reference
-            matters = _if(order.column.name.casefold() in self.referred_to)
+            added = _if(self.takes_all_columns or _names_column(self.old, derive.column))
+            yield Fact(f"derived column {derive.column.name}", derive.text, meaning, added=added)
+        for order in data.orders:
+            matters = _if(self.learners or _folded(order.column.name) in self.referred_to | _ordered_columns(self.old))
             yield Fact(f"order of {order.column.name}", ", ".join(map(quoted, order.labels)), changed=matters)
         for condition in data.filters:
             yield Fact("filter", f"where {condition.text}", self._formula(condition), one_of_many=True)
@@ -193,7 +203,7 @@ class Facts:
 
     def _groupings(self) -> Iterator[Fact]:
         def matters(columns: Iterable[Column]) -> Effect:
-            return _if(any(column.name.casefold() in self.referred_to for column in columns))
+            return _if(any(_folded(column.name) in self.referred_to for column in columns))
 
         for columns in self.spec.slices:
             yield Fact("slice", _names(columns, " and "), _set(columns), "none", one_of_many=True)
@@ -242,7 +252,7 @@ class Facts:
             yield Fact(f"about {key}", quoted(text), changed="none")
         for key, setting in asdict(spec.report).items():
             if setting:
-                shown = setting if isinstance(setting, str) else ", ".join(map(quoted, setting))
+                shown = ", ".join(map(quoted, setting)) if isinstance(setting, tuple) else str(setting)
                 yield Fact(f"report {key}", shown, changed="none")
 
     def _formula(self, formula: Formula) -> int:
@@ -281,8 +291,28 @@ def _learner(learner: Learner) -> Iterator[tuple[str, str | None]]:
     yield from ((option, f"try {', '.join(map(_value, values))}") for option, values in learner.tries.items())
 
 
+def _folded(name: str) -> str:
+    """A spec's name finds a column that differs from it only so."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def _names_column(spec: Spec, column: Column) -> bool:
+    """Whether a new column of this name could take the place of one that the spec reads from a file."""
+    name = _folded(column.name)
+    patterns = (_folded(each.name).partition("{class}") for each in parts_of(spec, Column))
+    return any(name.startswith(start) and name.endswith(end) if gap else name == start for start, gap, end in patterns)
+
+
+def _ordered_columns(spec: Spec) -> set[str]:
+    """An `order` makes `psi` take a column as labels. It also settles ties among classes, and numbers the folds."""
+    sides = tuple(part for rule in spec.requirements if rule.level == "require" for part in expressions_of(rule))
+    shifted = [ref.column for ref in references(Operation("and", sides, Place("")), spec.formulas)]
+    columns = [*shifted, spec.target, spec.validation and spec.validation.column]
+    return {_folded(column.name) for column in columns if column}
+
+
 def _columns_referred_to(spec: Spec) -> set[str]:
-    """Those in which a `require` is held against a reference slice."""
+    """Those in which a `require` is held against a reference slice, which by default may be the first."""
     yardsticks = Yardsticks(spec)
     uses: dict[frozenset[str], list[Expression]] = {}
     for rule in spec.requirements:
@@ -292,5 +322,5 @@ def _columns_referred_to(spec: Spec) -> set[str]:
     for columns, parts in uses.items():
         refs = references(Operation("and", tuple(parts), parts[0].at), spec.formulas)
         if any(ref.scope == "reference" or ref.metric == "psi" for ref in refs):
-            found.update(map(str.casefold, columns))
+            found.update(map(_folded, columns))
     return found

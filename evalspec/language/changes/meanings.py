@@ -117,6 +117,8 @@ class Meanings:
         if operator in ("-", "negate", "not"):
             return together(*trends[:-1], _times(trends[-1], -1))
         signs = [together(self._signs[a], self._signs[b]) for a, b in zip(before, after, strict=True)]
+        if None in trends:  # even times zero, since it may be undefined in only one of the two
+            return None
         if operator == "*":
             return together(_times(trends[0], signs[1]), _times(trends[1], signs[0]))
         # Any other change of a divisor could turn an undefined value, which fails, into one that passes.
