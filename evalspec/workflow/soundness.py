@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
-from evalspec.evaluation.rules import status_of, verdict
-from evalspec.record import Results
+from evalspec.evaluation.rules import _statuses, verdict
+from evalspec.metrics.intervals import Estimates
+from evalspec.record import Check, Results, Status
 from evalspec.report import brief
 from evalspec.report.stored import Stored
 
@@ -50,8 +52,17 @@ def contradictions(results: Results) -> Iterator[str]:
         is_withheld = check.difference is not None and check.difference.value is None
         if check.evidence == "plain" or check.status in ("skipped", "undefined") or is_withheld:
             continue
-        if (status := status_of(check)) != check.status:
+        if (status := _implied_status(check)) != check.status:
             name = ", ".join(filter(None, [check.text, brief.subject(check)]))
             yield f'requirements[{name}].status: "{check.status}" recorded, but its own interval gives "{status}"'
     if (found := verdict(results.requirements)) != results.verdict:
         yield f'verdict: "{results.verdict}" recorded, but its own checks give "{found}"'
+
+
+def _implied_status(check: Check) -> Status:
+    if not (check.left and check.right and (gap := check.difference)):
+        return "undefined"
+    numbers = [check.left.value, check.right.value, gap.value, gap.lower, gap.upper]
+    left, right, value, lower, upper = np.array(numbers, np.float64)[:, None]
+    interval = replace(Estimates.bare(value), lower=lower, upper=upper)
+    return _statuses(check, left, right, interval)[0]  # type: ignore[arg-type]
