@@ -1,7 +1,7 @@
 """Round numbers, which stand in a record where an observed value would be one person's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Decimal
 
 FEW_ROWS = 5
@@ -17,18 +17,20 @@ def least_rows(min_rows: int | None, rows: float) -> int:
     return min_rows or (FEW_ROWS if rows >= _GUARDED_FROM else 1)
 
 
-def spaced(selected: Sequence[float], total: float, least: int) -> list[int]:
+def spaced(selected: Sequence[float], total: float, least: int, first: Iterable[int] = ()) -> list[int]:
     """The places of the cuts to keep, given the rows that each selects, so that no stretch holds only a few rows.
 
-    >>> spaced([0, 2, 5, 5, 9, 12, 17, 20], 20, 5)
-    [0, 2, 3, 5, 7]
+    Where two cuts are too close the earlier one stays, unless the other is among the `first`.
+
+    >>> spaced([0, 2, 5, 5, 9, 12, 17, 20], 20, 5), spaced([0, 2, 5, 5, 9, 12, 17, 20], 20, 5, first=[4])
+    ([0, 2, 3, 5, 7], [0, 4, 7])
     """
-    kept, last = [], 0.0
-    for place, rows in enumerate(selected):
-        if rows >= total or not (0 < rows - last < least or total - rows < least):
-            kept.append(place)
-            last = rows
-    return kept
+    kept, cuts = set(), {0.0, total}
+    for place in (*first, *range(len(selected))):
+        if selected[place] in cuts or all(abs(selected[place] - cut) >= least for cut in cuts):
+            kept.add(place)
+            cuts.add(selected[place])
+    return sorted(kept)
 
 
 def roundest(excluded: float, included: float) -> float:

@@ -69,11 +69,13 @@ class _Scores:
         self.ranking = study.sample.ranking(by_score, predictor, label, EVERYONE)
         self.weighted = study.sample.weighted
         self.sign = -1.0 if predictor.lower_is_positive else 1.0
+        self.in_use = [] if predictor.threshold is None else [self.sign * predictor.threshold]
         census = study.sample.census(EVERYONE)
         self.rows, own = float(census.totals[ROWS, 0]), float(census.by_class[ROWS, label, 0])
         self.least = least_for_curves(study)
         self.least_in_a_cell = study.spec.report.min_rows or 1
-        self.has_few_of_a_class = 0 < min(own, self.rows - own) < self.least_in_a_cell
+        self.smaller_class = min(own, self.rows - own) or self.rows
+        self.has_few_of_a_class = self.smaller_class < self.least_in_a_cell
 
     def selected_at(self, thresholds: Floats) -> Job[tuple[Floats, Floats]]:
         """The positives and negatives at or above each rising threshold: their weight, and their rows."""
@@ -90,11 +92,6 @@ class _Scores:
         between = (yield from self._sample.add(counted)).reshape(-1, 2)
         return masses, between[:0:-1].cumsum(axis=0)[::-1].T
 
-    def spaced(self, rows: Floats) -> list[int]:
-        """The places of those rising thresholds that leave enough rows between them."""
-        falling = rows.sum(axis=0)[::-1].tolist()
-        return [len(falling) - 1 - place for place in reversed(spaced(falling, self.rows, self.least))]
-
 
 def classifier_curves(study: Study, model: str) -> Curves | None:
     if not study.gives(model, "roc_auc") or study.slicing().rows[0] < least_for_curves(study):
@@ -107,7 +104,7 @@ def classifier_curves(study: Study, model: str) -> Curves | None:
         return Curves(by_class={classes[i]: own for i, own in enumerate(found) if own}, calibration=calibration)
     scores = _Scores(study, predictor, positive)
     if scores.has_few_of_a_class:  # every curve would trace those rows
-        return None
+        return Curves()
     point = _operating_point(study, model) if study.gives(model, "recall") else None
     names = classes[positive], classes[1 - positive]
     wants_decision = predictor.is_probability and "decision" in study.spec.report.curves
@@ -135,15 +132,7 @@ def _thresholds(scores: _Scores, points: int) -> Job[Thresholds | None]:
         return None
     threshold, tp, fp, tied = yield from _observed_points(scores.ranking, points)
     if scores.least > 1:
-        selected = tp + fp
-        if scores.weighted:  # a weight does not tell how many rows bear it
-            at_and_above = np.column_stack([threshold, np.nextafter(threshold, np.inf)])[::-1].ravel()
-            selected, above = (yield from scores.selected_at(at_and_above))[1].sum(axis=0).reshape(-1, 2)[::-1].T
-            tied = selected - above
-        rising = _round_thresholds(threshold, selected, tied, scores.least)[::-1]
-        masses, rows = yield from scores.selected_at(rising)
-        kept = scores.spaced(rows)[::-1]
-        threshold, (tp, fp) = rising[kept], masses[:, kept]
+        threshold, tp, fp = yield from _spaced_points(scores, threshold, tp + fp, tied)
     rates = tp / positives, fp / negatives, tp / (tp + fp), 2 * tp / (tp + fp + positives)
     selection_rate = (tp + fp) / (positives + negatives)
     return Thresholds((scores.sign * threshold + 0.0).tolist(), *map(rounded, (*rates, selection_rate)))
@@ -179,6 +168,21 @@ def _observed_points(ranking: Ranking, points: int) -> Job[Floats]:
     return found[:, np.unique(-found[0], return_index=True)[1]]
 
 
+def _spaced_points(scores: _Scores, observed: Floats, selected: Floats, tied: Floats) -> Job[Floats]:
+    """In place of observed scores, round thresholds that lie enough rows apart, with the weights that they select."""
+    if scores.weighted:  # a weight does not tell how many rows bear it
+        at_and_above = np.column_stack([observed, np.nextafter(observed, np.inf)])[::-1].ravel()
+        selected, above = (yield from scores.selected_at(at_and_above))[1].sum(axis=0).reshape(-1, 2)[::-1].T
+        tied = selected - above
+    rising = np.sort([*_round_thresholds(observed, selected, tied, scores.least), *scores.in_use])
+    masses, by_class = yield from scores.selected_at(rising)
+    falling, rows = rising[::-1], by_class.sum(axis=0)[::-1]
+    # The curve passes through the model's own decisions where it can.
+    kept = spaced(rows.tolist(), scores.rows, scores.least, np.flatnonzero(np.isin(falling, scores.in_use)).tolist())
+    is_new = np.diff(rows[kept], prepend=0) > 0
+    return np.vstack([falling, masses[:, ::-1]])[:, kept][:, is_new]
+
+
 def _round_thresholds(scores: Floats, selected: Floats, tied: Floats, least: int) -> Floats:
     """For each falling score that is far enough from the last, the roundest number before the next such score."""
     kept = spaced(selected.tolist(), float(selected[-1]), least)
@@ -194,7 +198,10 @@ def _histogram(scores: _Scores, names: tuple[str, str], is_probability: bool) ->
     lowest, highest = scores.ranking.extent
     if is_probability and (highest - lowest > 0.5 or highest == lowest):
         lowest, highest = 0.0, 1.0
-    edges = np.array(round_edges(lowest, highest, _MOST_BINS))
+    most = _MOST_BINS
+    if scores.least_in_a_cell > 1:  # wider bins, so that few are withheld
+        most = int(np.clip(scores.smaller_class / (2 * scores.least_in_a_cell), 5, most))
+    edges = np.array(round_edges(lowest, highest, most))
     if not (np.isfinite(edges).all() and (edges[1:] > edges[:-1]).all()):
         return None
     masses, rows = (-np.diff(above, append=0) for above in (yield from scores.selected_at(edges[:-1])))
@@ -212,7 +219,8 @@ def _decision(scores: _Scores) -> Job[DecisionCurve]:
     thresholds, ranking = np.arange(1, 100) / 100, scores.ranking
     (tp, fp), rows = yield from scores.selected_at(thresholds)
     if scores.least > 1:
-        kept = scores.spaced(rows)
+        customary = [*range(9, 99, 10), *range(4, 99, 10)]  # 0.1, 0.2, …, then 0.05, 0.15, …
+        kept = spaced(rows.sum(axis=0).tolist(), scores.rows, scores.least, customary)
         thresholds, tp, fp = thresholds[kept], tp[kept], fp[kept]
     odds, total = thresholds / (1 - thresholds), ranking.positives + ranking.negatives
     benefits = (tp - fp * odds) / total, (ranking.positives - ranking.negatives * odds) / total

@@ -42,8 +42,11 @@ def regression_curves(study: Study, model: str) -> Curves | None:
     lowest, highest = found[..., 0].min(axis=0), found[..., 1].max(axis=0)
     if not (np.abs(found) < 1e300).all() or ((highest > lowest) & (highest - lowest < 1e-300)).any():
         return None
-    values = _Axis(round_edges(min(lowest[:2]), max(highest[:2]), _MOST_BINS))
-    errors = _Axis(round_edges(lowest[2], highest[2], _MOST_BINS))
+    most = _MOST_BINS
+    if least > 1:  # wider bins, so that few are withheld
+        most = int(np.clip(2 * np.sqrt(study.slicing().rows[0] / least), 5, most))
+    values = _Axis(round_edges(min(lowest[:2]), max(highest[:2]), most))
+    errors = _Axis(round_edges(lowest[2], highest[2], most))
     counts_apart = least > 1 and study.sample.weighted
 
     def binned(view: View) -> Floats:

@@ -40,6 +40,7 @@ def test_calibration_bins_and_net_benefit(evaluate, scored):
     assert [own.rows for own in curves.calibration.bins] == approx([90] * 10, abs=5)
     assert [own.observed.value for own in curves.calibration.bins] == approx([y[rows].mean() for rows in chunks])
     assert [own.predicted for own in curves.calibration.bins] == approx([p[rows].mean() for rows in chunks])
+    assert {0.1, 0.2, 0.25, 0.5} <= set(curves.decision.threshold)
     benefits = [np.mean((p >= t) * (y - (1 - y) * t / (1 - t))) for t in curves.decision.threshold]
     assert curves.decision.model == approx(benefits, rel=1e-5)
 

@@ -32,8 +32,11 @@ def curves(w: Writer) -> list[Block]:
         figures += [plot for chart in SHARED for plot in chart(w, dict(models))]
     for group in OF_ONE_MODEL:
         figures += [plot for name, found in drawn.items() for chart in group for plot in chart(w, name, found)]
+    notes: list[Block] = []
+    if (least := results.report.min_rows or 1) > 1 and (figures or drawn):
+        notes.append(Paragraph(w.say("A chart that would show only what rests on under {n} rows is left out.", n=least)))
     if not figures:
-        return []
+        return notes
     validation = results.sample.validation
     ranked_learners = any(
         results.models[n].kind != "columns" and (c.thresholds or c.by_class) for n, c in drawn.items()
@@ -43,5 +46,5 @@ def curves(w: Writer) -> list[Block]:
             "A learner’s curves pool the scores of all folds, while its rank metrics, such as ROC AUC, "
             "are averaged over the folds. The two can therefore differ."
         )
-        return [Paragraph(text), Gallery(figures)]
-    return [Gallery(figures)]
+        notes.append(Paragraph(text))
+    return [*notes, Gallery(figures)]
