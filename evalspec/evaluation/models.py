@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from evalspec.evaluation import classes, slices
+from evalspec.evaluation import classes, repeats, slices
 from evalspec.evaluation.definitions import breakdowns
 from evalspec.evaluation.formulas import Compiled, Context, a_few_at_a_time, measure, tabulate
 from evalspec.evaluation.study import Study
@@ -36,14 +36,16 @@ def measure_model(
         study.sample.forget_rankings(name, {slicing.grouping for slicing in slicings} - {EVERYONE})
     [metrics] = tabulate(study, named, Context(name, study.slicing()))
     in_slices = {key: ref for key, ref in named.items() if key != "dropped_share"}
+    first_repeat = repeats.each_repeat(study)[0]  # what is not averaged over repeats comes from this
     results = replace(
         known,
         metrics=metrics,
-        confusion=classes.confusion_matrix(study, name) if has_labels else {},
+        confusion=repeats.mean_confusion_matrix(study, name) if has_labels else {},
         per_class=classes.per_class(study, name, of_classes) if has_labels or of_classes else {},
-        never_predicted=classes.never_predicted(study, name) if has_labels and spec.task == "multiclass" else [],
-        curves=_curves(study, name) if spec.target else None,
-        folds=slices.by_fold(study, name, fold_names, in_slices),
+        never_predicted=repeats.never_predicted(study, name) if has_labels and spec.task == "multiclass" else [],
+        curves=_curves(first_repeat, name) if spec.target else None,
+        folds=slices.by_fold(first_repeat, name, fold_names, in_slices),
+        repeats=repeats.by_repeat(study, name, named),
         slices=[piece for columns in sliced_by for piece in slices.sliced(study, name, list(columns), in_slices)],
         fairness=[gap for fairness in spec.fairness for gap in slices.group_gaps(study, name, fairness)],
         stability=[shift for stability in spec.stability for shift in slices.shifts(study, name, stability)],
@@ -51,7 +53,7 @@ def measure_model(
     if spec.suggestions and spec.task == "binary" and "score" in supply.outputs(spec, study.models[name]):
         from evalspec.evaluation.suggestions import suggest
 
-        results = replace(results, suggestions=[suggest(study, name, goal) for goal in spec.suggestions])
+        results = replace(results, suggestions=[suggest(first_repeat, name, goal) for goal in spec.suggestions])
     if explanations := [explanation for explanation in spec.explanations if explanation.model == name]:
         from evalspec.evaluation.learning.segments import error_segments
 

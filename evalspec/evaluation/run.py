@@ -52,7 +52,9 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
             from evalspec.evaluation.learning.learn import learn
 
             learned = learn(spec, table)
-        study = Study(spec, learned.table if learned else table, earlier[0] if earlier else None)
+        scored, *later_repeats = [learned.table, *learned.later_repeats] if learned else [table]
+        variance_factor = learned.validation.variance_factor if learned else 1.0
+        study = Study(spec, scored, earlier[0] if earlier else None, later_repeats, variance_factor)
         return withhold(_results(study, table, learned, [*table.files, *([earlier[1]] if earlier else [])]))
 
 
