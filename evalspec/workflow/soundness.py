@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from evalspec.evaluation.rules import _statuses, verdict
+from evalspec.evaluation.rules import statuses_of, verdict
 from evalspec.metrics.intervals import Estimates
 from evalspec.record import Check, Results, Status
 from evalspec.report import brief
@@ -65,4 +65,4 @@ def _implied_status(check: Check) -> Status:
     numbers = [check.left.value, check.right.value, gap.value, gap.lower, gap.upper]
     left, right, value, lower, upper = np.array(numbers, np.float64)[:, None]
     interval = replace(Estimates.bare(value), lower=lower, upper=upper)
-    return _statuses(check, left, right, interval)[0]  # type: ignore[arg-type]
+    return statuses_of(check, left, right, interval)[0]

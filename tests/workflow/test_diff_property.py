@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from evalspec import Evaluation, EvalspecError
+from evalspec import EvalspecError, Evaluation
 from evalspec.language.diff import diff_specs
 from tests.language.specs import load
 
@@ -30,16 +30,46 @@ CHOICES = {
     "rows": ["", "where x > 1", "drop incomplete", "missing 7", "relabel g u as v", "relabel q a as c"],
     "output": ["probability P; threshold 0.5", "probability p; threshold 0.4", "score s; threshold 0.5"],
     "other": ["", "model o { probability s; threshold 0.5 }", "model o { prediction patchy }"],
-    "learner": ["", "model t = id3 { features X, g; max_depth 2 }", "model t = majority", "model t = id3 { features all except patchy; max_depth 1 }"],
-    "validate": ["", "validate folds 2", "validate folds 2 repeat 2", "validate by q", "validate holdout 0.5", "validate training"],
+    "learner": [
+        "",
+        "model t = id3 { features X, g; max_depth 2 }",
+        "model t = majority",
+        "model t = id3 { features all except patchy; max_depth 1 }",
+    ],
+    "validate": [
+        "",
+        "validate folds 2",
+        "validate folds 2 repeat 2",
+        "validate by q",
+        "validate holdout 0.5",
+        "validate training",
+    ],
     "baseline": ["", "baseline m", "baseline o", "baseline t"],
     "role": ["", "weight w", "count w", "cluster branch", "classes 1, 0"],
     "setting": ["", "seed 1", "confidence 0.8", "confidence 0.99", "report { min_rows 1 }", "report { min_rows 30 }"],
     "stability": ["", "reference b", "columns x", "columns Branch, g"],
-    "grouping": ["", "fairness by G", "fairness by G { reference v }", "fairness by q { reference b }", "slice by X", "slice by Branch"],
+    "grouping": [
+        "",
+        "fairness by G",
+        "fairness by G { reference v }",
+        "fairness by q { reference b }",
+        "slice by X",
+        "slice by Branch",
+    ],
     "advice": ["", "metrics f1", "suggest threshold maximize f1", "explain errors of m { features x; nominal x }"],
-    "extra": ["", "warn unless psi(x) < 0.1 in each q", "warn unless f1 > 0.9 in each x", "require n > 1 in each branch"],
-    "formula": ["(2 * fn + fp) / n", "(3 * fn + fp) / n", "(fn + fp) / n", "(2 * fn - fp) / n", "(2 * fn + fp) / (n + 1)"],
+    "extra": [
+        "",
+        "warn unless psi(x) < 0.1 in each q",
+        "warn unless f1 > 0.9 in each x",
+        "require n > 1 in each branch",
+    ],
+    "formula": [
+        "(2 * fn + fp) / n",
+        "(3 * fn + fp) / n",
+        "(fn + fp) / n",
+        "(2 * fn - fp) / n",
+        "(2 * fn + fp) / (n + 1)",
+    ],
     "left": [
         *("recall", "accuracy", "roc_auc", "ks", "ece", "mine", "1 - mine", "2 * mcc", "3 * mcc", "t.accuracy"),
         *("psi", "psi(Branch)", "psi(x)", "recall - reference(recall)", "recall / highest(recall)"),
@@ -51,7 +81,7 @@ CHOICES = {
         *("in each q", "", "in q b", "in each G", "in each G having n >= 25", "in each G having n >= 5"),
         *("in each G having n < 25", "in q b in each G", "for each class"),
     ],
-}  # fmt: skip
+}
 OF_THE_RULE = ("left", "operator", "where")
 
 
