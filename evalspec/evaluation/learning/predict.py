@@ -11,7 +11,7 @@ from evalspec.evaluation.learning.pupil import Pupil
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, outputs_of
 from evalspec.evaluation.learning.splits import CROSS_VALIDATION, split_for
 from evalspec.evaluation.learning.training import choose
-from evalspec.evaluation.learning.trees import Wording
+from evalspec.evaluation.learning.wording import Wording, least_for_answers
 from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Fitted, Settings, is_missing
 from evalspec.learners.tree import Tree
@@ -44,19 +44,20 @@ def predict_cases(
 ) -> tuple[list[Prediction], list[Finding]]:
     answers = pupil.answer(model, settings, np.arange(cases.rows), cases)
     classes = pupil.table.classes
+    wording = Wording(pupil, model.forest, cases) if isinstance(model, Tree) else None
+    least = least_for_answers(pupil)
     predictions = []
     for place, case in enumerate(pupil.spec.cases):
         values = {column.name: label.text for column, label in case.values}
-        answer = answers.prediction[place]
-        predictions.append(
-            Prediction(
-                model=pupil.learner.name,
-                case=values,
-                prediction=classes[answer] if classes else float(answer),
-                path=_path(pupil, model, cases, place, values) if isinstance(model, Tree) else [],
-                probabilities=_probabilities(pupil, answers, place),
-            )
-        )
+        path, rows = [], settings.neighbors if settings.kind == "knn" else float(pupil.table.rows.used)
+        if wording and isinstance(model, Tree):
+            node = int(model.ends(columns_of(cases, pupil.features), np.array([place]))[0])
+            path, rows = _path(wording, node, cases, place, values), model.forest.summary.size[node]
+        if least > 1 and rows < least:
+            predictions.append(Prediction(pupil.learner.name, values, None, path, withheld=True))
+            continue
+        answer = classes[answers.prediction[place]] if classes else float(answers.prediction[place])
+        predictions.append(Prediction(pupil.learner.name, values, answer, path, _probabilities(pupil, answers, place)))
     return predictions, unseen_value(pupil, answers, cases=True)
 
 
@@ -70,16 +71,13 @@ def _probabilities(pupil: Pupil, answers: Answers, place: int) -> dict[str, floa
     return {label: score if code == table.positive else 1 - score for code, label in enumerate(table.classes)}
 
 
-def _path(pupil: Pupil, tree: Tree, cases: NewRows, place: int, values: dict[str, str]) -> list[str]:
+def _path(wording: Wording, node: int, cases: NewRows, place: int, values: dict[str, str]) -> list[str]:
     """The conditions met, as far as the first test that has no single branch for the case."""
-    columns = columns_of(cases, pupil.features)
-    node = int(tree.ends(columns, np.array([place]))[0])
-    wording = Wording(pupil.table, pupil.features, tree.forest)
-    path = [wording.condition(step) for step in tree.forest.ancestry(node)]
-    if (feature := tree.forest.feature[node]) < 0:
+    path = [wording.condition(step) for step in wording.forest.ancestry(node)]
+    if (feature := wording.forest.feature[node]) < 0:
         return path
-    name = pupil.features[feature].name
-    if is_missing(columns[feature])[place]:
+    name = wording.features[feature].name
+    if is_missing(columns_of(cases, wording.features)[feature])[place]:
         return [*path, f"{name} is missing"]
     given = {column.casefold(): value for column, value in values.items()}
     return [*path, f"{name} = {values.get(name, given.get(name.casefold(), '?'))} (no branch)"]

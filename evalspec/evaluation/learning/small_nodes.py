@@ -42,7 +42,7 @@ def without_small_counts(tree: Tree, least: int, *, weighted: bool) -> Tree:
         if node.parent not in places:
             continue
         node_id, node = node.id, replace(node, id=len(nodes), parent=places[node.parent])
-        if (node.rows or 0) < least - _SLACK:
+        if (node.rows or 0) < least:
             nodes.append(replace(node, rows=None, threshold=None))
             continue
         places[node_id] = node.id
