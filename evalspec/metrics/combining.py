@@ -1,4 +1,4 @@
-"""The interval of a formula, from the intervals and correlations of its parts (MOVER: Zou and Donner, 2008)."""
+"""The interval of a formula, from the intervals and correlations of its parts, by MOVER."""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -13,6 +13,8 @@ from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.moments import Pair
 from evalspec.metrics.traced import Traced
+
+_FEW = 10  # degrees of freedom
 
 Function = Callable[[Sequence[Traced]], Traced]
 
@@ -123,7 +125,9 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
         ups.append(sign * changes.max(axis=0).clip(min=0))
         errors.append(np.where(is_flat, 0.0, slope * term.standard_error))
     for i, j in _alike_pairs(formula):
-        _even_out(downs, ups, (i, j), shrunk[i, j], np.fmin(terms[i].freedom, terms[j].freedom))
+        least = np.fmin(terms[i].freedom, terms[j].freedom)
+        shrunk[i, j] += (plain[i, j] - shrunk[i, j]) * np.fmax(1 - _FEW / least, 0)  # many rows show how they differ
+        _even_out(downs, ups, (i, j), shrunk[i, j], least)
     lower, upper = value - reach(downs, shrunk), value + reach(ups, shrunk)
     if formula.ratio:
         i, j = formula.ratio
@@ -171,7 +175,7 @@ def _twins(formula: Combination) -> list[dict[int, Mask]]:
 
 
 def _through_ratio(formula: Combination, terms: list[Estimates], correlation: Floats) -> tuple[Floats, Floats]:
-    """MOVER-R (Donner and Zou, 2012): the quotients q for which the interval of top − q × bottom holds 0."""
+    """MOVER-R: the quotients q for which the interval of top − q × bottom holds 0."""
     assert formula.ratio is not None
     top, bottom = (terms[index] for index in formula.ratio)
     sign = np.where(bottom.value < 0, -1.0, 1.0)

@@ -90,7 +90,7 @@ def interval(
         excess = np.maximum(spread.fourths / spread.squares / spread.squares - 1 / n, 0)  # (kurtosis − 1) / n
         freedom = np.minimum(np.where(varies, np.fmax(2 / excess, 2), np.inf), n - 1)
     normal, critical = normal_quantile(level) * inflation, student_quantile(level, freedom) * inflation
-    skew = np.where(varies & fit.follows_skew, spread.cubes / spread.squares / np.sqrt(spread.squares), 0).clip(-1, 1)
+    skew = np.nan_to_num(fit.follows_skew * spread.cubes / spread.squares / np.sqrt(spread.squares)).clip(-1, 1)
     lowest, highest = fit.bounds or (metric.lowest, metric.highest)
 
     if kind == "signed":

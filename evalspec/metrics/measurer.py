@@ -134,8 +134,6 @@ class Measurer:
         totals = sample.census(grouping).totals
         behind = effective_rows(totals) if fit.behind is None else fit.behind
         units = np.resize(self.clusters(grouping) if sample.clustered else totals[ROWS], len(fit.value))
-        if len(sums) == 2:  # a fit that gives no cubes
-            sums = np.insert(sums, 1, 0, axis=0)
         squares, cubes, fourths = without_rounding(METRICS[part.metric], fit.value, sums, units)
         if sample.clustered:
             holding = units

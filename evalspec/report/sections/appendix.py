@@ -78,19 +78,23 @@ def _methods(w: Writer) -> list[Block]:
     results = w.results
     methods = {
         "proportion": w.say("Wilson’s score interval."),
-        "bounded": w.say("Wilson’s interval, at the sample size that gives the metric’s own variance."),
-        "rank": w.say(
-            "Wilson’s interval with Student’s t, at the size that gives the metric’s variance (for AUC, DeLong’s)."
+        "bounded": w.say(
+            "Wilson’s interval, at the sample size that gives the metric’s own variance, "
+            "widened for skew and small classes."
         ),
-        "log": w.say("Student’s t on a logarithmic scale."),
-        "signed": w.say("The value, plus or minus Student’s t times its standard error."),
+        "rank": w.say(
+            "Wilson’s interval with Student’s t, at the size that gives the metric’s variance (for AUC, DeLong’s), "
+            "widened for skew and small classes."
+        ),
+        "log": w.say("Student’s t on a logarithmic scale, corrected for skew."),
+        "signed": w.say("The value, plus or minus Student’s t times its standard error, widened for skew."),
         "count": w.say("The number of rows times the interval of a proportion."),
         "quantile": w.say("The interval of a proportion, turned into a range of values."),
         "maximum": w.say("Wilson’s interval, moved down by what the widest of many gaps gains from chance."),
         "profile": w.say("Wilson’s interval of the recall, at each threshold that could be the true one."),
         "distance": w.say("The true values that could give the measured one, with what chance adds in each bin."),
         "exact": w.say("Known exactly."),
-        "formula": w.say("The intervals of the parts, combined by MOVER (Zou and Donner, 2008)."),
+        "formula": w.say("The intervals of the parts, combined by the method of variance estimates recovery (MOVER)."),
         None: w.say("No interval is given."),
     }
     users: dict[str | None, list[str]] = {}
@@ -98,7 +102,7 @@ def _methods(w: Writer) -> list[Block]:
         users.setdefault(definition.interval, []).append(_title(w, definition))
     rows = [Row([Cell(", ".join(users[method])), Cell(text)]) for method, text in methods.items() if method in users]
     if results.comparisons or any(model.fairness for model in results.models.values()):
-        text = w.say("MOVER (Zou and Donner, 2008), allowing for the correlation of values measured on the same rows.")
+        text = w.say("MOVER, allowing for the correlation of values measured on the same rows.")
         rows.append(Row([Cell(w.say("Differences, gaps and ratios")), Cell(text)]))
     sentences = [
         w.say(

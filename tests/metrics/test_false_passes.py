@@ -1,0 +1,98 @@
+"""A model that sits exactly on a limit seldom passes `with confidence`, even where a few rows carry its value."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+from benchmarks.coverage import Rates, rates, true_values
+from benchmarks.populations import HARD
+from evalspec.metrics.fit import Part
+from evalspec.metrics.groups import EVERYONE
+from tests.metrics.samples import MODEL, Data, made_up, measured, measurer_of, part_of
+
+
+def regression(errors):
+    return Data("regression", np.zeros(len(errors)), np.asarray(errors, float), np.zeros(len(errors), np.int8))
+
+
+def test_a_sample_without_an_interval_is_no_pass():
+    found = Rates.of(np.array([2, 0, -2, np.nan]), np.array([3, 2, -1, np.nan]), 1.0)
+    assert found == approx((100 / 3, 25, 25, 25, 1))
+
+
+@pytest.mark.parametrize(
+    ("population", "name", "truth", "most"),
+    [
+        ("t5", "rmse", np.sqrt(5 / 3), 5),
+        ("lognormal-0.75", "rmse", np.exp(0.75**2), 5),
+        ("lognormal-1", "rmse", np.e, 7),
+        ("lognormal-1.25", "mae", np.exp(1.25**2 / 2), 5),
+    ],
+)
+def test_long_tails(population, name, truth, most):
+    found = rates(HARD[population], "plain", 200, {name: truth}, 3000, 7)[name]
+    assert max(found.too_high, found.too_low) <= most
+    assert found.none == 0
+
+
+@pytest.mark.parametrize(
+    ("population", "names", "samples"),
+    [
+        ("rare-positives-strong", ["roc_auc", "kappa"], 1500),
+        ("classes-geometric", ["macro_recall", "macro_precision", "macro_f1"], 300),
+    ],
+)
+def test_small_classes(population, names, samples):
+    population = HARD[population]._replace(size=100_000)
+    for found in rates(population, "plain", 200, true_values(population, "plain", names), samples, 7).values():
+        assert max(found.too_high, found.too_low) <= 5
+
+
+def test_ordinary_errors_pay_little_for_the_hard_ones():
+    samples = np.random.default_rng(0).normal(size=(40, 200))
+    _, lower, upper, error = np.hstack([measured("rmse", regression(errors)) for errors in samples])
+    assert np.median((upper - lower) / (2 * 1.96 * error)) < 1.1
+
+
+@pytest.mark.parametrize("extra", [{}, {"weight": np.linspace(1, 3, 150)}, {"cluster": np.arange(150) // 3}])
+def test_the_skew_is_that_of_the_weighted_rows_or_clusters(extra):
+    data = made_up("regression", 0)
+    for name, values in extra.items():
+        setattr(data, name, values)
+    measurer, part = measurer_of(data), Part("mae", MODEL, EVERYONE)
+    measurer.estimates([part], 0.95)
+    errors, weight = np.abs(data.prediction - data.truth), extra.get("weight", np.ones(150))
+    units = np.bincount(extra.get("cluster", np.arange(150)), weight * (errors - np.average(errors, weights=weight)))
+    spread = measurer._spreads[part]
+    assert spread.cubes / spread.squares**1.5 == approx(stats.skew(units) / np.sqrt(len(units)))
+
+
+def test_equal_metrics_get_equal_intervals():
+    errors = regression(np.random.default_rng(0).standard_t(3, 200))
+    assert measured("rmse", errors)[:3] ** 2 == approx(measured("mse", errors)[:3])
+    rare = made_up("binary", 0, rows=25)
+    assert measured("gini", rare)[:3] == approx(2 * measured("roc_auc", rare)[:3] - 1)
+    assert measured("youden", rare)[:3] == approx(2 * measured("balanced_accuracy", rare)[:3] - 1)
+
+
+@pytest.mark.parametrize("events", [1, 2, 4, 10])
+def test_rare_errors_of_one_size_get_about_the_interval_of_their_count(events):
+    _, lower, upper, _ = 1000 * measured("mae", regression([1] * events + [0] * (1000 - events)))[:, 0]
+    assert lower <= stats.gamma.ppf(0.03, events + 0.5)
+    assert stats.gamma.ppf(0.975, events + 1) <= upper < 150
+
+
+def test_a_long_tail_on_either_side_widens_that_side():
+    errors = np.random.default_rng(0).lognormal(0, 1.5, 100)
+    value, lower, upper, _ = measured("mean_error", regression(errors))[:, 0]
+    assert upper - value > 1.3 * (value - lower)
+    assert measured("mean_error", regression(-errors))[:3, 0] == approx([-value, -upper, -lower])
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "macro_f1", "log_loss"])
+def test_a_higher_level_gives_a_wider_interval(name):
+    data = made_up("multiclass", 0, rows=20)
+    found = [measurer_of(data).estimates([part_of(name, data)], level)[0] for level in (0.5, 0.8, 0.95, 0.999)]
+    assert (np.diff([own.lower[0] for own in found]) <= 0).all()
+    assert (np.diff([own.upper[0] for own in found]) >= 0).all()
