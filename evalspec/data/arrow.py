@@ -5,7 +5,7 @@ An array's `cast`, `take` and the like import `pyarrow.compute`, which spends a 
 docstrings for its wrappers. `pyarrow._compute` holds the same `call_function` and options without them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +16,8 @@ from pyarrow import _compute
 from evalspec.arrays import Codes, Mask
 
 Array: TypeAlias = Any  # pyarrow has no type stubs
+
+TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # in a second, by the unit of a time
 
 
 def to_numpy(array: Array, dtype: Any, missing: float) -> NDArray[Any]:
@@ -120,6 +122,17 @@ def encode(array: Array) -> tuple[Codes, Array]:
     """A code for each value, -1 for null, and the distinct values in order of first appearance."""
     encoded = call("dictionary_encode", array)
     return to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
+
+
+def mapped(array: Array, spell: Callable[[Any], str]) -> Array:
+    """A text for each value, worked out in Python once for each distinct one."""
+    codes, distinct = encode(array)
+    return take(from_texts([spell(value) for value in distinct.to_pylist()]), codes)
+
+
+def local_clock(timestamps: Array) -> Array:
+    """What the clock says in a column's own zone."""
+    return call("local_timestamp", timestamps) if timestamps.type.tz else timestamps
 
 
 def decode(array: Array) -> Array:

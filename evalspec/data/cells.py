@@ -20,7 +20,7 @@ from evalspec.data.batches import Batch
 from evalspec.data.extents import Extent
 from evalspec.data.faults import Flaw, quoted
 from evalspec.data.formats.source import UNREADABLE
-from evalspec.data.labels import Labels, labels_of, spelled
+from evalspec.data.labels import Labels, labels_of, spell_times, spelled
 from evalspec.data.names import folded
 from evalspec.data.schema import Field, Recipe
 from evalspec.language.spec import Reading
@@ -86,6 +86,9 @@ class Cells:
         if pa.types.is_dictionary(column.type):
             return self.labels(field).values.texts()
         texts = spelled(column, self._reading(field))
+        if pa.types.is_timestamp(column.type) and column.type.tz:  # one instant is one key, in whatever zone
+            in_utc = spell_times(arrow.nulled(column, ~arrow.present(texts)).view(pa.timestamp(column.type.unit)))
+            return arrow.joined("", in_utc, arrow.scalar("+00:00"))
         return arrow.nulled(texts, arrow.starts_with(texts, UNREADABLE))
 
     def missing(self, field: Field) -> Mask:
@@ -108,11 +111,11 @@ class Cells:
             self.percentages[field] = flaws(np.abs(values) > 0) if extent.in_percent else None
         return Checked(values, flaws(bad))
 
-    def dates(self, field: Field) -> Checked[Floats]:
+    def dates(self, field: Field, *, instants: bool = False) -> Checked[Floats]:
         reading = self._reading(field)
-        values, bad = dates.dates_of(self.raw(field), reading)
+        values, bad = dates.dates_of(self.raw(field), reading, instants=instants)
         advice = partial(dates.advice, date_format=reading.date_format)
-        return Checked(values, flawed(field, "a date", bad, partial(self._text, field), advice))
+        return Checked(values, flawed(field, dates.wanted(instants), bad, partial(self._text, field), advice))
 
     def raw(self, field: Field) -> Array:
         """A column that a file lacks is all missing."""

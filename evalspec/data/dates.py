@@ -1,8 +1,9 @@
-"""A column of any type as seconds since 1970, by the clock as written: a time zone shifts nothing."""
+"""A column of any type as seconds since 1970: by the clock as written, or as instants if the cells have zones."""
 
 import re
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from math import nextafter
 
 import numpy as np
 import pyarrow as pa
@@ -16,41 +17,76 @@ from evalspec.language.spec import Reading
 
 DAY = 86_400
 ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,6})?)?)?"
-_EPOCH = datetime(1970, 1, 1)
+_ZONE = r"(?:Z|[+-][0-9]{2}(?::?[0-9]{2})?)"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_YEAR = 365.2425 * DAY
+_BUDDHIST_ERA = 543  # years ahead
+_NEAR = 30  # years
 _ORDERS = [
     order.split()
     for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %B %Y", "%d %b %y")
 ]
 
 
-def dates_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
-    """The dates, and which cells are neither a date nor missing. Both those and missing cells are NaN."""
-    if pa.types.is_timestamp(column.type) and not reading.missing:
-        return _seconds(column), None
+def dates_of(column: Array, reading: Reading, *, instants: bool = False) -> tuple[Floats, Mask | None]:
+    """The dates, and which cells are neither a date nor missing. Both those and missing cells are NaN.
+
+    A cell without a zone is no instant.
+    """
+    if pa.types.is_timestamp(column.type) and (column.type.tz or not instants):
+        seconds = _seconds(column if instants else arrow.local_clock(column))
+        return np.where(labels_of(column, reading).codes < 0, np.nan, seconds) if reading.missing else seconds, None
     if pa.types.is_string(column.type) and not reading.missing and not reading.date_format:
         with suppress(pa.ArrowInvalid):
-            arrow.cast(column.slice(0, PROBED), pa.timestamp("us"))
-            return _seconds(arrow.cast(column, pa.timestamp("us"))), None
+            kind = pa.timestamp("us", "UTC" if instants else None)
+            arrow.cast(column.slice(0, PROBED), kind)
+            return _seconds(arrow.cast(column, kind)), None
     labels = labels_of(column, reading)
-    seconds = _read_at_once(labels.names, reading.date_format)
+    seconds = _read_at_once(labels.names, reading.date_format, instants)
     rest = np.flatnonzero(np.isnan(seconds))
-    seconds[rest] = [read_date(text, reading.date_format) for text in arrow.take(labels.names, rest).to_pylist()]
+    texts = arrow.take(labels.names, rest).to_pylist()
+    seconds[rest] = [read_date(text, reading.date_format, instant=instants) for text in texts]
     bad = labels.where(np.isnan(seconds))
     return np.append(seconds, np.nan)[labels.codes], bad if bad.any() else None
 
 
-def read_date(text: str, date_format: str | None) -> float:
+def read_date(text: str, date_format: str | None, *, instant: bool = False) -> float:
     """Read a date in the declared format or as ISO 8601, else give NaN."""
+    moment = _parsed(text, date_format)
+    if moment is None or (instant and not moment.tzinfo):
+        return np.nan
+    since = (moment if instant else moment.replace(tzinfo=UTC)) - _EPOCH
+    seconds, fraction = divmod(since // timedelta(microseconds=1), 10**6)
+    return min(seconds + fraction / 10**6, nextafter(seconds + 1, seconds))
+
+
+def in_other_era(seconds: Floats, limit: float) -> Mask | None:
+    """The dates whose years seem to be Buddhist where the limit's is not, or the reverse. None if there are none."""
+    low, high = (_BUDDHIST_ERA - _NEAR) * _YEAR, (_BUDDHIST_ERA + _NEAR) * _YEAR
+    if limit - np.fmin.reduce(seconds, initial=limit) < low and np.fmax.reduce(seconds, initial=limit) - limit < low:
+        return None
+    apart = np.abs(seconds - limit)
+    found: Mask = (apart > low) & (apart < high) & (np.minimum(seconds, limit) > (1900 - 1970) * _YEAR)
+    return found if found.any() else None
+
+
+def _parsed(text: str, date_format: str | None) -> datetime | None:
     if date_format:
         with suppress(ValueError, re.error):
-            return (datetime.strptime(text, date_format).replace(tzinfo=None) - _EPOCH).total_seconds()
+            return datetime.strptime(text, date_format)
     if text[4:5] == "-":  # eight digits in a row could be day first
         with suppress(ValueError):
-            return (datetime.fromisoformat(text).replace(tzinfo=None) - _EPOCH).total_seconds()
-    return np.nan
+            return datetime.fromisoformat(text)
+    return None
+
+
+def wanted(instants: bool) -> str:
+    return "a time with a zone" if instants else "a date"
 
 
 def advice(text: str, date_format: str | None) -> str:
+    if _parsed(text, date_format):
+        return "a limit with a zone is an instant: leave the zone out of the limit, or give one to every cell"
     if date_format:
         return f'it does not fit `date_format "{date_format}"`'
     if re.fullmatch(ISO, text):
@@ -89,13 +125,16 @@ def _months(seconds: Floats) -> Floats:
     return np.where(missing, np.nan, days.astype("datetime64[M]").view(np.int64))
 
 
-def _read_at_once(texts: Array, date_format: str | None) -> Floats:
+def _read_at_once(texts: Array, date_format: str | None, instants: bool) -> Floats:
     """Read what Arrow can be trusted with, and leave NaN for the rest."""
     with suppress(pa.ArrowInvalid):
+        if instants and not date_format:
+            zoned = arrow.nulled(texts, ~arrow.matches(texts, ISO + _ZONE))
+            return _seconds(arrow.cast(zoned, pa.timestamp("us", "UTC")))
         if not date_format:
             local = arrow.replaced(texts, r"(:[0-9.]+)(Z|[+-][0-9:]+)$", r"\1")
             return _seconds(arrow.cast(arrow.nulled(local, ~arrow.matches(local, ISO)), pa.timestamp("us")))
-        if re.fullmatch(r"(%[YmdHMS]|[^%])*", date_format) and "%d" in date_format:
+        if not instants and re.fullmatch(r"(%[YmdHMS]|[^%])*", date_format) and "%d" in date_format:
             dates = arrow.strptime(texts, date_format)
             parts = (arrow.call(part, dates) for part in ("year", "month", "day"))
             year, month, day = (arrow.to_numpy(part, np.int64, 0) for part in parts)
@@ -106,6 +145,9 @@ def _read_at_once(texts: Array, date_format: str | None) -> Floats:
 
 
 def _seconds(timestamps: Array) -> Floats:
-    ticks = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[timestamps.type.unit]
-    seconds, fraction = np.divmod(arrow.to_numpy(timestamps, np.int64, 0), ticks)
-    return np.where(arrow.present(timestamps), seconds + fraction / ticks, np.nan)
+    ticks = arrow.TICKS[timestamps.type.unit]
+    whole, fraction = np.divmod(arrow.to_numpy(timestamps, np.int64, 0), ticks)
+    seconds = whole + fraction / ticks
+    if (rounded_up := seconds > whole + 0.999).any():  # 23:59:59.999999999 is not the next day
+        seconds[rounded_up] = np.minimum(seconds[rounded_up], np.nextafter(whole[rounded_up] + 1.0, -np.inf))
+    return np.where(arrow.present(timestamps), seconds, np.nan)

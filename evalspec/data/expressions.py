@@ -5,7 +5,7 @@ A condition is a number: 1, 0, or NaN where it is neither true nor false.
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,7 +17,7 @@ from evalspec.data.cells import Cells, Checked, Flaws, flawed, flawed_rows, toge
 from evalspec.data.faults import Flaw, quoted
 from evalspec.data.labels import Labels, labels_of_numbers, recode, united
 from evalspec.data.schema import Field, Recipe
-from evalspec.data.terms import CONDITIONS, Kind, Term, cut_labels, kind_of, literal_values
+from evalspec.data.terms import CONDITIONS, Kind, Term, cut_labels, kind_of, literal_values, written_labels
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.spec import Column, Expression, Label, Number, Operation, Reading
 
@@ -59,7 +59,7 @@ class Columns:
     def numbers(self, term: Term) -> Checked[Floats]:
         match term := self._resolved(term):
             case Field() if term in self.recipe.relabels:
-                return self._once("numbers", term, lambda: self._parsed(term, "a number"))
+                return self._once("numbers", term, lambda: self._relabelled_numbers(term))
             case Field() if term in self.recipe.derived:
                 return self._once("numbers", term, lambda: self._finite(term))
             case Field():
@@ -75,7 +75,7 @@ class Columns:
                 return self._calculated(term)
             case Operation(name) if name in CONDITIONS:
                 return self.condition(term)
-        return self._parsed(term, "a number")
+        return self._parsed(term, "a number", numbers.numbers_of)
 
     def labels(self, term: Term) -> Checked[Labels]:
         match term := self._resolved(term):
@@ -105,21 +105,23 @@ class Columns:
             return Checked(Labels(_codes(values.values), arrow.from_texts(["false", "true"])), values.flaws)
         return Checked(labels_of_numbers(values.values), values.flaws)
 
-    def dates(self, term: Term) -> Checked[Floats]:
+    def dates(self, term: Term, instants: bool = False) -> Checked[Floats]:
+        """By the clock as written, or as instants."""
         match term := self._resolved(term):
+            case Field() if term in self.recipe.derived and term not in self.recipe.relabels:
+                return self._once(dates.wanted(instants), term, lambda: self.dates(self.recipe.derived[term], instants))
             case Field() if term not in self.recipe.relabels:
-                derived = self.recipe.derived.get(term)
-                return self._once("dates", term, lambda: self.dates(derived) if derived else self.cells.dates(term))
+                return self._once(dates.wanted(instants), term, lambda: self.cells.dates(term, instants=instants))
             case Label(text, at):
-                formats = [None, *(reading.date_format for reading in self.recipe.readings)]
-                for date_format in formats:
-                    if not np.isnan(seconds := dates.read_date(text, date_format)):
-                        return Checked(np.broadcast_to(np.float64(seconds), self.rows))
+                if not np.isnan(seconds := self._date(term, instants)):
+                    return Checked(np.broadcast_to(np.float64(seconds), self.rows))
                 hint = 'text is never ordered: write a date as "2026-10-31", and a number without quotes'
-                raise DataError(Diagnostic(f"{quoted(text)} is not a date", at, hint))
+                hint = "give a zone to every time in this comparison, or to none" if instants else hint
+                raise DataError(Diagnostic(f"{quoted(text)} is not {dates.wanted(instants)}", at, hint))
             case Operation("if", (test, yes, no)):
-                return self._chosen(test, self.dates(yes), self.dates(no))
-        return self._parsed(term, "a date")
+                return self._chosen(test, self.dates(yes, instants), self.dates(no, instants))
+        read = partial(dates.dates_of, instants=instants)
+        return self._parsed(term, dates.wanted(instants), read)
 
     def condition(self, term: Term) -> Checked[Floats]:
         match term := self._resolved(term):
@@ -164,15 +166,34 @@ class Columns:
             equal = self._same_label(left, right)
             return equal if name == "==" else Checked(1 - equal.values, equal.flaws)
         if "label" in kinds and "number" not in kinds:
-            sides = self.dates(left), self.dates(right)
-            a, b = (side.values for side in sides)
-            if any(isinstance(side, Label) and ":" not in side.text for side in (left, right)):
-                a, b = a // dates.DAY, b // dates.DAY  # a date without a time means the whole day
+            sides = self._dates_to_compare(left, right)
         else:
             sides = self.numbers(left), self.numbers(right)
-            a, b = (side.values for side in sides)
+        a, b = (side.values for side in sides)
         values = np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARISONS[name](a, b))
         return Checked(values, together(*(side.flaws for side in sides)))
+
+    def _dates_to_compare(self, left: Expression, right: Expression) -> tuple[Checked[Floats], Checked[Floats]]:
+        """A limit with a zone is an instant, and one without a time is a whole day."""
+        limits = [*written_labels(self.recipe, left), *written_labels(self.recipe, right)]
+        instants = any(map(self._is_instant, limits))
+        days = bool(limits) and all(":" not in limit.text and self._date(limit) % dates.DAY == 0 for limit in limits)
+
+        def side(term: Expression, other: Expression) -> Checked[Floats]:
+            column = self.dates(term, instants)
+            if isinstance(other, Label):
+                column = _in_one_era(self._blamed(self._resolved(term)), column, other, self._date(other))
+            return Checked(column.values // dates.DAY, column.flaws) if days else column
+
+        return side(left, right), side(right, left)
+
+    def _date(self, label: Label, instant: bool = False) -> float:
+        formats = [None, *(reading.date_format for reading in self.recipe.readings)]
+        read = (dates.read_date(label.text, date_format, instant=instant) for date_format in formats)
+        return next((seconds for seconds in read if not np.isnan(seconds)), np.nan)
+
+    def _is_instant(self, label: Label) -> bool:
+        return not np.isnan(self._date(label, instant=True))
 
     def _same_label(self, left: Expression, right: Expression) -> Checked[Floats]:
         for subject, other in ((left, right), (right, left)):
@@ -184,6 +205,10 @@ class Columns:
         return Checked(np.where(a.missing() | b.missing(), np.nan, same), together(a.flaws, b.flaws))
 
     def _among(self, subject: Expression, options: Sequence[Label]) -> Checked[Floats]:
+        if all(map(self._is_instant, options)):
+            times = self.dates(subject, instants=True)
+            same = np.isin(times.values, [self._date(option, instant=True) for option in options])
+            return Checked(np.where(times.missing(), np.nan, same), times.flaws)
         column, texts = self.labels(subject), [option.text for option in options]
         found = column.values.among(texts)
         if isinstance(subject, Column):
@@ -229,11 +254,17 @@ class Columns:
         names = self.recipe.relabels.get(field)
         return Checked(column.values.renamed(names), column.flaws) if names else column
 
-    def _parsed(self, term: Term, wanted: str) -> Checked[Floats]:
+    def _relabelled_numbers(self, field: Field) -> Checked[Floats]:
+        column = self._parsed(field, "a number", numbers.numbers_of)
+        if extent := numbers.extent_of(column.values, self.labels(field).values.name):
+            self.cells.extents[field] = extent
+        return column
+
+    def _parsed(self, term: Term, wanted: str, read: Callable[[Array, Reading], tuple[Floats, Any]]) -> Checked[Floats]:
         """Labels, read as numbers or dates."""
         column, field = self.labels(term), self._blamed(term)
         reading = Reading(date_format=self.recipe.readings[field.side].date_format)
-        values, _ = (dates.dates_of if wanted == "a date" else numbers.numbers_of)(column.values.names, reading)
+        values, _ = read(column.values.names, reading)
         hint = "it is a label that the spec makes, with `relabel` or `derive`"
         flaws = flawed(field, wanted, column.values.where(np.isnan(values)), column.values.name, lambda _: hint)
         return Checked(np.append(values, np.nan)[column.values.codes], together(column.flaws, flaws))
@@ -260,6 +291,16 @@ def combined(name: str, conditions: Sequence[Checked[Floats]]) -> Checked[Floats
         settled = (values == settling) | (condition.values == settling)
         values = np.where(settled, settling, either(values, condition.values))
     return Checked(values, together(*(condition.flaws for condition in conditions)))
+
+
+def _in_one_era(field: Field, column: Checked[Floats], limit: Label, seconds: float) -> Checked[Floats]:
+    """The year 2569 would be after every limit in 2026, which is the same year."""
+    if (rows := dates.in_other_era(column.values, seconds)) is None:
+        return column
+    message = f"this date in column {quoted(field.name)} is some 543 years from the limit {quoted(limit.text)}"
+    hint = "one of them seems to be in the Buddhist era: write the limit's year as the column stores its own"
+    flaws = {message: Flaw(message, rows, field.side, lambda _: (message, hint))}
+    return Checked(np.where(rows, np.nan, column.values), together(column.flaws, flaws))
 
 
 def _undefined(where: str, cause: str, rows: Any) -> Flaws:

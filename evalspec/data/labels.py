@@ -103,7 +103,7 @@ def spelled(values: Array, reading: Reading) -> Array:
     elif pa.types.is_floating(values.type):
         texts = _spelled_floats(values)
     elif pa.types.is_timestamp(values.type):
-        texts = arrow.replaced(arrow.cast(values, pa.string()), r"( 00:00:00)?(\.0+)?$", "")
+        texts = arrow.replaced(spell_times(arrow.local_clock(values)), " 00:00:00$", "")
     else:
         texts = arrow.cast(values, pa.string())
     if not reading.missing:
@@ -123,9 +123,18 @@ def spell_number(number: float) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 2**63 else repr(number)
 
 
+def spell_times(times: Array) -> Array:
+    """Timestamps or times of day as Python prints them, whatever their unit: a fraction has six places, or nine."""
+    texts = arrow.cast(times, pa.string())
+    if times.type.unit == "s":
+        return texts
+    texts = arrow.replaced(texts, r"\.0+$", "")
+    if times.type.unit == "ms":
+        return arrow.replaced(texts, r"(\.[0-9]+)$", r"\1000")
+    return arrow.replaced(texts, r"(\.[0-9]{6})000$", r"\1") if times.type.unit == "ns" else texts
+
+
 def _spelled_floats(values: Array) -> Array:
-    if values.type == pa.float32():  # by its own shortest digits: 0.1, not 0.10000000149
-        values = arrow.cast(arrow.cast(values, pa.string()), pa.float64())
     numbers = arrow.to_numpy(values, np.float64, 0)
     if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**63)):
         return arrow.cast(arrow.from_numpy(numbers.astype(np.int64), arrow.present(values)), pa.string())

@@ -17,7 +17,7 @@ from evalspec.data.batches import Batch, Receipt, raise_faults
 from evalspec.data.cells import Cells, Flaws, Matched, together, within
 from evalspec.data.expressions import Columns
 from evalspec.data.faults import Fault, quoted
-from evalspec.data.formats.source import UNREADABLE
+from evalspec.data.formats.source import UNREADABLE, ShowsPercentages
 from evalspec.data.gathering import read_pieces
 from evalspec.data.inputs import Input, failing_in, open_files, open_path
 from evalspec.data.joins import Link
@@ -25,6 +25,7 @@ from evalspec.data.labels import recode, spelled
 from evalspec.data.names import Header, folded
 from evalspec.data.numbers import numbers_of
 from evalspec.data.odd_rows import refuse_new_totals
+from evalspec.data.percentages import is_shown_in_percent, off_scale
 from evalspec.data.plan import link_to
 from evalspec.data.schema import Field, Recipe, Schema, Side
 from evalspec.data.sides import data_of, look_further, named_columns
@@ -32,7 +33,7 @@ from evalspec.data.sieve import Sieve, flaw, without_partner
 from evalspec.data.table import MISSING, Feature, Table
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.expressions import columns
-from evalspec.language.spec import Case, Column, Data, Derive, Reading, Spec
+from evalspec.language.spec import Case, Column, Data, Derive, Number, Reading, Spec
 
 
 class NewRows(Struct, frozen=True):
@@ -69,7 +70,8 @@ def read_new_rows(spec: Spec, table: Table, path: Path, model: str | None = None
         schema.need(Column(feature.name, Place(new.shown)))
     recipe = schema.recipe()
 
-    make = partial(_piece, recipe, links, features, table)
+    shown_in_percent = {field for field in recipe.fields.values() if _is_shown_in_percent(schema, field)}
+    make = partial(_piece, recipe, links, features, table, shown_in_percent)
     pieces, readers, _ = read_pieces(MemoryEngine(), schema, recipe, links, make)
     outcomes = pieces.collect(lambda piece: piece)
     raise_faults([fault for _, faults in outcomes for fault in faults], readers)
@@ -100,25 +102,45 @@ def _derivation(data: Data, features: Iterable[Feature], given: Header) -> tuple
     return tuple(reversed(derives)), needed
 
 
+def _is_shown_in_percent(schema: Schema, field: Field) -> bool:
+    """A workbook has to be read before it can tell. It keeps what it has read."""
+    inputs = schema.sides[field.side].inputs
+    for each in inputs:
+        if isinstance(each.source, ShowsPercentages):
+            with failing_in(each.shown):
+                list(each.source.pieces(list(schema.positions(field.side, each).values()), careful=False))
+    return is_shown_in_percent(field, inputs)
+
+
 def _piece(
-    recipe: Recipe, links: Sequence[Link], features: Sequence[Feature], table: Table, batch: Batch, *matches: Matched
+    recipe: Recipe,
+    links: Sequence[Link],
+    features: Sequence[Feature],
+    table: Table,
+    shown_in_percent: Collection[Field],
+    batch: Batch,
+    *matches: Matched,
 ) -> tuple[NewRows, list[Fault]]:
     cells = Cells(recipe, batch, matches)
     rows, flaws = _coded(cells, features, table.labels)
     sieve = Sieve(cells)
     refuse_new_totals(sieve, [table.labels[feature.name] for feature in features if feature.nominal])
-    sieve.blame(together(flaws, *_other_notations(cells, table), *(without_partner(cells, link) for link in links)))
+    sieve.blame(
+        together(
+            flaws, *_other_notations(cells, table, shown_in_percent), *(without_partner(cells, link) for link in links)
+        )
+    )
     return rows, [batch.receipt.fault] if batch.receipt.fault else sieve.faults
 
 
-def _other_notations(cells: Cells, table: Table) -> Iterator[Flaws]:
+def _other_notations(cells: Cells, table: Table, shown_in_percent: Collection[Field]) -> Iterator[Flaws]:
     """Beside 12%, a plain 12 could mean either."""
-    for field, own in list(cells.percentages.items()):
-        here = own is not None
-        if table.in_percent.get(folded(field.name), here) != here:
+    for field, extent in list(cells.extents.items()):
+        here, trained = extent.in_percent or field in shown_in_percent, table.extents.get(folded(field.name))
+        if trained and trained.in_percent != here:
             kinds = ("percentages", "plain numbers")[:: 1 if here else -1]
             message = f"column {quoted(field.name)} holds {kinds[0]} here, and {kinds[1]} in the training data"
-            rows = np.abs(cells.numbers(field).values) > 0
+            rows = np.abs(Columns(cells).numbers(field).values) > 0
             yield flaw(f"{field} notation", rows, field.side, message, "write both the same way: 12% is read as 0.12")
 
 
@@ -140,9 +162,14 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
         (Reading(date_format=data.reading.date_format, missing=data.reading.missing),),
     )
     values = {field(column.name): arrow.from_texts([label.text or None]) for column, label in case.values}
-    rows, flaws = _coded(Cells(recipe, Batch(0, 1, values, "", "data", Receipt(1))), features, table.labels)
+    cells = Cells(recipe, Batch(0, 1, values, "", "data", Receipt(1)))
+    rows, flaws = _coded(cells, features, table.labels)
     if problems := [own.explain(np.zeros(1, np.intp))[0] for own in flaws.values() if own.rows[0]]:
         raise DataError(*(Diagnostic(f"in this case, {problem}", case.at) for problem in problems))
+    for column, label in case.values:
+        if (own := cells.extents.get(field(column.name))) and (trained := table.extents.get(folded(column.name))):
+            for error in off_scale(column.name, trained, Number(own.lowest, label.at, own.in_percent)):
+                raise DataError(error)
     return rows
 
 

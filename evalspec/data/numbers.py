@@ -44,13 +44,39 @@ def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
         if not reading.decimal and _points_group_digits(column, numbers, reading.separator):
             pointed = arrow.contains(column, r"\.") & ~np.isnan(numbers)
             numbers, bad = np.where(pointed, np.nan, numbers), pointed if bad is None else pointed | bad
-    for marker in reading.missing:
-        if re.fullmatch(NUMBER, text := marker.strip().replace(reading.decimal or ".", ".")):
-            marked = numbers == float(text)
-            if marked.any() and pa.types.is_string((cells := arrow.decode(column)).type):
-                marked &= ~arrow.contains(cells, "%")  # -100% is not the marker -1
-            numbers = np.where(marked, np.nan, numbers)
+    for marker in sorted(reading.missing, key=lambda marker: "%" not in marker):
+        numbers, doubtful = _without_marker(column, numbers, marker.strip().replace(reading.decimal or ".", "."))
+        if doubtful is not None:
+            bad = doubtful if bad is None else bad | doubtful
     return numbers, bad if bad is not None and bad.any() else None
+
+
+def _without_marker(column: Array, numbers: Floats, marker: str) -> tuple[Floats, Mask | None]:
+    """A marker that is a number matches by value. Also gives cells such as 999%, where the marker is a bare 999."""
+    if re.fullmatch(_PERCENTAGE, marker):
+        marked = numbers == float(re.sub(PERCENT_SIGN, "e-2", marker))
+        if pa.types.is_floating(column.type) and _is_no_share(re.sub(PERCENT_SIGN, "", marker)):
+            return np.where(marked, np.nan, numbers), None  # a workbook stores hundredths
+        return np.where(_with_percent_sign(column, marked), np.nan, numbers), None
+    if not re.fullmatch(NUMBER, marker):
+        return numbers, None
+    marked, doubtful = numbers == float(marker), None
+    if float(marker):  # -100% is not the marker -1
+        marked &= ~_with_percent_sign(column, marked)
+    if _is_no_share(marker) and not pa.types.is_floating(column.type) and re.fullmatch(DECIMAL, marker):
+        doubtful = _with_percent_sign(column, numbers == float(f"{marker}e-2"))
+        marked |= doubtful
+    return np.where(marked, np.nan, numbers), doubtful
+
+
+def _is_no_share(percentage: str) -> bool:
+    return abs(float(percentage)) > 100
+
+
+def _with_percent_sign(column: Array, rows: Mask) -> Mask:
+    if rows.any() and pa.types.is_string((cells := arrow.decode(column)).type):
+        return rows & arrow.contains(cells, "%")
+    return np.zeros(len(rows), bool)
 
 
 def extent_of(numbers: Floats, text: Callable[[int], str]) -> Extent | None:
@@ -72,11 +98,17 @@ def complaint(text: str, reading: Reading) -> str:
         return f"could be {float(text.replace(',', '.')):g} or {re.sub('[,.]', '', text)}"
     if re.fullmatch(_GROUPED, text) and re.search(r"[1-9][0-9]*[^0-9][0-9]{3}", text):
         return "has a thousands separator"
+    if _is_marker_but_for_its_sign(text, reading):
+        return "may or may not be the marker of a missing value"
     return "is a percentage among plain numbers" if _is_percentage(text, reading) else ""
 
 
 def advice(text: str, reading: Reading) -> str:
     """How to mend a cell that is no number."""
+    if _is_marker_but_for_its_sign(text, reading):
+        return f"if it is, write the marker with the sign: `missing {quoted(text)}`"
+    if re.fullmatch(r"-?[0-9]+:[0-9]{2}:[0-9]{2}(\.[0-9]+)?", text):
+        return "a time or a duration has no one unit: save it as a number, such as of seconds"
     if _is_percentage(text, reading):
         return "12% is read as 0.12 if every number in the column has the sign: give it to all, or to none"
     text = re.sub(f"(?<=[0-9]){PERCENT_SIGN}$", "", text) if re.search("[0-9][,.]", text) else text
@@ -146,6 +178,11 @@ def _plain_numbers(texts: Array) -> Floats:
 def _is_percentage(text: str, reading: Reading) -> bool:
     swapped = text.translate(str.maketrans(",.", ".,")) if reading.decimal == "," else text
     return bool(re.fullmatch(_PERCENTAGE, swapped.replace("−", "-")))
+
+
+def _is_marker_but_for_its_sign(text: str, reading: Reading) -> bool:
+    bare = re.sub(f"([.,]0+)?{PERCENT_SIGN}$", "", text).replace("−", "-")
+    return _is_percentage(text, reading) and bare in reading.missing
 
 
 def _points_group_digits(column: Array, numbers: Floats, separator: str | None) -> bool:

@@ -39,5 +39,20 @@ def kind_of(recipe: Recipe, term: Term, known: dict[Field, Kind] | None = None) 
     return "any"
 
 
+def written_labels(recipe: Recipe, term: Expression) -> list[Label]:
+    """The labels in quotes that a term may come to, by way of derived columns and `if`."""
+    labels, pending, seen = [], [term], set()
+    while pending:
+        match pending.pop():
+            case Label() as label:
+                labels.append(label)
+            case Column(name) if name not in seen and (field := recipe.fields[name]) in recipe.derived:
+                seen.add(name)
+                pending.append(recipe.derived[field])
+            case Operation("if", (_, *branches)):
+                pending += branches
+    return labels
+
+
 def literal_values(literals: Sequence[Expression]) -> list[float]:
     return [float(literal.value) for literal in literals if isinstance(literal, Number)]

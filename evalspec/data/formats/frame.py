@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.formats.source import Loaded, Piece, Raw, Unreadable, piece_rows
-from evalspec.data.formats.typed import from_values, plain
+from evalspec.data.formats.typed import categories_of, from_values, plain
 from evalspec.data.names import Header
 
 
@@ -34,28 +35,47 @@ class Frame:
         self._frame = frame
         self.header = Header(map(str, frame.column_names if self._library == "arrow" else frame.columns))
         self.estimated_rows = len(frame)
+        self.categories: dict[int, Array] = {}
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         columns = [self._column(position) for position in positions]
+        metadata = [self._frame.field(each).metadata if self._library == "arrow" else None for each in positions]
+        for position, column in zip(positions, columns, strict=True):
+            if column.num_chunks and (categories := categories_of(column.chunk(0))) is not None:
+                self.categories[position] = categories
         step = piece_rows(len(columns))
         for start in range(0, max(self.estimated_rows, 1), step):
             rows = min(step, self.estimated_rows - start)
             # Copies, because a slice would be sent to a worker or the disk with all that it was cut from.
             cut = [pa.concat_arrays(column.slice(start, rows).chunks or [pa.nulls(0)]) for column in columns]
-            yield Loaded(Raw(rows, list(map(plain, cut))), range(1, rows + 1))
+            yield Loaded(Raw(rows, list(map(plain, cut, metadata))), range(1, rows + 1))
 
     def _column(self, position: int) -> Array:
         if self._library == "arrow":
             return self._frame.column(position)
         if self._library == "polars":
-            column = self._frame.to_series(position).to_arrow()
+            column = _from_polars(self._frame.to_series(position))
         else:
-            series = self._frame.iloc[:, position]
-            try:
-                column = pa.array(series, from_pandas=True)
-            except (pa.ArrowException, OverflowError):
-                column = from_values(series.astype(object).where(series.notna(), None).tolist())
+            column = _from_pandas(self._frame.iloc[:, position])
         return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _from_polars(series: Any) -> Array:
+    if str(series.dtype) in ("Object", "Int128", "UInt128"):  # Arrow has no such types
+        return from_values(series.to_list())
+    return series.to_arrow()
+
+
+def _from_pandas(series: Any) -> Array:
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        column = pa.array(series, from_pandas=True)
+        if series.dtype != object or pa.types.is_string(column.type):
+            return column
+        # Arrow would bend objects to fit the first: a time to its day, one zone to another, True to 1.0.
+        if len({(type(value), getattr(value, "tzinfo", None)) for value in series.dropna()}) < 2:
+            return column
+    missing = series.isna().tolist()
+    return from_values([None if absent else value for value, absent in zip(series.array, missing, strict=True)])
 
 
 def fingerprint(columns: dict[str, Array]) -> tuple[str, int]:
@@ -64,7 +84,7 @@ def fingerprint(columns: dict[str, Array]) -> tuple[str, int]:
     for name, column in sorted(columns.items()):
         values = arrow.decode(arrow.call("drop_null", column))
         if pa.types.is_timestamp(values.type):
-            values = arrow.cast(values, pa.timestamp("us"), safe=False)
+            values = arrow.cast(values, pa.timestamp("us", values.type.tz), safe=False)
         parts: Sequence[Any]
         if pa.types.is_string(values.type):
             parts = arrow.text_buffers(values)

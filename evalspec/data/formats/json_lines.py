@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
 from msgspec import Struct
@@ -17,7 +18,7 @@ from evalspec.data.arrow import Array
 from evalspec.data.formats import source
 from evalspec.data.formats.source import Piece, Raw, Unreadable
 from evalspec.data.formats.text import ENCODING_HINT, Stretch, TextFile, count_lines, line_end
-from evalspec.data.formats.typed import from_values
+from evalspec.data.formats.typed import EXACT, from_values
 from evalspec.data.names import Header, folded
 from evalspec.language.spec import Reading
 
@@ -102,6 +103,8 @@ class JsonPiece(Struct, frozen=True):
             spelled = json.dumps(key).encode()
             if column.null_count and text.lower().count(spelled.lower()) > text.count(spelled):
                 return []  # some objects have the key in another letter case
+            if column.type == pa.float64() and np.any(np.abs(arrow.to_numpy(column, np.float64, 0)) >= EXACT):
+                return []  # it may be a whole number that has lost digits
         return columns
 
     def _respelled(self, row: dict[str, Any], key: str) -> Any:

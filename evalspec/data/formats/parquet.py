@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import pyarrow.parquet as pq
 from msgspec import Struct
 
 from evalspec.data import arrow
+from evalspec.data.arrow import Array
 from evalspec.data.formats.source import Piece, Raw, Unreadable, piece_rows
-from evalspec.data.formats.typed import plain
+from evalspec.data.formats.typed import categories_of, plain
 from evalspec.data.names import Header
 
 _MOST_SLICES = 8  # of one row group: reaching a slice means decoding the rows before it
@@ -26,13 +28,16 @@ class Parquet:
         self._path = path
         with _opened(path) as file:
             self._names = file.schema_arrow.names
+            self._ordered = {field.name for field in file.schema_arrow if getattr(field.type, "ordered", False)}
             self._metadata = file.metadata
         self.header = Header("" if name.startswith("__index_level_") else name for name in self._names)
         self.estimated_rows = self._metadata.num_rows
+        self.categories: dict[int, Array] = {}
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         names = tuple(self._names[position] for position in positions)
         coded, wanted = self._coded(names), piece_rows(len(names))
+        self._note_categories([position for position in positions if self._names[position] in self._ordered])
         groups: list[int] = []
         rows = 0
         for group in range(self._metadata.num_row_groups):
@@ -49,6 +54,13 @@ class Parquet:
                 yield ParquetPiece(self._path, names, coded, (group,), min(step, size - start), step, skipped)
         if rows or not self.estimated_rows:
             yield ParquetPiece(self._path, names, coded, tuple(groups), rows)
+
+    def _note_categories(self, positions: Sequence[int]) -> None:
+        """The first row comes with the whole dictionary."""
+        for position in positions:
+            with _opened(self._path) as file:
+                for batch in islice(file.iter_batches(1, columns=[self._names[position]], use_threads=False), 1):
+                    self.categories[position] = categories_of(batch.column(0))
 
     def _coded(self, names: Sequence[str]) -> tuple[str, ...]:
         """The text columns that are quicker to read as codes."""
@@ -82,7 +94,8 @@ class ParquetPiece(Struct, frozen=True):
             else:
                 table = self._slice(file.iter_batches(self.step, self.groups, self.names, use_threads=False))
             table.validate(full=True)  # that text is UTF-8
-            return Raw(self.rows, [plain(arrow.whole(table.column(name))) for name in self.names])
+            columns = [plain(arrow.whole(table.column(name)), table.field(name).metadata) for name in self.names]
+            return Raw(self.rows, columns)
 
     def line_of(self, row: int) -> int:
         return row + 1
@@ -105,6 +118,12 @@ class ParquetPiece(Struct, frozen=True):
 def _opened(path: Path, coded: Sequence[str] = ()) -> Iterator[Any]:
     try:
         with pa.OSFile(str(path)) as stream:
-            yield pq.ParquetFile(stream, read_dictionary=coded, page_checksum_verification=True, pre_buffer=False)
+            yield pq.ParquetFile(
+                stream,
+                read_dictionary=coded,
+                page_checksum_verification=True,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",  # Spark's times; in nanoseconds, those after 2262 wrap round
+            )
     except (pa.ArrowException, OSError) as error:
         raise Unreadable(f"the file is not Parquet, or is damaged or cut short: {error}") from None

@@ -1,20 +1,19 @@
 """Excel workbooks, through openpyxl."""
 
-import io
 import warnings
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import time, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import openpyxl
 
 from evalspec.data.faults import listed, quoted
 from evalspec.data.formats import sheets
 from evalspec.data.formats.source import UNREADABLE, Loaded, Piece, Raw, Undeclared, Unreadable
 from evalspec.data.formats.typed import as_text, from_values
+from evalspec.data.formats.workbook_cells import Book
 from evalspec.data.names import Header, folded
 from evalspec.diagnostics import did_you_mean
 from evalspec.language.spec import Reading
@@ -22,6 +21,7 @@ from evalspec.progress import stage
 
 _BYTES_A_CELL = 6  # of the zipped file, roughly
 _ROWS_A_STEP = 1000
+_PLACEHOLDERS = (None, 0, time(0), timedelta(0))  # 0 in a date's format is a time
 
 
 class Workbook:
@@ -32,10 +32,10 @@ class Workbook:
         self._path, self._decimal = path, reading.decimal
         self._content = path.read_bytes()
         with _failing_plainly():
-            self._book = _load(self._content, stored_results=True)
+            self._book = Book(self._content, stored_results=True)
             found = []
-            for sheet in _sheets(self._book, reading.sheet):
-                top = [_texts(row) for row in islice(_rows(sheet), sheets.LINES_SEARCHED)]
+            for sheet in _sheets(self._book.wb, reading.sheet):
+                top = [self._texts(row) for row in islice(_rows(sheet), sheets.LINES_SEARCHED)]
                 if header := sheets.header_among(top, names):
                     found.append((header[1], sheet.title, header[0], top[header[0]]))
         if not found:
@@ -49,6 +49,7 @@ class Workbook:
         self.header = Header(cells)
         self.estimated_rows = len(self._content) // (_BYTES_A_CELL * len(cells))
         self._loaded: dict[tuple[int, ...], Loaded] = {}
+        self.in_percent: set[int] = set()
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         if (key := tuple(positions)) not in self._loaded:
@@ -61,41 +62,57 @@ class Workbook:
         head: list[Any] = []
         tail: deque[Any] = deque(maxlen=sheets.EDGE_ROWS)
         valueless: dict[int, list[int]] = {}  # cells that exist and hold nothing: formatting, or a formula
+        formats: set[tuple[int, str]] = set()  # of the numbers other than 0, with their positions
         with (
             _failing_plainly(),
             stage(f"Reading {self._path.name}", self.estimated_rows // _ROWS_A_STEP) as advance,
         ):
-            for number, row in enumerate(_rows(self._book[self.sheet], self._first_row), self._first_row):
+            for number, row in enumerate(_rows(self._book.wb[self.sheet], self._first_row), self._first_row):
                 cells = [row[position] if position < len(row) else None for position in positions]
                 if empty := [position for position, cell in zip(positions, cells, strict=True) if _is_valueless(cell)]:
                     valueless[number] = empty
                 if all(cell.value is None or not str(cell.value).strip() for cell in row):
                     continue
-                for column, cell in zip(columns, cells, strict=True):
-                    column.append(cell and (f"{UNREADABLE}{cell.value}" if cell.data_type == "e" else cell.value))
+                for position, column, cell in zip(positions, columns, cells, strict=True):
+                    column.append(cell and self._book.value(cell))
+                    if cell and cell.data_type == "n" and cell.value:
+                        formats.add((position, self._book.shown(cell)))
                 numbers.append(number)
                 tail.append(row)
                 if len(head) < sheets.EDGE_ROWS:
                     head.append(row)
                 if not number % _ROWS_A_STEP:
                     advance()
-        if valueless:
-            self._check_formulas(valueless)
+        self._check_formulas(positions, valueless, numbers, columns)
+        self.in_percent |= {position for position, shown in formats if shown == "percent"}
         width = len(self.header.names)
-        edges = ([[*_texts(row), *[""] * width][:width] for row in edge] for edge in (head, tail))
+        edges = ([[*self._texts(row), *[""] * width][:width] for row in edge] for edge in (head, tail))
         odd = sheets.odd_rows(next(edges), next(edges), len(numbers), positions)
         return Loaded(Raw(len(numbers), [from_values(column, self._decimal) for column in columns], odd), numbers)
 
-    def _check_formulas(self, valueless: dict[int, list[int]]) -> None:
+    def _texts(self, row: Sequence[Any]) -> list[str]:
+        return ["" if cell.value is None else as_text(self._book.value(cell)).removeprefix(UNREADABLE) for cell in row]
+
+    def _check_formulas(
+        self, positions: Sequence[int], valueless: dict[int, list[int]], numbers: list[int], columns: list[list[Any]]
+    ) -> None:
+        """A program that cannot calculate stores no result, or stores 0 for all and asks for them to be worked out."""
         with _failing_plainly():
-            book = _load(self._content, stored_results=False)
-            rows = enumerate(islice(_rows(book[self.sheet]), max(valueless)), 1)
-            formulas = [(n, at) for n, row in rows for at in valueless.get(n, ()) if row[at].data_type == "f"]
-        if formulas:
-            number, position = formulas[0]
-            message = f"column {quoted(self.header.names[position])} holds a formula with no stored result"
-            hint = "open the workbook in a spreadsheet program and save it, which stores the results"
-            raise Unreadable(message, hint, number, len({number for number, _ in formulas}))
+            awaits = self._book.awaits_calculation()
+            if not (valueless or awaits) or not self._book.may_have_formulas():
+                return
+            rows = enumerate(
+                _rows(Book(self._content, stored_results=False).wb[self.sheet], self._first_row), self._first_row
+            )
+            formulas = [(n, at) for n, row in rows for at in positions if at < len(row) and row[at].data_type == "f"]
+        stored = {at: dict(zip(numbers, column, strict=True)) for at, column in zip(positions, columns, strict=True)}
+        calculated = {at for n, at in formulas if stored[at].get(n) not in _PLACEHOLDERS}
+        idle = [(n, at) for n, at in formulas if at in valueless.get(n, ()) or (awaits and at not in calculated)]
+        if idle:
+            number, position = idle[0]
+            message = f"column {quoted(self.header.names[position])} holds a formula that was never calculated"
+            hint = "open the workbook in a spreadsheet program, recalculate all of it, and save it"
+            raise Unreadable(message, hint, number, len({number for number, _ in idle}))
 
 
 def _sheets(book: Any, wanted: str | None) -> list[Any]:
@@ -113,16 +130,8 @@ def _rows(sheet: Any, first: int = 1) -> Iterator[Any]:
     return rows
 
 
-def _texts(row: Sequence[Any]) -> list[str]:
-    return ["" if cell.value is None else as_text(cell.value) for cell in row]
-
-
 def _is_valueless(cell: Any) -> bool:
     return cell is not None and cell.value is None and cell.data_type == "n" and hasattr(cell, "row")
-
-
-def _load(content: bytes, *, stored_results: bool) -> Any:
-    return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=stored_results, keep_links=False)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Checks the expressions of `derive`, `where` and `validate on rows where`."""
 
+import re
 from datetime import datetime
 from itertools import pairwise
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from evalspec.diagnostics import did_you_mean
-from evalspec.language.parsing.syntax import Item, Node, Token, tokens
+from evalspec.language.parsing.syntax import Item, Node, Token, span, tokens
 from evalspec.language.reading.operators import COMPARISONS, arguments, signed, word
 from evalspec.language.reading.problems import Fault
 from evalspec.language.reading.words import Context, column_of, label_of, number_of
@@ -16,6 +17,13 @@ from evalspec.language.vocabulary import ROW_FUNCTIONS
 
 # A column is read as whatever its use calls for.
 Kind = Literal["number", "text", "condition", "column"]
+
+_DAY, _YEAR = "(?:0?[1-9]|[12][0-9]|3[01])", "(?:19[0-9]{2}|2[0-9]{3}|9999)"
+# At the end of a sum or a product. A leading zero shows that the shorter ones are no arithmetic.
+_UNQUOTED_DATE = re.compile(
+    rf"(?<![\w.*/])(?:{_YEAR}([-/]){_DAY}\1{_DAY}|{_DAY}([-/]){_DAY}\2{_YEAR}|{_YEAR}[-/]0[1-9]"
+    rf"|(?=(?:.*[-/])?0){_DAY}([-/]){_DAY}\3[0-9]{{2}})$"
+)
 
 
 class RowExpressions(Struct):
@@ -44,6 +52,7 @@ class RowExpressions(Struct):
             case "infix" if word(parts[1]) in COMPARISONS:
                 return self._comparison(item), "condition"
             case "infix":
+                _refuse_unquoted_date(item)
                 return Operation(word(parts[1]), tuple(map(self._number, parts[::2])), item.at), "number"
             case "membership" | "absence":
                 test = self._membership(item) if item.kind == "membership" else self._absence(item)
@@ -169,6 +178,14 @@ class RowExpressions(Struct):
             if high.value <= low.value:
                 raise Fault("each edge of cut must be larger than the one before", high.at)
         return edges
+
+
+def _refuse_unquoted_date(node: Node) -> None:
+    last = [*tokens([node])][-6:]
+    if found := _UNQUOTED_DATE.search("".join(token.text for token in last)):
+        first = last[-len(re.split("([-/])", found[0])) :][0]
+        hint = f'put it in quotes: "{found[0]}"'
+        raise Fault(f"{found[0]} looks like a date, but without quotes it is arithmetic", span(first.at, node.at), hint)
 
 
 def _described(kind: Kind) -> str:
