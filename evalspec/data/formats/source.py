@@ -21,7 +21,7 @@ _FEWEST_PIECES = 4
 class Odd(Struct, frozen=True):
     """The cell that makes a row look like something other than data."""
 
-    kind: Literal["total", "perhaps total", "units", "unlabelled"]  # the last is a total only if it adds up
+    kind: Literal["total", "perhaps total", "units"]
     position: int  # in the header
     text: str
 
