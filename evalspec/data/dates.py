@@ -72,8 +72,9 @@ def in_other_era(seconds: Floats, limit: float) -> Mask | None:
 
 def _parsed(text: str, date_format: str | None) -> datetime | None:
     if date_format:
-        with suppress(ValueError, re.error):
-            return datetime.strptime(text, date_format)
+        for written in (text, f"{text} 00:00:00", f"{text} 00:00:00.0"):  # a label has lost its midnight
+            with suppress(ValueError, re.error):
+                return datetime.strptime(written, date_format)
     if text[4:5] == "-":  # eight digits in a row could be day first
         with suppress(ValueError):
             return datetime.fromisoformat(text)

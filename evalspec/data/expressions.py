@@ -19,6 +19,7 @@ from evalspec.data.labels import Labels, labels_of_numbers, recode, united
 from evalspec.data.schema import Field, Recipe
 from evalspec.data.terms import CONDITIONS, Kind, Term, cut_labels, kind_of, literal_values, written_labels
 from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.language.labels import canonical
 from evalspec.language.spec import Column, Expression, Label, Number, Operation, Reading
 
 V = TypeVar("V")
@@ -82,7 +83,7 @@ class Columns:
             case Field():
                 return self._once("labels", term, lambda: self._relabelled(term))
             case Label(text):
-                return Checked(Labels.of(np.zeros(self.rows, np.int8), arrow.from_texts([text or None])))
+                return Checked(Labels.of(np.zeros(self.rows, np.int8), arrow.from_texts([canonical(text) or None])))
             case Operation("if", (test, yes, no)):
                 sides = self.labels(yes), self.labels(no)
                 codes, names = united([side.values.names for side in sides])
@@ -209,7 +210,7 @@ class Columns:
             times = self.dates(subject, instants=True)
             same = np.isin(times.values, [self._date(option, instant=True) for option in options])
             return Checked(np.where(times.missing(), np.nan, same), times.flaws)
-        column, texts = self.labels(subject), [option.text for option in options]
+        column, texts = self.labels(subject), [canonical(option.text) for option in options]
         found = column.values.among(texts)
         if isinstance(subject, Column):
             seen = set(Labels(column.values.codes[found], column.values.names).counted()[0].names.to_pylist())

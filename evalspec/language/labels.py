@@ -7,18 +7,19 @@ DECIMAL = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)"
 NUMBER = rf"{DECIMAL}(?:[eE][+-]?[0-9]+)?"
 
 _WHOLE_WITH_ZEROS = re.compile(r"([+-]?[0-9]+)\.0+")
+_MIDNIGHT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00(?:\.0+)?")  # a typed column cannot tell it from its day
 _NUMBER = re.compile(NUMBER)
 
 
 def canonical(text: str) -> str:
     """The one spelling of a label or key.
 
-    >>> [canonical(text) for text in (" yes ", "1.00", "01", "1.10", "TRUE")]
-    ['yes', '1', '01', '1.10', 'true']
+    >>> [canonical(text) for text in (" yes ", "1.00", "01", "1.10", "TRUE", "2026-10-31 00:00:00")]
+    ['yes', '1', '01', '1.10', 'true', '2026-10-31']
     """
     text = unicodedata.normalize("NFC", text.strip())
-    if whole := _WHOLE_WITH_ZEROS.fullmatch(text):
-        return whole[1]
+    if shorter := _WHOLE_WITH_ZEROS.fullmatch(text) or _MIDNIGHT.fullmatch(text):
+        return shorter[1]
     return lower if (lower := text.lower()) in ("true", "false") else text
 
 

@@ -143,6 +143,14 @@ def test_a_cell_without_a_zone_is_no_instant(folder, cell):
     assert "leave the zone out" in refusal
 
 
+def test_midnight_is_its_day_as_a_label_but_not_as_a_limit(folder):
+    lines = ["y,p,t", "0,0,2026-01-02 00:00:00", "1,0,2026-01-02 09:00:00", "2,0,2026-01-02"]
+    for condition in ('t <= "2026-01-02 00:00:00"', 't == "2026-01-02 00:00:00"', 't == "2026-01-02"'):
+        assert folder.read(REGRESSION, *lines, block=f"where {condition}").truth == [0, 2]
+    day_first = 'date_format "%Y-%d-%m %H:%M:%S"; where month(t) == "2026-02"'
+    assert folder.read(REGRESSION, *lines[:3], block=day_first).truth == [0, 1]
+
+
 def test_a_zone_in_a_declared_format(folder):
     block = 'date_format "%d/%m/%Y %H:%M %z"; where t < "01/01/2026 00:00 +0000"'
     lines = ["0,0,31/12/2025 22:00 -0500", "1,0,01/01/2026 05:00 +0700"]

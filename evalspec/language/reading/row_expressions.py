@@ -69,7 +69,10 @@ class RowExpressions(Struct):
         if token.type == "STRING":
             if not token.value.strip():
                 raise Fault("an empty cell is a missing value, not text", token.at, "write: COLUMN is missing")
-            return label_of(token), "text"
+            label = label_of(token)
+            if ":" in token.value and ":" not in label.text:  # as a limit, midnight is not its whole day
+                label = Label(token.value.strip(), token.at)
+            return label, "text"
         return column_of(token), "column"
 
     def _condition(self, item: Item) -> Expression:
