@@ -14,6 +14,7 @@ from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping
 from evalspec.metrics.order import OrderFormula
+from evalspec.metrics.psi_fit import Psi
 from evalspec.metrics.tally import TallyFormula
 from evalspec.record import Estimate
 
@@ -24,6 +25,8 @@ def rows_behind(study: Study, part: Part) -> Floats:
     """In each group: a count's own rows, a rate's denominator, the smaller side of a ranking, or else all the rows."""
     compute, census = METRICS[part.metric].compute, study.sample.census(part.grouping)
     rows: Floats = census.totals[ROWS]
+    if isinstance(part.compute, Psi):
+        return np.minimum(rows, rows[part.compute.references])
     if isinstance(compute, TallyFormula) and compute.is_count:
         counted = compute.of_rows(study.sample, part)
         return np.where(counted > 0, counted, rows)

@@ -15,6 +15,7 @@ from evalspec.record import Check, Estimate, Finding, ModelResults, Part, Proven
 TOO_FEW_ROWS = translatable("withheld, since it rests on too few rows")
 WITHHELD = Estimate(None, None, None, None, TOO_FEW_ROWS, withheld=True)
 ROW_FIELDS = ("rows", "support")
+_BOUNDS = ("above", "up_to")  # round numbers that name a bin
 
 _OPEN_FINDINGS = ("override", "dropped_rows")  # about the spec, and about `rows`, which is always whole
 _NO_ROWS = ("model", "rule", "label", "column", "feature", "features", "count", "failed", "passed", "folds", "clusters")
@@ -62,7 +63,7 @@ def _blank(value: Any) -> Any:
     if isinstance(value, Estimate):
         return WITHHELD
     if isinstance(value, Part):
-        return replace(value, **{name: _blank(item) for name, item in asdict(value).items()})
+        return replace(value, **{name: _blank(item) for name, item in asdict(value).items() if name not in _BOUNDS})
     if isinstance(value, dict):
         return {key: _blank(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
