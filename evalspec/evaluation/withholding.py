@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from evalspec.messages import translatable
-from evalspec.record import Check, Estimate, Finding, ModelResults, Part, Provenance, Results, SuggestedThreshold
+from evalspec.record import Check, Estimate, Finding, ModelResults, Part, Provenance, Results, Shift, SuggestedThreshold
 
 TOO_FEW_ROWS = translatable("withheld, since it rests on too few rows")
 WITHHELD = Estimate(None, None, None, None, TOO_FEW_ROWS, withheld=True)
@@ -79,8 +79,15 @@ def _model(model: ModelResults, is_tiny: bool) -> ModelResults:
             return replace(found, value=None, held_out=_blank(found.held_out), held_out_metrics={})
         return found
 
+    def shift(found: Shift) -> Shift:
+        """A small reference's own values would be the bins' edges."""
+        return replace(found, bins={name: own for name, own in found.bins.items() if not found.psi[name].withheld})
+
     return replace(
-        model, suggestions=list(map(suggestion, model.suggestions)), tuning=None if is_tiny else model.tuning
+        model,
+        suggestions=list(map(suggestion, model.suggestions)),
+        stability=list(map(shift, model.stability)),
+        tuning=None if is_tiny else model.tuning,
     )
 
 
