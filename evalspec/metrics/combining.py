@@ -14,7 +14,7 @@ from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.moments import Pair
 from evalspec.metrics.traced import Traced
 
-_FEW = 10  # degrees of freedom
+_FEW = 8  # degrees of freedom: well above this, enough rows show how two models differ to trust their correlation
 
 Function = Callable[[Sequence[Traced]], Traced]
 
@@ -126,7 +126,7 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
         errors.append(np.where(is_flat, 0.0, slope * term.standard_error))
     for i, j in _alike_pairs(formula):
         least = np.fmin(terms[i].freedom, terms[j].freedom)
-        shrunk[i, j] += (plain[i, j] - shrunk[i, j]) * np.fmax(1 - _FEW / least, 0)  # many rows show how they differ
+        shrunk[i, j] += (plain[i, j] - shrunk[i, j]) * np.fmax(1 - (_FEW / least) ** 2, 0)
         _even_out(downs, ups, (i, j), shrunk[i, j], least)
     lower, upper = value - reach(downs, shrunk), value + reach(ups, shrunk)
     if formula.ratio:
