@@ -12,16 +12,16 @@ def thresholds(w: Writer) -> list[Block]:
     if not suggestions:
         return []
     columns = [
-        Column(w.say("Goal"), 24, "text"),
-        Column(w.say("Threshold"), 14),
-        Column(w.say("On the rows that chose it"), 31, "text"),
+        Column(w.say("Goal"), 20, "text"),
+        Column(w.say("Threshold"), 13),
+        Column(w.say("On the rows that chose it"), 34, "text"),
     ]
     text = w.say(
         "These are advice, and change no other number in this report. Each was chosen on the rows that it is "
         "measured on, so expect it to do a little worse on new ones."
     )
     if any(suggestion.held_out for _, suggestion in suggestions):
-        columns.append(Column(w.say("On held-out rows"), 31, "text"))
+        columns.append(Column(w.say("On held-out rows"), 33, "text"))
         text = w.say(
             "These are advice, and change no other number in this report. The rows that chose a threshold flatter "
             "it. The held-out figures are what to expect of new rows: each row was judged by the threshold that "
