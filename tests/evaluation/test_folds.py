@@ -29,10 +29,10 @@ def test_a_column_model_is_compared_with_a_learner_fold_by_fold(evaluate):
     assert results.verdict == "pass"
 
 
-def test_with_one_cluster_in_each_fold_the_error_is_that_of_the_folds_mean(evaluate):
+def test_with_one_cluster_in_each_fold_the_error_is_nadeau_and_bengios(evaluate):
     random = np.random.default_rng(0)
     y = np.tile([0, 0, 0, 1, 1, 1], 20)
     spec = "task binary; target y; positive 1; cluster c; model t = id3 { max_depth 1 }; validate leave_one_out"
     model = evaluate(spec, {"x": y + random.normal(size=120), "y": y, "c": np.arange(120) // 6}).models["t"]
     by_fold = [fold.metrics["roc_auc"] for fold in model.folds]
-    assert model.metrics["roc_auc"].standard_error == approx(np.std(by_fold, ddof=1) / np.sqrt(20))
+    assert model.metrics["roc_auc"].standard_error == approx(np.std(by_fold, ddof=1) * np.sqrt(1 / 20 + 1 / 19))

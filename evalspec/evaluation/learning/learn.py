@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct, structs
 
+from evalspec.blocks.block import Block
 from evalspec.data.new_rows import NewRows, case_rows
 from evalspec.data.table import Table
 from evalspec.evaluation.learning import findings
@@ -18,6 +19,7 @@ from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Sample
 from evalspec.learners.fitting import TREES, decided
 from evalspec.learners.tree import Tree
+from evalspec.metrics.refitting import variance_factor
 from evalspec.record import Finding, ModelResults, Prediction, ValidationUsed
 from evalspec.runs import Array, starts_of
 
@@ -41,7 +43,7 @@ def learn(spec: Spec, table: Table) -> Learned:
     split = split_for(spec, table, block, validation)
     folds = max(len(split.fold_names), 1) if learners else 0
     for learner in learners:  # all are checked before any is fitted
-        Pupil(spec, table, block, learner).check(split.final, folds)
+        Pupil(spec, table, block, learner).check(split.final, folds * validation.repeats)
     cases = case_rows(spec, table) if spec.cases and learners else None
     outcomes = {}
     for learner in learners:
@@ -55,12 +57,12 @@ def learn(spec: Spec, table: Table) -> Learned:
         found += [findings.training_score()] if validation.kind == "training" else []
         found += leaks(table, block, list(features), split) + findings.rare_class(table, block, validation, split)
 
-    scored = taken(block, split.scored)
-    outputs = scored.outputs | {name: outputs_of(outcome.answers) for name, outcome in outcomes.items()}
-    table = with_block(table, structs.replace(scored, outputs=outputs, fold=split.fold))
+    factor = 1.0 if split.plan is None or split.fold is None else variance_factor(split.plan.folds_of_copies)
+    seeds = range(spec.seed + 1, spec.seed + validation.repeats)
     return Learned(
-        table=structs.replace(table, rows=structs.replace(table.rows, scored=len(starts_of(split.scored.rows)))),
-        validation=ValidationUsed(validation.kind, folds, detail_of(validation)),
+        table=_scored(table, block, split, {name: outcome.answers for name, outcome in outcomes.items()}),
+        later_repeats=[_repeat(structs.replace(spec, seed=seed), table, block, learners) for seed in seeds],
+        validation=ValidationUsed(validation.kind, folds, detail_of(validation), validation.repeats, factor),
         models={name: outcome.results for name, outcome in outcomes.items()},
         predictions=[outcome.predictions[case] for case in range(len(spec.cases)) for outcome in outcomes.values()],
         findings=found + [each for outcome in outcomes.values() for each in outcome.findings],
@@ -69,6 +71,25 @@ def learn(spec: Spec, table: Table) -> Learned:
             name: outcome.training_score for name, outcome in outcomes.items() if outcome.training_score is not None
         },
     )
+
+
+def _scored(table: Table, block: Block, split: Split, answers: dict[str, Answers]) -> Table:
+    """The rows that the split scores, with the learners' answers."""
+    scored = taken(block, split.scored)
+    outputs = scored.outputs | {name: outputs_of(own) for name, own in answers.items()}
+    table = with_block(table, structs.replace(scored, outputs=outputs, fold=split.fold))
+    return structs.replace(table, rows=structs.replace(table.rows, scored=len(starts_of(split.scored.rows))))
+
+
+def _repeat(spec: Spec, table: Table, block: Block, learners: list[Learner]) -> Table:
+    """Cross-validate again, on the folds of this spec's seed."""
+    assert spec.validation is not None
+    split, answers = split_for(spec, table, block, spec.validation), {}
+    for learner in learners:
+        pupil = Pupil(spec, table, block, learner)
+        with pupil.learning():
+            answers[learner.name] = cross_validate(pupil, split)
+    return _scored(table, block, split, answers)
 
 
 def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:

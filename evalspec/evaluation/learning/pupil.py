@@ -89,7 +89,7 @@ class Pupil:
             raise self.refusal("cannot be learned: its solver did not converge", hint) from None
 
     def check(self, training: Sample, folds: int) -> None:
-        """Refuse, before any work, what cannot be learned from or would take hours."""
+        """Refuse, before any work, what cannot be learned from or would take hours. `folds` are of all repeats."""
         if folds > MOST_FOLDS:
             message = f"would be fitted {folds:,} times, and the limit is {MOST_FOLDS:,} folds"
             raise self.refusal(message, "write `validate folds 10`")
@@ -111,7 +111,7 @@ class Pupil:
             most = int((MOST_KERNEL_WORK / fits) ** 0.5)
             times = "once" if fits == 1 else f"{fits:,} times"
             message = f"could run for hours: a kernel SVM fitted {times} takes at most {most:,} rows, not {rows:,}"
-            raise self.refusal(message, "write `kernel linear`, use fewer folds, or keep fewer rows with `where`")
+            raise self.refusal(message, "write `kernel linear`, use fewer folds or repeats, or keep fewer rows with `where`")
 
 
 def _settings(learner: Learner, trial: dict[str, float]) -> Settings:

@@ -18,6 +18,7 @@ from evalspec.language.spec import Column, Data, Derive, File, Join, Order, Read
 Folders = Mapping[str, Path]  # of each spec file, by the path that its places show
 
 _VALIDATIONS = ("folds", "leave_one_out", "by", "holdout", "on", "training")
+_MOST_REPEATS = 100
 
 
 def read_file(words: Words, folders: Folders) -> File:
@@ -65,6 +66,20 @@ def read_validation(words: Words, folders: Folders, rows: RowExpressions) -> Val
     if words.accept("on"):
         return Validation("file", words.at, file=read_file(words, folders))
     words.subject = words.choice("way to validate", _VALIDATIONS)
+    validation = _way_to_validate(words)
+    if words.peek() is None or not (validation.kind == "folds" or words.next_is("repeat")):
+        return validation
+    words.expect("repeat")
+    if validation.kind != "folds":
+        raise Fault("only `validate folds` can be repeated", words.last_at, "write `validate folds 10 repeat 5`")
+    words.subject = "repeat"
+    repeats = words.number(
+        lambda times: times in range(1, _MOST_REPEATS + 1), f"a whole number from 1 to {_MOST_REPEATS}"
+    )
+    return replace(validation, repeats=int(repeats))
+
+
+def _way_to_validate(words: Words) -> Validation:
     match words.subject:
         case "folds":
             return Validation("folds", words.at, folds=words.whole(2))
