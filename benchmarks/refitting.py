@@ -4,8 +4,7 @@ The product's own code deals the folds, fits the learners and measures; each sam
 The true value is that of the model that learned from the whole sample, as `predict` would use it, on new rows.
 """
 
-import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
@@ -41,6 +40,7 @@ class Scenario(NamedTuple):
     folds: int = 10  # as many as rows is leave-one-out
     repeats: int = 1
     is_regression: bool = False
+    samples: int = 500
 
 
 class Simulated(NamedTuple):
@@ -48,9 +48,9 @@ class Simulated(NamedTuple):
     new_rows: Block  # the answers of the models that learned from a whole sample
 
 
-def simulate(scenario: Scenario, samples: int, seed: int) -> Simulated:
+def simulate(scenario: Scenario, seed: int) -> Simulated:
     """The learner and `majority`, beside a fixed rule."""
-    random, rows = np.random.default_rng(seed), scenario.rows
+    random, rows, samples = np.random.default_rng(seed), scenario.rows, scenario.samples
     classes, positive = (0, None) if scenario.is_regression else (2, 1)
     (x, old), (new_x, new) = (drawn(scenario, samples, size, random) for size in (rows, NEW_ROWS))
     folds = np.empty((scenario.repeats, old.rows), np.intp)
@@ -116,7 +116,7 @@ def false_passes(scenario: Scenario, simulated: Simulated, factor: float) -> dic
         Measurer(Sample(MemoryEngine().blocks([block]), classes, positive), factor)
         for block in (simulated.new_rows, *simulated.repeats)
     )
-    samples, measurer, rates = simulated.new_rows.rows // NEW_ROWS, RefitMeasurer(repeats[0].sample, repeats), {}
+    samples, measurer, rates = scenario.samples, RefitMeasurer(repeats[0].sample, repeats), {}
     truths = {name: values_of(new_rows, formula) for name, formula in formulas(scenario, samples, refitted=False)}
     for name, formula in formulas(scenario, samples, refitted=True):
         [found] = combine(measurer, [formula], 0.95)
@@ -125,49 +125,35 @@ def false_passes(scenario: Scenario, simulated: Simulated, factor: float) -> dic
 
 
 SCENARIOS = [
-    *(Scenario(learner, population) for population in ("noise", "signal") for learner in ("knn", "c45", "id3", "svm")),
-    Scenario("knn", is_regression=True),
-    Scenario("id3", "signal", is_regression=True),
-    Scenario("c45", "signal", rows=1000),
-    Scenario("knn", folds=2),
-    Scenario("id3", repeats=5),
-    Scenario("c45", folds=100),
+    *(Scenario(learner) for learner in ("knn", "c45", "id3", "svm")),
+    Scenario("c45", "signal"),
+    Scenario("c45", "signal", folds=2),
+    Scenario("id3", "signal", is_regression=True, samples=300),
+    Scenario("knn", "signal", samples=300),
+    Scenario("c45", repeats=5, samples=200),
+    Scenario("c45", folds=100, samples=200),
 ]
 
 
 def title(scenario: Scenario) -> str:
     folds = "leave one out" if scenario.folds == scenario.rows else f"{scenario.folds} folds"
     repeats = f" × {scenario.repeats}" * (scenario.repeats > 1)
-    task = "regression, " * scenario.is_regression
-    return f"`{scenario.learner}`, {task}{scenario.population}, {scenario.rows} rows, {folds}{repeats}"
+    return f"`{scenario.learner}`, {'regression, ' * scenario.is_regression}{scenario.population}, {folds}{repeats}"
 
 
-def table(samples: int, seed: int = 0, scenarios: Sequence[Scenario] = SCENARIOS) -> str:
-    """Percent above / below the truth. The first metric is also shown without the allowance for refitting."""
+def table() -> str:
+    """Percent above / below the truth. Accuracy, or RMSE, is also shown without the allowance for refitting."""
     rows = []
-    for scenario in scenarios:
-        simulated = simulate(scenario, samples, seed)
+    for scenario in SCENARIOS:
+        simulated = simulate(scenario, seed=0)
         plain, widened = (false_passes(scenario, simulated, factor) for factor in (1, variance_factor(scenario.folds)))
-        first, *others = widened
+        first, *others = (name for name in widened if name not in ("recall", "f1"))
         worst = max(others, key=lambda name: max(widened[name]))
-        rest = max(max(widened[name]) for name in others if name not in ("recall", "f1"))
-        sides = ["{:.1f} / {:.1f}".format(*rates) for rates in (plain[first], widened[first], widened[worst])]
-        rows.append([title(scenario), *sides[:2], f"{rest:.1f}", f"{worst}: {sides[2]}"])
-    headings = [
-        "Learner",
-        "Accuracy or RMSE, uncorrected",
-        "Corrected",
-        "Worst other but recall and F1",
-        "Worst of all",
-    ]
-    return markdown_table(headings, rows)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--samples", type=int, default=500, help="for each row; default %(default)s")
-    print(table(parser.parse_args().samples))
+        shown = plain[first], widened[first], widened.get("recall"), widened.get("f1"), widened[worst]
+        cells = ["{:.1f} / {:.1f}".format(*rates) if rates else "" for rates in shown]
+        rows.append([title(scenario), str(scenario.samples), *cells[:-1], f"{cells[-1]} ({worst})"])
+    return markdown_table(["Learner", "Samples", "Uncorrected", "Accuracy or RMSE", "Recall", "F1", "Worst other"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    print(table())

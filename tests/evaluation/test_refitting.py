@@ -110,8 +110,8 @@ def test_repeats_have_limits(evaluate, rows, way, error, says):
 
 
 def test_a_tree_on_noise_seldom_beats_chance():
-    scenario = Scenario("c45")
-    simulated = simulate(scenario, 200, 0)
+    scenario = Scenario("c45", samples=200)
+    simulated = simulate(scenario, 0)
     plain, widened = (false_passes(scenario, simulated, factor)["accuracy"] for factor in (1, variance_factor(10)))
     assert max(widened) <= 3 < max(plain)
 
