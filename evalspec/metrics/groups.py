@@ -80,14 +80,6 @@ class Groups:
         totals[self.ids] = combine.reduceat(values, self.starts, dtype=np.float64)
         return totals
 
-    def moments(self, values: Floats, copies: Floats | None) -> Floats:
-        """The totals of the squares and of the fourth powers."""
-        squares = values * values
-        counted = squares if copies is None else squares * copies
-        second = self.total(counted)
-        counted *= squares
-        return np.array([second, self.total(counted)])
-
     def spread(self, per_group: Floats) -> Floats:
         """Each arranged value's own group's entry. One group gives one entry, which broadcasts."""
         return per_group[self.ids] if len(self.ids) == 1 else np.repeat(per_group[self.ids], self.lengths)

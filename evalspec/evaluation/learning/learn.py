@@ -14,7 +14,7 @@ from evalspec.evaluation.learning.pupil import Pupil
 from evalspec.evaluation.learning.rows import only_block, outputs_of, taken, with_block
 from evalspec.evaluation.learning.splits import CROSS_VALIDATION, Split, detail_of, split_for
 from evalspec.evaluation.learning.training import choose, cross_validate
-from evalspec.evaluation.learning.trees import Wording
+from evalspec.evaluation.learning.wording import Wording
 from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Sample
 from evalspec.learners.fitting import TREES, decided
@@ -112,7 +112,7 @@ def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:
         training_score = _training_score(pupil, split.final, own.prediction)
         accuracy = training_score if pupil.table.classes else None
         verdicts = decided(final.at_nodes(), settings, pupil.table.positive).prediction
-        tree = Wording(pupil.table, pupil.features, final.forest).tree(verdicts, accuracy)
+        tree = Wording(pupil, final.forest, cases).tree(verdicts, accuracy)
     predictions, found = ([], []) if final is None or cases is None else predict_cases(pupil, final, settings, cases)
     results = ModelResults(
         kind=learner.kind,

@@ -193,7 +193,7 @@ def _per_class(w: Writer) -> list[Block]:
                 Cell(numbers.get(label, "") + label),
                 {"precision": c.precision, "recall": c.recall, "f1": c.f1},
                 c.support,
-                c.support < 30,
+                (c.support or 0) < 30,
             )
             for label, c in model.per_class.items()
         ]

@@ -25,7 +25,8 @@ def validation(w: Writer) -> list[Block]:
         if model.repeats:
             caption = w.of_model(w.say("Each repeat"), name)
             blocks += _values(w, caption, w.say("Repeat"), model.repeats, _overall(model))
-        if len(model.folds) > 1 and any(fold.rows > 1 for fold in model.folds):  # one row has no values of its own
+        # One row has no values of its own.
+        if len(model.folds) > 1 and any((fold.rows or 0) > 1 for fold in model.folds):
             caption = w.say("Each fold of the first repeat") if is_repeated else w.say("Each fold")
             overall = model.repeats[0].metrics if model.repeats else _overall(model)
             blocks += _values(w, w.of_model(caption, name), w.say("Fold"), model.folds, overall)
@@ -61,7 +62,7 @@ def _values(w: Writer, caption: str, heading: str, folds: list[Fold], overall: d
         columns = [Column(heading, label_width, "text"), Column(w.say("Rows"), 9, leading=True)]
         columns += [Column(w.metric(metric), (91 - label_width) / len(run)) for metric in run]
         rows = [
-            Row([Cell(fold.name), Cell(amount(fold.rows)), *(Cell(w.number(fold.metrics.get(m))) for m in run)])
+            Row([Cell(fold.name), Cell(w.rows(fold.rows)), *(Cell(w.number(fold.metrics.get(m))) for m in run)])
             for fold in shown
         ]
         totals = [Cell(w.number(overall.get(m))) for m in run]
