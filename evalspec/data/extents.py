@@ -9,8 +9,8 @@ class Extent(Struct, frozen=True):
     in_percent: bool
 
     @property
-    def is_shares(self) -> bool:
-        return self.lowest >= -1 and self.highest <= 1
+    def size(self) -> float:
+        return max(-self.lowest, self.highest)
 
     def holds(self, value: float) -> bool:
         return self.lowest <= value <= self.highest

@@ -1,6 +1,7 @@
 """Refuses a number in the spec that seems to be on another scale than its column: 12 beside cells such as 15%."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import permutations
 
 from evalspec.data.extents import Extent
 from evalspec.data.faults import quoted
@@ -9,10 +10,12 @@ from evalspec.data.inputs import Input
 from evalspec.data.labels import spell_number
 from evalspec.data.plan import TRUTH, Plan
 from evalspec.data.schema import Field, Recipe
-from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.diagnostics import DataError, Diagnostic, Place
+from evalspec.language.layout import written_name
 from evalspec.language.spec import Column, Expression, MetricRef, Number, Operation, parts_of
 
 _ON_ONE_SCALE = ("==", "!=", "<", "<=", ">", ">=", "in", "cut")  # all their operands
+_FAR_LARGER = 30  # times
 _IN_TARGETS_UNITS = ("mae", "rmse", "median_error", "max_error", "mean_error")
 
 
@@ -44,8 +47,10 @@ def check_scales(plan: Plan, extents: Mapping[Field, Extent]) -> None:
             column, extent = score
             if extent.in_percent and abs(threshold) >= 1 and not extent.holds(threshold):  # it may be written 150%
                 errors += off_scale(column, extent, Number(threshold, each.model.at))
+        if each.prediction and TRUTH in plan.roles:
+            errors += scales.mismatches([plan.roles[TRUTH], each.prediction], each.model.at)
     if TRUTH in plan.roles and (target := scales.of(plan.roles[TRUTH])) and target[1].in_percent:
-        sizes = Extent(0, max(-target[1].lowest, target[1].highest), in_percent=True)
+        sizes = Extent(0, target[1].size, in_percent=True)
         for rule in spec.requirements:
             for metric, limit in ((rule.left, rule.right), (rule.right, rule.left)):
                 if isinstance(metric, Operation) and metric.operator == "abs":
@@ -62,7 +67,7 @@ def off_scale(column: str, extent: Extent, number: Number) -> Iterator[Diagnosti
     if extent.in_percent and not number.is_percentage and (abs(value) >= 1 or extent.favours(value / 100, value)):
         message = f"column {quoted(column)} is in percent, so a bare {written} is {_spelled(100 * value)}%"
         yield Diagnostic(message, number.at, f"write the sign: {written}% or {_spelled(100 * value)}%")
-    elif not extent.in_percent and number.is_percentage and extent.favours(100 * value, value) and not extent.is_shares:
+    elif not extent.in_percent and number.is_percentage and extent.favours(100 * value, value) and extent.size > 1:
         message = f"column {quoted(column)} holds plain numbers, so {_spelled(100 * value)}% is {written}"
         yield Diagnostic(message, number.at, f"leave out the sign: {_spelled(100 * value)} or {written}")
 
@@ -80,6 +85,8 @@ class Scales:
         for operation in _operations(expressions):
             name, operands = operation.operator, operation.operands
             operands = operands[1:] if name == "if" else operands
+            if name in (*_ON_ONE_SCALE, "+", "-", "if"):
+                yield from self.mismatches(operands, operation.at)
             numbers = [operand for operand in operands if isinstance(operand, Number)]
             for column, extent in filter(None, map(self.of, operands)):
                 if name in _ON_ONE_SCALE:
@@ -90,6 +97,14 @@ class Scales:
                 elif extent.in_percent and _takes_a_hundredth(operation):
                     message = f"column {quoted(column)} is in percent, so it is divided by 100 already"
                     yield Diagnostic(message, operation.at, "use it as it is: 12% is read as 0.12")
+
+    def mismatches(self, terms: Sequence[Expression | Field], at: Place) -> Iterator[Diagnostic]:
+        """A column in percent beside one of plain numbers that are about a hundred times as large."""
+        for (percent, small), (plain, large) in permutations(filter(None, map(self.of, terms)), 2):
+            if small.in_percent and not large.in_percent and large.size > max(1, _FAR_LARGER * small.size):
+                message = f"column {quoted(percent)} is in percent, but {quoted(plain)} holds bare numbers up to "
+                hint = f"12% is read as 0.12, so put both on one scale: `derive share = {written_name(plain)} / 100`"
+                yield Diagnostic(message + _spelled(large.size), at, hint)
 
     def of(self, term: Expression | Field) -> tuple[str, Extent] | None:
         """The column whose scale a term has, and what is known of the term's values."""
@@ -105,8 +120,7 @@ class Scales:
             case Operation("+" | "-" | "abs" | "negate" | "if" as name, operands):
                 for column, extent in filter(None, map(self.of, operands[name == "if" :])):
                     if extent.in_percent:
-                        size = max(-extent.lowest, extent.highest)  # roughly
-                        return column, Extent(-size, size, in_percent=True)
+                        return column, Extent(-extent.size, extent.size, in_percent=True)  # roughly
         return None
 
 

@@ -69,6 +69,12 @@ def test_a_percentage_beside_plain_numbers(folder):
     assert folder.read(REGRESSION, "y,p", "1,.15", "2,.08", block="where p > 12%").truth == [1]
 
 
+def test_a_column_of_bare_numbers_beside_one_in_percent(folder):
+    assert "p / 100" in folder.refuse(REGRESSION, "y,p", "12%,11.5", "8%,9")
+    assert folder.read(REGRESSION, "y,p", "12%,.115", "8%,.09").truth == [0.12, 0.08]
+    assert "cap / 100" in folder.refuse(REGRESSION, "y,p,rate,cap", "1,1,15%,12", block="where rate < cap")
+
+
 def test_thresholds_and_limits_in_percent(folder, data):
     scored = f"{data} {{ where y < 2 }}; task binary; target y; positive 1; model m {{ score rate; threshold 12%s }}"
     assert "12%" in folder.refusal(scored % "")
