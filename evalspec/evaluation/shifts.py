@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalspec.arrays import Codes, Floats
+from evalspec.arrays import Codes
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.spec import MetricRef
@@ -21,10 +21,6 @@ def psi_part(study: Study, ref: MetricRef, model: str | None, grouping: Grouping
         compute = Psi(_binning(study, ref, model, grouping, filled), filled, references >= 0)
         study.shifts[key] = Part(ref.metric, None, grouping, compute=compute)
     return study.shifts[key]
-
-
-def psi(study: Study, ref: MetricRef, model: str | None, grouping: Grouping, references: Codes) -> Floats:
-    return study.measurer.values([psi_part(study, ref, model, grouping, references)])[0]
 
 
 def label_names(study: Study, ref: MetricRef) -> tuple[str, ...]:

@@ -83,9 +83,9 @@ def _ends(gaps: Floats, noise: Floats, error: Floats, critical: Floats) -> tuple
     def score(move: Floats) -> Floats:
         excess, variance, third = (np.interp(scores + move, _GAPS, own) for own in (_EXCESS, _VARIANCE, _THIRD))
         # At 0 the bins are independent. Towards the measured value, their sum varies as its influence values say.
-        # Beyond it, the variance grows with the value, as a small proportion's does.
+        # Beyond it, the variance grows with the value, though more slowly than a small proportion's.
         ratio = truth(move) / value
-        scale = np.maximum(error**2 / independent, 0.1) ** np.minimum(ratio, 1) * np.clip(ratio, 1, 2)
+        scale = np.maximum(error**2 / independent, 0.1) ** np.minimum(ratio, 1) * np.sqrt(np.clip(ratio, 1, 4))
         mean = truth(move) + (noise * excess).sum(axis=0)
         return standard_score(value, mean, scale * (noise**2 * variance).sum(axis=0), (noise**3 * third).sum(axis=0))
 

@@ -45,7 +45,8 @@ class Psi(Struct, frozen=True, eq=False):
             own, independent = found.standard_error**2, shares.total(shares.now * slopes**2) / sizes
             # Weights and clusters are taken to matter as much, in this direction, in the reference as in the slice.
             effect = np.where((own > 0) & (independent > 0), own / independent, 1)
-            variance = own + effect * _reference_variance(shares) / sizes[references] + 0 * own[references]
+            variance = own + effect * _reference_variance(shares) / sizes[references]
+            variance[np.isnan(own[references])] = np.nan  # the reference is one row or cluster
             freedom = np.minimum(found.freedom, found.freedom[references])
             chance = _by_chance(shares, sizes)
             uneven = 8 * (chance.unit * np.maximum(effect - 1, 0)) ** 2  # one direction may be noisier than the rest
@@ -165,7 +166,7 @@ def _term_moments(rows: Floats, sizes: Floats, half_rows: Floats) -> tuple[Float
 def _ends(value: Floats, variance: Floats, chance: _Chance, critical: Floats) -> tuple[Floats, Floats]:
     """The measured PSI is taken as a noncentral chi-squared variable: chance, plus the true PSI with its own noise."""
     scale = np.fmax(np.where(value > 0, variance / (4 * value), chance.unit), chance.unit / 2)
-    scale *= 1 + 1.5 * np.minimum(chance.mean, 0.2)  # slopes understate the noise of thin bins; set by simulation
+    scale *= 1 + np.minimum(chance.mean, 0.3)  # slopes understate the noise of thin bins; set by simulation
     mean, at_zero = np.maximum(chance.mean, chance.unit / 2), np.maximum(chance.variance, chance.unit**2)
 
     def score(true: Floats, measured: Floats, bias: Floats) -> Floats:
