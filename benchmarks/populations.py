@@ -18,8 +18,9 @@ CLUSTER_ROWS = 5
 class Chance:
     """The random parts of some rows. A cluster shares its difficulty, and some of its level."""
 
-    def __init__(self, random: np.random.Generator, units: int, size: int) -> None:
-        self.random, self.rows, self._units, self._size = random, units * size, units, size
+    def __init__(self, random: np.random.Generator, samples: int, units: int, size: int) -> None:
+        self.random, self.rows, self._units, self._size = random, samples * units * size, samples * units, size
+        self.sample = np.arange(self.rows) // (self.rows // samples)
         self.hardness, self.level = self.shared(), 0.6 * self.shared() + 0.8 * self.noise()
 
     def shared(self) -> np.ndarray:
@@ -37,11 +38,12 @@ class Population(NamedTuple):
     draw: Callable[[Chance], Scored]
     classes: int = 0
     size: int = 4_000_000  # the rows on which the true values are measured
+    distance: str | None = None  # `ece` or `psi`, tried alone: the other populations have it at or near 0
 
     def block(self, design: Design, samples: int, units: int, random: np.random.Generator) -> Block:
         """Many samples, one after another. Weights rise with a row's difficulty."""
         size = CLUSTER_ROWS if design == "clustered" else 1
-        chance = Chance(random, samples * units, size)
+        chance = Chance(random, samples, units, size)
         truth, outputs = self.draw(chance)
         return Block(
             rows=chance.rows,
@@ -49,7 +51,7 @@ class Population(NamedTuple):
             outputs=dict(zip("ab", outputs, strict=True)),
             weight=np.exp(0.3 * chance.hardness + 0.4 * chance.noise()) if design == "weighted" else None,
             cluster=np.arange(chance.rows) // size if design == "clustered" else None,
-            labels={"sample": np.repeat(np.arange(samples), units * size)},
+            labels={"sample": chance.sample},
         )
 
 
@@ -85,6 +87,18 @@ def _two_classes(cut: float, chance: Chance, strength: float = 1.8) -> Scored:
     ]
 
 
+def _miscalibrated(chance: Chance) -> Scored:
+    """The odds are stated 2.5 times too high, besides the small faults of the ordinary models."""
+    truth, outputs = _two_classes(0.5, chance)
+    return truth, [Outputs(own.prediction, 2.5 * own.score / (1 + 1.5 * own.score)) for own in outputs]
+
+
+def _shifted(chance: Chance) -> Scored:
+    """Every other sample is higher by 0.6 standard deviations."""
+    level = 0.95 * chance.level + 0.31 * chance.hardness + 0.6 * (chance.sample % 2)
+    return level, [Outputs(level), Outputs(level)]
+
+
 def _many_classes(shares: np.ndarray, strength: float, prior: float, chance: Chance) -> Scored:
     """With a `prior` of 1 the models favour the common classes, so the rare ones have the lowest recall."""
     classes = len(shares)
@@ -110,6 +124,8 @@ ORDINARY = {
     "binary": Population("binary", partial(_two_classes, 0.5), 2),  # 31% positives
     "multiclass": Population("multiclass", partial(_many_classes, np.array([0.4, 0.31, 0.29]), 1.6, 0), 3),
     "regression": Population("regression", _numbers),
+    "miscalibrated": Population("binary", _miscalibrated, 2, distance="ece"),
+    "shifted": Population("regression", _shifted, size=2_000_000, distance="psi"),
 }
 HARD = {
     "t5": _regression(_student),
