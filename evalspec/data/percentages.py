@@ -80,6 +80,8 @@ class Scales:
         self._known: dict[Field, tuple[str, Extent] | None] = {
             field: (field.name, extent) for field, extent in extents.items()
         }
+        for field in recipe.derived:  # each comes after those that it uses, so no chain is followed far
+            self.of(field)
 
     def errors(self, expressions: object) -> Iterator[Diagnostic]:
         for operation in _operations(expressions):
@@ -113,6 +115,7 @@ class Scales:
                 return self.of(self._recipe.fields[name])
             case Field():
                 if term not in self._known:
+                    self._known[term] = None  # in case it is derived from itself, and never used
                     self._known[term] = self.of(self._recipe.derived[term]) if term in self._recipe.derived else None
                 return self._known[term]
             case Operation("+" | "-", operands) if any(map(_is_bare, operands)):

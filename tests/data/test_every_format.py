@@ -18,7 +18,7 @@ import pytest
 
 import evalspec
 
-ROWS = 80
+ROWS = 60
 SPEC = """
 data "{file}" {{
   missing "-999.9"

@@ -75,6 +75,12 @@ def test_a_column_of_bare_numbers_beside_one_in_percent(folder):
     assert "cap / 100" in folder.refuse(REGRESSION, "y,p,rate,cap", "1,1,15%,12", block="where rate < cap")
 
 
+def test_derived_columns_that_nothing_uses(folder):
+    chain = "; ".join(f"derive d{n + 1} = abs(d{n})" for n in reversed(range(600)))
+    block = f"derive a = abs(B); derive b = abs(A); derive d0 = p; {chain}"
+    assert folder.read(REGRESSION, "y,p", "1%,2%", block=block).truth == [0.01]
+
+
 def test_thresholds_and_limits_in_percent(folder, data):
     scored = f"{data} {{ where y < 2 }}; task binary; target y; positive 1; model m {{ score rate; threshold 12%s }}"
     assert "12%" in folder.refusal(scored % "")

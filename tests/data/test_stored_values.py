@@ -148,6 +148,10 @@ def test_ordered_categories_keep_their_order(folder):
     assert order('order g "mid"') == {"g": ("mid", "low", "high")}
     assert order('relabel g "low" as "z"; derive h = g', "h") == {"h": ("z", "mid", "high")}
     assert order(frame=frame.assign(g=frame.g.cat.as_unordered())) == {"g": ("high", "low", "mid")}
+    enum.write_parquet("d.parquet")
+    assert order() == {"g": ("low", "mid", "high")}
+    frame[2:].to_parquet("d.parquet", use_dictionary=False)
+    assert order() == {"g": ("low", "mid")}
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from evalspec.arrays import Floats
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 
-_AT_ONCE = 2**15  # values, so that the work stays in the cache
+_AT_ONCE = 2**14  # values, so that the work stays in the cache
 _FRACTION_BITS = 23
 _NEAR_A_TIE = 0.499999
 

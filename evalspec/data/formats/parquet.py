@@ -37,7 +37,7 @@ class Parquet:
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         names = tuple(self._names[position] for position in positions)
         coded, wanted = self._coded(names), piece_rows(len(names))
-        self._note_categories([position for position in positions if self._names[position] in self._ordered])
+        self._note_categories(positions)
         groups: list[int] = []
         rows = 0
         for group in range(self._metadata.num_row_groups):
@@ -56,24 +56,30 @@ class Parquet:
             yield ParquetPiece(self._path, names, coded, tuple(groups), rows)
 
     def _note_categories(self, positions: Sequence[int]) -> None:
-        """The first row comes with the whole dictionary."""
+        """The first row comes with the whole dictionary. A file that is written without one has lost the order."""
+        stored = {column.path_in_schema for column in self._first_group() if column.has_dictionary_page}
         for position in positions:
-            with _opened(self._path) as file:
-                for batch in islice(file.iter_batches(1, columns=[self._names[position]], use_threads=False), 1):
-                    self.categories[position] = categories_of(batch.column(0))
+            if (name := self._names[position]) in self._ordered and name in stored:
+                with _opened(self._path) as file:
+                    for batch in islice(file.iter_batches(1, columns=[name], use_threads=False), 1):
+                        self.categories[position] = categories_of(batch.column(0))
 
     def _coded(self, names: Sequence[str]) -> tuple[str, ...]:
         """The text columns that are quicker to read as codes."""
-        if not self._metadata.num_row_groups:
-            return ()
-        group = self._metadata.row_group(0)
         return tuple(
             column.path_in_schema
-            for column in map(group.column, range(group.num_columns))
+            for column in self._first_group()
             if column.physical_type == "BYTE_ARRAY"
             and column.path_in_schema in names
-            and column.total_uncompressed_size < _FEW_BYTES * group.num_rows
+            and column.total_uncompressed_size < _FEW_BYTES * column.num_values
         )
+
+    def _first_group(self) -> list[Any]:
+        """What the file says of each column of its first row group."""
+        if not self._metadata.num_row_groups:
+            return []
+        group = self._metadata.row_group(0)
+        return list(map(group.column, range(group.num_columns)))
 
 
 class ParquetPiece(Struct, frozen=True):
