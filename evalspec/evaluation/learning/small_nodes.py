@@ -12,25 +12,32 @@ _SLACK = 1e-9  # fractions of rows add up inexactly
 
 
 def without_small_values(tree: Tree, least: int) -> Tree:
-    """Every leaf of `least` rows keeps its value. A smaller node loses it, and so does any node from which the values
-    below it could be subtracted to leave that of a few rows."""
-    uncovered: dict[int | None, float] = defaultdict(float)  # by node: its rows that no value below it accounts for
-    parents, above_hidden, nodes = {node.parent for node in tree.nodes}, set(), []
+    """Every leaf of `least` rows keeps its value. A smaller node loses it and its working, and so does any node from
+    which those below it could be subtracted to leave a few rows. In regression, no mean above such a node is shown."""
+    uncovered: dict[int | None, float] = defaultdict(float)  # by node: its rows that nothing shown below accounts for
+    parents = {node.parent for node in tree.nodes}
+    over_hidden: set[int | None] = set()  # at any distance
+    nodes = []
     for node in reversed(tree.nodes):
         size = node.rows or 0
         rows = uncovered[node.id] if node.id in parents else size
-        if 0 < rows < least - _SLACK:
+        is_hidden = 0 < rows < least - _SLACK
+        if is_hidden or node.id in over_hidden:
+            over_hidden.add(node.parent)
+        if is_hidden:
             uncovered[node.parent] += rows
-            above_hidden.add(node.parent)
             nodes.append(replace(node, prediction=None, distribution={}, entropy=None, candidates=[], withheld=True))
             continue
         # A test's gain gives the difference between its sides.
+        has_hidden_side = uncovered[node.id] > 0
         offers = [
             offer
             for offer in node.candidates
-            if not (_isolates(offer, size, least) or (offer.feature == node.feature and node.id in above_hidden))
+            if not (_isolates(offer, size, least) or (has_hidden_side and offer.feature == node.feature))
         ]
-        nodes.append(replace(node, candidates=offers, withheld=offers != node.candidates))
+        prediction = None if tree.impurity == "variance" and node.id in over_hidden else node.prediction
+        kept = replace(node, prediction=prediction, candidates=offers)
+        nodes.append(replace(kept, withheld=kept != node))
     return replace(tree, nodes=nodes[::-1])
 
 

@@ -97,7 +97,7 @@ def gain(w: Writer, models: dict[str, Curves]) -> list[Plot]:
 
 def against_threshold(w: Writer, model: str, curves: Curves) -> list[Plot]:
     steps, threshold = curves.thresholds, w.results.models[model].threshold
-    if steps is None or len(steps.threshold) < 2:
+    if steps is None or len(steps.threshold) < 2 or max(map(abs, steps.threshold)) > 1e300:  # no scale spans those
         return []
     canvas = Canvas(scale_over([*steps.threshold, *([] if threshold is None else [threshold])]), UNIT)
     note = w.say("What each choice of threshold would give on these rows.")
