@@ -152,7 +152,9 @@ def table() -> str:
         shown = plain[first], widened[first], widened.get("recall"), widened.get("f1"), widened[worst]
         cells = ["{:.1f} / {:.1f}".format(*rates) if rates else "" for rates in shown]
         rows.append([title(scenario), str(scenario.samples), *cells[:-1], f"{cells[-1]} ({worst})"])
-    return markdown_table(["Learner", "Samples", "Uncorrected", "Accuracy or RMSE", "Recall", "F1", "Worst other"], rows)
+    return markdown_table(
+        ["Learner", "Samples", "Uncorrected", "Accuracy or RMSE", "Recall", "F1", "Worst other"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from evalspec.metrics.fit import Part
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.moments import Pair
+from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
 
 
@@ -80,6 +81,11 @@ def measurer_for(sample: Sample, factor: float) -> Measurer:
     if factor == 1:
         return Measurer(sample)
     return RefitMeasurer(sample, [Measurer(own, factor) for own in (sample, *sample.later_repeats)])
+
+
+def factor_of(measurer: Measurer, model: Predictor) -> float:
+    """What multiplies a model's variances, for whatever is measured apart from this measurer."""
+    return measurer.repeats[0]._variance_factor if isinstance(measurer, RefitMeasurer) and model.by_fold else 1.0
 
 
 def _divided(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:

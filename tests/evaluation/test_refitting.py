@@ -7,6 +7,7 @@ from statsmodels.stats import multitest
 from benchmarks.refitting import Scenario, false_passes, simulate
 from evalspec.diagnostics import DataError, SpecError
 from evalspec.evaluation.comparisons import holm
+from evalspec.evaluation.learning import learn
 from evalspec.metrics.refitting import variance_factor
 
 BINARY = "task binary; target y; positive 1; "
@@ -129,3 +130,20 @@ def test_each_metrics_comparisons_are_adjusted_together(evaluate, rows):
     for metric in ("accuracy", "roc_auc"):
         low, high = sorted((own[metric] for own in comparisons.values()), key=lambda found: found.p_value)
         assert (low.holm_p_value, high.holm_p_value) == (2 * low.p_value, max(2 * low.p_value, high.p_value))
+
+
+@pytest.mark.parametrize(
+    ("task", "metrics"),
+    [
+        (BINARY, "balanced_accuracy, mcc, tp, roc_auc, average_precision, ks, brier, log_loss, ece, lift(20%)"),
+        ("task regression; target k; ", "rmse, r2, median_error, mean_error"),
+    ],
+)
+def test_every_kind_of_interval_is_widened(evaluate, rows, monkeypatch, task, metrics):
+    spec = f"{task}{TREE}validate folds 3 repeat 2; metrics {metrics}"
+    widened = evaluate(spec, rows).models["t"]
+    monkeypatch.setattr(learn, "variance_factor", lambda folds: 1 + 1e-9)
+    plain = evaluate(spec, rows).models["t"]
+    for found, narrow in zip(widened.metrics.values(), plain.metrics.values(), strict=True):
+        assert found.value == narrow.value
+        assert found.upper - found.lower > 1.15 * (narrow.upper - narrow.lower)
