@@ -66,6 +66,10 @@ def test_a_comparison_that_can_go_either_way_or_is_at_the_very_end_is_kept(text)
     assert load(BINARY + text).requirements
 
 
+def test_an_unknown_metric_has_no_range_to_complain_of():
+    assert messages(BINARY + "require recal >= 0.8") == ['unknown metric "recal"']
+
+
 def test_no_value_of_a_random_formula_falls_outside_its_range():
     cells = np.random.default_rng(0).integers(0, 4, (4, 2, 400)) ** 3.0  # two slices, on each of 400 tables
     tp, fp, fn, tn = cells
@@ -90,10 +94,10 @@ def test_no_value_of_a_random_formula_falls_outside_its_range():
 
     with np.errstate(all="ignore"):
         formulas = [formula(3) for _ in range(1000)]
-    spec = load(BINARY + "\n".join(f"metric f{i} = {text}" for i, (text, _) in enumerate(formulas)))
+    spec = load(BINARY + "\n".join(f"metric g{i} = {text}" for i, (text, _) in enumerate(formulas)))
     ranges, bounded = Ranges(spec), 0
     for i, (text, value) in enumerate(formulas):
-        lowest, highest = range_of(ranges.form(spec.formulas[f"f{i}"].expression))
+        lowest, highest = range_of(ranges.form(spec.formulas[f"g{i}"].expression))
         assert not np.any((value < lowest - 1e-9) | (value > highest + 1e-9)), text
         bounded += np.isfinite(highest - lowest)
     assert bounded > 100

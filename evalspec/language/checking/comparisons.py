@@ -85,7 +85,7 @@ class _Comparisons:
         if rule.having is None or rule.evidence == "with confidence" or range_of(margin).lowest >= 0:
             return
         for guard in _parts(rule.having.expression, ("and",)):
-            if guard.operator not in ("<", "<=", ">", ">=") or self._ignores_weights(guard):
+            if guard.operator not in ("<", "<=", ">", ">=") or self._settled(guard) or self._ignores_weights(guard):
                 continue
             slack = range_of(weighted_sum([(1, margin), (-1, self._margin(guard))])).lowest
             if slack > 0 or (slack == 0 and ("=" in test.operator or "=" not in guard.operator)):

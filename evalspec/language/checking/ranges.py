@@ -111,7 +111,7 @@ def _apply(operator: str, operands: list[Form]) -> Form:
         return weighted_sum([(constants[0], last)])
     if operator in ("*", "/") and (constant := constants[1]):
         return weighted_sum([(constant if operator == "*" else 1 / constant, first)])
-    identity = operator, *(frozenset(operand.items()) for operand in operands)
+    identity = operator, tuple(frozenset(operand.items()) for operand in operands)
     return {_Variable(identity, _nonlinear(operator, operands, ranges)): 1.0}
 
 

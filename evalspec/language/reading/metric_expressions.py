@@ -1,5 +1,7 @@
 """Checks the names and shapes in metric expressions. Whether a metric suits the models is checked later."""
 
+import math
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -107,7 +109,7 @@ class MetricExpressions(Struct):
 
     def _number(self, item: Item) -> Expression:
         """With a fault recorded and a stand-in returned, so that the rest of the expression is checked too."""
-        return self.context.attempt(lambda: self._checked_number(item)) or Number(0.0, item.at)
+        return self.context.attempt(lambda: self._checked_number(item)) or Number(math.nan, item.at)
 
     def _checked_number(self, item: Item) -> Expression:
         if isinstance(item, Token):
