@@ -16,7 +16,7 @@ def recorded_metrics(spec: Spec) -> dict[str, MetricRef]:
     used = [
         replace(leaf, model=None, scope=None)
         for rule in spec.requirements
-        for leaf in (*leaves(rule.left), *leaves(rule.right), *_earlier(spec, rule))
+        for leaf in (*leaves(rule.left), *leaves(rule.right), *earlier_references(spec, rule))
         if isinstance(leaf, MetricRef)
     ]
 
@@ -34,7 +34,7 @@ def breakdowns(spec: Spec) -> tuple[list[tuple[str, ...]], dict[str, MetricRef]]
     slicings = {frozenset(c.name for c in columns): tuple(c.name for c in columns) for columns in spec.slices}
     of_classes: dict[str, MetricRef] = {}
     for rule in spec.requirements:
-        earlier = _earlier(spec, rule)
+        earlier = earlier_references(spec, rule)
         columns = tuple(dict.fromkeys(column.name for column in (*(own for own, _ in rule.within), *rule.each)))
         if earlier and columns:
             slicings.setdefault(frozenset(columns), columns)
@@ -48,7 +48,7 @@ def custom_metrics(spec: Spec, expressions: Iterable[Expression]) -> dict[str, F
     return {ref.metric: spec.formulas[ref.metric] for ref in _opened(spec, expressions) if ref.metric in spec.formulas}
 
 
-def _earlier(spec: Spec, rule: Requirement) -> list[MetricRef]:
+def earlier_references(spec: Spec, rule: Requirement) -> list[MetricRef]:
     return [ref for ref in _opened(spec, [rule.left, rule.right]) if ref.scope == "previous"]
 
 

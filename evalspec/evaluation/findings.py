@@ -6,9 +6,11 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.evaluation.estimates import SMALL, percent, shown
+from evalspec.evaluation.previous_findings import of_previous
 from evalspec.evaluation.program import COMPARISONS
 from evalspec.evaluation.rules import rule_references
 from evalspec.evaluation.study import Study, builtin
+from evalspec.language import supply
 from evalspec.metrics.calibration import CLIP
 from evalspec.metrics.concentration import share_of_largest_errors
 from evalspec.metrics.confusion import MASS, ROWS, effective_rows
@@ -16,7 +18,7 @@ from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
-from evalspec.record import Check, Estimate, Finding, ModelResults, finding
+from evalspec.record import OTHER, Check, Estimate, Finding, ModelResults, finding
 
 _FEW_OF_A_CLASS = 10
 _FEW_CLUSTERS = 20
@@ -77,6 +79,8 @@ def of_sample(study: Study, measured: set[str]) -> Iterator[Finding]:
 def of_model(study: Study, name: str, results: ModelResults, measured: set[str]) -> Iterator[Finding]:
     if study.gives(name, "accuracy") and results.kind != "majority":
         yield from _no_better_than_majority(study, name)
+    if "labels" in supply.outputs(study.spec, study.models[name]) and results.kind != "majority":
+        yield from _one_label(study, name)
     if study.spec.task == "binary" and study.gives(name, "roc_auc"):
         [[auc]] = study.measurer.values([study.part(builtin("roc_auc"), name, EVERYONE)])
         if auc < 0.5 - 1e-12:
@@ -103,6 +107,7 @@ def of_model(study: Study, name: str, results: ModelResults, measured: set[str])
 
 
 def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
+    yield from of_previous(study, checks)
     by_rule: dict[tuple[int, str | None], list[Check]] = {}
     for check in checks:
         if check.evidence == "plain" and check.status in ("pass", "fail"):
@@ -146,6 +151,19 @@ def _could_go_either_way(check: Check) -> bool:
         return False
     holds = COMPARISONS[check.operator]
     return bool(holds(gap.lower, 0.0) != holds(gap.upper, 0.0))
+
+
+def _one_label(study: Study, name: str) -> Iterator[Finding]:
+    confusion = study.sample.confusion(study.predictors[name], EVERYONE)
+    given = confusion.prediction
+    if given.min() == given.max() and confusion.totals[ROWS, 0] > 1:
+        yield finding(
+            "one_label",
+            '{model} gives every row the label "{label}", so it treats all groups alike and tells none apart: check '
+            "its column and its threshold.",
+            model=name,
+            label=(*study.table.classes, OTHER)[given[0]],
+        )
 
 
 def _no_better_than_majority(study: Study, name: str) -> Iterator[Finding]:

@@ -5,13 +5,14 @@ from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from evalspec.arrays import Codes, Floats
-from evalspec.evaluation import previous, shifts
+from evalspec.evaluation import previous_values, shifts
 from evalspec.evaluation.bends import around_bends
 from evalspec.evaluation.estimates import recorded
-from evalspec.evaluation.program import Program, Step
+from evalspec.evaluation.extremes import Extreme
+from evalspec.evaluation.program import Program, Step, difference
 from evalspec.evaluation.rows_behind import too_few, withheld_where
 from evalspec.evaluation.slicing import Slicing
 from evalspec.evaluation.study import Study, is_rank
@@ -26,6 +27,7 @@ from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.refitting import alike
 from evalspec.metrics.tally import TallyFormula
+from evalspec.metrics.traced import Traced
 from evalspec.record import Estimate
 
 T = TypeVar("T")
@@ -36,7 +38,7 @@ NO_FOLD = translatable("no fold holds both classes, and scores of different fold
 NO_REFERENCE = translatable("the reference slice has no rows")
 BASELINE_LACKS = translatable("the baseline does not give this metric")
 NO_VALUE_HERE = translatable("the metric is undefined here, so its extreme is in doubt")
-NOT_BY_SLICE = translatable("dropped rows are not counted by slice: use overall(dropped_share)")
+ALL_DROPPED = translatable("every row here was dropped as incomplete")
 NO_EXTREME = translatable("no slice that was checked has a value")
 
 # Beside a cell, a class's count is taken as the sum of its cells: two counts that overlap combine badly.
@@ -54,7 +56,9 @@ class Context(Struct, frozen=True):
     yardsticks: Codes | None = None  # for each group, the one that `psi` is measured from, or -1
     by_fold: bool = False  # every model's rank metrics are averaged over folds, since a learner's are
     counts_rows: bool = False  # counts ignore weights, as a guard on sample size should
-    rivals: dict[Hashable, Floats] = {}  # what `highest` and `lowest` choose among, shared by a rule's classes
+    counts_dropped: bool = False  # and are scaled up to what they would be, had no row been dropped
+    emptied: Floats | None = None  # if these slices have no row left, how many each lost
+    rivals: dict[Hashable, Estimates] = {}  # what `highest` and `lowest` choose among, shared by a rule's classes
 
 
 class _Where(Struct, frozen=True):
@@ -75,11 +79,12 @@ class Compiled:
         self._study, self._context, self._level = study, context, level or study.spec.confidence
         self._size = len(context.slices.groups)
         self._by_fold = context.by_fold or study.ranks_by_fold(expression, context.model)
+        refs = references(expression, study.spec.formulas)
         self._uses_cells = {
-            ref.model or context.model
-            for ref in references(expression, study.spec.formulas)
-            if any(ref.metric in cells for cells in _CELLS.values())
+            ref.model or context.model for ref in refs if any(ref.metric in cells for cells in _CELLS.values())
         }
+        self._unscoped = {(ref.name, ref.model or context.model) for ref in refs if ref.scope is None}
+        self._alternatives: dict[int, Floats] = {}  # steps, and other values of theirs that the interval allows for
         self._program = Program()
         self._terms: list[Measured | Estimates] = []
         self._reasons: list[Sequence[str]] = []
@@ -88,23 +93,28 @@ class Compiled:
         self.combination = self._combination(self._result)
 
     def finished(self, linear: Estimates, level: float) -> Estimates:
-        """The estimates that `combination` gave, with their intervals mended if the formula bends."""
-        if not self._program.bends:
+        """The estimates that `combination` gave, with their intervals mended for bends and for rival extremes."""
+        if not (self._program.bends or self._alternatives):
             return linear
-        measurer = self._study.measurer
-        return around_bends(
-            self._program,
-            self._result,
-            term_values(measurer, self.combination),
-            lambda step: combine(measurer, [self._combination(step)], level)[0],
-        )
+        program, measurer, found = self._program, self._study.measurer, linear
+        terms = term_values(measurer, self.combination)
+        if program.bends:
+            found = around_bends(
+                program, self._result, terms, lambda step: combine(measurer, [self._combination(step)], level)[0]
+            )
+        for step, other in self._alternatives.items():
+            with np.errstate(all="ignore"):
+                end = program.run(list(map(Traced, terms)), self._result, self._size, {step: Traced(other)}).value
+            lower, upper = np.where(end < found.lower, end, found.lower), np.where(end > found.upper, end, found.upper)
+            found = replace(found, lower=lower, upper=upper)
+        return found
 
     def values(self) -> Floats:
         return values_of(self._study.measurer, self.combination)
 
     def recorded(self, found: Estimates) -> list[Estimate]:
         """What `measure` found, as the record holds it: `min_rows` may withhold it, so judge by `found`."""
-        few = too_few(self._study, self.combination, self._context.slices.grouping, self._context.yardsticks)
+        few = too_few(self._study, self.combination, self._context.slices.grouping)
         return withheld_where(few, recorded(found, self._why_undefined(found.value)))
 
     def _why_undefined(self, values: Floats) -> list[str]:
@@ -149,15 +159,17 @@ class Compiled:
         elif ref.scope is not None:
             return self._extreme(ref, where)
         if where.is_previous:
-            return self._term(*previous.lookup(study, ref, where.model, context.slices, where.label, self._level))
+            return self._previous(ref, where)
         if formula := study.spec.formulas.get(ref.metric):
             return self._step(formula.expression, where)
+        if context.emptied is not None and not where.is_overall:
+            return self._without_rows(ref, context.emptied)
         if ref.metric in _CELLS and where.model in self._uses_cells:
             cells = (
                 self._step(replace(ref, name=own + ref.name[len(ref.metric) :], metric=own, scope=None), where)
                 for own in _CELLS[ref.metric]
             )
-            return self._program.add(Step("+", tuple(cells)))
+            return self._sum(*cells)
         if METRICS[ref.metric].compute is None:
             if context.yardsticks is None or (context.yardsticks < 0).all():
                 return self._undefined(NO_REFERENCE)
@@ -174,16 +186,43 @@ class Compiled:
                 is_baseline = part.model.name == study.spec.baseline != self._context.model
                 return self._undefined(BASELINE_LACKS if is_baseline else reason)
         if ref.metric == "dropped_share" and any(self._context.slices.by) and not where.is_overall:
-            return self._undefined(NOT_BY_SLICE)
-        if self._context.counts_rows and isinstance(metric.compute, TallyFormula) and metric.compute.is_count:
-            return self._given(metric.compute.of_rows(study.sample, part), where)
-        if self._context.counts_rows and ref.metric == "n":
-            return self._given(study.sample.census(where.grouping).totals[ROWS], where)
+            return self._given(self._dropped_shares(where), where)
+        if self._context.counts_rows and _is_count(ref):
+            rows = study.sample.census(where.grouping).totals[ROWS]
+            if isinstance(metric.compute, TallyFormula):
+                rows = metric.compute.of_rows(study.sample, part)
+            return self._given(
+                rows / (1 - self._dropped_shares(where)) if self._context.counts_dropped else rows, where
+            )
         by_fold = self._by_fold and is_rank(ref)
         if by_fold and part.model is not None:
             part = replace(part, model=replace(part.model, by_fold=True))
         term = Measured(part, None if self._context.slices.grouping is where.grouping is EVERYONE else where.pinned)
         return self._term(term, [NO_FOLD if by_fold else metric.undefined or TOO_LARGE] * self._size)
+
+    def _dropped_shares(self, where: _Where) -> Floats:
+        return self._study.dropped_shares([] if where.is_overall else [*self._context.slices.by[0]])
+
+    def _without_rows(self, ref: MetricRef, lost: Floats) -> int:
+        """In slices whose rows were all dropped. To a guard on size, any of those rows might have counted."""
+        if ref.metric == "dropped_share":
+            return self._term(Estimates.exact(np.ones(self._size)), [ALL_DROPPED] * self._size)
+        if self._context.counts_rows and _is_count(ref):
+            return self._term(Estimates.exact(lost), [ALL_DROPPED] * self._size)
+        return self._undefined(ALL_DROPPED)
+
+    def _previous(self, ref: MetricRef, where: _Where) -> int:
+        """An independent sample, unless the same model was measured on the same rows: then it is today's number."""
+        study, slices, bare = self._study, self._context.slices, replace(ref, model=None, scope=None)
+        then, reasons = previous_values.lookup(study, ref, where.model, slices, where.label, self._level)
+        is_recorded = ~np.isnan(then.value)
+        for model in previous_values.unchanged_models(study, ref, where.model, [*slices.by[0]]):
+            today = Compiled(study, bare, replace(self._context, model=model, by_fold=self._by_fold)).values()
+            if (difference(today, then.value)[is_recorded] == 0).all():
+                step = self._step(bare, replace(where, model=model, is_previous=False))
+                unknown = Estimates.exact(np.where(is_recorded, 0.0, np.nan))
+                return step if is_recorded.all() else self._sum(step, self._term(unknown, reasons))
+        return self._term(then, reasons)
 
     def _extreme(self, ref: MetricRef, where: _Where) -> int:
         """The highest, or lowest, among the checked classes or slices."""
@@ -192,38 +231,45 @@ class Compiled:
             own, known = np.full(self._size, context.peers.index(context.label)), np.ones(len(context.peers), bool)
         else:
             own, known = np.arange(self._size), np.array([None not in by.values() for by in context.slices.by])
-        sign, (values, lowers, uppers) = 1 if ref.scope == "highest" else -1, self._rivals(bare, context)
-        values, ends = sign * values, uppers if sign > 0 else -lowers
-        known &= ~np.isnan(values)
+        rivals = self._rivals(bare, context)
+        known &= ~np.isnan(rivals.value)
         if not known.any():
             return self._undefined(NO_EXTREME)
-        best = int(np.where(known, values, -np.inf).argmax())
+        extreme = Extreme(rivals, known, 1 if ref.scope == "highest" else -1)
         if context.peers:
-            step = self._step(bare, replace(where, label=context.peers[best]))
+            step = self._step(bare, replace(where, label=context.peers[extreme.holder]))
         else:
-            step = self._step(bare, replace(where, pinned=int(context.slices.groups[best])))
-        # Another may truly be the extreme, so the interval reaches as far as any of theirs; and where the metric
-        # is undefined, so is its extreme. A term of 0 carries both.
-        further = np.sqrt((ends[known].max() - values[best]) ** 2 - (ends[best] - values[best]) ** 2)
-        if not further > 0 and not np.isnan(values).any():
-            return step
-        zero = np.where(np.isnan(values[own]), np.nan, 0.0)
-        lower, upper = np.sort([zero, zero + np.where(own == best, 0, sign * np.nan_to_num(further))], axis=0)
-        doubt = self._term(Estimates(zero, lower, upper, zero, zero + np.inf), [NO_VALUE_HERE] * self._size)
-        return self._program.add(Step("+", (step, doubt)))
+            step = self._step(bare, replace(where, pinned=int(context.slices.groups[extreme.holder])))
+        if extreme.is_tied:
+            step = self._term(extreme.of_ties(self._size), [NO_EXTREME] * self._size)
+        if (doubt := extreme.doubt(own)) is not None:
+            step = self._sum(step, self._term(doubt, [NO_VALUE_HERE] * self._size))
+        if not extreme.is_tied and extreme.holder in own and self._uses_own(bare, where):
+            if context.peers:  # a step of its own, apart from the class's value
+                step = self._sum(step, self._program.add(Step("number")))
+            self._alternatives[step] = extreme.if_overtaken(own)
+        return step
 
-    def _rivals(self, ref: MetricRef, context: Context) -> Floats:
-        """The value and the interval's ends in each checked class, or else in each checked slice."""
+    def _uses_own(self, ref: MetricRef, where: _Where) -> bool:
+        """Whether the expression also has this metric without a scope."""
+        parts = references(ref, self._study.spec.formulas)
+        return all((part.name, part.model or where.model) in self._unscoped for part in parts)
+
+    def _rivals(self, ref: MetricRef, context: Context) -> Estimates:
+        """The estimate in each checked class, or else in each checked slice."""
         key = ref.name, context.model, context.by_fold
         if key not in context.rivals:
             contexts = [replace(context, label=label) for label in context.peers] or [context]
             each = measure(self._study, [Compiled(self._study, ref, own, self._level) for own in contexts], self._level)
-            context.rivals[key] = np.hstack([[found.value, found.lower, found.upper] for found in each])
+            context.rivals[key] = Estimates(*np.hstack([astuple(found) for found in each]))
         return context.rivals[key]
 
-    def _given(self, per_group: Floats, where: _Where, reason: str = TOO_LARGE) -> int:
+    def _sum(self, *steps: int) -> int:
+        return self._program.add(Step("+", steps))
+
+    def _given(self, per_group: Floats, where: _Where) -> int:
         groups = self._context.slices.groups if where.pinned is None else np.full(self._size, where.pinned)
-        return self._term(Estimates.bare(per_group[groups]), [reason] * self._size)
+        return self._term(Estimates.exact(per_group[groups]), [TOO_LARGE] * self._size)
 
     def _undefined(self, reason: str) -> int:
         return self._term(Estimates.bare(np.full(self._size, np.nan)), [reason] * self._size)
@@ -234,6 +280,10 @@ class Compiled:
             self._terms.append(term)
             self._reasons.append(reasons)
         return self._program.add(Step("term", term=known[0] if known else len(self._terms) - 1))
+
+
+def _is_count(ref: MetricRef) -> bool:
+    return ref.metric == "n" or METRICS[ref.metric].interval == "count"
 
 
 def measure(study: Study, formulas: Sequence[Compiled], level: float | None = None) -> list[Estimates]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from evalspec.arrays import Codes
 from evalspec.evaluation.estimates import SMALL
+from evalspec.evaluation.program import difference
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language.spec import Fairness, Stability
 from evalspec.record import By
@@ -14,7 +15,7 @@ def columns_of(comparison: Fairness | Stability) -> list[str]:
 
 
 def reference_slice(study: Study, comparison: Fairness | Stability, model: str | None) -> By | None:
-    """The one named. Else the first period, or the most selected group of some size, or the largest group."""
+    """The one named. Else the first period, or the largest of the most selected groups of some size, or of all."""
     columns = columns_of(comparison)
     named = comparison.reference if isinstance(comparison, Fairness) else (comparison.reference,)
     if named and None not in named:
@@ -25,7 +26,8 @@ def reference_slice(study: Study, comparison: Fairness | Stability, model: str |
         return next(iter(known.by), None)
     if model is not None and study.gives(model, "selection_rate") and (known.rows >= SMALL).any():
         [rates] = study.measurer.values([study.part(builtin("selection_rate"), model, known.grouping)])
-        return known.by[int(np.where(known.rows >= SMALL, rates[known.groups], -1).argmax())]
+        rates = np.where(known.rows >= SMALL, rates[known.groups], -1)
+        return known.by[int(np.where(difference(rates, rates.max()) == 0, known.rows, 0).argmax())]
     return known.by[int(known.rows.argmax())]
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
-from evalspec.evaluation.estimates import undefined
-from evalspec.evaluation.formulas import Compiled, Context, measure
+from evalspec.evaluation.estimates import amount, undefined
+from evalspec.evaluation.formulas import ALL_DROPPED, Compiled, Context, measure
 from evalspec.evaluation.program import COMPARISONS, difference
 from evalspec.evaluation.references import reference_group, reference_slice, yardsticks
 from evalspec.evaluation.slicing import Slicing
@@ -17,11 +17,14 @@ from evalspec.language.expressions import references
 from evalspec.language.groupings import Yardsticks, expressions_of
 from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Requirement, Stability
 from evalspec.messages import translatable
+from evalspec.metrics.confusion import ROWS
+from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.intervals import Estimates
-from evalspec.record import By, Check, Estimate, Status, Verdict
+from evalspec.record import Amount, By, Check, Estimate, Status, Verdict
 
 NO_RECORD = translatable("there is no previous record yet")
 LEFT_OUT = translatable("the rule's having condition leaves it out")
+HAVING_UNDEFINED = translatable("the rule's having condition is undefined here")
 NOTHING_CHECKED = translatable("the rule checked no slice")
 NO_ROWS = translatable("no scored row is in this slice")
 NO_INTERVAL = translatable("there are too few rows or clusters, or too little variation, for an interval")
@@ -48,7 +51,7 @@ def check_rules(study: Study) -> list[Check]:
             models = [name for name in study.models if name != study.spec.baseline]
         for model in models:
             checker = _Checker(study, rule, position, model, groupings)
-            if study.previous is None and any(ref.scope == "previous" for ref in refs):
+            if study.earlier is None and any(ref.scope == "previous" for ref in refs):
                 checks.append(checker.unmeasured("skipped", NO_RECORD, checker.narrowed))
             else:
                 checks += checker.checks()
@@ -85,23 +88,61 @@ class _Checker:
         return self._check(status, by, label, side, side, None, reason)
 
     def checks(self) -> list[Check]:
-        study, rule = self.study, self.rule
-        slicing = study.slicing(self.columns)
-        wanted = [(column.name, label.text) for column, label in rule.within]
-        slicing = slicing.only([i for i, by in enumerate(slicing.by) if all(by[c] == label for c, label in wanted)])
-        if not slicing.by:
-            return [self.unmeasured("undefined", NO_ROWS, self.narrowed)]
-        labels: list[int | None] = [*range(len(study.table.classes))] if rule.each_class else [None]
+        slicing = self.study.slicing(self.columns)
+        slicing = slicing.only([place for place, by in enumerate(slicing.by) if self._is_within(by)])
+        checks = [*(self._of_scored(slicing) if slicing.by else ()), *self._of_emptied()]
+        if all(check.status == "skipped" for check in checks):
+            checks.append(self.unmeasured("undefined", NOTHING_CHECKED if checks else NO_ROWS, self.narrowed))
+        return checks
+
+    def _is_within(self, by: By) -> bool:
+        return self.narrowed.items() <= by.items()
+
+    def _of_scored(self, slicing: Slicing) -> list[Check]:
+        labels: list[int | None] = [*range(len(self.study.table.classes))] if self.rule.each_class else [None]
         context = self._context(slicing)
-        kept = [own for label in labels if (own := self._having(replace(context, label=label))).slices.by]
-        peers = tuple(own.label for own in kept if own.label is not None)
-        found = self._measure([replace(own, peers=peers) for own in kept])
-        checks = [
-            found.get((label, group)) or self.unmeasured("skipped", LEFT_OUT, by, label)
-            for label in labels
-            for group, by in zip(slicing.groups.tolist(), slicing.by, strict=True)
-        ]
-        return checks if found else [*checks, self.unmeasured("undefined", NOTHING_CHECKED, self.narrowed)]
+        truths = {label: self._having(replace(context, label=label)) for label in labels}
+        kept = {label: slicing.only(np.flatnonzero(truth == 1)) for label, truth in truths.items() if 1 in truth}
+        peers = tuple(label for label in kept if label is not None)
+        contexts = [replace(context, slices=own, label=label, peers=peers) for label, own in kept.items()]
+        measured, checks = iter(self._measure(contexts)), []
+        for label, truth in truths.items():
+            for by, met, rows in zip(slicing.by, truth.tolist(), self._rows(slicing, label), strict=True):
+                check = next(measured) if met == 1 else self._left_out(met, by, label)
+                checks.append(check if rows is None else replace(check, rows=rows))
+        return checks
+
+    def _of_emptied(self) -> list[Check]:
+        """A slice whose rows were all dropped still has to meet the rule, unless it was too small to be checked."""
+        dropped = self.study.dropped(self.columns) if self.columns else {}
+        slices = ((dict(zip(self.columns, labels, strict=True)), cases) for labels, cases in dropped.items())
+        emptied = [(by, cases.dropped) for by, cases in slices if not cases.used and self._is_within(by)]
+        if not emptied:
+            return []
+        bys, lost = [by for by, _ in emptied], np.array([rows for _, rows in emptied])
+        context = Context(self.model, Slicing(EVERYONE, np.zeros(len(bys), np.intp), bys, lost * 0), emptied=lost)
+        checks = []
+        for by, met, check in zip(bys, self._having(context).tolist(), self._measure([context]), strict=True):
+            if met == 0:
+                check = self._left_out(met, by, None)
+            elif check.status == "undefined":  # a row without a join partner also lacks its label: that is no slice
+                check = self.unmeasured("skipped" if None in by.values() else "undefined", ALL_DROPPED, by)
+            checks.append(replace(check, rows=0) if self.rule.having else check)
+        return checks
+
+    def _left_out(self, met: float, by: By, label: int | None) -> Check:
+        if met == 0:
+            return self.unmeasured("skipped", LEFT_OUT, by, label)
+        return self.unmeasured("undefined", HAVING_UNDEFINED, by, label)
+
+    def _rows(self, slicing: Slicing, label: int | None) -> Sequence[Amount | None]:
+        """Where `having` may skip some, the rows of each slice, or of the class in it."""
+        if self.rule.having is None or (label is not None and self.study.spec.target is None):
+            return [None] * len(slicing.by)
+        rows = slicing.rows
+        if label is not None:
+            rows = self.study.sample.census(slicing.grouping).by_class[ROWS, label, slicing.groups]
+        return list(map(amount, rows.tolist()))
 
     def _context(self, slicing: Slicing) -> Context:
         study, rule = self.study, self.rule
@@ -124,35 +165,37 @@ class _Checker:
             by_fold=study.ranks_by_fold(Operation("-", (rule.left, rule.right), rule.at), self.model),
         )
 
-    def _having(self, context: Context) -> Context:
+    def _having(self, context: Context) -> Floats:
+        """In each slice 1, 0, or between them if undefined. None is skipped for the rows that were dropped from it."""
         if self.rule.having is None:
-            return context
-        truth = Compiled(self.study, self.rule.having.expression, replace(context, counts_rows=True)).values()
-        return replace(context, slices=context.slices.only(np.flatnonzero(truth == 1)))
+            return np.ones(len(context.slices.by))
+        contexts = [replace(context, counts_rows=True)]
+        if self.study.dropped(self.columns):
+            contexts.append(replace(context, counts_rows=True, counts_dropped=True))
+        return np.asarray(np.max([Compiled(self.study, self.rule.having.expression, c).values() for c in contexts], 0))
 
-    def _measure(self, contexts: list[Context]) -> dict[tuple[int | None, int], Check]:
+    def _measure(self, contexts: list[Context]) -> list[Check]:
         study, rule = self.study, self.rule
-        level = study.spec.confidence
-        if rule.evidence == "unless disproved":
-            level = 1 - (1 - level) / max(sum(len(context.slices.by) for context in contexts), 1)
+        level, tests = study.spec.confidence, sum(len(context.slices.by) for context in contexts)
+        is_widened = rule.evidence == "unless disproved" and tests > 1
+        if is_widened:
+            level = 1 - (1 - level) / tests
 
         def measured(expression: Expression) -> list[tuple[Estimates, list[Estimate]]]:
             formulas = [Compiled(study, expression, context, level) for context in contexts]
             each = zip(formulas, measure(study, formulas, level), strict=True)
             return [(own, formula.recorded(own)) for formula, own in each]
 
-        found = {}
+        checks = []
         sides = map(measured, (Operation("-", (rule.left, rule.right), rule.at), rule.left, rule.right))
         for context, (gap, gaps), (left, lefts), (right, rights) in zip(contexts, *sides, strict=True):
-            statuses, slices = statuses_of(rule, left.value, right.value, gap), context.slices
-            for place, group in enumerate(slices.groups.tolist()):
+            for place, status in enumerate(statuses_of(rule, left.value, right.value, gap)):
                 own = lefts[place], rights[place], gaps[place]
                 lacks_interval = gaps[place].lower is None and rule.evidence != "plain"
                 reason = lefts[place].reason or rights[place].reason or (NO_INTERVAL if lacks_interval else None)
-                found[context.label, group] = self._check(
-                    statuses[place], slices.by[place], context.label, *own, reason
-                )
-        return found
+                check = self._check(status, context.slices.by[place], context.label, *own, reason)
+                checks.append(replace(check, confidence=level) if is_widened else check)
+        return checks
 
     def _check(
         self,

@@ -2,8 +2,13 @@
 
 from collections.abc import Hashable, Sequence
 
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.data.dropped import Cases, SliceLabels
 from evalspec.data.table import Table
 from evalspec.diagnostics import Diagnostic, Place, SpecError, did_you_mean
+from evalspec.evaluation.earlier import EarlierRun
 from evalspec.evaluation.slicing import Slicing, slice_by
 from evalspec.language import supply
 from evalspec.language.expressions import references
@@ -43,15 +48,15 @@ class Study:
         variance_factor: float = 1.0,
     ) -> None:
         self.spec, self.table, self.previous = spec, table, previous
-        rows = table.rows
-        dropped_share = rows.dropped / max(rows.dropped + rows.used, 1)
+        self.earlier = None if previous is None else EarlierRun(previous, spec, table)
         repeats = [repeat.blocks for repeat in later_repeats]
-        self.sample = Sample(table.blocks, len(table.classes), table.positive, dropped_share, repeats)
+        self.sample = Sample(table.blocks, len(table.classes), table.positive, table.dropped.share, repeats)
         self.measurer = measurer_for(self.sample, variance_factor)
         self.models = {model.name: model for model in spec.models}
         self.predictors = {name: predictor_of(spec, model, self.sample.folded) for name, model in self.models.items()}
         self.shifts: dict[Hashable, Part] = {}
         self._slicings: dict[tuple[str, ...], Slicing] = {}
+        self._dropped: dict[tuple[str, ...], dict[SliceLabels, Cases]] = {}
 
     def slicing(self, columns: Sequence[str] = ()) -> Slicing:
         key = tuple(columns)
@@ -60,6 +65,20 @@ class Study:
             model = next((self.predictors[name] for name in present if self.gives(name, "accuracy")), None)
             self._slicings[key] = slice_by(self.table, self.sample, key, model)
         return self._slicings[key]
+
+    def dropped(self, columns: Sequence[str]) -> dict[SliceLabels, Cases]:
+        """The slices that lost any row as incomplete."""
+        key = tuple(columns)
+        if key not in self._dropped:
+            self._dropped[key] = self.table.dropped.by(key)
+        return self._dropped[key]
+
+    def dropped_shares(self, columns: Sequence[str]) -> Floats:
+        """For each group of the slicing by these columns."""
+        slicing, dropped = self.slicing(columns), self.dropped(columns)
+        shares = np.zeros(slicing.grouping.size)
+        shares[slicing.groups] = [dropped.get(tuple(by.values()), Cases(0, 0)).share for by in slicing.by]
+        return shares
 
     def gives(self, model: str, metric: str) -> bool:
         return supply.supplies(self.spec, self.models[model], builtin(metric)) is None

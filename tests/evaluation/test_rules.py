@@ -164,13 +164,6 @@ def test_each_named_model_keeps_its_own_default_reference(evaluate):
     assert (check.left.value, check.right.value) == (0.6, 1)
 
 
-def test_the_dropped_share_is_not_passed_off_as_a_slices(evaluate, tmp_path):
-    (tmp_path / "d.csv").write_text("g,y,p\n" + "a,1,1\n" * 9 + "b,1,\n")
-    spec = 'data "d.csv" { drop incomplete }; task binary; target y; positive 1; model m { prediction p }\n'
-    spec += "require dropped_share <= 0.1 in each g; require overall(dropped_share) <= 0.1 in each g"
-    assert statuses(evalspec.run_text(spec, folder=tmp_path).results) == ["undefined", "pass"]
-
-
 def test_for_each_class_needs_a_metric_of_one_class(evaluate):
     with pytest.raises(evalspec.SpecError, match="differs from class to class"):
         evaluate("task multiclass; target y; model m { prediction p }; require accuracy > 0.5 for each class", ["y,p"])

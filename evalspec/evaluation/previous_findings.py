@@ -1,0 +1,68 @@
+"""What a careful reviewer would point out about the choice of a `previous` record."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from evalspec.data.names import folded
+from evalspec.evaluation.definitions import earlier_references
+from evalspec.evaluation.estimates import amount
+from evalspec.evaluation.previous_values import unchanged_models
+from evalspec.evaluation.study import Study, builtin
+from evalspec.language import supply
+from evalspec.language.expressions import references
+from evalspec.metrics.confusion import ROWS
+from evalspec.metrics.groups import EVERYONE
+from evalspec.record import Check, Finding, Results, finding
+
+
+def of_previous(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
+    earlier = study.earlier
+    if earlier is None:
+        return
+    then, now = earlier.record.target, study.spec.target and study.spec.target.name
+    if folded(then or "") != folded(now or ""):
+        yield finding(
+            "previous_target",
+            "The target of the previous record is {then}, and here it is {now}: its numbers may mean something else.",
+            then=f'"{then}"' if then else "–",
+            now=f'"{now}"' if now else "–",
+        )
+    elif not any(_compares_other_predictions(study, *own) for own in dict.fromkeys((c.rule, c.model) for c in checks)):
+        return
+    elif earlier.has_same_rows():
+        yield finding(
+            "same_rows",
+            "The previous record scored the same rows with other predictions, but previous(…) takes it for an "
+            "independent sample. For a paired comparison, put the old model in this spec and make it the baseline.",
+        )
+    elif _truth_looks_the_same(study, earlier.record):
+        yield finding(
+            "same_rows",
+            "The previous record seems to have the same truth, but previous(…) takes it for an independent sample. "
+            "If the rows are the same, put the old model in this spec and make it the baseline.",
+        )
+
+
+def _compares_other_predictions(study: Study, position: int, model: str | None) -> bool:
+    rule = study.spec.requirements[position]
+    return any(
+        not unchanged_models(study, ref, ref.model or model, ())
+        for ref in earlier_references(study.spec, rule)
+        if not all(map(supply.is_model_free, references(ref, study.spec.formulas)))
+    )
+
+
+def _truth_looks_the_same(study: Study, record: Results) -> bool:
+    """A record holds no rows. But it has their number, and the size of each class or else the variance of the truth."""
+    if study.spec.target is None or record.sample.size != amount(study.slicing().rows[0]):
+        return False
+    if study.table.classes:
+        rows = study.sample.census(EVERYONE).by_class[ROWS, :-1, 0]
+        return record.sample.balance == dict(zip(study.table.classes, map(amount, rows), strict=True))
+    then = {name: found.value for name, found in next(iter(record.models.values())).metrics.items()}
+    rmse, r2 = then.get("rmse"), then.get("r2")
+    if rmse is None or r2 is None:
+        return True
+    parts = [study.part(builtin(name), next(iter(study.models)), EVERYONE) for name in ("mse", "r2")]
+    [mse_now], [r2_now] = study.measurer.values(parts)
+    return math.isclose(rmse * rmse * (1 - r2_now), mse_now * (1 - r2), rel_tol=1e-6)  # each is variance × (1 − R²)
