@@ -8,6 +8,7 @@ from msgspec import Struct
 from evalspec.record import By, Check, Estimate, Finding, Results
 from evalspec.report import numbers, readings
 from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of
+from evalspec.report.skipped import skipped
 
 T = TypeVar("T")
 
@@ -62,18 +63,24 @@ def scope(results: Results) -> str:
                 "training": "on the training rows",
             }.get(validation.kind, "held out")
         )
-    parts.append(f"{results.confidence * 100:g}% intervals")
+    is_widened = any(check.confidence for check in results.requirements)
+    parts.append(f"{results.confidence * 100:g}% intervals" + " unless marked" * is_widened)
     return "; ".join(parts)
 
 
 def verdict_detail(results: Results) -> str:
-    """What stands beside the verdict: how many rules passed, and each parameter that was overridden."""
+    """What stands beside the verdict: how many rules passed, and what qualifies that."""
     statuses = [status_of(checks) for checks in by_rule(results).values() if checks[0].level == "require"]
     checked = [status for status in statuses if status != "skipped"]
     parts = [f"{checked.count('pass')} of {counted(len(checked), 'requirement')} met"] if checked else []
-    if skipped := len(statuses) - len(checked):
-        parts.append(f"{counted(skipped, 'requirement')} skipped")
-    return "; ".join([", ".join(parts) or "nothing was required", *overrides(results)])
+    if unchecked := len(statuses) - len(checked):
+        parts.append(f"{counted(unchecked, 'requirement')} skipped")
+    return "; ".join([", ".join(parts) or "nothing was required", *qualifications(results)])
+
+
+def qualifications(results: Results) -> list[str]:
+    """No verdict is shown without these: what was skipped, and each parameter that was overridden."""
+    return [*skipped(results), *overrides(results)]
 
 
 def overrides(results: Results) -> list[str]:
@@ -103,6 +110,8 @@ def outcome(check: Check) -> str:
         "difference " * reading.is_difference
         + f"{estimate(reading.measured, places)}, needs {reading.operator} {limit}"
     )
+    if check.confidence and check.difference and check.difference.lower != check.difference.upper:
+        text += f" ({readings.level_text(check.confidence)} interval)"
     return f"{text}; {check.reason}" if check.reason else text
 
 

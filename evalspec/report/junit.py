@@ -6,6 +6,7 @@ from evalspec.diagnostics import printable
 from evalspec.record import Check, Results
 from evalspec.report import brief
 from evalspec.report.rules import rule_text
+from evalspec.report.skipped import skipped
 
 
 def render_junit(results: Results) -> str:
@@ -17,6 +18,8 @@ def render_junit(results: Results) -> str:
     SubElement(properties, "property", name="verdict", value=results.verdict)
     for override in brief.overrides(results):
         SubElement(properties, "property", name="override", value=_text(override))
+    for line in skipped(results):
+        SubElement(properties, "property", name="skipped", value=_text(line))
     suite.extend([_test(check, title) for check in results.requirements])
     if not results.requirements:  # CI systems take a report without tests for a broken one
         SubElement(SubElement(suite, "testcase", classname=title, name="rules"), "skipped", message="there are none")

@@ -1,7 +1,7 @@
 """How to show a check so that what is drawn is what decided it."""
 
 from collections.abc import Iterable, Iterator
-from math import isclose
+from math import floor, isclose, log10
 
 from msgspec import Struct
 
@@ -30,6 +30,16 @@ class Reading(Struct, frozen=True):
 
 def is_exact(estimate: Estimate) -> bool:
     return estimate.value is not None and estimate.lower == estimate.upper
+
+
+def level_text(confidence: float) -> str:
+    """A widened level, with two digits of what it lacks of 100%.
+
+    >>> level_text(0.975), level_text(1 - 0.05 / 3), level_text(0.99), level_text(0.999995)
+    ('97.5%', '98.3%', '99%', '99.9995%')
+    """
+    places = max(1 - floor(log10(max(100 * (1 - confidence), 1e-12))), 1)
+    return f"{100 * confidence:.{places}f}".rstrip("0").removesuffix(".") + "%"
 
 
 def read(check: Check) -> Reading | None:

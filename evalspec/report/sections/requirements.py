@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from evalspec.record import Check, Status
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.numbers import fixed, is_short, plain
-from evalspec.report.readings import Reading, is_exact, read
+from evalspec.report.readings import Reading, is_exact, level_text, read
 from evalspec.report.rules import WORST_FIRST, by_rule, rule_text
 from evalspec.report.scales import Scale
 from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip_against
@@ -48,6 +48,8 @@ def compared(w: Writer, check: Check) -> str:
         return _reason(w, check)
     cell = _measured(w, check, reading)
     values = {"value": f"{cell.text} {cell.aside}".strip(), "limit": _limit(w, reading)}
+    if check.confidence and cell.aside:
+        values["value"] += " " + w.say("({level} interval)", level=level_text(check.confidence))
     if reading.is_difference:
         return w.say("{sides}, a difference of {value}; needed {limit}", sides=cell.below, **values)
     return w.say("measured {value}; needed {limit}", **values)
@@ -72,6 +74,13 @@ def requirements(w: Writer) -> list[Block]:
         "The upright stroke is the limit, and the rule is met on the shaded side.",
         level=w.confidence(),
     )
+    if any(check.evidence == "unless disproved" and (check.by or check.class_) for check in w.results.requirements):
+        legend = w.say(
+            "The point is the measured value and the line through it is its interval. "
+            "The upright stroke is the limit, and the rule is met on the shaded side. "
+            "The level is {level}, except where a rule says “unless disproved” of several slices or classes.",
+            level=w.confidence(),
+        )
     return [Paragraph(legend), Table(w.say("Rules and their checks"), columns, rows, _how_decided(w))]
 
 
@@ -108,6 +117,9 @@ def _rule(w: Writer, checks: list[Check], most: int) -> list[Row]:
     remarks = [w.say("Because: {reason}", reason=first.because)] if first.because else []
     if len(w.results.models) > 1 and len(shown) > 1 and {check.model for check in shown} == {shown[0].model} != {None}:
         remarks.append(f"{w.say('Model')}: {shown[0].model}")
+    if widened := {check.model: check.confidence for check in shown if check.confidence}:
+        levels = [level_text(own) + f" ({model})" * (len(set(widened.values())) > 1) for model, own in widened.items()]
+        remarks.append(w.say("Intervals widened to {level}.", level=", ".join(dict.fromkeys(levels))))
     if len(shown) < len(checks):
         counted = [check for check in checks if check.status != "skipped"]
         met = sum(check.status == "pass" for check in counted)

@@ -13,6 +13,7 @@ from evalspec.report.rules import FAILING, by_rule, status_of
 from evalspec.report.scales import UNIT
 from evalspec.report.sections.data import validation_words
 from evalspec.report.sections.requirements import compared, scope, status_cell, worst_first
+from evalspec.report.skipped import skipped
 from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, strip
 from evalspec.report.writer import Writer
 
@@ -40,7 +41,7 @@ class Findings(Block, frozen=True):
 class Summary(Struct, frozen=True):
     verdict: str
     tally: str
-    overrides: list[str]
+    qualifications: list[str]  # what was skipped or overridden
     facts: Facts
     afterword: Facts  # `about`, when it is so long that it would push a failed rule off the page
     headline: list[Table]
@@ -55,7 +56,7 @@ class Summary(Struct, frozen=True):
             *(text for _, text in (*self.facts.entries, *self.afterword.entries)),
             *(text for concern in self.concerns for text in (concern.text, concern.detail)),
             *self.findings.sentences,
-            *self.overrides,
+            *self.qualifications,
         ]
         tables = sum(len(table.rows) + 4 for table in self.headline)
         return tables + _lines(texts)
@@ -81,7 +82,7 @@ def summary(w: Writer) -> Summary:
     return Summary(
         verdicts[results.verdict],
         _tally(w),
-        _overrides(w),
+        [*(line[:1].upper() + line[1:] for line in skipped(results, w.translate)), *_overrides(w)],
         Facts(_subject(w) + ([] if long_about else about)),
         Facts(about if long_about else []),
         _headline(w),
@@ -112,10 +113,10 @@ def _tally(w: Writer) -> str:
     met, open_ = statuses["require", "pass"], statuses["require", "inconclusive"]
     failed = statuses["require", "fail"] + statuses["require", "undefined"]
     warnings = sum(statuses["warn", status] for status in FAILING)
-    skipped = statuses["require", "skipped"]
+    unchecked = statuses["require", "skipped"]
     checked = met + open_ + failed
     if not checked:
-        parts = [w.say("No requirement was checked") if skipped else w.say("Nothing was required")]
+        parts = [w.say("No requirement was checked") if unchecked else w.say("Nothing was required")]
     elif met == checked:
         parts = [w.count("The one requirement is met", "All {n} requirements are met", met)]
     else:
@@ -124,8 +125,8 @@ def _tally(w: Writer) -> str:
         parts.append(w.say("{n} failed", n=failed))
     if open_:
         parts.append(w.say("{n} cannot be decided on these rows", n=open_))
-    if skipped:
-        parts.append(w.say("{n} skipped", n=skipped))
+    if unchecked:
+        parts.append(w.say("{n} skipped", n=unchecked))
     if warnings:
         parts.append(w.count("{n} warning", "{n} warnings", warnings))
     return " · ".join(parts)
