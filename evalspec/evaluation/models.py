@@ -35,7 +35,7 @@ def measure_model(
         measure(study, [Compiled(study, ref, Context(name, slicing)) for slicing in slicings for ref in named.values()])
         study.sample.forget_rankings(name, {slicing.grouping for slicing in slicings} - {EVERYONE})
     [metrics] = tabulate(study, named, Context(name, study.slicing()))
-    in_slices = {key: ref for key, ref in named.items() if key != "dropped_share"}
+    in_folds = {key: ref for key, ref in named.items() if key != "dropped_share"}
     first_repeat = repeats.each_repeat(study)[0]  # what is not averaged over repeats comes from this
     results = replace(
         known,
@@ -44,9 +44,9 @@ def measure_model(
         per_class=classes.per_class(study, name, of_classes) if has_labels or of_classes else {},
         never_predicted=repeats.never_predicted(study, name) if has_labels and spec.task == "multiclass" else [],
         curves=_curves(first_repeat, name) if spec.target else None,
-        folds=slices.by_fold(first_repeat, name, fold_names, in_slices),
+        folds=slices.by_fold(first_repeat, name, fold_names, in_folds),
         repeats=repeats.by_repeat(study, name, named),
-        slices=[piece for columns in sliced_by for piece in slices.sliced(study, name, list(columns), in_slices)],
+        slices=[piece for columns in sliced_by for piece in slices.sliced(study, name, list(columns), named)],
         fairness=[gap for fairness in spec.fairness for gap in slices.group_gaps(study, name, fairness)],
         stability=[shift for stability in spec.stability for shift in slices.shifts(study, name, stability)],
     )

@@ -139,7 +139,8 @@ def _provenance(spec: Spec, files: list[DataFile]) -> Provenance:
     if any(not isinstance(model, ColumnModel) and model.kind in ("knn", "svm") for model in spec.models):
         libraries["scikit-learn"] = "sklearn"
     versions = {name: sys.modules[module].__version__ for name, module in libraries.items()}
-    return Provenance(VERSION, spec.seed, spec.params, specs, files, spec.overridden, versions)
+    absent = previous.absent(spec, files)
+    return Provenance(VERSION, spec.seed, spec.params, specs, files, spec.overridden, versions, absent)
 
 
 def _sample(study: Study, learned: "Learned | None") -> Sample:

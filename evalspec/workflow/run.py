@@ -10,6 +10,7 @@ from evalspec.report.annotations import Level, in_github_actions
 from evalspec.report.brief import describe_failures
 from evalspec.report.outputs import destinations
 from evalspec.report.rules import by_rule
+from evalspec.report.skipped import absent_record, skipped_by_rule
 from evalspec.report.terminal import render_terminal
 from evalspec.workflow import console
 
@@ -36,3 +37,7 @@ def _annotate_rules(spec: Spec, results: Results) -> None:
             requirement = spec.requirements[rule]
             level: Level = "error" if requirement.level == "require" else "warning"
             console.annotate(level, requirement.text, "\n".join(failures), requirement.at)
+        for what in skipped_by_rule(checks):
+            console.annotate("warning", checks[0].text, f"skipped {what}", spec.requirements[rule].at)
+    for line in absent_record(results):
+        console.annotate("warning", "Rules were skipped", line, spec.previous.file.at if spec.previous else None)

@@ -9,16 +9,16 @@ from tests.language.specs import BINARY, load, load_files, messages
 TOO_DEEP = ["this expression is nested more than 100 deep"]
 NESTINGS = {
     "parentheses": lambda depth: f"require {'(' * depth}tp{')' * depth} > 0",
-    "chain": lambda depth: f"require tp{' + 1' * depth} > 0",
+    "chain": lambda depth: f"require tp{' + 1' * depth} > 200",
     "signs": lambda depth: f"require {'-' * depth}tp > 0",
     "calls": lambda depth: f"require {'min(1, ' * depth}tp{')' * depth} > 0",
-    "to the right": lambda depth: f"require {'1 + (' * depth}tp{')' * depth} > 0",
+    "to the right": lambda depth: f"require {'1 + (' * depth}tp{')' * depth} > 200",
     "not": lambda depth: f"validate on rows where {'not (' * (depth - 1)}x > 1{')' * (depth - 1)}",
     "if": lambda depth: f"validate on rows where {'if(a > 1, 0, ' * (depth - 2)}x{')' * (depth - 2)} > 1",
     "aliases": lambda depth: defined(depth, "a{0}"),
     "doubling": lambda depth: defined(depth, "a{0} + a{0}"),
     "squaring": lambda depth: defined(depth, "a{0} * a{0}"),
-    "half in a formula": lambda depth: f"metric half = tp{' + 1' * 50}; require half{' + 1' * (depth - 50)} > 0",
+    "half in a formula": lambda depth: f"metric half = tp{' + 1' * 50}; require half{' + 1' * (depth - 50)} > 200",
 }
 
 

@@ -90,7 +90,7 @@ def test_no_word_is_reserved(word):
     ],
 )
 def test_numbers(written, value):
-    spec = load(TASK + f"model m {{ score s; threshold {written} }}; require n >= {written}")
+    spec = load(TASK + f"model m {{ score s; threshold {written} }}; require tp - fp >= {written}")
     assert spec.models[0].threshold == spec.requirements[0].right.value == value
 
 
