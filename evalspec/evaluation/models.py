@@ -9,6 +9,7 @@ from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.spec import ColumnModel, Expression
 from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.refitting import factor_of
 from evalspec.record import Curves, ModelResults
 
 
@@ -57,7 +58,8 @@ def measure_model(
     if explanations := [explanation for explanation in spec.explanations if explanation.model == name]:
         from evalspec.evaluation.learning.segments import error_segments
 
-        results = replace(results, error_segments=error_segments(spec, study.table, explanations[0]))
+        factor = factor_of(study.measurer, study.predictors[name])
+        results = replace(results, error_segments=error_segments(spec, study.table, explanations[0], factor))
     return results
 
 
