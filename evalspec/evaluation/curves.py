@@ -16,6 +16,7 @@ from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
+from evalspec.metrics.refitting import factor_of
 from evalspec.metrics.reliability import reliability
 from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import MOST_CLASS_CURVES
@@ -231,7 +232,9 @@ def _calibration(study: Study, model: str) -> Calibration:
     rows = float(study.sample.census(EVERYONE).totals[ROWS, 0])
     least = least_for_curves(study)
     count = int(np.clip(rows // max(_ROWS_IN_A_BIN, least), 2, 10))
-    stated, observed, sizes = reliability(study.sample, study.predictors[model], count, study.spec.confidence, least)
+    predictor = study.predictors[model]
+    factor = factor_of(study.measurer, predictor)
+    stated, observed, sizes = reliability(study.sample, predictor, count, study.spec.confidence, least, factor)
     estimates = recorded(observed, [""] * len(sizes))
     found = [CalibrationBin(float(p), seen, amount(n)) for p, seen, n in zip(stated, estimates, sizes, strict=True)]
     if study.table.positive is None:

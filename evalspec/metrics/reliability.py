@@ -21,7 +21,7 @@ from evalspec.runs import distinct
 
 
 def reliability(
-    sample: Sample, model: Predictor, count: int, level: float, least: int = 1
+    sample: Sample, model: Predictor, count: int, level: float, least: int = 1, variance_factor: float = 1.0
 ) -> tuple[Floats, Estimates, Floats]:
     """Each bin's mean stated probability, observed rate and rows. With several classes, of the likeliest one.
 
@@ -39,7 +39,7 @@ def reliability(
         # In multiclass the claim is about the likeliest class, whatever the model's own labels are.
         likeliest = Predictor(model.name, is_probability=True, likeliest=True)
         part = Part("accuracy", likeliest, grouping) if label is None else Part("prevalence", None, grouping, label)
-        return grouping, Measurer(sample).estimates([part], level)[0]
+        return grouping, Measurer(sample, variance_factor).estimates([part], level)[0]
 
     grouping, observed = binned(edges)
     sizes = sample.census(grouping).totals[ROWS]

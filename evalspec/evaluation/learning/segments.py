@@ -30,7 +30,9 @@ class _Question(Struct, frozen=True):
     answers: tuple[str, ...] | None  # what each code says; None for a number
 
 
-def error_segments(spec: Spec, table: Table, explanation: Explanation) -> list[ErrorSegment]:
+def error_segments(
+    spec: Spec, table: Table, explanation: Explanation, variance_factor: float = 1.0
+) -> list[ErrorSegment]:
     block = only_block(table)
     features = table.error_features[explanation.model]
     if not features:
@@ -73,6 +75,7 @@ def error_segments(spec: Spec, table: Table, explanation: Explanation) -> list[E
         cluster=half.cluster,
         confidence=spec.confidence,
         share=bool(classes),
+        variance_factor=variance_factor,
     )
     sizes = np.bincount(segment, half.count).tolist()
     segments = list(map(ErrorSegment, map(list, rules), map(amount, sizes), estimates))
