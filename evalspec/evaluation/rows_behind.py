@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from evalspec.arrays import Codes, Floats, Mask
+from evalspec.arrays import Floats, Mask
 from evalspec.evaluation.study import Study
 from evalspec.evaluation.withholding import WITHHELD
 from evalspec.metrics.catalogue import METRICS
@@ -38,17 +38,14 @@ def rows_behind(study: Study, part: Part) -> Floats:
     return np.minimum(rows, 1) if part.metric in _OF_ONE_ROW else rows
 
 
-def too_few(study: Study, formula: Combination, grouping: Grouping, yardsticks: Codes | None = None) -> Mask:
+def too_few(study: Study, formula: Combination, grouping: Grouping) -> Mask:
     """For each slice, whether any term of a formula rests on fewer rows than `min_rows`."""
     least, few = study.spec.report.min_rows or 1, np.zeros(len(formula.groups), bool)
     for term in formula.terms if least > 1 else ():
         if isinstance(term, Measured):
             few |= rows_behind(study, term.part)[formula.place(term)] < least
-        else:  # worked out elsewhere, as PSI is: from the slice and its reference
-            rows = study.sample.census(grouping).totals[ROWS]
-            few |= rows[formula.groups] < least
-            if yardsticks is not None:
-                few |= (yardsticks[formula.groups] >= 0) & (rows[yardsticks[formula.groups]] < least)
+        else:  # given from elsewhere, as by a previous record
+            few |= study.sample.census(grouping).totals[ROWS][formula.groups] < least
     return few
 
 
