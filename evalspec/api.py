@@ -119,11 +119,8 @@ def read(path: PathLike) -> Evaluation:
 
 def input_files(spec: Spec) -> list[Path]:
     """Every file that the spec reads, of those that exist."""
-    import glob
+    from evalspec.data.globs import matches
 
     paths = [source.location for source in spec.sources if source.location]
-    for file in parts_of(spec, File):
-        written = file.written.replace("\\", "/")
-        paths.append(file.folder / written)
-        paths += [file.folder / match for match in glob.glob(written, root_dir=file.folder, recursive=True)]  # noqa: PTH207
+    paths += [file.folder / match for file in parts_of(spec, File) for match in matches(file)]
     return [path.absolute() for path in paths if path.exists()]

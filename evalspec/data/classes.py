@@ -130,7 +130,7 @@ def _check_probabilities(plan: ModelPlan, classes: Sequence[str]) -> None:
 
 def other_case(strays: Vocabulary, classes: Sequence[str]) -> dict[str, str]:
     """The stray labels that differ from a class only in letter case, each with that class."""
-    found = arrow.positions(arrow.call("utf8_lower", strays.names), arrow.call("utf8_lower", arrow.from_texts(classes)))
+    found = strays.positions_in_any_case(classes)
     return dict(zip(strays.only(found >= 0).texts(), (classes[code] for code in found[found >= 0]), strict=True))
 
 

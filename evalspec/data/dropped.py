@@ -66,19 +66,27 @@ class Dropped(Struct, frozen=True):
         """The slices that lost any case, in the order of their labels. One that lost all has none `used`."""
         if not self.pieces:
             return {}
-        names = {column: self.labels[column] for column in columns}
-
-        def scored(block: Block) -> LabelCounts:
-            cases = np.ones(block.rows) if block.count is None else block.count
-            cases = cases if block.held_out is None else cases * block.held_out
-            return LabelCounts(names, block.labels, cases).merged(columns)
-
-        dropped, used = _summed(self.pieces, columns), _summed(self.blocks.collect(scored), columns)
+        dropped, used = _summed(self.pieces, columns), scored_cases(self.blocks, self.labels, columns)
         order = sorted(dropped, key=lambda labels: [(label is None, sort_key(label or "")) for label in labels])
         return {labels: Cases(dropped[labels], used.get(labels, 0.0)) for labels in order}
 
     def labels_of(self, column: str) -> set[str]:
         return {label for piece in self.pieces for label in piece.names.get(column, ())}
+
+
+def scored_cases(
+    blocks: Blocks[Block], labels: Mapping[str, Sequence[str]], columns: Sequence[str]
+) -> dict[SliceLabels, float]:
+    """The cases of each slice. Under `validate on`, those held out."""
+    names = {column: labels[column] for column in columns}
+
+    def scored(block: Block) -> LabelCounts:
+        cases = np.ones(block.rows) if block.count is None else block.count
+        return LabelCounts(names, block.labels, cases if block.held_out is None else cases * block.held_out).merged(
+            columns
+        )
+
+    return {labels: cases for labels, cases in _summed(blocks.collect(scored), columns).items() if cases}
 
 
 def _summed(pieces: Sequence[LabelCounts], columns: Sequence[str]) -> dict[SliceLabels, float]:

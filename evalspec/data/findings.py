@@ -7,10 +7,13 @@ from evalspec.data.classes import other_case
 from evalspec.data.faults import listed, quoted
 from evalspec.data.gathering import Gathered
 from evalspec.data.plan import Slot
+from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import closest
 from evalspec.record import Finding, Rows, finding
+from evalspec.rounding import FEW_ROWS, least_rows
 
 _EXAMPLES = 3
+_MOST_SPELLCHECKED = 50
 
 
 def row_findings(gathered: Gathered, rows: Rows) -> Iterator[Finding]:
@@ -37,9 +40,7 @@ def row_findings(gathered: Gathered, rows: Rows) -> Iterator[Finding]:
 
 def absent_labels(gathered: Gathered, labels: Mapping[str, Collection[str]] | None) -> Iterator[Finding]:
     """Conditions and rules that name a label which no row has."""
-    sought: dict[tuple[str, str], bool] = {}
-    for summary in gathered.summaries:
-        sought |= {key: seen or sought.get(key, False) for key, seen in summary.sought.items()}
+    sought = _sought(gathered)
     for rule in gathered.plan.spec.requirements:
         for column, label in rule.within:
             if labels and label.text not in labels[column.name]:
@@ -48,8 +49,8 @@ def absent_labels(gathered: Gathered, labels: Mapping[str, Collection[str]] | No
     for name, text in (key for key, seen in sought.items() if not seen):
         absent.setdefault(name, []).append(text)
     for name, texts in absent.items():
-        compared = (each.instead[name].to_pylist() for each in gathered.summaries if name in each.instead)
-        known = sorted(set((labels or {}).get(name, ())).union(*compared).difference(texts))
+        common = (text for text, rows in _compared(gathered, name).items() if rows >= _fewest_quoted(gathered))
+        known = sorted({*(labels or {}).get(name, ()), *common}.difference(texts))
         words = (text for text in texts[:_EXAMPLES] if any(map(str.isalpha, text)))  # 2026-03 is no slip for 2026-02
         values = {"labels": listed(texts, _EXAMPLES), "column": quoted(name)}
         if meant := next(filter(None, (closest(word, known) for word in words)), None):
@@ -69,14 +70,22 @@ def stray_answers(gathered: Gathered, classes: Sequence[str]) -> Iterator[Findin
         if slot.role != "prediction":
             continue
         strays = answers.outside(classes)
-        if strays:
+        share = _share(int(strays.counts.sum()), scored)
+        if examples := _quotable(strays, classes, gathered.plan.spec.report.min_rows or FEW_ROWS):
             yield finding(
                 "unknown_label",
                 "{model} gave an answer that is no class on {rows} of {read} rows ({share}), "
                 "such as {labels}; these count as wrong.",
                 model=slot.name,
-                labels=listed(strays.commonest(_EXAMPLES)),
-                **_share(int(strays.counts.sum()), scored),
+                labels=listed(examples),
+                **share,
+            )
+        elif strays:
+            yield finding(
+                "unknown_label",
+                "{model} gave an answer that is no class on {rows} of {read} rows ({share}); these count as wrong.",
+                model=slot.name,
+                **share,
             )
         if empty := scored - int(answers.counts.sum()):
             yield finding(
@@ -89,13 +98,79 @@ def stray_answers(gathered: Gathered, classes: Sequence[str]) -> Iterator[Findin
             yield _similar(gathered.plan.field(Slot("prediction", slot.name)).name, min(twins.items()))
 
 
-def similar_labels(labels: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
+def other_spellings(gathered: Gathered) -> Iterator[Finding]:
+    """Conditions that name a label and miss another spelling of it."""
+    sought = _sought(gathered)
+    for name in dict.fromkeys(name for name, _ in sought):
+        looks = {_look(text): text for (column, text), seen in sought.items() if column == name and seen}
+        known = _compared(gathered, name)
+        if missed := sorted(text for text in known if _look(text) in looks and (name, text) not in sought):
+            yield finding(
+                "similar_labels",
+                "The spec looks for {labels} in {column}, and so misses {others} on {rows} of {read} rows ({share}); "
+                "`relabel` can merge them.",
+                column=quoted(name),
+                labels=listed(list(dict.fromkeys(looks[_look(text)] for text in missed)), _EXAMPLES),
+                others=listed(missed, _EXAMPLES),
+                **_share(sum(known[text] for text in missed), gathered.rows.read),
+            )
+
+
+def similar_labels(gathered: Gathered, labels: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
     for column, texts in labels.items():
         alike: dict[str, list[str]] = {}
         for text in texts:
             alike.setdefault(_look(text), []).append(text)
-        if groups := [group for group in alike.values() if len(group) > 1]:
+        if not (groups := [group for group in alike.values() if len(group) > 1]):
+            continue
+        if own := gathered.vocabularies.get(Slot("label", column)):  # a class is in the record anyway
+            rows, fewest = own.rows(), _fewest_quoted(gathered)
+            groups = [group for group in groups if sum(rows.get(text, fewest) for text in group) >= fewest]
+        if groups:
             yield _similar(column, *groups)
+        else:
+            yield finding(
+                "similar_labels",
+                "{column} has rare labels that look alike but are counted apart; `relabel` can merge them.",
+                column=quoted(column),
+            )
+
+
+def _sought(gathered: Gathered) -> dict[tuple[str, str], bool]:
+    """Each column and label that a condition compares, and whether any row has it."""
+    sought: dict[tuple[str, str], bool] = {}
+    for summary in gathered.summaries:
+        sought |= {key: seen or sought.get(key, False) for key, seen in summary.sought.items()}
+    return sought
+
+
+def _compared(gathered: Gathered, name: str) -> dict[str, int]:
+    """The rows of each label, before any filter, in a column that a condition compares."""
+    pieces = [summary.compared[name] for summary in gathered.summaries if name in summary.compared]
+    return Vocabulary.merged(pieces).rows() if pieces else {}
+
+
+def _fewest_quoted(gathered: Gathered) -> int:
+    """The rows that must share a value before a finding may quote it."""
+    return least_rows(gathered.plan.spec.report.min_rows, gathered.rows.read)
+
+
+def _quotable(strays: Vocabulary, classes: Sequence[str], fewest: int) -> list[str]:
+    """The commonest stray answers that cannot be one person's words: many rows share them, or they misspell a class."""
+    shared, looks = strays.only(strays.counts >= fewest).commonest(_EXAMPLES), set(map(_look, classes))
+    rare = strays.only(strays.counts < fewest).commonest(_MOST_SPELLCHECKED) if len(shared) < _EXAMPLES else []
+
+    def misspells(text: str) -> bool:
+        if (look := _look(text)) in looks:
+            return True
+        near = (each for each in looks if abs(len(each) - len(look)) <= 1 and _digits(each) == _digits(look))
+        return len(look) > 2 and closest(look, near) is not None
+
+    return [*shared, *filter(misspells, rare)][:_EXAMPLES]
+
+
+def _digits(text: str) -> list[str]:
+    return list(filter(str.isdigit, text))
 
 
 def _look(label: str) -> str:

@@ -18,11 +18,12 @@ from evalspec.data.faults import Fault, Origin
 from evalspec.data.formats.source import CutInsideQuotes
 from evalspec.data.joins import Link, join
 from evalspec.data.limits import check_labels
-from evalspec.data.odd_rows import unnamed_total
+from evalspec.data.odd_rows import total_rows
 from evalspec.data.parts import Part, Summary, make_part
 from evalspec.data.percentages import check_scales, merged_extents
 from evalspec.data.plan import Plan, Slot
 from evalspec.data.schema import Field, Recipe, Schema
+from evalspec.data.stacks import refuse_copies
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.progress import stage
 from evalspec.record import DataFile, Rows
@@ -65,13 +66,14 @@ def gather(engine: Engine, schema: Schema, plan: Plan) -> Gathered:
         parts, readers, joined = read_pieces(engine, schema, plan.recipe, plan.links, partial(make_part, plan))
     summaries = parts.collect(lambda part: part.summary)
     receipts = [summary.receipt for summary in summaries]
-    files = readers[0].files(receipts) + joined
+    files = readers[0].files(receipts)
+    refuse_copies(readers[0].inputs, files, labelled=bool(plan.recipe.into))
+    files += joined
 
     raise_faults([receipt.fault for receipt in receipts if receipt.fault], readers)
     faults = [fault for summary in summaries for fault in summary.faults]
     for _, own in groupby(zip(readers[0].owners, summaries, strict=True), lambda pair: pair[0]):
-        sums = [summary.sums for _, summary in own if summary.receipt.rows]
-        faults += unnamed_total([each for each in sums if each]) if all(sums) else []
+        faults += total_rows([summary.stretches for _, summary in own])
     extents = merged_extents((summary.extents for summary in summaries), [reader.inputs for reader in readers])
     check_scales(plan, extents)
     notations = [entry for summary in summaries for entry in summary.percentages.items()]

@@ -1,6 +1,5 @@
 """Finds the files that a spec names, opens each with the reader for its kind, and fingerprints it."""
 
-import glob
 import hashlib
 import os
 from collections.abc import Collection, Iterator
@@ -13,7 +12,9 @@ from msgspec import Struct
 from evalspec.data.faults import quoted
 from evalspec.data.formats.delimited import Delimited
 from evalspec.data.formats.source import Source, Unreadable
-from evalspec.diagnostics import DataError, Diagnostic, Place, did_you_mean
+from evalspec.data.globs import data_files
+from evalspec.data.line_ends import line_ends_hint
+from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.labels import canonical
 from evalspec.language.spec import File, Reading
 
@@ -37,11 +38,12 @@ class Input(Struct, frozen=True):
     source: Source
     state: tuple[int, int] = (0, 0)  # its size and time of last change when it was opened
     sha256: str = ""  # known from the start only if the spec pins it
+    is_named: bool = False  # its alias is from `as`
 
 
 def open_files(file: File, role: Role, reading: Reading, names: Collection[str], home: Path) -> list[Input]:
     """Open the file, or each match of the glob. `names` are the spec's columns, folded; `home` is its folder."""
-    paths = _matches(file)
+    paths = data_files(file)
     if reading.sha256 and len(paths) > 1:
         raise DataError(Diagnostic(f"`sha256` is for one file, and {quoted(file.written)} matches several", file.at))
     inputs = []
@@ -52,10 +54,12 @@ def open_files(file: File, role: Role, reading: Reading, names: Collection[str],
         shown = _shown(path, name)
         with failing_in(shown):
             state = file_state(path)
-            sha256 = check_pin(hash_file(path), reading) if reading.sha256 else ""
+            sha256 = check_pin(hash_file(path), reading, path) if reading.sha256 else ""
             source = open_source(path, reading, names)
-        alias = canonical(file.alias or _without_gz(path).stem)
-        inputs.append(Input(name.as_posix(), shown, path, role, alias, reading, source, state, sha256))
+        alias = canonical(file.alias or without_gz(path).stem)
+        inputs.append(
+            Input(name.as_posix(), shown, path, role, alias, reading, source, state, sha256, bool(file.alias))
+        )
     return inputs
 
 
@@ -63,7 +67,7 @@ def open_path(path: Path, reading: Reading, names: Collection[str]) -> Input:
     """Open a file that the command line names."""
     with failing_in(str(path)):
         source = open_source(path.absolute(), reading, names)
-        alias = canonical(_without_gz(path).stem)
+        alias = canonical(without_gz(path).stem)
         return Input(path.name, str(path), path.absolute(), "data", alias, reading, source, file_state(path))
 
 
@@ -76,7 +80,7 @@ def open_frame(frame: Any, reading: Reading) -> Input:
 
 def open_source(path: Path, reading: Reading, names: Collection[str]) -> Source:
     """Each reader is imported only when its kind of file turns up."""
-    extension = _without_gz(path).suffix.lower()
+    extension = without_gz(path).suffix.lower()
     if extension in _DELIMITED:
         return Delimited(path, reading, names)
     if extension in _JSON_LINES:
@@ -100,10 +104,11 @@ def hash_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def check_pin(sha256: str, reading: Reading) -> str:
+def check_pin(sha256: str, reading: Reading, path: Path | None = None) -> str:
     if reading.sha256 and reading.sha256.lower() != sha256:
         message = f"this is not the data that the spec pins: its SHA-256 is {sha256}, not {reading.sha256}"
-        raise Unreadable(message, "restore the file, or update `sha256` if the change is meant")
+        hint = line_ends_hint(path, reading.sha256) if path else None
+        raise Unreadable(message, hint or "restore the file, or update `sha256` if the change is meant")
     return sha256
 
 
@@ -130,28 +135,6 @@ def more_rows(rows: int) -> str:
     return f" ({rows - 1:,} more rows have the same fault)"
 
 
-def _matches(file: File) -> list[Path]:
-    """The paths, from the folder of the spec that names them."""
-    for written in dict.fromkeys([file.written, file.written.replace("\\", "/")]):
-        if os.path.isfile(file.folder / written):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
-            return [Path(written)]
-    found = glob.glob(written, root_dir=file.folder, recursive=True) if "\0" not in written else []  # noqa: PTH207
-    paths = [Path(each) for each in sorted(found) if (file.folder / each).is_file()]
-    if paths := [path for path in paths if not path.name.startswith("~$")]:  # Excel's lock files
-        return paths
-    if found:
-        hint = f'name the files in it, as in "{written.rstrip("/")}/*.parquet"'
-        raise DataError(Diagnostic(f"{quoted(file.written)} is a folder", file.at, hint))
-    try:
-        neighbours = [
-            Path(written).with_name(path.name).as_posix() for path in (file.folder / written).parent.iterdir()
-        ]
-    except (OSError, ValueError):
-        neighbours = []
-    hint = did_you_mean(written, sorted(neighbours)[:1000]) or "a path starts from the folder of the spec that names it"
-    raise DataError(Diagnostic(f'there is no file "{file.written}"', file.at, hint))
-
-
 def _shown(path: Path, name: Path) -> str:
     """The path from the working folder, so that an editor can open it, unless it lies elsewhere."""
     here = Path.cwd()
@@ -165,5 +148,5 @@ def _relative(path: Path, start: Path) -> str:
         return str(path)
 
 
-def _without_gz(path: Path) -> Path:
+def without_gz(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() == ".gz" else path

@@ -10,16 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.blocks.block import Block
+from evalspec.data.dropped import scored_cases
 from evalspec.data.faults import quoted
 from evalspec.data.plan import TRUTH, Plan, Slot
 from evalspec.data.schema import Schema
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.limits import MOST_CLASSES
-from evalspec.language.spec import Column
+from evalspec.language.spec import Column, Spec
+from evalspec.rounding import least_rows
 
 MOST_SLICES = 10_000
 MOST_CELLS_IN_MEMORY = 50_000_000  # rows × the columns that are read
+_GROUP_HINT = "group the values first, as with `derive band = cut(age, 25, 40)` or `month(day)`"
 _CARRIED_BYTES_A_CELL = 16
 _BYTES_A_CELL_TO_LEARN = 32  # the value, the copy that puts the rows in one block, and a learner's sorted order
 
@@ -81,6 +84,25 @@ def check_slices(table: Table, groups: Sequence[Sequence[Column]]) -> None:
             raise _too_many_slices(group)
 
 
+def check_anonymous(table: Table, spec: Spec, scored_rows: int) -> None:
+    """Refuse a grouping so fine that its labels, which the record would hold, point to single people."""
+    watched = {column.name: (column,) for each in spec.stability for column in each.columns}
+    for group in (*spec.slices, *(group for name, group in watched.items() if table.monitored[name].nominal)):
+        names = [column.name for column in group]
+        if 2 * prod(len({*table.labels[name], *table.dropped.labels_of(name)}) + 1 for name in names) <= scored_rows:
+            continue
+        slices = scored_cases(table.blocks, table.labels, names)
+        slices |= {labels: cases.dropped + cases.used for labels, cases in table.dropped.by(names).items()}
+        size = sum(slices.values())
+        if 2 * len(slices) > size and spec.report.min_rows != 1 and least_rows(None, size) > 1:
+            message = (
+                f"{' and '.join(map(quoted, names))} would cut {size:,.0f} rows into {len(slices):,} groups, "
+                "and the record would show single rows with their labels"
+            )
+            hint = f"{_GROUP_HINT}; if the labels are not personal, add `report {{ min_rows 1 }}`"
+            raise DataError(Diagnostic(message, group[0].at, hint))
+
+
 def check_memory(plan: Plan, rows: int, columns: int) -> None:
     """Learners and `explain errors` hold every row at once."""
     needed, available = rows * columns * _BYTES_A_CELL_TO_LEARN, machine_memory()
@@ -107,5 +129,6 @@ def machine_memory() -> int | None:
 
 def _too_many_slices(group: Sequence[Column]) -> DataError:
     names = " and ".join(quoted(column.name) for column in group)
-    hint = "group the values first, as with `derive band = cut(age, 25, 40)` or `month(day)`"
-    return DataError(Diagnostic(f"{names} would make more than {MOST_SLICES:,} slices, the limit", group[0].at, hint))
+    return DataError(
+        Diagnostic(f"{names} would make more than {MOST_SLICES:,} slices, the limit", group[0].at, _GROUP_HINT)
+    )

@@ -19,6 +19,7 @@ from evalspec.data.features import Evidence, choose_features, mostly_numbers, ty
 from evalspec.data.gathering import Gathered
 from evalspec.data.label_order import in_order
 from evalspec.data.names import folded
+from evalspec.data.outputs import check_thresholds, shared_outputs
 from evalspec.data.passes import first_plan, gather_all
 from evalspec.data.plan import Slot
 from evalspec.data.sides import open_sides
@@ -47,6 +48,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
     plan, spec, rows = gathered.plan, gathered.plan.spec, gathered.rows
     limits.check_memory(plan, rows.used, columns)
     classes = settle_classes(gathered)
+    check_thresholds(gathered)
     evidence = _evidence(gathered)
     learned = {name: choose_features(name, each, evidence) for name, each in plan.learners.items()}
     explained = {name: choose_features(name, each, evidence, explains=True) for name, each in plan.explanations.items()}
@@ -62,8 +64,12 @@ def _table(gathered: Gathered, columns: int) -> Table:
     noted = [
         *findings.row_findings(gathered, rows),
         *findings.absent_labels(gathered, {name: {*labels[name], *dropped.labels_of(name)} for name in labels}),
+        *findings.other_spellings(gathered),
+        *shared_outputs(gathered),
         *findings.stray_answers(gathered, classes),
-        *findings.similar_labels(labels | ({spec.target.name: classes} if spec.target and not spec.classes else {})),
+        *findings.similar_labels(
+            gathered, labels | ({spec.target.name: classes} if spec.target and not spec.classes else {})
+        ),
     ]
     noted += {each.message: each for _, own in (*learned.values(), *explained.values()) for each in own}.values()
     table = Table(
@@ -86,6 +92,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
         },
     )
     limits.check_slices(table, spec.slices)
+    limits.check_anonymous(table, spec, sum(summary.scored for summary in gathered.summaries))
     return table
 
 

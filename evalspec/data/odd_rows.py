@@ -1,12 +1,11 @@
 """Keeps totals, units and repeated headers from being scored as data."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
-from evalspec.arrays import Floats
 from evalspec.data.cells import Checked, Flaws
 from evalspec.data.faults import Fault, Origin, quoted
 from evalspec.data.formats.source import Odd
@@ -15,33 +14,22 @@ from evalspec.data.names import folded
 from evalspec.data.numbers import numbers_of
 from evalspec.data.plan import TRUTH, Plan, Slot
 from evalspec.data.sieve import Sieve, flaw
+from evalspec.data.totals import Stretch, stretches_of, totals_among
 from evalspec.language.labels import canonical
 from evalspec.language.layout import written_name
 from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Reading
 
 _FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance too often
-_ROUNDING = 1e-4
-
-
-class Sums(Struct, frozen=True):
-    """Of the truth and each prediction, over all the rows of a piece."""
-
-    totals: tuple[float, ...]
-    rows: int
-    addends: int  # rows whose truth is not 0
-    last: tuple[float, ...]  # NaN if that row is not kept
-    fewest: float  # addends above the last row, for it to be no accident if it holds their sums
-    unlabelled: bool  # the last row has only numbers, and lacks a cell that all others have
-    origin: Origin
 
 
 def refuse_odd_rows(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> None:
-    """Blame such rows for what they are, and for nothing else."""
-    found = _repeated_headers(plan, arrays, sieve)
+    """Blame such rows for what they are, and for nothing else. Totals of numbers are left to `total_rows`."""
+    found, last = _repeated_headers(plan, arrays, sieve), len(sieve.kept) - 1
     for row, (odd, column) in sieve.cells.batch.odd.items():
-        if odd.kind != "unlabelled" and not _is_data(plan, arrays, row, odd):
-            found |= flaw(f"{odd.kind} {row}", np.arange(len(sieve.kept)) == row, 0, *_explain(odd, column))
+        ends_classes = odd.kind == "total" and row in (0, last) and plan.spec.task != "regression"
+        if (odd.kind == "units" or (ends_classes and TRUTH in arrays)) and not _is_data(plan, arrays, row, odd):
+            found |= flaw(f"{odd.kind} {row}", np.arange(last + 1) == row, 0, *_explain(odd, column))
     _refuse(sieve, found)
 
 
@@ -49,9 +37,8 @@ def refuse_new_totals(sieve: Sieve, known: Collection[Sequence[str]]) -> None:
     """The same for rows to predict, which `where` does not filter. A label that the learner knows is data."""
     found: Flaws = {}
     for row, (odd, column) in sieve.cells.batch.odd.items():
-        if odd.kind in ("total", "perhaps total") and not any(canonical(odd.text) in labels for labels in known):
-            message, hint = _explain(odd, column, can_filter=False)
-            found |= flaw(f"{odd.kind} {row}", np.arange(len(sieve.kept)) == row, 0, message, hint)
+        if odd.kind == "total" and not any(canonical(odd.text) in labels for labels in known):
+            found |= flaw(f"total {row}", np.arange(len(sieve.kept)) == row, 0, _explain(odd, column)[0], "remove it")
     _refuse(sieve, found)
 
 
@@ -61,51 +48,39 @@ def _refuse(sieve: Sieve, found: Flaws) -> None:
         sieve.remove(each.rows)
 
 
-def sums_of(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> Sums | None:
-    """What it takes to know a total row that is not called one. In a binary task it would be a third label."""
-    slots = [slot for slot in arrays if slot.role in ("truth", "prediction") and not plan.field(slot).side]
-    if plan.spec.task == "binary" or not slots or not len(sieve.kept):
-        return None
+def summable(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> list[list[Stretch]]:
+    """What `total_rows` needs of a piece. In a binary task a total would be a third label."""
+    if plan.spec.task == "binary" or not len(sieve.kept):
+        return []
     columns = []
-    for slot in slots:
+    for slot in (slot for slot in arrays if slot.role in ("truth", "prediction") and not plan.field(slot).side):
         values = arrays[slot].values
         if isinstance(values, Labels):
             numbers, bad = numbers_of(values.names.slice(0, MOST_CLASSES + 1), Reading())
             if bad is not None or len(numbers) > MOST_CLASSES:
-                return None
+                continue
             values = np.append(numbers, np.nan)[values.codes]
         columns.append(values)
-    last = tuple(float(column[-1]) if sieve.kept[-1] else np.nan for column in columns)
-    rows, truth = len(sieve.kept), columns[0]
-    unlabelled = any(row == rows - 1 and odd.kind == "unlabelled" for row, (odd, _) in sieve.cells.batch.odd.items())
-    fewest: float = _FEWEST_OTHERS
-    if unlabelled:
-        fewest = 2
-    elif rows > 1 and truth[-1] / 2 == truth[-2] and len(set(last)) == 1:
-        fewest = np.inf  # in 1, 2, 4, 8 and so on, every number is nearly the sum
-    elif plan.spec.task == "regression" and len(set(last)) > 1:
-        fewest = 3
-    totals, addends = tuple(map(_sum, columns)), int(np.count_nonzero(truth))
-    return Sums(totals, rows, addends, last, fewest, unlabelled, sieve.origin(0, rows - 1))
+    if not columns and Slot("count") in arrays:  # a table of counts may have margins
+        columns = [arrays[Slot("count")].values]
+    batch = sieve.cells.batch
+    words = {row: (odd.text, column) for row, (odd, column) in batch.odd.items() if odd.kind != "units"}
+    return list(stretches_of(batch.piece, columns, sieve.kept, words)) if columns else []
 
 
-def unnamed_total(pieces: Sequence[Sums]) -> list[Fault]:
-    """A fault if the last row of a file's pieces holds the sums of those above it or, unlabelled, their means."""
-    if not pieces or sum(piece.addends for piece in pieces) <= pieces[-1].fewest:
-        return []
-    end, others = pieces[-1], sum(piece.rows for piece in pieces) - 1
-    sums = [sum(piece.totals[position] for piece in pieces) - last for position, last in enumerate(end.last)]
-    for name, divisor in {"sums": 1, **({"means": others} if end.unlabelled else {})}.items():
-        if all(abs(last - total / divisor) < _ROUNDING * abs(last) for last, total in zip(end.last, sums, strict=True)):
-            hint = "remove it or leave it out with `where`; if it is data, move it up"
-            return [Fault("sum", end.origin, f"this looks like a total row: it holds the {name} of those above", hint)]
-    return []
-
-
-def _sum(values: Floats) -> float:
-    with np.errstate(all="ignore"):
-        total = float(np.sum(values))
-        return float(np.nansum(values)) if np.isnan(total) else total
+def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[Fault]:
+    """A fault for each total in one file, whether of all its rows or of those kept."""
+    views = [0, -1] if any(len(piece) > 1 for piece in pieces) else [0]
+    found = (totals_among([each for piece in pieces if piece for each in piece[view]]) for view in views)
+    faults = []
+    for (piece, row), (word, column) in {
+        (each.piece, each.start): each.word or ("", "") for each in chain(*found)
+    }.items():
+        where = f"where {written_name(column)} != {quoted(word)}" if word and column else "where"
+        hint = f"remove it, or leave it out with `{where}`; if it is data, move it elsewhere in the table"
+        message = "this looks like a total row, not data: it holds the sums or means of the rows next to it"
+        faults.append(Fault(f"total {word}", Origin(0, piece, row), message, hint))
+    return faults
 
 
 def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd) -> bool:
@@ -118,22 +93,17 @@ def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd
     if not isinstance(truth, Labels) or truth.codes[row] < 0:
         return False
     shared = truth.name(row) in named or np.count_nonzero(truth.codes == truth.codes[row]) > 1
-    is_class = truth.among([canonical(odd.text)])
-    if odd.kind == "total":  # a table of counts has one in each margin
-        return int(np.count_nonzero(is_class)) > 1 and not spec.count
-    if odd.kind == "units" and (spec.task == "binary" or len(truth.codes) > _FEWEST_OTHERS + 1):
+    if odd.kind == "total" or spec.task == "binary" or len(truth.codes) > _FEWEST_OTHERS + 1:
         return bool(shared)
-    return bool(shared or (is_class[row] and odd.text[0].isalnum()))
+    return bool(shared or (truth.name(row) == canonical(odd.text) and odd.text[0].isalnum()))
 
 
-def _explain(odd: Odd, column: str, *, can_filter: bool = True) -> tuple[str, str]:
-    where = f"where {written_name(column)} != {quoted(odd.text)}"
-    leave_out = f", or leave it out with `{where}`" if column and can_filter else ""
+def _explain(odd: Odd, column: str) -> tuple[str, str]:
     cell = f"column {quoted(column)} holds {quoted(odd.text)}" if column else f"it holds {quoted(odd.text)}"
     if odd.kind == "units":
         hint = f"remove the row; if the value marks a missing one, add `missing {quoted(odd.text)}` to the data block"
         return f"this looks like a row of units or a second header, not data: {cell}", hint
-    hint = f"remove it and any subtotals{leave_out}; if it is data, move it away from the top or foot of the table"
+    hint = "remove it, or leave it out with `where`; if it is data, list its class in `classes`"
     return f"this looks like a total row, not data: {cell}", hint
 
 

@@ -18,12 +18,16 @@ from evalspec.data.faults import Fault, Origin
 from evalspec.data.features import counts_rows, mostly_numbers
 from evalspec.data.labels import Labels
 from evalspec.data.limits import check_labels
-from evalspec.data.odd_rows import Sums, refuse_odd_rows, sums_of
+from evalspec.data.odd_rows import refuse_odd_rows, summable
 from evalspec.data.plan import TRUTH, ModelPlan, Plan, Slot
 from evalspec.data.schema import Field
 from evalspec.data.sieve import DROP_HINT, Sieve, empty_cells, without_partner
+from evalspec.data.totals import Stretch
+from evalspec.data.vocabulary import Vocabulary
 from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import MetricRef, parts_of
+
+_MOST_COMPARED = 1000
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -47,8 +51,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     percentages: dict[Field, list[Fault] | None]  # see `Cells`
     extents: dict[Field, Extent]
     sought: dict[tuple[str, str], bool]  # see `Columns`
-    instead: dict[str, Array]
-    sums: Sums | None
+    compared: dict[str, tuple[Array, Codes]]  # the labels of the columns in `sought`, and their rows
+    stretches: list[list[Stretch]]  # in which to look for totals
 
 
 class Part(Struct, frozen=True):
@@ -134,8 +138,8 @@ class _Maker:
             },
             extents=self.cells.extents,
             sought=self.columns.sought,
-            instead=self.columns.instead,
-            sums=sums_of(plan, sieve, self.arrays),
+            compared=self._compared(),
+            stretches=summable(plan, sieve, self.arrays),
         )
         partners = {side: _only(matched.origins, kept) for side, matched in self.cells.matches.items()}
         clusters = _only_labels(cluster.values, kept)[0] if cluster else None
@@ -251,6 +255,18 @@ class _Maker:
         else:
             self._add(Slot("label", name), labels)
         return False
+
+    def _compared(self) -> dict[str, tuple[Array, Codes]]:
+        """Of a column with very many labels, only those that are sought, in any letter case."""
+        compared = {}
+        for name in dict.fromkeys(name for name, _ in self.columns.sought):
+            labels, counts = self.columns.labels(self.plan.recipe.fields[name]).values.counted()
+            vocabulary = Vocabulary(labels.names, counts)
+            if len(vocabulary) > _MOST_COMPARED:
+                sought = [text for column, text in self.columns.sought if column == name]
+                vocabulary = vocabulary.only(vocabulary.positions_in_any_case(sought) >= 0)
+            compared[name] = vocabulary.names, vocabulary.counts
+        return compared
 
     def _lonely_rows(self) -> Flaws:
         """A model's own file has to cover only the rows that are scored."""

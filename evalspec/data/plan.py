@@ -43,6 +43,7 @@ class ModelPlan(Struct, frozen=True):
     prediction: Field | None
     score: Field | None
     probabilities: dict[str, Field]  # by class, in the order of the classes
+    joined_side: int  # the one joined file that all its outputs come from, or 0
 
 
 class FeaturePlan(Struct, frozen=True):
@@ -167,9 +168,14 @@ def pattern_classes(schema: Schema, model: ColumnModel) -> dict[str, str]:
 
 def _model_plan(spec: Spec, schema: Schema, model: ColumnModel, classes: Sequence[str] | None) -> ModelPlan:
     side = _own_side(schema, model)
+    fields: list[Field] = []
 
     def need(column: Column) -> Field:
-        return schema.need(column, side=side, in_training=False)
+        fields.append(field := schema.need(column, side=side, in_training=False))
+        if spec.target and _is_truth(spec, schema, field, schema.need(spec.target)):
+            message = f"{quoted(column.name)} is the target {quoted(spec.target.name)} under another name"
+            schema.fail(column, message, "a model that is given the truth cannot fail: name the column of its output")
+        return field
 
     bound = {label.text: column for label, column in model.class_probabilities}
     if pattern := model.probability_pattern:
@@ -179,13 +185,23 @@ def _model_plan(spec: Spec, schema: Schema, model: ColumnModel, classes: Sequenc
     order = {label.text: position for position, label in enumerate(spec.classes)}
     labels = sorted(bound, key=lambda label: (order.get(label, len(order)), sort_key(label)))
     score = model.probability or model.score
-    return ModelPlan(
-        model,
-        side or 0,
-        need(model.prediction) if model.prediction else None,
-        need(score) if score else None,
-        {label: need(bound[label]) for label in labels},
-    )
+    prediction, scores = (need(column) if column else None for column in (model.prediction, score))
+    probabilities = {label: need(bound[label]) for label in labels}
+    sides = {source.side for field in fields for source in schema.sources(field) if not schema.is_derived(source)}
+    return ModelPlan(model, side or 0, prediction, scores, probabilities, sides.pop() if len(sides) == 1 else 0)
+
+
+def _is_truth(spec: Spec, schema: Schema, output: Field, truth: Field) -> bool:
+    """Whether both are one column of one file, perhaps renamed, or the output is only a recoding of the classes."""
+    output, truth = schema.renamed_from(output), schema.renamed_from(truth)
+    if spec.task != "regression" and schema.is_derived(output) and not schema.is_derived(truth):
+        return {source for source in schema.sources(output) if not schema.is_derived(source)} == {truth}
+
+    def origin(field: Field) -> tuple[str, set[object]]:
+        inputs = schema.sides[field.side].inputs
+        return field.name, {(each.path and each.path.resolve(), each.reading.sheet) for each in inputs}
+
+    return origin(output) == origin(truth)
 
 
 def _own_side(schema: Schema, model: ColumnModel) -> int | None:

@@ -118,6 +118,16 @@ class Schema:
                 pending += filter(None, map(self.find, parts))
         return found
 
+    def is_derived(self, field: Field) -> bool:
+        return field in self._derived
+
+    def renamed_from(self, field: Field) -> Field:
+        """The column that this one only gives another name; else the column itself."""
+        for _ in self._derived:  # no more steps than that, even round a circle
+            if isinstance(source := self._derived.get(field), Column):
+                field = self.find(source) or field
+        return field
+
     def unscaled(self, field: Field) -> Field:
         """The column that this one only rescales, as `percent / 100` does; else the column itself."""
         while (expression := self._derived.get(field)) and len(parts := columns(expression)) == 1:

@@ -9,6 +9,7 @@ from evalspec.data.faults import quoted
 from evalspec.data.inputs import Input, failing_in, open_files, open_frame
 from evalspec.data.names import folded
 from evalspec.data.schema import Side
+from evalspec.data.stacks import told_apart
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.spec import Column, ColumnModel, Data, File, Spec, parts_of
 
@@ -46,7 +47,7 @@ def open_sides(spec: Spec, frame: Any) -> list[Side]:
     if spec.validation and (test := spec.validation.file):
         add(test, open_files(test, "test", replace(data.reading, sha256=None), names, spec.folder))
 
-    sides = [Side(list(stack.values()))]
+    sides = [Side(told_apart(list(stack.values())))]
     sides += [Side(open_files(join.file, "join", join.reading, names, spec.folder), join.keys) for join in data.joins]
     for model in spec.models:
         if isinstance(model, ColumnModel) and (own := model.source):

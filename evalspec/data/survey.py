@@ -16,6 +16,7 @@ from evalspec.data.inputs import failing_in, open_source
 from evalspec.data.labels import labels_of
 from evalspec.data.names import folded
 from evalspec.data.numbers import EITHER_WAY, NUMBER_LIKE, PERCENT_SIGN, WITH_COMMA, numbers_of
+from evalspec.data.totals import stretches_of, totals_among
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.language.labels import sort_key
 from evalspec.language.limits import MOST_CLASSES
@@ -43,8 +44,10 @@ class Survey(Struct, frozen=True):
     whole: bool  # they are all of the file's
     columns: tuple[SurveyedColumn, ...]  # without those that have no name
     reading: Reading
-    odd: tuple[tuple[str, Odd], ...] = ()  # total and units rows, by a column's name and the cell in it
-    totals: tuple[tuple[str, Odd], ...] = ()  # the same, for those that `where` can leave out. They are not surveyed.
+    units: tuple[tuple[str, Odd], ...] = ()  # rows of units, by a column's name and the cell in it
+    totals: tuple[
+        tuple[str, Odd], ...
+    ] = ()  # the same, for totals, which `where` can leave out. They are not surveyed.
 
 
 def survey(path: Path, target: str | None = None, encoding: str | None = None) -> Survey:
@@ -71,8 +74,8 @@ def survey(path: Path, target: str | None = None, encoding: str | None = None) -
 
     truth = [named.index(position) for position in source.header.find(target)] if target else []
     total_rows = [_total_rows(raw, named, truth[0]) if truth else [] for raw in raws]
-    totals = [raw.odd[row] for raw, found in zip(raws, total_rows, strict=True) for row in found]
-    signs = [sign for raw in raws for sign in raw.odd.values() if sign.kind != "unlabelled" and sign not in totals]
+    totals = dict.fromkeys(raw.odd[row] for raw, found in zip(raws, total_rows, strict=True) for row in found)
+    signs = [sign for raw in raws for sign in raw.odd.values() if sign.kind == "units"]
     raws = list(map(_without, raws, total_rows))
     columns = [[raw.columns[position] for raw in raws] for position in range(len(named))]
     vocabularies = [_vocabulary(column, reading) for column in columns]
@@ -84,22 +87,28 @@ def survey(path: Path, target: str | None = None, encoding: str | None = None) -
         _described(header[position], column, vocabulary, rows, declared)
         for position, column, vocabulary in zip(named, columns, vocabularies, strict=True)
     )
-    odd = tuple(("".join(header[sign.position :][:1]), sign) for sign in signs)
-    return Survey(rows, whole, tuple(described), declared, odd, tuple((header[each.position], each) for each in totals))
+    units = tuple(("".join(header[sign.position :][:1]), sign) for sign in signs)
+    return Survey(
+        rows, whole, tuple(described), declared, units, tuple((header[each.position], each) for each in totals)
+    )
 
 
 def _total_rows(raw: Raw, named: list[int], truth: int) -> list[int]:
-    """Rows called a total in a named column other than the truth, with a word and a truth that no other row has."""
-
-    def is_shared(column: int, row: int) -> bool:
-        codes = labels_of(raw.columns[column], Reading()).codes
-        return bool(codes[row] >= 0 and np.count_nonzero(codes == codes[row]) > 1)
-
+    """Rows called a total in a named column other than the truth, if their truth is a sum or is missing."""
+    odd = {row: sign for row, sign in raw.odd.items() if sign.kind != "units" and sign.text}
+    odd = {row: sign for row, sign in odd.items() if sign.position in named and sign.position != named[truth]}
+    if not odd:
+        return []
+    read = (numbers_of(raw.columns[truth], Reading(decimal=mark))[0] for mark in ".,")
+    values = min(read, key=lambda values: np.count_nonzero(np.isnan(values)))
+    words = {row: (sign.text, "") for row, sign in odd.items()}
+    sums = {each.start for each in totals_among(next(stretches_of(0, [values], np.ones(raw.rows, bool), words)))}
+    labels = labels_of(raw.columns[truth], Reading())
+    is_class = len(labels.names) == 2
     return [
         row
-        for row, sign in sorted(raw.odd.items())
-        if sign.kind in ("total", "perhaps total") and sign.position in named and sign.position != named[truth]
-        if not is_shared(named.index(sign.position), row) and not is_shared(truth, row)
+        for row in sorted(odd)
+        if (row in sums and not is_class) or (odd[row].kind == "total" and labels.codes[row] < 0)
     ]
 
 

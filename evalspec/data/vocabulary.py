@@ -37,6 +37,13 @@ class Vocabulary(Struct, frozen=True):
     def outside(self, labels: Sequence[str]) -> "Vocabulary":
         return self.only(arrow.positions(self.names, arrow.from_texts(labels)) < 0)
 
+    def positions_in_any_case(self, labels: Sequence[str]) -> Codes:
+        """Where each name is among the labels, or -1."""
+        return arrow.positions(arrow.call("utf8_lower", self.names), arrow.call("utf8_lower", arrow.from_texts(labels)))
+
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.texts(), self.counts.tolist(), strict=True))
+
     def commonest(self, most: int) -> list[str]:
         """Equally common labels come in code point order, so that the order of the rows does not show."""
         ranks = arrow.to_numpy(arrow.call("array_sort_indices", self.names), np.int64, 0)

@@ -81,10 +81,9 @@ def _target(found: Survey, name: str, path: Path) -> SurveyedColumn:
     if not positions:
         hint = did_you_mean(name, names) or f"its columns are {_listed(names)}"
         raise DataError(Diagnostic(f'there is no column "{name}"', Place(str(path)), hint))
-    for column, odd in found.odd:
-        if odd.kind != "perhaps total":
-            message = f'the row with "{odd.text}" in "{column}" looks like a {odd.kind} row, not like data'
-            raise DataError(Diagnostic(message, Place(str(path)), "remove that row from the file"))
+    for column, odd in found.units:
+        message = f'the row with "{odd.text}" in "{column}" looks like a units row, not like data'
+        raise DataError(Diagnostic(message, Place(str(path)), "remove that row from the file"))
     target = found.columns[positions[0]]
     if not target.distinct:
         raise DataError(Diagnostic(f'the column "{target.name}" has no values', Place(str(path))))

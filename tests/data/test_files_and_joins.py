@@ -16,8 +16,8 @@ def test_files_of_different_formats_stack_by_name(folder):
     folder.save("b.parquet", ["P", "Y"], [True, 1], [False, 2])
     folder.write("c.csv", "y,p")
     read = folder.open(
-        'data "a.csv.gz", "b.parquet" as "new", "c.csv" into part\n'
-        "task regression; target y; model m { prediction y }; slice by part, p"
+        'data "a.csv.gz", "b.parquet" as "new", "c.csv" into part { derive q = 1 }\n'
+        "task regression; target y; model m { prediction q }; slice by part, p"
     )
     assert (read.truth, read.labels) == ([1, 1, 2], {"part": ["a", "new", "new"], "p": ["true", "true", "false"]})
     assert [(file.path, file.rows) for file in read.table.files] == [("a.csv.gz", 1), ("b.parquet", 2), ("c.csv", 0)]

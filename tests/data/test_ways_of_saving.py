@@ -217,7 +217,7 @@ NUMBERED = [["id", "y", "p"], *([f"row {n}", n % 3, n % 2] for n in range(1, 9))
         [None, 9, 4],
         ["รวม", 9, 4],
         ["Average", 1.125, 0.5],
-        ["North total", 7, 3],
+        ["North total", 6, 3],
     ],
 )
 def test_a_total_row_is_never_scored(folder, kind, task, foot):

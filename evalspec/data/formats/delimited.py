@@ -190,7 +190,7 @@ def _last_line(text: bytes) -> int:
 def _explain_width(row: list[str], layout: Layout) -> tuple[str, str]:
     expected = layout.width if len(row) != layout.width else len(layout.names)
     message = f"this row has {len(row)} field{'s' * (len(row) != 1)} where the table has {expected}"
-    if sheets.total_in(row):
+    if (odd := sheets.total_in(row)) and odd.kind == "total":
         return message, "it looks like a total row: remove it from the file"
     if len(row) >= len(layout.names) and sheets.is_blank(row[len(layout.names) :]):
         return message, "some rows end with a separator and others do not: make them all alike"

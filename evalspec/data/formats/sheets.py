@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from itertools import takewhile
+from typing import Literal
 
 from evalspec.data.formats.source import Odd
 from evalspec.data.names import folded
@@ -15,8 +15,7 @@ EDGE_ROWS = 50  # compared with the first and last rows
 
 _TOTAL = re.compile(r"((grand|sub|overall)[ -]?)?(totals?|totaal|totale|gesamt|итого|合計|合计|总计|รวม):?", re.I)
 _PERHAPS_TOTAL = re.compile(
-    r"(totals?|sum of) .*|\w+ total|gesamt\w+|(ยอด|ผล)?รวม.*|(sum|summe|somme|suma|average|avg|mean|overall|all):?",
-    re.I,
+    r"tota+l|gesamt|итог|[合小总][計计]|รวม|เฉลี่ย|summe|\b(sum|somme|suma|average|avg|mean|overall|all)\b", re.I
 )
 _MARKER = re.compile(r"n/?a|nan|null|none|\?|\.|#.*", re.IGNORECASE)
 
@@ -79,41 +78,22 @@ def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
     return cells[0] if cells and all(re.fullmatch(r"\(.*\)|\[.*\]|\W+", cell.text) for cell in cells) else None
 
 
-def total_in(row: Row, others: Sequence[Row] = ()) -> Odd | None:
-    """Whether a row says "Total" or the like, as the other rows do not. Beside nothing but numbers, it is sure."""
-    cells = ((position, cell.strip()) for position, cell in enumerate(row))
-    words = [(position, cell) for position, cell in cells if cell.strip("-–—") and not _is_number(cell)]
-    if not words:
+def total_in(row: Row) -> Odd | None:
+    """Whether a row says "Total" or the like, or lacks its label. Only its numbers can tell that it is a total."""
+    if not row or (row[0].strip() and not _PERHAPS_TOTAL.search("\n".join(row))):
         return None
-    position, word = words[0]
-    alone = all(_TOTAL.fullmatch(word) or _PERHAPS_TOTAL.fullmatch(word) for _, word in words)
-    if _TOTAL.fullmatch(word) and alone:
-        return Odd("total", position, word)
-    if not _TOTAL.fullmatch(word) and not alone:
-        return None
-    alike = [other for other in others if other is not row and [word] == list(other[position : position + 1])]
-    return None if alike else Odd("perhaps total", position, word)
+    words = {at: cell.strip() for at, cell in enumerate(row) if cell.strip(" -–—") and not _is_number(cell.strip())}
+    kind: Literal["total", "perhaps total"] = "total" if all(map(_TOTAL.fullmatch, words.values())) else "perhaps total"
+    found = (Odd(kind, at, word) for at, word in words.items() if _PERHAPS_TOTAL.search(word))
+    return next(found, None) if words else Odd("perhaps total", 0, "")
 
 
 def odd_rows(head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int]) -> dict[int, Odd]:
     """The rows of a piece that look like no data. `head` or `tail` is empty unless it starts or ends the file."""
-    notes = sum(1 for _ in takewhile(lambda row: filled(row) == 1, reversed(tail)))
-    foot = range(1, min(len(tail), notes + 4))  # a sum may be followed by a mean, and by notes
-    odd = {rows - back: total_in(tail[-back], tail) for back in foot}
-    if len(tail) > 2 and not odd[rows - 1]:
-        odd[rows - 1] = _unlabelled(tail[-1], tail[:-1])
+    odd = {number: total_in(row) for number, row in (*enumerate(head), *enumerate(tail, rows - len(tail)))}
     if len(head) > 1:
-        odd[0] = total_in(head[0], head) or units_in(head, used)
+        odd[0] = units_in(head, used) or odd[0]
     return {row: sign for row, sign in odd.items() if sign and 0 <= row < rows}
-
-
-def _unlabelled(row: Row, above: Sequence[Row]) -> Odd | None:
-    """Whether a row has only numbers, and a gap in a column that has none above."""
-    if not all(_is_number(cell.strip()) for cell in row if cell.strip()):
-        return None
-    gaps = (position for position, cell in enumerate(row) if not cell.strip())
-    full = (at for at in gaps if all(at < len(other) and other[at].strip() for other in above))
-    return next((Odd("unlabelled", position, "") for position in full), None)
 
 
 def _is_number(cell: str) -> bool:

@@ -1,0 +1,48 @@
+"""Keeps apart the files that are stacked into one table."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from evalspec.data.faults import quoted
+from evalspec.data.inputs import Input, without_gz
+from evalspec.diagnostics import DataError, Diagnostic, Place
+from evalspec.language.labels import canonical
+from evalspec.record import DataFile
+
+_FEWEST_FOR_A_COPY = 20  # rows: shorter files can be equal by chance
+
+
+def told_apart(inputs: Sequence[Input]) -> list[Input]:
+    """Files that would share a label take their folders into it, and if that is not enough, their extensions."""
+    unnamed = {each.path: each for each in inputs if each.path and not each.is_named}
+    if len({each.alias for each in unnamed.values()}) == len(unnamed):
+        return list(inputs)
+    folders = [PurePosixPath(each.name).parent.parts for each in unnamed.values()]
+    shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))))
+    whole = {path: Path(*folder[shared:], path.name) for path, folder in zip(unnamed, folders, strict=True)}
+    short = {path: without_gz(name).with_suffix("") for path, name in whole.items()}
+    names = short if len({canonical(name.as_posix()) for name in short.values()}) == len(short) else whole
+    return [
+        replace(each, alias=canonical(names[each.path].as_posix())) if each.path in names else each for each in inputs
+    ]
+
+
+def refuse_copies(inputs: Sequence[Input], files: Sequence[DataFile], *, labelled: bool) -> None:
+    """A copy has the same bytes, or the same name and length in another format. `labelled` is for `into`."""
+    seen: dict[object, Input] = {}
+    for each, file in zip(inputs, files, strict=True):
+        if (file.rows or 0) < _FEWEST_FOR_A_COPY:
+            continue
+        stem = without_gz(Path(each.name)).with_suffix("")
+        signs = {"is a copy of": file.sha256, "has the name and the number of rows of": (stem, file.rows)}
+        for relation, sign in signs.items():
+            first = seen.setdefault((sign, labelled and each.alias), each)
+            if first is each:
+                continue
+            hint = "its rows would count twice: leave it out; if both are meant, tell them apart with `into`"
+            if each.role != first.role:
+                hint = "the models would be scored on their training rows; if that is meant, write `validate training`"
+            raise DataError(Diagnostic(f"{quoted(each.name)} {relation} {quoted(first.name)}", Place(each.shown), hint))
