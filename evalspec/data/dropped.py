@@ -71,6 +71,7 @@ class Dropped(Struct, frozen=True):
         return {labels: Cases(dropped[labels], used.get(labels, 0.0)) for labels in order}
 
     def labels_of(self, column: str) -> set[str]:
+        """Among the dropped cases: of a column that slices, or of the target if a rule is for each class."""
         return {label for piece in self.pieces for label in piece.names.get(column, ())}
 
 

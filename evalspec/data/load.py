@@ -85,11 +85,6 @@ def _table(gathered: Gathered, columns: int) -> Table:
         files=tuple(gathered.files),
         findings=tuple(noted),
         extents={folded(field.name): extent for field, extent in gathered.extents.items()},
-        in_percent={
-            folded(field.name): own is not None
-            for part in gathered.summaries
-            for field, own in part.percentages.items()
-        },
     )
     limits.check_slices(table, spec.slices)
     limits.check_anonymous(table, spec, sum(summary.scored for summary in gathered.summaries))

@@ -65,7 +65,7 @@ def summable(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> l
         columns = [arrays[Slot("count")].values]
     batch = sieve.cells.batch
     words = {row: (odd.text, column) for row, (odd, column) in batch.odd.items() if odd.kind != "units"}
-    return list(stretches_of(batch.piece, columns, sieve.kept, words)) if columns else []
+    return stretches_of(batch.piece, columns, sieve.kept, words) if columns else []
 
 
 def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[Fault]:

@@ -180,10 +180,12 @@ class _Maker:
         if weight := self.arrays.get(Slot("weight")):
             rows = rows & (weight.values != 0)
         rows = rows & (counts > 0)
-        columns = sorted(self.plan.slicing)
-        labels = {name: _only_labels(self.arrays[Slot("label", name)].values, rows)[0] for name in columns}
+        spec, slots = self.plan.spec, {name: Slot("label", name) for name in sorted(self.plan.slicing)}
+        if spec.target and any(rule.each_class for rule in spec.requirements):
+            slots[spec.target.name] = TRUTH
+        labels = {name: _only_labels(self.arrays[slot].values, rows)[0] for name, slot in slots.items()}
         names = {name: each.names.to_pylist() for name, each in labels.items()}
-        return LabelCounts(names, {name: each.codes for name, each in labels.items()}, counts[rows]).merged(columns)
+        return LabelCounts(names, {name: each.codes for name, each in labels.items()}, counts[rows]).merged(list(slots))
 
     def _hold_out(self) -> None:
         validation = self.plan.spec.validation

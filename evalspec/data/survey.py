@@ -102,7 +102,7 @@ def _total_rows(raw: Raw, named: list[int], truth: int) -> list[int]:
     read = (numbers_of(raw.columns[truth], Reading(decimal=mark))[0] for mark in ".,")
     values = min(read, key=lambda values: np.count_nonzero(np.isnan(values)))
     words = {row: (sign.text, "") for row, sign in odd.items()}
-    sums = {each.start for each in totals_among(next(stretches_of(0, [values], np.ones(raw.rows, bool), words)))}
+    sums = {each.start for each in totals_among(stretches_of(0, [values], np.ones(raw.rows, bool), words)[0])}
     labels = labels_of(raw.columns[truth], Reading())
     is_class = len(labels.names) == 2
     return [

@@ -22,7 +22,7 @@ class Table(Struct, frozen=True, kw_only=True):
     blocks: Blocks[Block]
     classes: tuple[str, ...]  # two for a binary task, none for regression
     positive: int | None
-    labels: dict[str, tuple[str, ...]]  # by code: `order` first, then numbers by value, then text by code point
+    labels: dict[str, tuple[str, ...]]  # by code: as label_order.py orders them
     features: dict[str, tuple[Feature, ...]]  # of each learner
     error_features: dict[str, tuple[Feature, ...]]  # of each `explain errors`, by model
     monitored: dict[str, Feature]  # the columns of `stability` and `psi(COLUMN)`
@@ -31,4 +31,3 @@ class Table(Struct, frozen=True, kw_only=True):
     files: tuple[DataFile, ...]
     findings: tuple[Finding, ...]
     extents: dict[str, Extent] = {}  # of each column of numbers, by its folded name
-    in_percent: dict[str, bool] = {}  # how each column of numbers is written, by its folded name

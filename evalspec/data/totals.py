@@ -7,7 +7,7 @@ them, which lets a sum reach across pieces.
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from math import comb, isclose
+from math import comb, isclose, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,8 @@ _MOST_COLUMNS = 4
 _MOST_SORTED = 2**14  # in looking for them: more rows than this are ties
 _REACH = 5000  # rows searched one by one, on either side of a suspect
 _ROUNDING = 0.005  # by which a total may miss its sum
-_TOO_RARE = 3e-4
+_RARE = 0.2  # the chance of an accident, below which a row that is called a total is one
+_TOO_RARE = 3e-4  # and any other row
 
 
 class Stretch(NamedTuple):
@@ -36,20 +37,19 @@ class Stretch(NamedTuple):
     word: Word | None  # of a row that looks like a total
 
 
-def stretches_of(
-    piece: int, columns: Sequence[Floats], kept: Mask, words: Mapping[int, Word]
-) -> Iterator[list[Stretch]]:
+@np.errstate(all="ignore")
+def stretches_of(piece: int, columns: Sequence[Floats], kept: Mask, words: Mapping[int, Word]) -> list[list[Stretch]]:
     """Of all rows, and then of those kept if they differ: a total may cover either. The first column must add up."""
     table = [np.nan_to_num(column) if np.isnan(np.sum(column)) else column for column in columns[:_MOST_COLUMNS]]
     sizes = np.abs(table[0] if kept.all() else table[0] * kept)
     sample = distinct(sizes[:: len(sizes) // 4096 + 1])
     large = np.flatnonzero(sizes >= sample[-_SUSPECTS:][0])
-    large = (
-        large if len(large) <= _MOST_SORTED else np.union1d(large[:_MOST_SORTED], np.flatnonzero(sizes > sample[-1]))
-    )
+    if len(large) > _MOST_SORTED:
+        large = np.concatenate([large[:_MOST_SORTED], np.flatnonzero(sizes > sample[-1])])
     largest = large[np.unique(sizes[large], return_index=True)[1][-_SUSPECTS:]]
     suspects = {row for row in (0, len(kept) - 1, *largest.tolist(), *words) if sizes[row]}
     steps = np.array([_step(column[:300]) for column in table])
+    views = []
     for among in (None,) if kept.all() else (None, kept):
         rows = table if among is None else [column * among for column in table]
         cuts = {0, len(kept)}
@@ -58,12 +58,12 @@ def stretches_of(
                 misses = np.abs(np.cumsum(near[:_REACH]) - rows[0][row])
                 ends = np.flatnonzero(misses <= min(misses.min(initial=np.inf), _ROUNDING * sizes[row]))[:4]
                 cuts |= {row, row + 1, *(row + (side > 0) + side * (ends + 1)).tolist()}
-        yield [
-            Stretch(piece, a, _moments(rows, among, slice(a, b)), a in suspects, steps, words.get(a))
-            for a, b in pairwise(sorted(cuts))
-        ]
+        moments = {a: _moments(rows, among, slice(a, b)) for a, b in pairwise(sorted(cuts))}
+        views.append([Stretch(piece, a, own, a in suspects, steps, words.get(a)) for a, own in moments.items()])
+    return views
 
 
+@np.errstate(all="ignore")
 def totals_among(stretches: Sequence[Stretch]) -> list[Stretch]:
     """The totals among one file's stretches, in order."""
     if len({each.moments.shape for each in stretches}) != 1:  # no rows, or labels that are numbers in some pieces only
@@ -78,10 +78,12 @@ def totals_among(stretches: Sequence[Stretch]) -> list[Stretch]:
         if (word := stretches[at].word) is not None:
             worded.setdefault(word, []).append(at)
     sums = {at: list(_sums(steps, moments, at)) for at in set(largest).union(*worded.values())}
-    found, hits, chance = [], [], 1.0
+    found: list[int] = []
+    hits, chance = [], 1.0
     for alike in worded.values():  # if most rows with a label are no sums, it is an ordinary label
-        adding = [at for at in alike if any(each.complete for each in sums[at])]
-        found += adding if 2 * len(adding) > len(alike) else []
+        adding = {at: own for at in alike if (own := [each.chance * each.inside for each in sums[at] if each.complete])}
+        if 2 * len(adding) > len(alike) and prod(map(min, adding.values())) < _RARE:
+            found += adding
     for rank, at in enumerate(largest[: _SUSPECTS - 2], 1):
         best = min(sums[at], key=lambda each: each.chance, default=None)
         # In 1, 2, 4, 8 or 1, 2, 3, 5 every number is a sum, which the rows of a subtotal are not.
@@ -95,6 +97,7 @@ def totals_among(stretches: Sequence[Stretch]) -> list[Stretch]:
 class _Sum(NamedTuple):
     chance: float  # that an ordinary row would fit so well, roughly
     complete: bool  # every column fits
+    inside: bool  # it does not reach the edge of the table
     span: Sequence[int]  # the stretches that it adds
 
 
@@ -109,8 +112,10 @@ def _sums(steps: Floats, moments: Floats, at: int) -> Iterator[_Sum]:
     peers = scatter / max((own[0] - mean) ** 2, scatter / max(others, 1), 1e-300)
     for span in (range(at - 1, -1, -1), range(at + 1, len(moments))):
         runs = np.cumsum(moments[span], axis=0)
-        if len(runs) and runs[-1, 0, 0] > 2 and np.all(np.abs(runs[-1, 1] / runs[-1, 0] - own) <= rounding):
-            yield _Sum(np.inf, True, range(0))
+        if len(runs) and runs[-1, 0, 0] > 2:
+            misses = np.abs(runs[-1, 1] / runs[-1, 0] - own)
+            if np.all(misses <= rounding) and misses[0] ** 2 < 1e-4 * (total_squares / others - mean**2):
+                yield _Sum(1, True, False, range(0))
         for end in np.flatnonzero(np.abs(runs[:, 1, 0] - own[0]) <= rounding[0]).tolist():
             (rows, *_), sums, squares, products = runs[end]
             misses, ratios = np.abs(sums - own), own / own[0]
@@ -120,12 +125,12 @@ def _sums(steps: Floats, moments: Floats, at: int) -> Iterator[_Sum]:
             spreads = 2 * np.sqrt(np.abs(squares - 2 * ratios * products + ratios**2 * squares[0]))
             spreads[0] = max(abs(own[0]), np.sqrt(squares[0])) / rows
             fits = misses <= rounding
-            widths = steps + 30 * misses + 1e-6 * np.abs(own)
+            widths = steps + 30 * misses + 1e-6 * np.abs(own) + 1e-300
             chance = np.prod(np.where(fits, widths / np.maximum(spreads, widths), 10)) * min(max(peers, 0.01), 1)
             chance *= 10 if len(own) == 1 else 1  # no other column bears it out
-            if end == len(span) - 1:  # it reaches the edge of the table, or covers all of it
+            if not (inside := end < len(span) - 1):  # at the edge there is one run to try, not many
                 chance *= max(peers, 1) / others / (100 if rows == others > 2 and peers < 0.2 else 1)
-            yield _Sum(float(chance), bool(np.all(fits | (own == 0))), span[: end + 1])
+            yield _Sum(float(chance), bool(np.all(fits | (own == 0))), inside, span[: end + 1])
 
 
 def _moments(columns: Sequence[Floats], among: Mask | None, rows: slice) -> Floats:

@@ -139,7 +139,7 @@ def test_limits_on_classes_and_slices(folder):
     assert len(folder.read(MULTICLASS, *lines(1000)).classes) == 1000
     assert "1,000" in folder.refuse(MULTICLASS, *lines(1001))
     for columns in ("n", "a and b"):
-        rest = f"task regression; target a; model m {{ prediction b }}; slice by {columns}"
+        rest = f"task regression; target a; model m {{ prediction b }}; slice by {columns}; report {{ min_rows 1 }}"
         assert folder.read(rest, *lines(10_000)).rows[3] == 10_000
         assert "10,000 slices" in folder.refuse(rest, *lines(10_001))
 

@@ -60,6 +60,11 @@ def test_training_rows_do_not_thin_out_the_share(folder):
     )
 
 
+def test_a_class_that_was_dropped_whole_is_known(folder):
+    spec = "task multiclass; target y; model m { prediction p }; require recall >= 0.5 for each class"
+    assert folder.read(spec, "y,p", "a,a", "b,b", "c,", block="drop incomplete").table.dropped.labels_of("y") == {"c"}
+
+
 def test_a_dropped_row_s_count(folder):
     spec = f"{BINARY}; count k; require dropped_share <= 5%"
     assert folder.read(spec, "y,p,k", "1,1,2", "0,0,1", "1,1,", block="drop incomplete").table.dropped.share == 0.25

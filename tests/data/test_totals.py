@@ -21,7 +21,7 @@ DRAWS = {
 
 def totals(*columns):
     stretches = stretches_of(0, [np.asarray(column, float) for column in columns], np.ones(len(columns[0]), bool), {})
-    return [each.start for each in totals_among(next(stretches))]
+    return [each.start for each in totals_among(stretches[0])]
 
 
 def ordinary(kind, draw, rows):
@@ -87,6 +87,10 @@ def test_a_label_alone_makes_no_total(folder, label, place):
     lines.insert(place, f"{label},14,17")
     assert folder.read(REGRESSION, "g,y,p", *lines).rows[3] == 10
     assert folder.read(BINARY, "g,y,p", "a,1,0", "b,0,0", f"{label},1,1").rows[3] == 3
+
+
+def test_a_label_on_a_row_near_the_mean_makes_no_total(folder):
+    assert folder.read(REGRESSION, "g,y,p", "a,300,300", "b,302,301", "c,299,300", "Average,301,300").rows[3] == 4
 
 
 def test_series_in_which_every_number_is_a_sum():

@@ -79,18 +79,19 @@ def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
 
 
 def total_in(row: Row) -> Odd | None:
-    """Whether a row says "Total" or the like, or lacks its label. Only its numbers can tell that it is a total."""
-    if not row or (row[0].strip() and not _PERHAPS_TOTAL.search("\n".join(row))):
+    """Whether a row says "Total" or the like. Only its numbers can tell that it is a total."""
+    if not _PERHAPS_TOTAL.search("\n".join(row)):
         return None
     words = {at: cell.strip() for at, cell in enumerate(row) if cell.strip(" -–—") and not _is_number(cell.strip())}
     kind: Literal["total", "perhaps total"] = "total" if all(map(_TOTAL.fullmatch, words.values())) else "perhaps total"
-    found = (Odd(kind, at, word) for at, word in words.items() if _PERHAPS_TOTAL.search(word))
-    return next(found, None) if words else Odd("perhaps total", 0, "")
+    return next((Odd(kind, at, word) for at, word in words.items() if _PERHAPS_TOTAL.search(word)), None)
 
 
 def odd_rows(head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int]) -> dict[int, Odd]:
     """The rows of a piece that look like no data. `head` or `tail` is empty unless it starts or ends the file."""
     odd = {number: total_in(row) for number, row in (*enumerate(head), *enumerate(tail, rows - len(tail)))}
+    if [row for row in tail if not row[0].strip()] == tail[-1:] != []:  # the last row alone has no label
+        odd[rows - 1] = odd[rows - 1] or Odd("perhaps total", 0, "")
     if len(head) > 1:
         odd[0] = units_in(head, used) or odd[0]
     return {row: sign for row, sign in odd.items() if sign and 0 <= row < rows}
