@@ -21,12 +21,14 @@ from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Combination, Measured, combine, values_of
-from evalspec.metrics.declaration import Task
-from evalspec.metrics.fit import Part
+from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.groups import Grouping
 from evalspec.metrics.measurer import Measurer
+from evalspec.metrics.passes import Job
+from evalspec.metrics.psi_fit import Psi
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
+from evalspec.metrics.stability import binned_numbers
 
 POPULATIONS = ORDINARY | HARD
 SIZES: dict[Design, tuple[int, ...]] = {
@@ -64,7 +66,8 @@ class Rates(NamedTuple):
         return f"**{text}**" if misses and units >= 200 else text
 
 
-def formulas(task: Task, samples: int) -> Iterator[tuple[str, Combination]]:
+def formulas(population: Population, samples: int) -> Iterator[tuple[str, Combination]]:
+    task = population.task
     grouping, groups = Grouping(samples, lambda block: block.labels["sample"]), np.arange(samples)
 
     def term(name: str, model: str = "a") -> Measured:
@@ -73,8 +76,12 @@ def formulas(task: Task, samples: int) -> Iterator[tuple[str, Combination]]:
         argument = 0.2 if metric.argument == "share" else 2.0
         return Measured(Part(name, Predictor(model, is_probability=True), grouping, label, argument))
 
+    if population.distance:
+        own, at = (Measured(_psi(grouping)), groups[1::2]) if population.distance == "psi" else (term("ece"), groups)
+        yield population.distance, Combination([own], lambda t: t[0], at)
+        return
     for name, metric in METRICS.items():
-        has_interval = metric.compute and metric.interval not in (None, "exact")
+        has_interval = metric.interval not in (None, "exact", "distance")
         if task not in metric.needs or not has_interval or (name, task) == ("invalid_rate", "multiclass"):
             continue
         if metric.interval == "count":
@@ -92,8 +99,19 @@ def formulas(task: Task, samples: int) -> Iterator[tuple[str, Combination]]:
         yield "fpr / recall", Combination([term("fpr"), term("recall")], lambda t: t[0] / t[1], groups, (0, 1))
 
 
-def chosen(task: Task, samples: int, rows: Sequence[str]) -> dict[str, Combination]:
-    return {name: formula for name, formula in formulas(task, samples) if _matches(name, rows)}
+def _psi(grouping: Grouping) -> Part:
+    """Of every other sample, from the one before it. So there are half as many intervals."""
+    references = np.arange(grouping.size) // 2 * 2
+
+    def compute(sample: Sample, part: Part) -> Job[Fit]:
+        binning = binned_numbers(sample, grouping, references, lambda view: view.rows(Predictor("a")).predicted_number)
+        return Psi(binning, references, references >= 0)(sample, part)
+
+    return Part("psi", None, grouping, compute=compute)
+
+
+def chosen(population: Population, samples: int, rows: Sequence[str]) -> dict[str, Combination]:
+    return {name: formula for name, formula in formulas(population, samples) if _matches(name, rows)}
 
 
 def measurer_of(population: Population, block: Block) -> Measurer:
@@ -102,8 +120,9 @@ def measurer_of(population: Population, block: Block) -> Measurer:
 
 
 def true_values(population: Population, design: Design, rows: Sequence[str]) -> dict[str, float]:
-    whole = measurer_of(population, population.block(design, 1, population.size, np.random.default_rng(0)))
-    return {name: values_of(whole, formula)[0] for name, formula in chosen(population.task, 1, rows).items()}
+    samples = 2 if population.distance == "psi" else 1
+    whole = measurer_of(population, population.block(design, samples, population.size, np.random.default_rng(0)))
+    return {name: values_of(whole, formula)[0] for name, formula in chosen(population, samples, rows).items()}
 
 
 def rates(
@@ -114,7 +133,7 @@ def rates(
     ends: dict[str, list[np.ndarray]] = {name: [] for name in truths}
     for batch in np.array_split(np.arange(samples), -(-samples * units // _BATCH)):
         measurer = measurer_of(population, population.block(design, len(batch), units, random))
-        wanted = {name: formula for name, formula in formulas(population.task, len(batch)) if name in truths}
+        wanted = {name: formula for name, formula in formulas(population, len(batch)) if name in truths}
         for name, found in zip(wanted, combine(measurer, list(wanted.values()), 0.95), strict=True):
             ends[name].append(np.array([found.lower, found.upper]))
     return {name: Rates.of(*np.hstack(own), truths[name]) for name, own in ends.items()}
@@ -132,7 +151,7 @@ def table(name: str, arguments: argparse.Namespace) -> str:
                 own.cell(units, name in ORDINARY) + (f" width {own.width:.4g}" if arguments.widths else "")
                 for own in found.values()
             ]
-    rows = zip(chosen(population.task, 1, arguments.rows), *columns.values(), strict=True)
+    rows = zip(chosen(population, 1, arguments.rows), *columns.values(), strict=True)
     return markdown_table([name, *columns], [list(row) for row in rows])
 
 
