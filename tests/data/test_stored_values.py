@@ -15,6 +15,7 @@ import pytest
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from evalspec.data.formats.narrow_floats import as_printed
+from evalspec.language.labels import canonical
 from tests.data.folders import REGRESSION
 
 SLICED = f"{REGRESSION}; slice by g"
@@ -125,7 +126,7 @@ def test_the_last_nanosecond_of_a_month_is_in_it(folder):
     ids=lambda column: str(column.dtype),
 )
 def test_periods_and_intervals_are_what_pandas_prints(folder, column):
-    frame, labels = with_roles(pd.DataFrame({"g": column})), [None if pd.isna(x) else str(x) for x in column]
+    frame, labels = with_roles(pd.DataFrame({"g": column})), [None if pd.isna(x) else canonical(str(x)) for x in column]
     frame.to_parquet("d.parquet")
     table = pa.table(frame)
     kind = table["g"].type
@@ -243,6 +244,16 @@ def test_a_workbooks_date_formats(folder, number_format, label):
     else:
         spec = workbook([46027], number_format)
     assert folder.open(spec).labels["g"] == [label]
+
+
+def test_a_plain_number_among_cells_that_are_formatted_as_percentages(folder):
+    def spec(last):
+        workbook([0.15, 0.075, last], "0%", [('r="C4" s="1"', 'r="C4"')])
+        return 'data "d.xlsx" { missing "-999" }; task regression; target y; model t = id3 { features g }'
+
+    assert "percentage among plain numbers" in folder.refusal(spec(12))
+    assert folder.open(spec(0.12)).numbers["g"] == [0.15, 0.075, 0.12]
+    assert folder.open(spec(-999)).numbers["g"] == [0.15, 0.075, None]
 
 
 def test_formulas_whose_stored_zeros_stand_in_for_results(folder):

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import time, timedelta
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -62,7 +63,7 @@ class Workbook:
         head: list[Any] = []
         tail: deque[Any] = deque(maxlen=sheets.EDGE_ROWS)
         valueless: dict[int, list[int]] = {}  # cells that exist and hold nothing: formatting, or a formula
-        formats: set[tuple[int, str]] = set()  # of the numbers other than 0, with their positions
+        percentages: list[list[int]] = [[] for _ in positions]  # the rows of each column that are formatted so
         with (
             _failing_plainly(),
             stage(f"Reading {self._path.name}", self.estimated_rows // _ROWS_A_STEP) as advance,
@@ -73,10 +74,10 @@ class Workbook:
                     valueless[number] = empty
                 if all(cell.value is None or not str(cell.value).strip() for cell in row):
                     continue
-                for position, column, cell in zip(positions, columns, cells, strict=True):
+                for column, cell, in_percent in zip(columns, cells, percentages, strict=True):
                     column.append(cell and self._book.value(cell))
-                    if cell and cell.data_type == "n" and cell.value:
-                        formats.add((position, self._book.shown(cell)))
+                    if cell and cell.data_type == "n" and cell.value and self._book.shown(cell) == "percent":
+                        in_percent.append(len(numbers))
                 numbers.append(number)
                 tail.append(row)
                 if len(head) < sheets.EDGE_ROWS:
@@ -84,7 +85,10 @@ class Workbook:
                 if not number % _ROWS_A_STEP:
                     advance()
         self._check_formulas(positions, valueless, numbers, columns)
-        self.in_percent |= {position for position, shown in formats if shown == "percent"}
+        for position, column, in_percent in zip(positions, columns, percentages, strict=True):
+            if in_percent:
+                self.in_percent.add(position)
+                _sign_if_mixed(column, in_percent, self._decimal)
         width = len(self.header.names)
         edges = ([[*self._texts(row), *[""] * width][:width] for row in edge] for edge in (head, tail))
         odd = sheets.odd_rows(next(edges), next(edges), len(numbers), positions)
@@ -128,6 +132,14 @@ def _rows(sheet: Any, first: int = 1) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs state a size that would cut the table short
     rows: Iterator[Any] = sheet.iter_rows(min_row=first)
     return rows
+
+
+def _sign_if_mixed(column: list[Any], in_percent: list[int], decimal: str | None) -> None:
+    """Beside a plain 12, write 15% as a text file would, so that the two are not taken to be on one scale."""
+    others = (column[row] for row in set(range(len(column))).difference(in_percent))
+    if any(type(value) in (int, float) and abs(value) > 1 for value in others):
+        for row in in_percent:
+            column[row] = as_text(Decimal(repr(column[row])) * 100).replace(".", decimal or ".") + "%"
 
 
 def _is_valueless(cell: Any) -> bool:
