@@ -10,7 +10,7 @@ from evalspec.metrics.ranking import Cells, Ranking
 
 _WINDOW = 2  # a curve's slope is taken over this many standard errors of the threshold's place, each way
 _TIE = 1e-12
-_ANGLES = np.linspace(0, np.pi / 2, 4)[:, None]  # ways to divide a critical value between two sources of error
+_ANGLES = np.radians([0, 40, 90])[:, None]  # ways to divide a critical value between two sources of error
 
 
 def ks(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
@@ -39,13 +39,14 @@ def ks(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
         """At most and at least, what the maximum gains from noise: more, the flatter the gap's true peak is.
 
         The gap wanders like a Brownian bridge. About a parabola it gains with the peak's width to the power 2/3;
-        the second term, set by simulation, covers a gap with no peak. A few thresholds gain less than a continuum.
+        the second term, set by simulation, covers a gap with no peak. A few steps gain less than a continuum.
         """
         noise = np.sqrt(design_effect * (1 / sizes.positives + 1 / sizes.negatives))
         width = np.max((yield from ranking.ask(lambda cells: furthest(cells, noise))), axis=0).sum(axis=0) / 2 - 1
         thresholds = yield from ranking.add(lambda cells: cells.groups.total(is_near(cells, noise)))
         peaked = 0.5 * np.cbrt(width**2)
-        return np.asarray(noise * [peaked + 0.5 * width**4, peaked * np.maximum(1 - 2 / np.sqrt(thresholds), 0)])
+        steps = np.minimum(thresholds, np.minimum(*sizes) / design_effect)
+        return np.asarray(noise * [peaked + 0.5 * width**4, peaked * np.maximum(1 - 1.9 / np.sqrt(steps), 0)])
 
     def bias(ranking: Ranking, design_effect: Floats) -> Job[Floats]:
         return np.asarray((yield from gains(ranking, design_effect))[0])
@@ -132,6 +133,16 @@ def recall_at_fpr(ranking: Ranking, limit: float, sizes: ClassSizes) -> Job[Rank
         middle = limit + (for_threshold**2 - 1) * (1 - 2 * limit) / (6 * negatives)
         strict, lax = np.minimum(middle - reach, limit), np.maximum(middle + reach, limit)
         low, high = np.split((yield from recalls(ranking, np.concatenate([strict, lax]).clip(0))), 2)
+
+        def largest_ties(cells: Cells) -> Floats:
+            """The most positives that share a score with negatives, on each side of the limit and within reach."""
+            inside, tied = within(cells, limit), cells.positives * (cells.negatives > 0)
+            sides = (np.abs(within(cells, cells.groups.spread(end[-1])) - inside) for end in (strict, lax))
+            return np.array([cells.groups.total(tied * side, np.maximum) for side in sides])
+
+        # A tie is won or lost whole by the least move of the threshold, which leaves the recall all its own error.
+        lost, won = np.max((yield from ranking.ask(largest_ties)), axis=0) / ranking.positives
+        low[0], high[0] = np.minimum(low[0], recall - lost), np.maximum(high[0], recall + won)
         lower = wilson(low.clip(0, 1), positives, for_recall)[0].min(axis=0)
         upper = wilson(high.clip(0, 1), positives, for_recall)[1].max(axis=0)
         # With so few negatives that all may lie below the true threshold, nothing is known of the recall above it.

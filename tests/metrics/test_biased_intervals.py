@@ -82,7 +82,7 @@ def test_ks_of_noise_reaches_zero(options):
 def test_recall_at_fpr_covers_where_tied_scores_make_it_jump():
     """The threshold 1 has an FPR of 0.159, just over the limit, so the true threshold is 2: the worst case."""
     found, truth = of_scores("recall_at_fpr", 1.2, 0.15, rounded=True), stats.norm.sf(2 - 1.2)
-    assert np.mean(found.value > 2 * truth) > 0.3 and sum(misses(found, truth)) <= 0.08
+    assert np.mean(found.value > 2 * truth) > 0.3 and max(misses(found, truth)) <= 0.05
 
 
 def test_recall_at_an_fpr_finer_than_the_negatives_show_may_be_zero():

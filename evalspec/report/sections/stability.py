@@ -127,13 +127,14 @@ def _bins(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
         rows.append(Row([Cell(title)], "group"))
         for before, now in kept:
             shares = (Cell("–" if own.share is None else percent(own.share)) for own in (before, now))
-            term = Cell("–") if now.psi is None else Cell(fixed(now.psi, 3), strip=bar(now.psi, full).strip)
-            rows.append(Row([Cell(_bin(w, now, bins)), *shares, term]))
+            term = Cell("–" if now.psi is None else fixed(now.psi, 3))
+            rows.append(Row([Cell(_bin(w, now, bins)), *shares, term, bar(now.psi or 0, full)]))
     columns = [
-        Column(w.say("Bin"), 34, "text"),
+        Column(w.say("Bin"), 28, "text"),
         Column(w.say("Share of the reference"), 20),
         Column(w.say("Share of the slice"), 18),
-        Column(w.say("Part of the PSI"), 28, "plot"),
+        Column(w.say("Part of the PSI"), 16),
+        Column("", 18, "plot"),
     ]
     return [Table(w.say("The bins behind the largest shifts"), columns, rows, w.left_out(shown, total))] if rows else []
 
