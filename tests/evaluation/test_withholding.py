@@ -26,7 +26,8 @@ SPECS = {
     "explain errors of m { features x, town; min_leaf 1 }; slice by g; fairness by g; stability by g { columns x }\n"
     "require m.recall >= 0.2 in each g",
     "classes": "task multiclass; target kind; model t = c45 { features x, z, town; min_leaf 1; pruning none }\n"
-    "model u = id3 { features town, z }; validate folds 3; report { paper a4 LIMIT }",
+    "model u = id3 { features town, z }; model m { prediction answer }\n"
+    "validate folds 3; report { paper a4 LIMIT }",
     "numbers": "task regression; target pay; model t = id3 { features x, town }; model m { prediction guess }\n"
     "model k = knn { features x; neighbors 1 }; validate training; predict { x 0.5; town a }; metrics mae\n"
     "explain errors of m { features x, town; min_leaf 1 }; report { paper a4 LIMIT }",
