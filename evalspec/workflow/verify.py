@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from evalspec import api, progress
+from evalspec.data.line_ends import line_ends_hint
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
 from evalspec.language.load import load_spec
 from evalspec.language.spec import Spec
 from evalspec.record import Results
-from evalspec.report.brief import counted, overrides
+from evalspec.report.brief import counted, qualifications
 from evalspec.report.outputs import FILE_NAMES
 from evalspec.report.stored import Stored, open_stored, record_at
 from evalspec.version import VERSION
@@ -73,7 +74,7 @@ def verify_command(spec: Path, record: Path, scheduler: str | None, *, record_on
     lines += [_conclusion(outcome, record_only)]
     if not outcome.differences:
         whose = "Its record's" if outcome.objections or record_only else "Its"
-        lines += [f"{whose} verdict: {'; '.join([results.verdict.upper(), *overrides(results)])}"]
+        lines += [f"{whose} verdict: {'; '.join([results.verdict.upper(), *qualifications(results)])}"]
     console.say(*lines)
     return not outcome.objections
 
@@ -116,7 +117,7 @@ def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_on
         differences = [*lines_of(found), *contradictions(results)]
     else:
         differences, changes = lines_of(record_differences(results, evaluate(spec))), []
-    differences += stray_keys(stored)
+    differences = [*_with_causes(differences, results, spec.folder), *stray_keys(stored)]
 
     files = {kind: given / name for kind, name in FILE_NAMES.items()} if given.is_dir() else {stored.kind: record}
     reports = {kind: path for kind, path in files.items() if kind != "json" and path.is_file()}
@@ -168,6 +169,15 @@ def _sorted_out(found: list[Difference]) -> tuple[list[Difference], list[str]]:
     changes = [each for each in found if each.kind != "fact"]
     changes.sort(key=lambda each: (each.steps[-1] != ".status", each.steps[0] != ".findings"))
     return [each for each in found if each.kind == "fact"], lines_of(changes)
+
+
+def _with_causes(differences: list[str], recorded: Results, folder: Path) -> Iterator[str]:
+    """Say so where a file differs only in its line ends, as after a checkout on Windows."""
+    files = {f"{file.path}: the content differs": file for file in recorded.provenance.files if file.role != "table"}
+    for line in differences:
+        file = files.get(line.rpartition(" (SHA-256 ")[0])
+        hint = file and line_ends_hint(folder / file.path, file.sha256)
+        yield f"{line}; {hint}" if hint else line
 
 
 def _report_differences(kind: str, path: Path, stored: Stored, *, draws: bool) -> Iterator[str]:

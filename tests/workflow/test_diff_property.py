@@ -86,7 +86,7 @@ OF_THE_RULE = ("left", "operator", "where")
 
 
 @pytest.fixture(autouse=True)
-def data(write):
+def data(folder, write):
     rng, rows = random.Random(0), []
     for _ in range(80):
         y = rng.randrange(2)
@@ -113,7 +113,7 @@ def spec_of(parts, limit):
 
 def failing_by_a_hair(rng):
     """The parts of a spec, and the mildest limit with which it fails."""
-    while True:
+    for _ in range(200):
         parts = {
             name: rng.choice(choices) if name in OF_THE_RULE or rng.random() < 0.3 else choices[0]
             for name, choices in CHOICES.items()
@@ -130,6 +130,7 @@ def failing_by_a_hair(rng):
                     return parts, limit
         except EvalspecError:
             continue
+    pytest.fail("no spec could be evaluated")
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -124,6 +124,14 @@ def test_windows_line_ends_are_no_edit(record, command):
     assert command("verify s.eval out/report.html").status == 0
 
 
+def test_line_ends_that_git_changed_in_the_data_are_named(record):
+    Path("d.csv").write_bytes(Path("d.csv").read_bytes().replace(b"\n", b"\r\n"))
+    [difference] = evalspec.verify("s.eval", "out")
+    assert ".gitattributes" in difference
+    replace("d.csv", b"south", b"north")
+    assert ".gitattributes" not in "".join(evalspec.verify("s.eval", "out"))
+
+
 @pytest.mark.parametrize("content", [b"", b"[]", b"<html></html>", b"%PDF-1.7 cut short", b"\xff\xfe\x00"])
 def test_what_is_no_record_is_refused(content, command, classifier):
     classifier()
