@@ -54,7 +54,7 @@ def test_the_record_of_its_example_is_verified(name, verdict, command):
                 Path(member.name).write_bytes(archive.extractfile(member).read())
     done = command(f"verify {name}/{name}.eval {name}/results.json")
     assert done.status == 0, done.out
-    assert done.out.endswith(f"Its verdict: {verdict}\n")
+    assert done.out.splitlines()[-1].partition(";")[0] == f"Its verdict: {verdict}"
 
 
 @pytest.mark.parametrize("given", [RELEASE, RELEASE / "report.html"], ids=["folder", "report"])
