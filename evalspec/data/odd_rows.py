@@ -78,7 +78,7 @@ def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[Fault]:
     }.items():
         where = f"where {written_name(column)} != {quoted(word)}" if word and column else "where"
         hint = f"remove it, or leave it out with `{where}`; if it is data, move it elsewhere in the table"
-        message = "this looks like a total row, not data: it holds the sums or means of the rows next to it"
+        message = "this looks like a total row, not data: it seems to hold the sums or means of other rows"
         faults.append(Fault(f"total {word}", Origin(0, piece, row), message, hint))
     return faults
 

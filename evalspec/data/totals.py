@@ -110,6 +110,8 @@ def _sums(steps: Floats, moments: Floats, at: int) -> Iterator[_Sum]:
     scatter = max(total_squares - mean * total, others * steps[0] ** 2)
     # How many ordinary rows could lie so far out, by Chebyshev's bound.
     peers = scatter / max((own[0] - mean) ** 2, scatter / max(others, 1), 1e-300)
+    if others > 2 and peers < 0.1 and own[0] > total > 0:  # it would be the total of rows since removed
+        yield _Sum(1, True, False, range(0))
     for span in (range(at - 1, -1, -1), range(at + 1, len(moments))):
         runs = np.cumsum(moments[span], axis=0)
         if len(runs) and runs[-1, 0, 0] > 2:
@@ -123,13 +125,15 @@ def _sums(steps: Floats, moments: Floats, at: int) -> Iterator[_Sum]:
                 continue
             # A further column is evidence only as far as it is no multiple of the first.
             spreads = 2 * np.sqrt(np.abs(squares - 2 * ratios * products + ratios**2 * squares[0]))
-            spreads[0] = max(abs(own[0]), np.sqrt(squares[0])) / rows
+            # Inside the table, a run of any length might have fitted. At its edge, or over all of it, few are tried.
+            inside, whole = end < len(span) - 1, rows == others > 2
+            tries = rows if inside else 1 if whole else rows * max(peers, 1) / others
+            spreads[0] = max(abs(own[0]), np.sqrt(squares[0])) / tries
             fits = misses <= rounding
             widths = steps + 30 * misses + 1e-6 * np.abs(own) + 1e-300
             chance = np.prod(np.where(fits, widths / np.maximum(spreads, widths), 10)) * min(max(peers, 0.01), 1)
             chance *= 10 if len(own) == 1 else 1  # no other column bears it out
-            if not (inside := end < len(span) - 1):  # at the edge there is one run to try, not many
-                chance *= max(peers, 1) / others / (100 if rows == others > 2 and peers < 0.2 else 1)
+            chance /= 100 if whole and peers < 0.2 else 1  # by far the likeliest place for a total
             yield _Sum(float(chance), bool(np.all(fits | (own == 0))), inside, span[: end + 1])
 
 

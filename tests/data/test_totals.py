@@ -64,6 +64,12 @@ def test_a_total_of_rounded_numbers(folder):
     assert "d.csv:5" in folder.refuse(REGRESSION, "g,y,p", "a,1.33,2.67", "b,1.33,3.67", "c,4.33,1.67", "Sum,7,8")
 
 
+def test_a_total_of_rows_that_have_since_been_removed(folder):
+    lines = ["g,y,p", "a,10,14", "b,12,9", "c,11,13"]
+    assert "d.csv:5" in folder.refuse(REGRESSION, *lines, "Total,250,240")
+    assert folder.read(REGRESSION, *lines, "d,250,240").rows[3] == 4
+
+
 def test_the_margins_of_a_crosstab(folder):
     lines = [
         "y,p,k",
