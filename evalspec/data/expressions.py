@@ -34,7 +34,6 @@ _COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_MOST_TO_SUGGEST = 1000
 _UNDEFINED = {"/": "division by zero", "log": "the logarithm of a number that is not above zero"}
 
 
@@ -45,7 +44,6 @@ class Columns:
         self.cells, self.rows = cells, cells.rows
         self.recipe: Recipe = cells.recipe
         self.sought: dict[tuple[str, str], bool] = {}  # whether any row has each label that a column was compared with
-        self.instead: dict[str, Array] = {}  # the labels of each column that lacked one, if they are few
         self._kinds: dict[Field, Kind] = {}
         self._known: dict[tuple[str, Field], Any] = {}
 
@@ -215,8 +213,6 @@ class Columns:
         if isinstance(subject, Column):
             seen = set(Labels(column.values.codes[found], column.values.names).counted()[0].names.to_pylist())
             self.sought |= {(subject.name, text): text in seen for text in texts}
-            if len(seen) < len(set(texts)) and len(column.values.names) <= _MOST_TO_SUGGEST:
-                self.instead[subject.name] = column.values.counted()[0].names
         return Checked(np.where(column.missing(), np.nan, found), column.flaws)
 
     def _calculated(self, operation: Operation) -> Checked[Floats]:
