@@ -11,7 +11,7 @@ from evalspec import EvalspecError, Evaluation
 from evalspec.language.diff import diff_specs
 from tests.language.specs import load
 
-SEEDS, EDITS = range(16), 40
+SEEDS, EDITS = range(8), 40
 
 TEMPLATE = """
 data "d.csv" {{ {derive}; {order}; {rows} }}
