@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn import config_context
 from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KDTree, NearestNeighbors
 
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.examples import Answers, Column, Examples, Sample, likeliest
@@ -42,8 +42,9 @@ class Neighbors:
             self.votes = sparse.csr_matrix(np.bincount(point, mass * target)[:, None])
         self.prepare = Preparation(examples.columns, sample.rows, mass)
         self.points = points = self.prepare(examples.columns, holder)
-        algorithm = "kd_tree" if points.shape[1] <= FEW_DIMENSIONS and not sparse.issparse(points) else "brute"
-        self.index = NearestNeighbors(algorithm=algorithm).fit(points)
+        # A tree is asked directly: through NearestNeighbors, threads race to reset the process's warning filters.
+        has_tree = points.shape[1] <= FEW_DIMENSIONS and not sparse.issparse(points)
+        self._search = KDTree(points).query if has_tree else NearestNeighbors(algorithm="brute").fit(points).kneighbors
 
     def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
         return self.answers(columns, rows, [self.neighbors], probabilities)[0]
@@ -71,11 +72,11 @@ class Neighbors:
     def _nearest(self, points: Any, wanted: int) -> tuple[Floats, Codes]:
         """Squared distances and the points at them, nearest first."""
         with one_thread(), config_context(working_memory=64):  # OpenMP's limit and this are for the calling thread
-            distance, near = self.index.kneighbors(points, min(wanted, len(self.size)))
+            distance, near = self._search(points, min(wanted, len(self.size)))
         return distance**2, near
 
     def _shares(self, points: Any, squares: Floats, near: Codes, tied: Floats, neighbors: int) -> Floats:
-        """`tied` is the range of squared distances that count as the k-th's. The search goes on until it is past that."""
+        """`tied` is the range of squared distances that count as the k-th's. The search goes on until past it."""
         shares = self._counted(squares, near, tied, neighbors)
         if near.shape[1] == len(self.size):
             return shares
