@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks import refitting
 from benchmarks.populations import HARD, ORDINARY, Design, Population
 from benchmarks.timing import markdown_table
 from evalspec.blocks.block import Block
@@ -163,12 +164,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", nargs="*", default=ORDINARY, help=f"names or patterns of: {', '.join(POPULATIONS)}")
     parser.add_argument("--hard", action="store_true", help="the tables of heavy tails, rare positives, many classes")
+    parser.add_argument("--learners", action="store_true", help="only the table of cross-validated learners")
     parser.add_argument("--rows", nargs="+", default=["*"], help="names or patterns, such as rmse or '*paired*'")
     parser.add_argument("--cells", nargs="+", default=["*"], help="names or patterns, such as plain-200 or '*-200'")
     parser.add_argument("--samples", type=int, default=4000, help="for each cell; default %(default)s")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--widths", action="store_true", help="also print the median width of the intervals")
     arguments = parser.parse_args()
+    if arguments.learners:
+        print(refitting.table())
+        return
     for name in POPULATIONS:
         if _matches(name, list(HARD) if arguments.hard else arguments.tables):
             print(table(name, arguments), end="\n\n", flush=True)

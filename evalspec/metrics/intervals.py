@@ -119,7 +119,7 @@ def interval(
         is_regular = varies & (share > 0) & (share < 1)
         size = np.where(is_regular, share * (1 - share) * width**2 / variance, spread.behind)
         below = above = critical
-        is_binomial = kind in ("proportion", "count") and not (spread.weighted or spread.clustered)
+        is_binomial = kind in ("proportion", "count") and not spread.clustered
         if not is_binomial and fit.corrected is None:
             below, above = np.where(is_regular, beyond_binomial(critical, skew, share, size), critical)
         ends = np.array([wilson(share, size, below)[0], wilson(share, size, above)[1]])
