@@ -19,6 +19,7 @@ from evalspec.evaluation.learning.splits import crossed
 from evalspec.learners import examples
 from evalspec.learners.fitting import Trainer
 from evalspec.learners.folds import Dealer
+from evalspec.learners.preparing import steady
 from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Combination, Measured, combine, values_of
 from evalspec.metrics.fit import Part
@@ -62,7 +63,8 @@ def simulate(scenario: Scenario, seed: int) -> Simulated:
         trainer = Trainer(examples.Examples(list(x[:, own]), truth, classes, None, positive))
         for name, kind in zip(LEARNERS, (scenario.learner, "majority"), strict=True):
             settings = examples.Settings(kind=kind, min_leaf=2 if kind == "c45" else 1)
-            afresh[name].add(its_new, trainer.fit(everything, settings).answer(list(new_x), its_new))
+            with steady():  # threads that answer may otherwise spoil the warning filters
+                afresh[name].add(its_new, trainer.fit(everything, settings).answer(list(new_x), its_new))
             for repeat, pools in enumerate(held_out):
                 split = crossed(Dealer(everything, truth if classes else None, None, repeat).folds(scenario.folds))
                 folds[repeat, own], places = split.fold, split.places()
