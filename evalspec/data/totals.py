@@ -84,6 +84,9 @@ def totals_among(stretches: Sequence[Stretch]) -> list[Stretch]:
         adding = {at: own for at in alike if (own := [each.chance * each.inside for each in sums[at] if each.complete])}
         if 2 * len(adding) > len(alike) and prod(map(min, adding.values())) < _RARE:
             found += adding
+    plain = moments[[each.word is None for each in stretches], 1].sum(axis=0)
+    if sum(map(len, worded.values())) > 2 and stretches[-1].word and np.array_equal(moments[-1, 1], plain):
+        found.append(len(stretches) - 1)  # the corner of a table with margins
     for rank, at in enumerate(largest[: _SUSPECTS - 2], 1):
         best = min(sums[at], key=lambda each: each.chance, default=None)
         # In 1, 2, 4, 8 or 1, 2, 3, 5 every number is a sum, which the rows of a subtotal are not.
