@@ -90,7 +90,7 @@ class _Checker:
     def checks(self) -> list[Check]:
         slicing = self.study.slicing(self.columns)
         slicing = slicing.only([place for place, by in enumerate(slicing.by) if self._is_within(by)])
-        checks = [*(self._of_scored(slicing) if slicing.by else ()), *self._of_emptied()]
+        checks = [*(self._of_scored(slicing) if slicing.by else ()), *self._of_emptied(), *self._of_lost_classes()]
         if all(check.status == "skipped" for check in checks):
             checks.append(self.unmeasured("undefined", NOTHING_CHECKED if checks else NO_ROWS, self.narrowed))
         return checks
@@ -129,6 +129,15 @@ class _Checker:
                 check = self.unmeasured("skipped" if None in by.values() else "undefined", ALL_DROPPED, by)
             checks.append(replace(check, rows=0) if self.rule.having else check)
         return checks
+
+    def _of_lost_classes(self) -> list[Check]:
+        """Classes that occur only in dropped rows, as when the model has no answer for any of them."""
+        table, target = self.study.table, self.study.spec.target
+        if not (self.rule.each_class and target):
+            return []
+        lost = sorted(table.dropped.labels_of(target.name) - set(table.classes))
+        check = replace(self.unmeasured("undefined", ALL_DROPPED, self.narrowed), rows=0 if self.rule.having else None)
+        return [replace(check, class_=name) for name in lost]
 
     def _left_out(self, met: float, by: By, label: int | None) -> Check:
         if met == 0:

@@ -46,6 +46,12 @@ class TestDropped:
         found = by_slice(run(f"require recall >= 0.9 in each g having {size} >= 30"))
         assert found == {"a": "pass", "b": "pass", "c": "undefined", "d": "skipped", None: "skipped"}
 
+    def test_so_is_a_class_with_no_row_left(self, tmp_path):
+        (tmp_path / "d.csv").write_text("y,p\na,a\nb,b\nb,\nc,\n,a\n")
+        spec = 'data "d.csv" { drop incomplete }; task multiclass; target y; model m { prediction p }\n'
+        checks = evalspec.run_text(spec + "require recall >= 0.5 for each class", folder=tmp_path).results.requirements
+        assert {check.class_: check.status for check in checks} == {"a": "pass", "b": "pass", "c": "undefined"}
+
     def test_a_rule_on_one_slice_minds_only_that(self, run):
         assert run('require recall >= 0.9 in g "a"').verdict == "pass"
         [check] = run('require recall >= 0.9 in g "c"').requirements
