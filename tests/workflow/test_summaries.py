@@ -48,15 +48,18 @@ def test_a_near_miss_does_not_look_like_a_pass(command, write):
     assert "m: 0.79999 [" in command("run s.eval --format json").out
 
 
-def test_comparisons_and_slices_are_summarised(command, classifier):
-    classifier("model oracle { prediction y }", "baseline m", "metrics accuracy", "slice by region")
+def test_comparisons_and_slices_are_summarised(command, classifier, folder):
+    classifier("model oracle { prediction right }", "baseline m", "metrics accuracy", "slice by region")
+    header, *rows = (folder / "d.csv").read_text().splitlines()
+    truth = header.split(",").index("y")
+    (folder / "d.csv").write_text("\n".join([f"{header},right", *(f"{row},{row.split(',')[truth]}" for row in rows)]))
     out = command("run s.eval --format json").out
     assert re.search(r"Difference from m\n +oracle\n +accuracy +0.150 \[.*\] p=0.250", out)  # McNemar: 2 / 2**3
     assert "m by region, 2 slices: accuracy 0.769 (south) to 1.000 (north)" in out
 
 
 def test_many_failing_slices_show_the_worst_and_a_count(command, write):
-    write("d.csv", "y,p,g", *(f"0,{size},g{size}" for size in range(1, 201)))
+    write("d.csv", "y,p,g", *(f"0,{size},g{size}" for size in [*range(1, 201)] * 2))
     write("s.eval", 'data "d.csv"; task regression; target y; model m { prediction p }; require mae < 1 in each g')
     out = command("run s.eval --format json").out
     assert "(200 fail)\n    m, g = g200: 200" in out
@@ -136,6 +139,14 @@ def test_annotations_point_at_the_rule_from_the_repositorys_root(command, classi
     error, warning = sorted(command("run ../s.eval --format json").err.splitlines())
     assert re.match(r"::error file=a%2Cb/policy.eval,line=2,col=\d+,title=recall >= 0.8::m: 0.700", error)
     assert warning.startswith("::warning file=s.eval,line=7,")
+
+
+def test_what_was_skipped_is_annotated(command, classifier, monkeypatch):
+    classifier('previous "last.json" optional', "require accuracy >= 0.5 in each region having n >= 10")
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    slices, record = command("run s.eval --format json").err.splitlines()
+    assert re.fullmatch(r"::warning file=s.eval,line=7,.*::skipped 1 of 2 slices, with 35%25 of the rows", slices)
+    assert re.fullmatch(r'::warning file=s.eval,line=6,.*::the previous record "last.json" does not exist', record)
 
 
 def test_errors_are_annotated(command, classifier, monkeypatch):
