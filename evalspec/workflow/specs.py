@@ -7,7 +7,7 @@ from evalspec import api
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place, SpecError
 from evalspec.language.load import Params, read_source, used_files
 from evalspec.workflow import console
-from evalspec.workflow.folders import SUFFIX, spec_files, specs_under
+from evalspec.workflow.folders import spec_files
 
 
 def check(given: Sequence[Path], params: Params) -> None:

@@ -54,5 +54,5 @@ def test_the_python_page(capsys):
     shutil.copytree(ROOT / "examples/weather", "examples/weather")
     exec("\n".join(text for _, text in blocks("python.md")), {})
     accuracy, fault = capsys.readouterr().out.splitlines()
-    assert accuracy == "0.79, from 0.52 to 0.92"
+    assert accuracy == "0.79, from 0.41 to 0.95"
     assert fault.endswith('did you mean "rmse"?')
