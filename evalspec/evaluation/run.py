@@ -54,7 +54,8 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
             learned = learn(spec, table)
         scored, *later_repeats = [learned.table, *learned.later_repeats] if learned else [table]
         variance_factor = learned.validation.variance_factor if learned else 1.0
-        study = Study(spec, scored, earlier[0] if earlier else None, later_repeats, variance_factor)
+        halves = learned.halves if learned else []
+        study = Study(spec, scored, earlier[0] if earlier else None, later_repeats, variance_factor, halves)
         return withhold(_results(study, table, learned, [*table.files, *([earlier[1]] if earlier else [])]))
 
 

@@ -46,11 +46,12 @@ class Study:
         previous: Results | None = None,
         later_repeats: Sequence[Table] = (),
         variance_factor: float = 1.0,
+        halves: Sequence[Table] = (),
     ) -> None:
         self.spec, self.table, self.previous = spec, table, previous
         self.earlier = None if previous is None else EarlierRun(previous, spec, table)
-        repeats = [repeat.blocks for repeat in later_repeats]
-        self.sample = Sample(table.blocks, len(table.classes), table.positive, table.dropped.share, repeats)
+        repeats, halved = ([own.blocks for own in tables] for tables in (later_repeats, halves))
+        self.sample = Sample(table.blocks, len(table.classes), table.positive, table.dropped.share, repeats, halved)
         self.measurer = measurer_for(self.sample, variance_factor)
         self.models = {model.name: model for model in spec.models}
         self.predictors = {name: predictor_of(spec, model, self.sample.folded) for name, model in self.models.items()}

@@ -32,8 +32,13 @@ class Sample(Source[View]):
         positive: int | None,
         dropped_share: float = 0.0,
         later_repeats: Iterable[Blocks[Block]] = (),
+        halves: Iterable[Blocks[Block]] = (),
     ) -> None:
-        """`later_repeats` are the same rows, as the further repeats of a cross-validation scored them."""
+        """`later_repeats` are the same rows, as the further repeats of a cross-validation scored them.
+
+        `halves` are random halves of them, each scored by learners that were fitted on the other half.
+        """
+        self.halves: list[Sample] = [Sample(own, classes, positive) for own in halves]
         self.later_repeats: list[Sample] = [Sample(own, classes, positive, dropped_share) for own in later_repeats]
         facts = blocks.collect(_facts)
         self.length, rows, first = sum(own.length for own in facts), sum(own.rows for own in facts), facts[0]

@@ -15,3 +15,4 @@ class Learned(Struct, frozen=True):
     fold_names: list[str]  # by `Block.fold`
     training_scores: dict[str, float]  # each tree's accuracy, or R², on its own training rows
     later_repeats: list[Table] = []  # as `table`, which is the first repeat
+    halves: list[Table] = []  # random halves of the rows, each scored by learners fitted on the other half

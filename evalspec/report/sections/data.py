@@ -95,7 +95,7 @@ def _treatment(w: Writer) -> list[Block]:
             text += "\n" + w.say(
                 "Each row was scored by a model that had not seen it, and these predictions are pooled. To allow for "
                 "training on other rows, the variance behind a learner’s intervals and tests is multiplied by "
-                "{factor}.",
+                "at least {factor}.",
                 factor=f"{sample.validation.variance_factor:.3g}",
             )
         elif sample.validation.folds > 1:  # a record from before that allowance
