@@ -34,7 +34,8 @@ _INTRODUCTION = """\
 
 <!-- Generated from the declarations: evalspec metrics --markdown > docs/metrics.md -->
 
-`evalspec metrics NAME` prints any entry of this page. [Methods](methods.md) explains the intervals.
+`evalspec metrics NAME` prints any entry of this page. [Methods](methods.md) explains the intervals,
+and how they are widened for skew, small classes and cross-validation.
 TP, FP, FN and TN are the true positives, false positives, false negatives and true negatives.
 A metric that cannot be computed is undefined, with a reason; it is never reported as 0."""
 

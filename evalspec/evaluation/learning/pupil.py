@@ -111,7 +111,9 @@ class Pupil:
             most = int((MOST_KERNEL_WORK / fits) ** 0.5)
             times = "once" if fits == 1 else f"{fits:,} times"
             message = f"could run for hours: a kernel SVM fitted {times} takes at most {most:,} rows, not {rows:,}"
-            raise self.refusal(message, "write `kernel linear`, use fewer folds or repeats, or keep fewer rows with `where`")
+            raise self.refusal(
+                message, "write `kernel linear`, use fewer folds or repeats, or keep fewer rows with `where`"
+            )
 
 
 def _settings(learner: Learner, trial: dict[str, float]) -> Settings:

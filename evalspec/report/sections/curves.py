@@ -34,7 +34,9 @@ def curves(w: Writer) -> list[Block]:
         figures += [plot for name, found in drawn.items() for chart in group for plot in chart(w, name, found)]
     notes: list[Block] = []
     if (least := results.report.min_rows or 1) > 1 and (figures or drawn):
-        notes.append(Paragraph(w.say("A chart that would show only what rests on under {n} rows is left out.", n=least)))
+        notes.append(
+            Paragraph(w.say("A chart that would show only what rests on under {n} rows is left out.", n=least))
+        )
     if not figures:
         return notes
     validation = results.sample.validation
