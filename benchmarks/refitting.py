@@ -1,10 +1,11 @@
 """How often a cross-validated learner's 95% interval lies wholly above, or below, the true value, in simulation.
 
 The product's own code deals the folds, fits the learners and measures; each sample is one group of a large table.
-The true value is that of the model that learned from the whole sample, as `predict` would use it, on new rows.
+There are two true values. The final model's is that of the model that learned from the whole sample, as `predict` would
+use it, on new rows. The learner's is the mean of those over all samples.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from benchmarks.timing import markdown_table
 from evalspec.blocks.block import Block, Outputs
 from evalspec.blocks.memory import MemoryEngine
+from evalspec.evaluation.learning.halves import HALVINGS, answers_across, halves_of, halvings
 from evalspec.evaluation.learning.rows import Pool, outputs_of
 from evalspec.evaluation.learning.splits import crossed
 from evalspec.learners import examples
@@ -47,6 +49,7 @@ class Scenario(NamedTuple):
 class Simulated(NamedTuple):
     repeats: list[Block]  # the held-out answers
     new_rows: Block  # the answers of the models that learned from a whole sample
+    halves: list[Block]  # each answered by the models that learned from the other half
 
 
 def simulate(scenario: Scenario, seed: int) -> Simulated:
@@ -54,26 +57,27 @@ def simulate(scenario: Scenario, seed: int) -> Simulated:
     random, rows, samples = np.random.default_rng(seed), scenario.rows, scenario.samples
     classes, positive = (0, None) if scenario.is_regression else (2, 1)
     (x, old), (new_x, new) = (drawn(scenario, samples, size, random) for size in (rows, NEW_ROWS))
-    folds = np.empty((scenario.repeats, old.rows), np.intp)
+    folds = np.empty((scenario.repeats + HALVINGS, old.rows), np.intp)
     held_out = [{name: Pool(old.rows) for name in LEARNERS} for _ in folds]
     afresh = {name: Pool(new.rows) for name in LEARNERS}
     for sample in range(samples):
         own, its_new = (np.arange(size) + sample * size for size in (rows, NEW_ROWS))
         truth, everything = old.truth[own], examples.Sample(np.arange(rows))
         trainer = Trainer(examples.Examples(list(x[:, own]), truth, classes, None, positive))
+        labels = truth if classes else None
+        dealers = (Dealer(everything, labels, None, repeat) for repeat in range(scenario.repeats))
+        splits = [crossed(dealer.folds(scenario.folds)) for dealer in dealers] + halvings(everything, labels, None, 0)
+        folds[:, own] = [split.fold for split in splits]
         for name, kind in zip(LEARNERS, (scenario.learner, "majority"), strict=True):
             settings = examples.Settings(kind=kind, min_leaf=2 if kind == "c45" else 1)
             with steady():  # threads that answer may otherwise spoil the warning filters
                 afresh[name].add(its_new, trainer.fit(everything, settings).answer(list(new_x), its_new))
-            for repeat, pools in enumerate(held_out):
-                split = crossed(Dealer(everything, truth if classes else None, None, repeat).folds(scenario.folds))
-                folds[repeat, own], places = split.fold, split.places()
-                for scored, [answers] in zip(
-                    places, trainer.validate(map(split.fold_at, places), [settings]), strict=True
-                ):
-                    pools[name].add(own[scored], answers)
-    repeats = [replace(answered(old, pools), fold=fold) for pools, fold in zip(held_out, folds, strict=True)]
-    return Simulated(repeats, answered(new, afresh))
+            for pools, answers in zip(held_out, answers_across(trainer, settings, splits), strict=True):
+                pools[name].add(own, answers)
+    scored = [replace(answered(old, pools), fold=fold) for pools, fold in zip(held_out, folds, strict=True)]
+    strata = 2 * old.labels["sample"] + (old.truth if classes else 0)
+    halves = [half for block in scored[scenario.repeats :] for half in halves_of(block, strata)]
+    return Simulated(scored[: scenario.repeats], answered(new, afresh), halves)
 
 
 def drawn(scenario: Scenario, samples: int, rows: int, random: np.random.Generator) -> tuple[np.ndarray, Block]:
@@ -108,21 +112,41 @@ def formulas(scenario: Scenario, samples: int, *, refitted: bool) -> Iterator[tu
     yield f"{first} in a slice", Combination([term(first, grouping=halves)], itemgetter(0), 2 * groups)
     for other in ("fixed", "majority"):
         yield f"{first} - {other}", Combination(alike([term(first), term(first, other)]), lambda t: t[0] - t[1], groups)
-    yield f"majority's {first}", Combination([term(first, "majority")], itemgetter(0), groups)
+    second = others[0]
+    yield f"{second} - fixed", Combination(alike([term(second), term(second, "fixed")]), lambda t: t[0] - t[1], groups)
+    for name in (first, second):
+        yield f"majority's {name}", Combination([term(name, "majority")], itemgetter(0), groups)
 
 
-def false_passes(scenario: Scenario, simulated: Simulated, factor: float) -> dict[str, tuple[float, float]]:
-    """The percentages of the intervals that lie wholly above the truth, and wholly below it."""
+class Rates(NamedTuple):
+    """Percentages of the intervals: wholly above a truth and wholly below it, and not given."""
+
+    learner: tuple[float, float]
+    final_model: tuple[float, float]
+    no_interval: float
+    width: float  # the mean
+
+
+def false_passes(scenario: Scenario, simulated: Simulated, *, halved: bool = True) -> dict[str, Rates]:
+    """Unless `halved`, the intervals have Nadeau and Bengio's factor alone."""
     classes, positive = (0, None) if scenario.is_regression else (2, 1)
-    new_rows, *repeats = (
-        Measurer(Sample(MemoryEngine().blocks([block]), classes, positive), factor)
-        for block in (simulated.new_rows, *simulated.repeats)
-    )
-    samples, measurer, rates = scenario.samples, RefitMeasurer(repeats[0].sample, repeats), {}
+
+    def sample_of(block: Block, halves: Sequence[Block] = ()) -> Sample:
+        first, *others = (MemoryEngine().blocks([own]) for own in (block, *halves))
+        return Sample(first, classes, positive, halves=others)
+
+    repeats = [Measurer(sample_of(block), variance_factor(scenario.folds)) for block in simulated.repeats]
+    measurer = RefitMeasurer(sample_of(simulated.repeats[0], simulated.halves if halved else ()), repeats)
+    samples, new_rows, rates = scenario.samples, Measurer(sample_of(simulated.new_rows)), {}
     truths = {name: values_of(new_rows, formula) for name, formula in formulas(scenario, samples, refitted=False)}
     for name, formula in formulas(scenario, samples, refitted=True):
         [found] = combine(measurer, [formula], 0.95)
-        rates[name] = 100 * np.mean(found.lower > truths[name]), 100 * np.mean(found.upper < truths[name])
+        learner, final_model = (
+            (100 * np.mean(found.lower > truth), 100 * np.mean(found.upper < truth))
+            for truth in (np.nanmean(truths[name]), truths[name])
+        )
+        widths = found.upper - found.lower
+        rates[name] = Rates(learner, final_model, 100 * np.mean(np.isnan(widths)), np.nanmean(widths))
     return rates
 
 
@@ -133,30 +157,38 @@ SCENARIOS = [
     Scenario("id3", "signal", is_regression=True, samples=300),
     Scenario("knn", "signal", samples=300),
     Scenario("c45", repeats=5, samples=200),
-    Scenario("c45", folds=100, samples=200),
+    Scenario("c45", folds=100, samples=300),
+    Scenario("c45", rows=1000, samples=200),
 ]
 
 
 def title(scenario: Scenario) -> str:
     folds = "leave one out" if scenario.folds == scenario.rows else f"{scenario.folds} folds"
     repeats = f" × {scenario.repeats}" * (scenario.repeats > 1)
-    return f"`{scenario.learner}`, {'regression, ' * scenario.is_regression}{scenario.population}, {folds}{repeats}"
+    size, task = f", {scenario.rows:,} rows" * (scenario.rows != 100), "regression, " * scenario.is_regression
+    return f"`{scenario.learner}`, {task}{scenario.population}, {folds}{repeats}{size}"
+
+
+def rows_of(scenario: Scenario) -> list[list[str]]:
+    """One for each truth. Beside the rates, how often there is no interval, and how much the halves widen it."""
+    simulated = simulate(scenario, seed=2)  # not one on which the method was chosen
+    plain, widened = (false_passes(scenario, simulated, halved=halved) for halved in (False, True))
+    main, rows = list(widened)[:3], []
+    for truth in ("learner", "final_model"):
+        rates = {name: getattr(own, truth) for name, own in widened.items()}
+        worst = max(list(rates)[3:], key=lambda name: max(rates[name]))  # noqa: B023
+        cells = ["{:.1f} / {:.1f}".format(*rates[name]) for name in (*main, worst)]
+        rows.append([truth.replace("_", " "), *cells[:-1], f"{cells[-1]} ({worst})"])
+    lacking = ", ".join(f"{own.no_interval:.1f} ({name})" for name, own in widened.items() if own.no_interval) or "0"
+    growth = ", ".join(f"{widened[name].width / plain[name].width:.2f}" for name in main)
+    return [[title(scenario), str(scenario.samples), *rows[0], lacking, growth], ["", "", *rows[1], "", ""]]
 
 
 def table() -> str:
-    """Percent above / below the truth. Accuracy, or RMSE, is also shown without the allowance for refitting."""
-    rows = []
-    for scenario in SCENARIOS:
-        simulated = simulate(scenario, seed=0)
-        plain, widened = (false_passes(scenario, simulated, factor) for factor in (1, variance_factor(scenario.folds)))
-        first, *others = (name for name in widened if name not in ("recall", "f1"))
-        worst = max(others, key=lambda name: max(widened[name]))
-        shown = plain[first], widened[first], widened.get("recall"), widened.get("f1"), widened[worst]
-        cells = ["{:.1f} / {:.1f}".format(*rates) if rates else "" for rates in shown]
-        rows.append([title(scenario), str(scenario.samples), *cells[:-1], f"{cells[-1]} ({worst})"])
-    return markdown_table(
-        ["Learner", "Samples", "Uncorrected", "Accuracy or RMSE", "Recall", "F1", "Worst other"], rows
-    )
+    """Percent above / below each truth."""
+    metrics = ["Accuracy or RMSE", "Recall or MAE", "F1 or R²", "Worst other"]
+    header = ["Learner", "Samples", "Truth", *metrics, "No interval", "Widened by halves"]
+    return markdown_table(header, [row for scenario in SCENARIOS for row in rows_of(scenario)])
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from evalspec.arrays import Floats, Mask
+from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Measured
 from evalspec.metrics.fit import Part
+from evalspec.metrics.instability import with_instability
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.moments import Pair
@@ -52,6 +54,7 @@ class RefitMeasurer(Measurer):
     def __init__(self, sample: Sample, repeats: Sequence[Measurer]) -> None:
         super().__init__(sample)
         self.repeats = repeats
+        self._halves = [Measurer(half) for half in sample.halves]
 
     def values(self, parts: Sequence[Part]) -> list[Floats]:
         fixed, refitted = _divided(parts)
@@ -68,6 +71,9 @@ class RefitMeasurer(Measurer):
         by_repeat = (repeat.estimates(refitted, level, refitted_pairs) for repeat in self.repeats)
         for part, *each in zip(refitted, *by_repeat, strict=True):
             found[part] = _mean_estimates(each)
+        learned = [part for part in dict.fromkeys(refitted) if self._halves and _can_swing(part, found[part])]
+        for part, *each in zip(learned, *(half.values(learned) for half in self._halves), strict=True):
+            found[part] = with_instability(METRICS[part.metric], found[part], np.array(each), level)
         return [found[part] for part in parts]
 
     def correlation(self, pair: Pair, level: float | None) -> Floats:
@@ -86,6 +92,11 @@ def measurer_for(sample: Sample, factor: float) -> Measurer:
 def factor_of(measurer: Measurer, model: Predictor) -> float:
     """What multiplies a model's variances, for whatever is measured apart from this measurer."""
     return measurer.repeats[0]._variance_factor if isinstance(measurer, RefitMeasurer) and model.by_fold else 1.0
+
+
+def _can_swing(part: Part, found: Estimates) -> bool:
+    """Whether it is a learner's own, and has an interval to widen."""
+    return part.model is not None and part.model.by_fold and bool((found.lower < found.upper).any())
 
 
 def _divided(parts: Sequence[Part]) -> tuple[list[Part], list[Part]]:

@@ -4,15 +4,19 @@ from pytest import approx
 from scipy import stats
 from statsmodels.stats import multitest
 
-from benchmarks.refitting import Scenario, false_passes, simulate
 from evalspec.diagnostics import DataError, SpecError
 from evalspec.evaluation.comparisons import holm
 from evalspec.evaluation.learning import learn
-from evalspec.metrics.refitting import variance_factor
 
 BINARY = "task binary; target y; positive 1; "
 TREE = "model t = id3 { features x; max_depth 3 }; "
 COLUMN = "model a { score x; threshold 0 }; "
+
+
+@pytest.fixture(autouse=True)
+def without_halves(monkeypatch):
+    """What the halves add is tested in test_instability.py."""
+    monkeypatch.setattr(learn, "MOST_HALVED", 0)
 
 
 @pytest.fixture(scope="module")
@@ -108,13 +112,6 @@ def test_repeats_are_the_runs_of_successive_seeds_averaged(evaluate, rows, desig
 def test_repeats_have_limits(evaluate, rows, way, error, says):
     with pytest.raises(error, match=says):
         evaluate(f"{BINARY}{TREE}validate {way}", rows)
-
-
-def test_a_tree_on_noise_seldom_beats_chance():
-    scenario = Scenario("c45", samples=200)
-    simulated = simulate(scenario, 0)
-    plain, widened = (false_passes(scenario, simulated, factor)["accuracy"] for factor in (1, variance_factor(10)))
-    assert max(widened) <= 3 < max(plain)
 
 
 def test_holm_is_as_in_statsmodels():

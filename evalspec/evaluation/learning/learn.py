@@ -7,6 +7,7 @@ from evalspec.blocks.block import Block
 from evalspec.data.new_rows import NewRows, case_rows
 from evalspec.data.table import Table
 from evalspec.evaluation.learning import findings
+from evalspec.evaluation.learning.halves import MOST_HALVED, answers_across, classes_of, halves_of, halvings
 from evalspec.evaluation.learning.leaks import leaks
 from evalspec.evaluation.learning.learned import Learned
 from evalspec.evaluation.learning.predict import predict_cases
@@ -16,7 +17,7 @@ from evalspec.evaluation.learning.splits import CROSS_VALIDATION, Split, detail_
 from evalspec.evaluation.learning.training import choose, cross_validate
 from evalspec.evaluation.learning.wording import Wording
 from evalspec.language.spec import Learner, Spec
-from evalspec.learners.examples import Answers, Sample
+from evalspec.learners.examples import Answers, Sample, Settings
 from evalspec.learners.fitting import TREES, decided
 from evalspec.learners.tree import Tree
 from evalspec.metrics.refitting import variance_factor
@@ -26,6 +27,7 @@ from evalspec.runs import Array, starts_of
 
 class _Outcome(Struct, frozen=True):
     answers: Answers
+    settings: Settings
     results: ModelResults
     training_score: float | None
     predictions: list[Prediction]
@@ -45,11 +47,14 @@ def learn(spec: Spec, table: Table) -> Learned:
     for learner in learners:  # all are checked before any is fitted
         Pupil(spec, table, block, learner).check(split.final, folds * validation.repeats)
     cases = case_rows(spec, table) if spec.cases and learners else None
-    outcomes = {}
+    is_halved = validation.kind in ("folds", "leave_one_out") and split.final.size <= MOST_HALVED
+    halved = halvings(split.final, classes_of(table, block), block.cluster, spec.seed) if is_halved else []
+    outcomes, across = {}, {}
     for learner in learners:
         pupil = Pupil(spec, table, block, learner)
         with pupil.learning():
-            outcomes[learner.name] = _outcome(pupil, split, cases)
+            outcomes[learner.name] = outcome = _outcome(pupil, split, cases)
+            across[learner.name] = list(answers_across(pupil.trainer, outcome.settings, halved))
 
     found = []
     if learners:
@@ -62,6 +67,7 @@ def learn(spec: Spec, table: Table) -> Learned:
     return Learned(
         table=_scored(table, block, split, {name: outcome.answers for name, outcome in outcomes.items()}),
         later_repeats=[_repeat(structs.replace(spec, seed=seed), table, block, learners) for seed in seeds],
+        halves=_halves(table, block, halved, across),
         validation=ValidationUsed(validation.kind, folds, detail_of(validation), validation.repeats, factor),
         models={name: outcome.results for name, outcome in outcomes.items()},
         predictions=[outcome.predictions[case] for case in range(len(spec.cases)) for outcome in outcomes.values()],
@@ -79,6 +85,14 @@ def _scored(table: Table, block: Block, split: Split, answers: dict[str, Answers
     outputs = scored.outputs | {name: outputs_of(own) for name, own in answers.items()}
     table = with_block(table, structs.replace(scored, outputs=outputs, fold=split.fold))
     return structs.replace(table, rows=structs.replace(table.rows, scored=len(starts_of(split.scored.rows))))
+
+
+def _halves(table: Table, block: Block, halved: list[Split], across: dict[str, list[Answers]]) -> list[Table]:
+    halves = []
+    for turn, split in enumerate(halved):
+        scored = only_block(_scored(table, block, split, {name: own[turn] for name, own in across.items()}))
+        halves += [with_block(table, half) for half in halves_of(scored, classes_of(table, scored))]
+    return halves
 
 
 def _repeat(spec: Spec, table: Table, block: Block, learners: list[Learner]) -> Table:
@@ -125,7 +139,7 @@ def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:
         tree=tree,
     )
     found = findings.unseen_in_scored_rows(pupil, answers, split) + found
-    return _Outcome(answers, results, training_score, predictions, found)
+    return _Outcome(answers, settings, results, training_score, predictions, found)
 
 
 def _training_score(pupil: Pupil, training: Sample, prediction: Array) -> float | None:

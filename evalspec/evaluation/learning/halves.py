@@ -1,0 +1,66 @@
+"""Random halves of the rows, on which a learner shows how much it depends on its training sample."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec import structs
+
+from evalspec.arrays import Codes
+from evalspec.blocks.block import Block
+from evalspec.data.table import Table
+from evalspec.evaluation.learning.rows import Pool
+from evalspec.evaluation.learning.splits import Split, crossed
+from evalspec.learners.examples import Answers, Sample, Settings
+from evalspec.learners.fitting import Trainer
+from evalspec.learners.folds import Dealer
+from evalspec.metrics.groups import totals_by
+
+HALVINGS = 10
+_DEALS_EACH = 3
+MOST_HALVED = 20_000  # rows; the halves take about as long to fit as ten folds
+
+
+def halvings(sample: Sample, classes: Codes | None, cluster: Codes | None, seed: int) -> list[Split]:
+    """Divisions in two. Unlike folds they are not stratified: class shares vary between samples, and sway a learner.
+
+    Of several times as many, those at even steps from the most lopsided down are kept, so that rare ones show.
+    """
+
+    def imbalance(split: Split) -> float:
+        if classes is None or split.fold is None:
+            return 0.0
+        sign = (2.0 * split.fold - 1) * (1 if split.scored.count is None else split.scored.count)
+        return float(np.square(totals_by(classes[split.scored.rows], sign)).sum())
+
+    deals = HALVINGS * _DEALS_EACH
+    splits = [crossed(Dealer(sample, None, cluster, deals * seed + turn).folds(2)) for turn in range(deals)]
+    return sorted(splits, key=imbalance, reverse=True)[::_DEALS_EACH]
+
+
+def answers_across(trainer: Trainer, settings: Settings, splits: Sequence[Split]) -> Iterator[Answers]:
+    """For each split, its rows' answers from the model that did not see them. Small trees are all grown at once."""
+    answers = trainer.validate((split.fold_at(places) for split in splits for places in split.places()), [settings])
+    for split in splits:
+        pool = Pool(len(split.scored.rows))
+        for places in split.places():
+            pool.add(places, next(answers)[0])
+        yield pool.answers()
+
+
+def classes_of(table: Table, block: Block) -> Codes | None:
+    return np.asarray(block.truth, np.intp) if table.classes else None
+
+
+def halves_of(scored: Block, strata: Codes | None) -> list[Block]:
+    """The two folds of a halving, with each stratum, or class, counted up to its size in the whole.
+
+    A class that is common in one half is rare in the other, which would hide how a model favours it.
+    """
+    strata = np.zeros(scored.rows, np.intp) if strata is None else strata
+    count = np.ones(scored.rows) if scored.count is None else scored.count
+    whole, halves = totals_by(strata, count), []
+    for side in range(2):
+        rows = np.flatnonzero(scored.fold == side)
+        own, copies = strata[rows], count[rows]
+        halves.append(structs.replace(scored.take(rows), count=copies * whole[own] / totals_by(own, copies)[own]))
+    return halves
