@@ -176,7 +176,7 @@ def rows_of(scenario: Scenario) -> list[list[str]]:
     main, rows = list(widened)[:3], []
     for truth in ("learner", "final_model"):
         rates = {name: getattr(own, truth) for name, own in widened.items()}
-        worst = max(list(rates)[3:], key=lambda name: max(rates[name]))  # noqa: B023
+        worst = max(list(rates)[3:], key=lambda name: max(rates[name]))
         cells = ["{:.1f} / {:.1f}".format(*rates[name]) for name in (*main, worst)]
         rows.append([truth.replace("_", " "), *cells[:-1], f"{cells[-1]} ({worst})"])
     lacking = ", ".join(f"{own.no_interval:.1f} ({name})" for name, own in widened.items() if own.no_interval) or "0"

@@ -44,7 +44,7 @@ def test_leaving_one_out_of_equal_classes_does_not_disprove_chance(evaluate):
     ("task", "metrics"),
     [
         (BINARY, "accuracy, recall, tp, n, roc_auc, average_precision, ks, log_loss, ece, lift(20%)"),
-        ("task multiclass; target k; ", "accuracy, macro_f1, roc_auc"),
+        ("task multiclass; target k; ", 'accuracy, macro_f1, recall("0"), roc_auc'),
         ("task regression; target k; ", "rmse, r2, median_error, mean_error, max_error"),
     ],
 )
