@@ -1,7 +1,6 @@
 """Finds and opens the record that `previous` names."""
 
 import hashlib
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -67,7 +66,8 @@ def _is_slip(written: str, name: str) -> bool:
     """
     one, other = written.casefold(), name.casefold()
     for _ in range(2):  # what they share at the start, and then at the end
-        shared = len(os.path.commonprefix([one, other]))  # noqa: RUF071 (characters are meant)
-        one, other = one[shared:][::-1], other[shared:][::-1]
+        while one and one[0] == other[:1]:
+            one, other = one[1:], other[1:]
+        one, other = one[::-1], other[::-1]
     is_one_edit = max(len(one), len(other)) <= 1 or (len(one) == 2 and one == other[::-1])
     return written != name and is_one_edit and not any(map(str.isdigit, one + other))
