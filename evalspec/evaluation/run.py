@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-import msgspec
-
 from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.data.load import open_table
 from evalspec.data.table import Table
@@ -24,7 +22,7 @@ from evalspec.evaluation.suggestions import shown_metrics
 from evalspec.evaluation.withholding import withhold
 from evalspec.language import supply
 from evalspec.language.expressions import references
-from evalspec.language.spec import ColumnModel, MetricRef, Spec
+from evalspec.language.spec import ColumnModel, MetricRef, ReportOptions, Spec
 from evalspec.metrics.groups import EVERYONE
 from evalspec.record import FORMAT, DataFile, Finding, Presentation, Provenance, Results, Sample, SpecFile
 from evalspec.version import VERSION
@@ -103,7 +101,7 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
             *chance_shifts(study, checks),
         ],
         about=spec.about,
-        report=msgspec.convert(spec.report, Presentation, from_attributes=True),
+        report=_presentation(spec.report),
     )
 
 
@@ -156,3 +154,7 @@ def _sample(study: Study, learned: "Learned | None") -> Sample:
         filters=[condition.text for condition in spec.data.filters] if spec.data else [],
         validation=learned.validation if learned else None,
     )
+
+
+def _presentation(options: ReportOptions) -> Presentation:
+    return Presentation(options.language, options.paper, [*options.signoff], [*options.curves], options.min_rows)
