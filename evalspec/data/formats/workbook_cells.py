@@ -2,14 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterator
 from typing import Any, Literal
+from zipfile import ZipFile
 
-from openpyxl.cell.text import Text
-from openpyxl.reader.excel import ExcelReader
+from openpyxl import load_workbook
 from openpyxl.utils.datetime import from_excel
-from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
-from openpyxl.xml.functions import fromstring, iterparse
 
 from evalspec.data.formats.source import UNREADABLE
 
@@ -25,40 +22,27 @@ _LOCAL_DATE_CODES = re.compile("[วดปชนทbeg]", re.IGNORECASE)  # the 
 # left alone: programs that escape nothing write names such as tile_x0512_y0256.
 _ESCAPE = re.compile("_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 _FORMULA = re.compile(rb"[<:]f[\s/>]")
+_RECALCULATE = re.compile(rb"""fullCalcOnLoad\s*=\s*["'](1|true)""")
 _BYTES_AT_ONCE = 2**20
 
 
-class Book(ExcelReader):
+class Book:
     """`wb` is the workbook, with either the formulas or their stored results."""
 
     def __init__(self, content: bytes, *, stored_results: bool) -> None:
-        super().__init__(io.BytesIO(content), read_only=True, data_only=stored_results, keep_links=False)
-        self.read()
+        file = _with_escapes_kept(io.BytesIO(content))
+        self.wb = load_workbook(file, read_only=True, data_only=stored_results, keep_links=False)
+        self._archive = ZipFile(io.BytesIO(content))
         self._shown: dict[int, Shown] = {}
-
-    def read_strings(self) -> None:
-        """As they are stored. openpyxl would make an escaped escape look like a real one."""
-        manifest: Any = self.package
-        if part := manifest.find(SHARED_STRINGS):
-            with self.archive.open(part.PartName[1:]) as strings:
-                self.shared_strings = list(_strings(strings))
 
     def awaits_calculation(self) -> bool:
         """Whether its writer asks for every formula to be worked out on opening."""
         # openpyxl's own `calculation` says yes wherever the file does not say no.
-        options = fromstring(self.archive.read(self.parser.workbook_part_name)).find("{*}calcPr")
-        return options is not None and options.get("fullCalcOnLoad") in ("1", "true")
+        return _holds(self._archive, "workbook", _RECALCULATE)
 
     def may_have_formulas(self) -> bool:
         """A quick look, which saves parsing the sheet twice."""
-        for _, relation in self.parser.find_sheets():
-            if relation.target in self.valid_files:
-                with self.archive.open(relation.target) as sheet:
-                    text = b""
-                    while more := sheet.read(_BYTES_AT_ONCE):
-                        if _FORMULA.search(text := text[-2:] + more):
-                            return True
-        return False
+        return _holds(self._archive, "", _FORMULA)
 
     def value(self, cell: Any) -> Any:
         value = cell.value
@@ -86,12 +70,27 @@ class Book(ExcelReader):
         return self._shown[number]
 
 
-def _strings(table: Any) -> Iterator[str]:
-    for _, element in iterparse(table):
-        if element.tag == f"{{{SHEET_MAIN_NS}}}si":
-            text: Any = Text.from_tree(element)
-            yield text.content
-            element.clear()
+def _holds(archive: ZipFile, name: str, pattern: re.Pattern[bytes]) -> bool:
+    """Whether the pattern is in any XML part whose path contains `name`."""
+    for path in archive.namelist():
+        if name in path.lower() and path.lower().endswith(".xml"):
+            with archive.open(path) as part:
+                text = b""
+                while more := part.read(_BYTES_AT_ONCE):
+                    if pattern.search(text := text[-32:] + more):
+                        return True
+    return False
+
+
+def _with_escapes_kept(file: io.BytesIO) -> io.BytesIO:
+    """openpyxl drops x005F_ from shared strings, and an escaped escape then looks real. It gets a spare one to drop."""
+    if not _holds(archive := ZipFile(file), "strings", re.compile(b"x005F_")):
+        return file
+    with ZipFile(file := io.BytesIO(), "w") as copy:
+        for path in archive.namelist():
+            part = archive.read(path)
+            copy.writestr(path, part.replace(b"x005F_", b"xx005F_005F_") if "strings" in path.lower() else part)
+    return file
 
 
 def _shown_by(number_format: str) -> Shown:
