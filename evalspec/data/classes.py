@@ -1,10 +1,14 @@
 """Settles the classes, and checks the truth and the predictions against them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from evalspec.data import arrow
 from evalspec.data.faults import listed, quoted
 from evalspec.data.gathering import Gathered
+from evalspec.data.parts import Part
 from evalspec.data.plan import TRUTH, ModelPlan, Slot
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
@@ -12,6 +16,7 @@ from evalspec.language.labels import sort_key
 from evalspec.language.layout import written_name
 from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Label
+from evalspec.rounding import least_rows
 
 _SEEN = 13  # one more than are listed
 
@@ -24,6 +29,7 @@ def settle_classes(gathered: Gathered) -> tuple[str, ...]:
     if not classes:
         classes = _binary(gathered, spec.positive) if spec.positive else _multiclass(gathered)
         classes.sort(key=sort_key)
+        _check_anonymous(gathered, classes)
     if TRUTH in gathered.vocabularies:
         _check_truth(gathered, classes)
     for model in gathered.plan.models:
@@ -73,6 +79,45 @@ def _multiclass(gathered: Gathered) -> list[str]:
     for label in (label for labels in seen for label in labels.commonest(MOST_CLASSES)):
         spellings.setdefault(_lower(label), label)
     return list(bound.union(spellings.values()))
+
+
+def _check_anonymous(gathered: Gathered, classes: Sequence[str]) -> None:
+    """Refuse labels that point to single people, since the record holds every class."""
+    plan, spec = gathered.plan, gathered.plan.spec
+    size = sum(summary.size for summary in gathered.summaries)
+    if spec.positive or spec.report.min_rows == 1:
+        return
+    hint = "; if the labels are not personal, add `report { min_rows 1 }`"
+    if spec.target and TRUTH in gathered.vocabularies:
+        if 2 * len(classes) > size and least_rows(None, size) > 1:
+            message = f"{quoted(spec.target.name)} would cut {size:,.0f} rows into {len(classes):,} classes, "
+            message += "and the record would show single rows with their labels"
+            raise DataError(Diagnostic(message, spec.target.at, f"group the labels with `relabel` or `derive`{hint}"))
+        return
+    if any(model.probabilities for model in plan.models):  # their columns name the classes
+        return
+    least = least_rows(spec.report.min_rows, size)
+    answering = [each.model for each in plan.models if each.prediction]
+    common = {label for model in answering for label, rows in _cases(gathered, model.name).items() if rows >= least}
+    for model, answers in zip(answering, _answers(gathered), strict=True):
+        if rare := set(answers.texts()).intersection(classes) - common:
+            message = f"fewer than {least} rows share {len(rare):,} of the answers of model {quoted(model.name)}; "
+            message += "with no target each would be a class, and the record would show it"
+            raise DataError(Diagnostic(message, model.at, f"list the real classes with `classes`{hint}"))
+
+
+def _cases(gathered: Gathered, model: str) -> Mapping[str, float]:
+    """The rows that have each of a model's answers, with `count` summed."""
+    slot, count = Slot("prediction", model), Slot("count")
+    if not gathered.plan.spec.count:
+        return gathered.vocabularies[slot].rows()
+
+    def counted(part: Part) -> Counter[str]:
+        answers = part.arrays[slot]
+        sums = np.bincount(answers.codes.astype(np.intp) + 1, part.arrays[count])[1:]
+        return Counter(dict(zip(answers.names.to_pylist(), sums.tolist(), strict=False)))
+
+    return sum(gathered.parts.collect(counted), Counter[str]())
 
 
 def _check_truth(gathered: Gathered, classes: Sequence[str]) -> None:

@@ -136,7 +136,7 @@ def test_limits_on_classes_and_slices(folder):
     def lines(rows):
         return ["y,p,a,b,n", *(f"c{n % 1001},c0,{n % 100},{n // 100},{n}" for n in range(rows))]
 
-    assert len(folder.read(MULTICLASS, *lines(1000)).classes) == 1000
+    assert len(folder.read(f"{MULTICLASS}; report {{ min_rows 1 }}", *lines(1000)).classes) == 1000
     assert "1,000" in folder.refuse(MULTICLASS, *lines(1001))
     for columns in ("n", "a and b"):
         rest = f"task regression; target a; model m {{ prediction b }}; slice by {columns}; report {{ min_rows 1 }}"
