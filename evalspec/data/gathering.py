@@ -20,7 +20,7 @@ from evalspec.data.joins import Link, join
 from evalspec.data.limits import check_labels
 from evalspec.data.odd_rows import total_rows
 from evalspec.data.parts import Part, Summary, make_part
-from evalspec.data.percentages import check_scales, merged_extents
+from evalspec.data.percentages import check_scales, check_stacked_scales, merged_extents
 from evalspec.data.plan import Plan, Slot
 from evalspec.data.schema import Field, Recipe, Schema
 from evalspec.data.stacks import refuse_copies
@@ -75,6 +75,8 @@ def gather(engine: Engine, schema: Schema, plan: Plan) -> Gathered:
     for _, own in groupby(zip(readers[0].owners, summaries, strict=True), lambda pair: pair[0]):
         faults += total_rows([summary.stretches for _, summary in own])
     extents = merged_extents((summary.extents for summary in summaries), [reader.inputs for reader in readers])
+    inputs = [readers[0].inputs[owner] for owner in readers[0].owners]
+    check_stacked_scales([(each, summary.extents) for each, summary in zip(inputs, summaries, strict=True)])
     check_scales(plan, extents)
     notations = [entry for summary in summaries for entry in summary.percentages.items()]
     plain = {field for field, own in notations if own is None}

@@ -6,15 +6,20 @@ from pathlib import Path
 _CHUNK = 2**20
 
 
-def line_ends_hint(path: Path, sha256: str) -> str | None:
-    """The cause and its cure, if the file would have this SHA-256 with other line ends."""
+def hashes_by_line_end(path: Path) -> tuple[str, str]:
+    """The SHA-256 that the file would have with LF, and with CRLF."""
     with_lf, with_crlf = hashlib.sha256(), hashlib.sha256()
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK):
             chunk += file.readline() if chunk.endswith(b"\r") else b""
             with_lf.update(chunk := chunk.replace(b"\r\n", b"\n"))
             with_crlf.update(chunk.replace(b"\n", b"\r\n"))
-    changes = {with_lf.hexdigest(): "from LF to CRLF", with_crlf.hexdigest(): "from CRLF to LF"}
+    return with_lf.hexdigest(), with_crlf.hexdigest()
+
+
+def line_ends_hint(path: Path, sha256: str) -> str | None:
+    """The cause and its cure, if the file would have this SHA-256 with other line ends."""
+    changes = dict(zip(hashes_by_line_end(path), ("from LF to CRLF", "from CRLF to LF"), strict=True))
     if not (change := changes.get(sha256.lower())):
         return None
     # Git stores LF whichever it was given, so only `eol` brings CRLF back on every system.

@@ -30,6 +30,20 @@ def merged_extents(pieces: Iterable[Mapping[Field, Extent]], sides: Sequence[Seq
     return extents
 
 
+def check_stacked_scales(pieces: Sequence[tuple[Input, Mapping[Field, Extent]]]) -> None:
+    """Refuse a file of bare 12s that is stacked with a workbook of 12%."""
+    own = [(each, field, extent) for each, extents in pieces for field, extent in extents.items() if not field.side]
+    shown = {field: (each, extent) for each, field, extent in own if is_shown_in_percent(field, [each])}
+    for each, field, extent in own:
+        if field in shown and not extent.in_percent and not is_shown_in_percent(field, [each]):
+            book, percent = shown[field]
+            if extent.size > max(1, 5 * percent.size):
+                message = f"column {quoted(field.name)} is in percent in {quoted(book.name)}, but here it holds "
+                message += f"bare numbers up to {_spelled(extent.size)}"
+                hint = "12% is read as 0.12, so save every file on one scale"
+                raise DataError(Diagnostic(message, Place(each.shown), hint))
+
+
 def is_shown_in_percent(field: Field, inputs: Sequence[Input]) -> bool:
     return any(
         isinstance(each.source, ShowsPercentages) and position in each.source.in_percent

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from evalspec.data.faults import quoted
 from evalspec.data.inputs import Input, without_gz
+from evalspec.data.line_ends import hashes_by_line_end
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.labels import canonical
 from evalspec.record import DataFile
@@ -31,13 +32,17 @@ def told_apart(inputs: Sequence[Input]) -> list[Input]:
 
 
 def refuse_copies(inputs: Sequence[Input], files: Sequence[DataFile], *, labelled: bool) -> None:
-    """A copy has the same bytes, or the same name and length in another format. `labelled` is for `into`."""
+    """A copy has the same bytes but for line ends, or the same name and length. `labelled` is for `into`."""
     seen: dict[object, Input] = {}
+    smallest = {file.rows: file.bytes for file in sorted(files, key=lambda file: -file.bytes)}
     for each, file in zip(inputs, files, strict=True):
-        if (file.rows or 0) < _FEWEST_FOR_A_COPY:
+        if (rows := file.rows or 0) < _FEWEST_FOR_A_COPY:
             continue
+        sha256 = file.sha256
+        if each.path and file.bytes >= smallest[rows] + rows and _has_crlf(each.path):  # CRLF takes a byte a row more
+            sha256 = hashes_by_line_end(each.path)[0]
         stem = without_gz(Path(each.name)).with_suffix("")
-        signs = {"is a copy of": file.sha256, "has the name and the number of rows of": (stem, file.rows)}
+        signs = {"is a copy of": sha256, "has the name and the number of rows of": (stem, file.rows)}
         for relation, sign in signs.items():
             first = seen.setdefault((sign, labelled and each.alias), each)
             if first is each:
@@ -46,3 +51,8 @@ def refuse_copies(inputs: Sequence[Input], files: Sequence[DataFile], *, labelle
             if each.role != first.role:
                 hint = "the models would be scored on their training rows; if that is meant, write `validate training`"
             raise DataError(Diagnostic(f"{quoted(each.name)} {relation} {quoted(first.name)}", Place(each.shown), hint))
+
+
+def _has_crlf(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(2**20).endswith(b"\r\n")

@@ -188,3 +188,16 @@ def test_a_date_without_quotes_is_refused(folder, date, block):
 @pytest.mark.parametrize("arithmetic", ["2026 - 10", "2026 - p - 1", "p / 12 / 30 / 2000", "1 / 2 / 10"])
 def test_arithmetic_that_is_no_date(folder, arithmetic):
     assert folder.read(REGRESSION, "y,p", "9999,1", block=f"where y > {arithmetic}").truth == [9999]
+
+
+def test_a_workbook_in_percent_stacked_with_bare_numbers(folder):
+    folder.save("a.xlsx", ["y", "p"], [0.12, 0.1], [0.3, 0.25])
+    book = openpyxl.load_workbook(folder.path / "a.xlsx")
+    for cell in (*book.active[2], *book.active[3]):
+        cell.number_format = "0%"
+    book.save(folder.path / "a.xlsx")
+    spec = f'data "a.xlsx", "b.csv"; {REGRESSION}'
+    folder.write("b.csv", "y,p", "12,11")
+    assert "bare numbers up to 12" in folder.refusal(spec)
+    folder.write("b.csv", "y,p", "0.12,0.11")
+    assert folder.open(spec).truth == [0.12, 0.3, 0.12]

@@ -53,6 +53,15 @@ def test_a_copy_is_refused_unless_told_apart(folder, copy):
     assert "training rows" in folder.refusal(f'data "d.csv"; {BINARY}; model t = majority; validate on "{copy}"')
 
 
+@pytest.mark.parametrize("name", ["a.csv", "z.csv"])
+def test_other_line_ends_make_no_other_file(folder, name):
+    folder.write("d.csv", *ROWS)
+    folder.write(name, *(f"{row}\r" for row in ROWS))
+    assert "is a copy of" in folder.refusal(f'data "*.csv"; {BINARY}')
+    folder.write(name, *(f"{row}\r" for row in (ROWS[0], *ROWS[:0:-1])))
+    assert len(paths(folder, '"*.csv"')) == 2
+
+
 def test_one_label_for_both_copies_does_not_tell_them_apart(folder):
     folder.write("a.csv", *ROWS)
     folder.write("b.csv", *ROWS)
