@@ -24,11 +24,11 @@ _FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance to
 
 
 def refuse_odd_rows(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> None:
-    """Blame such rows for what they are, and for nothing else. Totals of numbers are left to `total_rows`."""
-    found, last = _repeated_headers(plan, arrays, sieve), len(sieve.kept) - 1
-    for row, (odd, column) in sieve.cells.batch.odd.items():
-        ends_classes = odd.kind == "total" and row in (0, last) and plan.spec.task != "regression"
-        if (odd.kind == "units" or (ends_classes and TRUTH in arrays)) and not _is_data(plan, arrays, row, odd):
+    """Blame such rows for what they are, and for nothing else. Most totals are left to `total_rows`."""
+    found, last, signs = _repeated_headers(plan, arrays, sieve), len(sieve.kept) - 1, sieve.cells.batch.odd
+    for row, (odd, column) in signs.items():
+        ends = not row or np.count_nonzero(sieve.kept[row:]) <= sum(at >= row and sieve.kept[at] for at in signs)
+        if odd.kind != "perhaps total" and ends and not _is_data(plan, arrays, row, odd):
             found |= flaw(f"{odd.kind} {row}", np.arange(last + 1) == row, 0, *_explain(odd, column))
     _refuse(sieve, found)
 
@@ -36,8 +36,10 @@ def refuse_odd_rows(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]
 def refuse_new_totals(sieve: Sieve, known: Collection[Sequence[str]]) -> None:
     """The same for rows to predict, which `where` does not filter. A label that the learner knows is data."""
     found: Flaws = {}
+    texts = [odd.text for odd, _ in sieve.cells.batch.odd.values()]
     for row, (odd, column) in sieve.cells.batch.odd.items():
-        if odd.kind == "total" and not any(canonical(odd.text) in labels for labels in known):
+        is_last = row == len(sieve.kept) - 1 and odd.text and texts.count(odd.text) == 1
+        if (odd.kind == "total" or is_last) and not any(canonical(odd.text) in labels for labels in known):
             found |= flaw(f"total {row}", np.arange(len(sieve.kept)) == row, 0, _explain(odd, column)[0], "remove it")
     _refuse(sieve, found)
 
@@ -76,10 +78,8 @@ def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[Fault]:
     for (piece, row), (word, column) in {
         (each.piece, each.start): each.word or ("", "") for each in chain(*found)
     }.items():
-        where = f"where {written_name(column)} != {quoted(word)}" if word and column else "where"
-        hint = f"remove it, or leave it out with `{where}`; if it is data, move it elsewhere in the table"
         message = "this looks like a total row, not data: it seems to hold the sums or means of other rows"
-        faults.append(Fault(f"total {word}", Origin(0, piece, row), message, hint))
+        faults.append(Fault(f"total {word}", Origin(0, piece, row), message, _remedy(word, column)))
     return faults
 
 
@@ -92,8 +92,10 @@ def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd
     truth = arrays[TRUTH].values if TRUTH in arrays else None
     if not isinstance(truth, Labels) or truth.codes[row] < 0:
         return False
+    if odd.kind == "total":
+        return int(np.count_nonzero(truth.among([canonical(odd.text)]))) > 1
     shared = truth.name(row) in named or np.count_nonzero(truth.codes == truth.codes[row]) > 1
-    if odd.kind == "total" or spec.task == "binary" or len(truth.codes) > _FEWEST_OTHERS + 1:
+    if spec.task == "binary" or len(truth.codes) > _FEWEST_OTHERS + 1:
         return bool(shared)
     return bool(shared or (truth.name(row) == canonical(odd.text) and odd.text[0].isalnum()))
 
@@ -103,8 +105,12 @@ def _explain(odd: Odd, column: str) -> tuple[str, str]:
     if odd.kind == "units":
         hint = f"remove the row; if the value marks a missing one, add `missing {quoted(odd.text)}` to the data block"
         return f"this looks like a row of units or a second header, not data: {cell}", hint
-    hint = "remove it, or leave it out with `where`; if it is data, list its class in `classes`"
-    return f"this looks like a total row, not data: {cell}", hint
+    return f"this looks like a total row, not data: {cell}", _remedy(odd.text, column)
+
+
+def _remedy(word: str, column: str) -> str:
+    where = f"where {written_name(column)} != {quoted(word)}" if word and column else "where"
+    return f"remove it, or leave it out with `{where}`; if it is data, move it elsewhere in the table"
 
 
 def _repeated_headers(plan: Plan, arrays: Mapping[Slot, Checked[Any]], sieve: Sieve) -> Flaws:

@@ -45,9 +45,7 @@ class Survey(Struct, frozen=True):
     columns: tuple[SurveyedColumn, ...]  # without those that have no name
     reading: Reading
     units: tuple[tuple[str, Odd], ...] = ()  # rows of units, by a column's name and the cell in it
-    totals: tuple[
-        tuple[str, Odd], ...
-    ] = ()  # the same, for totals, which `where` can leave out. They are not surveyed.
+    totals: tuple[tuple[str, Odd], ...] = ()  # the same, for totals, which are not surveyed
 
 
 def survey(path: Path, target: str | None = None, encoding: str | None = None) -> Survey:
@@ -94,7 +92,7 @@ def survey(path: Path, target: str | None = None, encoding: str | None = None) -
 
 
 def _total_rows(raw: Raw, named: list[int], truth: int) -> list[int]:
-    """Rows called a total in a named column other than the truth, if their truth is a sum or is missing."""
+    """Rows called a total in a named column other than the truth, that a run would refuse."""
     odd = {row: sign for row, sign in raw.odd.items() if sign.kind != "units" and sign.text}
     odd = {row: sign for row, sign in odd.items() if sign.position in named and sign.position != named[truth]}
     if not odd:
@@ -104,12 +102,9 @@ def _total_rows(raw: Raw, named: list[int], truth: int) -> list[int]:
     words = {row: (sign.text, "") for row, sign in odd.items()}
     sums = {each.start for each in totals_among(stretches_of(0, [values], np.ones(raw.rows, bool), words)[0])}
     labels = labels_of(raw.columns[truth], Reading())
-    is_class = len(labels.names) == 2
-    return [
-        row
-        for row in sorted(odd)
-        if (row in sums and not is_class) or (odd[row].kind == "total" and labels.codes[row] < 0)
-    ]
+    sums = sums if len(labels.names) != 2 else set()
+    ends = (0, raw.rows - 1)
+    return [row for row in odd if row in sums or (odd[row].kind == "total" and (row in ends or labels.codes[row] < 0))]
 
 
 def _without(raw: Raw, rows: list[int]) -> Raw:

@@ -1,8 +1,8 @@
 """Finds total and subtotal rows by their sums.
 
-Ordinary rows add up by accident, small whole numbers often. So a sum counts only if the row also calls itself a total,
-or if the accident would be too rare. Each piece is boiled down to its few suspects and the stretches of rows between
-them, which lets a sum reach across pieces.
+Ordinary rows add up by accident, small whole numbers often. So a sum counts only if it is the last row's, if the row
+calls itself a total, or if the accident would be too rare. Each piece is boiled down to its few suspects and the
+stretches of rows between them, which lets a sum reach across pieces.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalspec.arrays import Floats, Mask
+from evalspec.data.formats.sheets import TOTAL
 from evalspec.runs import distinct
 
 Word = tuple[str, str]  # a cell, empty if the row lacks its label, and the name of its column
@@ -22,7 +23,7 @@ _MOST_COLUMNS = 4
 _MOST_SORTED = 2**14  # in looking for them: more rows than this are ties
 _REACH = 5000  # rows searched one by one, on either side of a suspect
 _ROUNDING = 0.005  # by which a total may miss its sum
-_RARE = 0.2  # the chance of an accident, below which a row that is called a total is one
+_RARE = 0.2  # the chance of an accident, below which a row that says "Average" or the like is a total
 _TOO_RARE = 3e-4  # and any other row
 
 
@@ -31,7 +32,7 @@ class Stretch(NamedTuple):
 
     piece: int
     start: int
-    moments: Floats  # for each column: the rows, its sum, its sum of squares, and its sum of products with the first
+    moments: Floats  # by column: the rows, its sum, its sums of squares and of products with the first, the addends
     is_suspect: bool
     steps: Floats  # what each column's numbers are usually multiples of
     word: Word | None  # of a row that looks like a total
@@ -71,30 +72,60 @@ def totals_among(stretches: Sequence[Stretch]) -> list[Stretch]:
     moments = np.array([each.moments for each in stretches])
     steps = np.sort([each.steps for each in stretches], axis=0)[len(stretches) // 2]
     suspects = [at for at, each in enumerate(stretches) if each.is_suspect]
+    found = {*_named(stretches, steps, moments), *_too_rare(suspects, steps, moments)}
+    if stretches[-1].is_suspect and _ends_with_sums(moments):
+        found.add(len(stretches) - 1)
+    return [stretches[at] for at in sorted(found)]
+
+
+def _ends_with_sums(moments: Floats) -> bool:
+    """Whether the last row holds the sums of all the others."""
+    own, (_, sums, _, _, addends) = moments[-1, 1], moments[:-1].sum(axis=0)
+    differ = own.min() < own.max()
+    if addends[0] < 4 - differ or (not differ and moments[-2, 0, 0] == 1 and own[0] == 2 * moments[-2, 1, 0]):
+        return False  # in 1, 2, 4, 8 every number is nearly the sum
+    return bool(np.all(np.abs(sums - own) < 1e-4 * np.abs(own)))
+
+
+def _named(stretches: Sequence[Stretch], steps: Floats, moments: Floats) -> Iterator[int]:
+    """The rows that have a total's label, if most with that label bear it out."""
+    labels: dict[Word, list[int]] = {}
+    for at, each in enumerate(stretches):
+        if each.is_suspect and each.word:
+            labels.setdefault(each.word, []).append(at)
+    (rows, *_), sums, squares, *_ = moments[[each.word is None for each in stretches]].sum(axis=0)
+    mean, last = sums / rows, len(stretches) - 1
+    spread = np.sqrt(np.abs(squares / rows - mean**2))
+    for (word, _), alike in labels.items():
+        own, is_sure = moments[alike, 1], TOTAL.fullmatch(word)
+        fits = {at: [each.chance * each.inside for each in _sums(steps, moments, at) if each.complete] for at in alike}
+        best = {at: min(chances) for at, chances in fits.items() if chances}
+        if 2 * len(best) > len(alike) and (is_sure or prod(best.values()) < _RARE):
+            yield from best
+            continue
+        are_means = np.all(np.abs(own - mean) < spread / 15)
+        # After rounding or filtering, totals no longer add up, but they still stand out.
+        far = np.all(np.abs(own - mean) > 3 * spread, axis=0) & (np.abs(own).sum(axis=0) > 0.9 * np.abs(sums))
+        doubled = is_sure and last in alike and np.all(own[:, 0] > abs(mean[0]) + max(abs(mean[0]), spread[0]))
+        if rows > 2 and (are_means or far[0] or (word and far.any()) or doubled):
+            yield from alike
+    if sum(map(len, labels.values())) > 2 and stretches[last].word and np.array_equal(moments[last, 1], sums):
+        yield last  # the corner of a table with margins
+
+
+def _too_rare(suspects: Sequence[int], steps: Floats, moments: Floats) -> Iterator[int]:
+    """Those of the largest rows that are sums, if so many of them would hardly be by accident."""
     by_size = {abs(moments[at, 1, 0]): at for at in suspects}  # a pattern that repeats is one accident
-    largest = [by_size[size] for size in sorted(by_size, reverse=True)[:_SUSPECTS]]
-    worded: dict[Word, list[int]] = {}
-    for at in suspects:
-        if (word := stretches[at].word) is not None:
-            worded.setdefault(word, []).append(at)
-    sums = {at: list(_sums(steps, moments, at)) for at in set(largest).union(*worded.values())}
-    found: list[int] = []
+    sums = {by_size[size]: list(_sums(steps, moments, by_size[size])) for size in sorted(by_size)[::-1][:_SUSPECTS]}
     hits, chance = [], 1.0
-    for alike in worded.values():  # if most rows with a label are no sums, it is an ordinary label
-        adding = {at: own for at in alike if (own := [each.chance * each.inside for each in sums[at] if each.complete])}
-        if 2 * len(adding) > len(alike) and prod(map(min, adding.values())) < _RARE:
-            found += adding
-    plain = moments[[each.word is None for each in stretches], 1].sum(axis=0)
-    if sum(map(len, worded.values())) > 2 and stretches[-1].word and np.array_equal(moments[-1, 1], plain):
-        found.append(len(stretches) - 1)  # the corner of a table with margins
-    for rank, at in enumerate(largest[: _SUSPECTS - 2], 1):
+    for rank, at in enumerate(list(sums)[: _SUSPECTS - 2], 1):
         best = min(sums[at], key=lambda each: each.chance, default=None)
         # In 1, 2, 4, 8 or 1, 2, 3, 5 every number is a sum, which the rows of a subtotal are not.
         if best and best.chance < 1 and not all(sums.get(other) for other in best.span[:2]):
             hits.append(at)
             chance *= best.chance
-            found += hits if chance * comb(rank, len(hits)) < _TOO_RARE else []
-    return [stretches[at] for at in sorted(set(found))]
+            if chance * comb(rank, len(hits)) < _TOO_RARE:
+                yield from hits
 
 
 class _Sum(NamedTuple):
@@ -105,24 +136,18 @@ class _Sum(NamedTuple):
 
 
 def _sums(steps: Floats, moments: Floats, at: int) -> Iterator[_Sum]:
-    """Each run of rows, just above or below a suspect, that it is the sum of; or, if it is the whole side, the mean."""
+    """Each run of rows, just above or below a suspect, that it is the sum of."""
     own = moments[at, 1]
-    others, total, total_squares, _ = np.delete(moments[:, :, 0], at, axis=0).sum(axis=0)
+    others, total, total_squares, *_ = np.delete(moments[:, :, 0], at, axis=0).sum(axis=0)
     rounding = _ROUNDING * np.abs(own)
     mean = total / max(others, 1)
     scatter = max(total_squares - mean * total, others * steps[0] ** 2)
     # How many ordinary rows could lie so far out, by Chebyshev's bound.
     peers = scatter / max((own[0] - mean) ** 2, scatter / max(others, 1), 1e-300)
-    if others > 2 and peers < 0.1 and own[0] > total > 0:  # it would be the total of rows since removed
-        yield _Sum(1, True, False, range(0))
     for span in (range(at - 1, -1, -1), range(at + 1, len(moments))):
         runs = np.cumsum(moments[span], axis=0)
-        if len(runs) and runs[-1, 0, 0] > 2:
-            misses = np.abs(runs[-1, 1] / runs[-1, 0] - own)
-            if np.all(misses <= rounding) and misses[0] ** 2 < 1e-4 * (total_squares / others - mean**2):
-                yield _Sum(1, True, False, range(0))
         for end in np.flatnonzero(np.abs(runs[:, 1, 0] - own[0]) <= rounding[0]).tolist():
-            (rows, *_), sums, squares, products = runs[end]
+            (rows, *_), sums, squares, products, _ = runs[end]
             misses, ratios = np.abs(sums - own), own / own[0]
             if isclose(squares[0], sums[0] ** 2):  # a copy of one row
                 continue
@@ -148,6 +173,7 @@ def _moments(columns: Sequence[Floats], among: Mask | None, rows: slice) -> Floa
             [each.sum() for each in cells],
             [np.einsum("i,i", each, each) for each in cells],
             [np.einsum("i,i", each, cells[0]) for each in cells],
+            [np.count_nonzero(cells[0] != 0)] * len(cells),
         ]
     )
 

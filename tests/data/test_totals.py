@@ -86,7 +86,7 @@ def test_the_margins_of_a_crosstab(folder):
     assert "total row" in folder.refuse(f"{MULTICLASS}; count k", *lines)
 
 
-@pytest.mark.parametrize("label", ["Total", "Average", "All", "Total Recall", "รวมมิตร", ""])
+@pytest.mark.parametrize("label", ["Average", "All", "Total Recall", "รวมมิตร", ""])
 @pytest.mark.parametrize("place", [0, 4, 9])
 def test_a_label_alone_makes_no_total(folder, label, place):
     lines = [",".join(map(str, row)) for row in EAST + WEST + NORTH]
@@ -112,3 +112,53 @@ def test_series_in_which_every_number_is_a_sum():
 def test_ordinary_numbers_raise_no_alarm(kind):
     draw = np.random.default_rng(0)
     assert not any(totals(*ordinary(kind, draw, rows)) for rows in (6, 12, 60, 1000) for _ in range(12))
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+@pytest.mark.parametrize("label", ["Total", "Grand Total", "East Total", "Sum", "ยอดรวม"])
+def test_a_total_at_either_end_need_not_add_up(folder, kind, label):
+    odd, spec = [label, 14, 17], f'data "d.{kind}"; {REGRESSION}'
+    for rows, line in (([*EAST, *WEST, odd], 8), ([odd, *EAST, *WEST], 2)):
+        folder.save(f"d.{kind}", ["g", "y", "p"], *rows)
+        assert f"d.{kind}:{line}" in folder.refusal(spec)
+    folder.save(f"d.{kind}", ["g", "y", "p"], *EAST, odd, *WEST)
+    assert folder.open(spec).rows[3] == 7
+
+
+def test_a_brand_called_total_is_data_even_in_the_last_row(folder):
+    draw = np.random.default_rng(0)
+    for _ in range(10):
+        brands = [*draw.choice(["Shell", "Total", "PTT"], 59), "Total"]
+        lines = map("{},{},{}".format, brands, *ordinary("ratings", draw, 60))
+        assert folder.read(REGRESSION, "g,y,p", *lines).rows[3] == 60
+
+
+def test_subtotals_that_no_longer_add_up_still_stand_out(folder):
+    rows = [*EAST, ["Subtotal", 35, 39], *WEST, ["Subtotal", 41, 40]]
+    folder.save("d.csv", ["g", "y", "p"], *rows)
+    assert "d.csv:5" in folder.refusal(f'data "d.csv"; {REGRESSION}')
+
+
+def test_a_rounded_mean(folder):
+    assert "d.csv:5" in folder.refuse(REGRESSION, "g,y,p", "a,1,2", "b,4,5", "c,5,1", "Average,3.3,2.7")
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_a_named_subtotal_of_small_numbers_far_from_both_ends(folder, kind):
+    draw = np.random.default_rng(0)
+    rows = [["a", *pair] for pair in draw.integers(1, 4, (300, 2)).tolist()]
+    folder.save(f"d.{kind}", ["g", "y", "p"], *rows[:150], total("East Total", rows[147:150]), *rows[150:])
+    assert f"d.{kind}:152" in folder.refusal(f'data "d.{kind}"; {REGRESSION}')
+
+
+def test_a_last_row_of_sums_is_found_however_small():
+    draw = np.random.default_rng(0)
+    tables = [[np.append(column, column.sum()) for column in ordinary("signed", draw, 30)] for _ in range(30)]
+    assert all(30 in totals(*table) for table in tables if table[0][-1] and table[1][-1])
+
+
+def test_free_text_that_mentions_totals_is_data(folder):
+    draw = np.random.default_rng(0)
+    texts = [f"all in all a total bore {number}" for number in range(200)]
+    lines = map("{},{},{}".format, texts, *ordinary("bursts", draw, 200))
+    assert folder.read(REGRESSION, "review,y,p", *lines).rows[3] == 200

@@ -24,6 +24,8 @@ from evalspec.language.spec import Reading
 
 _HEAD = 2**16
 _EDGE = 2**14
+_SEARCHED = 2**19  # bytes: a longer piece has only its edges searched for the labels of totals
+_PARTS_OF_TOTALS = [part.encode() for part in ("otal", "OTAL", "Sum", "esamt", "того", "รวม", "計", "计")]
 
 
 class Delimited:
@@ -170,7 +172,9 @@ class DelimitedPiece(Struct, frozen=True):
             if quoting.loose_quote(text, self.layout.separator, start) is not None:  # it began inside a value
                 start = quoting.record_end(text, start, self.layout.separator)
             tail = sample(text[start:])[-sheets.EDGE_ROWS :]
-        return sheets.odd_rows(head, tail, rows, self.positions)
+        says_total = len(text) <= _SEARCHED and any(word in text for word in _PARTS_OF_TOTALS)
+        named = dict(enumerate(map(sheets.total_in, sample(text)))) if says_total else {}
+        return sheets.odd_rows(head, tail, rows, self.positions, named)
 
 
 def _empty(column: Array) -> Mask:

@@ -1,8 +1,8 @@
 """What people put around a table, in text and in workbooks alike: titles, blank rows, units and totals."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from typing import Literal
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from evalspec.data.formats.source import Odd
 from evalspec.data.names import folded
@@ -13,9 +13,15 @@ Row = Sequence[str]
 LINES_SEARCHED = 200  # for the header
 EDGE_ROWS = 50  # compared with the first and last rows
 
-_TOTAL = re.compile(r"((grand|sub|overall)[ -]?)?(totals?|totaal|totale|gesamt|итого|合計|合计|总计|รวม):?", re.I)
+_MOST_NAMED = 100  # rows that look like totals, from either end
+
+TOTAL = re.compile(
+    r"(\S+ ){0,2}(grand|sub)?-?totals?:?|(totaal|totale|gesamt(summe|ergebnis)?|sum|summe|итого|[合小总][計计]"
+    r"|(ยอด|ผล)?รวม(ทั้งหมด|ทั้งสิ้น)?):?",
+    re.IGNORECASE,
+)
 _PERHAPS_TOTAL = re.compile(
-    r"tota+l|gesamt|итог|[合小总][計计]|รวม|เฉลี่ย|summe|\b(sum|somme|suma|average|avg|mean|overall|all)\b", re.I
+    r"((sub)?totals?|sum of)\b.*|gesamt\w+|(ยอด|ผล)?รวม.*|(somme|suma|average|avg|mean|overall|all|(ค่า)?เฉลี่ย):?", re.I
 )
 _MARKER = re.compile(r"n/?a|nan|null|none|\?|\.|#.*", re.IGNORECASE)
 
@@ -79,22 +85,32 @@ def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
 
 
 def total_in(row: Row) -> Odd | None:
-    """Whether a row says "Total" or the like. Only its numbers can tell that it is a total."""
-    if not _PERHAPS_TOTAL.search("\n".join(row)):
-        return None
-    words = {at: cell.strip() for at, cell in enumerate(row) if cell.strip(" -–—") and not _is_number(cell.strip())}
-    kind: Literal["total", "perhaps total"] = "total" if all(map(_TOTAL.fullmatch, words.values())) else "perhaps total"
-    return next((Odd(kind, at, word) for at, word in words.items() if _PERHAPS_TOTAL.search(word)), None)
+    """Whether a row says "Total" or the like. Beside other words, or in a vaguer one, it is only perhaps a total."""
+    words = {at: word for at, cell in enumerate(row) if (word := cell.strip(" -–—")) and not _is_number(cell.strip())}
+    for at, word in words.items():
+        if TOTAL.fullmatch(word) or _PERHAPS_TOTAL.fullmatch(word):
+            return Odd("total" if all(map(TOTAL.fullmatch, words.values())) else "perhaps total", at, row[at].strip())
+    return None
 
 
-def odd_rows(head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int]) -> dict[int, Odd]:
-    """The rows of a piece that look like no data. `head` or `tail` is empty unless it starts or ends the file."""
-    odd = {number: total_in(row) for number, row in (*enumerate(head), *enumerate(tail, rows - len(tail)))}
-    if [row for row in tail if not row[0].strip()] == tail[-1:] != []:  # the last row alone has no label
-        odd[rows - 1] = odd[rows - 1] or Odd("perhaps total", 0, "")
-    if len(head) > 1:
-        odd[0] = units_in(head, used) or odd[0]
-    return {row: sign for row, sign in odd.items() if sign and 0 <= row < rows}
+def odd_rows(
+    head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int], named: Mapping[int, Odd | None]
+) -> dict[int, Odd]:
+    """The rows of a piece that look like no data. `head` or `tail` is empty unless it starts or ends the file.
+
+    `named` is what `total_in` says of any rows between them.
+    """
+    edges = {number: total_in(row) for number, row in (*enumerate(head), *enumerate(tail, rows - len(tail)))}
+    found = sorted((row, sign) for row, sign in {**named, **edges}.items() if sign and 0 <= row < rows)
+    alike = Counter((sign.position, sign.text) for _, sign in found)  # a label that rows share may be an ordinary one
+    odd = {
+        row: sign if alike[sign.position, sign.text] == 1 else Odd("perhaps total", sign.position, sign.text)
+        for row, sign in found[:_MOST_NAMED] + found[-_MOST_NAMED:]
+    }
+    for position, (*above, last) in enumerate(zip(*tail, strict=False) if rows else ()):
+        if not last.strip() and all(map(str.strip, above)):  # the last row alone has no label
+            odd.setdefault(rows - 1, Odd("perhaps total", position, ""))
+    return odd | {0: units} if len(head) > 1 and rows and (units := units_in(head, used)) else odd
 
 
 def _is_number(cell: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from evalspec.data.faults import listed, quoted
 from evalspec.data.formats import sheets
-from evalspec.data.formats.source import UNREADABLE, Loaded, Piece, Raw, Undeclared, Unreadable
+from evalspec.data.formats.source import UNREADABLE, Loaded, Odd, Piece, Raw, Undeclared, Unreadable
 from evalspec.data.formats.typed import as_text, from_values
 from evalspec.data.formats.workbook_cells import Book
 from evalspec.data.names import Header, folded
@@ -61,6 +61,7 @@ class Workbook:
         columns: list[list[Any]] = [[] for _ in positions]
         numbers: list[int] = []
         head: list[Any] = []
+        named: dict[int, Odd] = {}
         tail: deque[Any] = deque(maxlen=sheets.EDGE_ROWS)
         valueless: dict[int, list[int]] = {}  # cells that exist and hold nothing: formatting, or a formula
         percentages: list[list[int]] = [[] for _ in positions]  # the rows of each column that are formatted so
@@ -78,6 +79,8 @@ class Workbook:
                     column.append(cell and self._book.value(cell))
                     if cell and cell.data_type == "n" and cell.value and self._book.shown(cell) == "percent":
                         in_percent.append(len(numbers))
+                if total := sheets.total_in([cell.value if isinstance(cell.value, str) else "" for cell in row]):
+                    named[len(numbers)] = total
                 numbers.append(number)
                 tail.append(row)
                 if len(head) < sheets.EDGE_ROWS:
@@ -91,7 +94,7 @@ class Workbook:
                 _sign_if_mixed(column, in_percent, self._decimal)
         width = len(self.header.names)
         edges = ([[*self._texts(row), *[""] * width][:width] for row in edge] for edge in (head, tail))
-        odd = sheets.odd_rows(next(edges), next(edges), len(numbers), positions)
+        odd = sheets.odd_rows(next(edges), next(edges), len(numbers), positions, named)
         return Loaded(Raw(len(numbers), [from_values(column, self._decimal) for column in columns], odd), numbers)
 
     def _texts(self, row: Sequence[Any]) -> list[str]:
