@@ -8,6 +8,8 @@ from evalspec.metrics.declaration import Metric
 from evalspec.metrics.distributions import normal_quantile
 from evalspec.metrics.intervals import Estimates
 
+_WILD = 1.5  # times the interval's own reach
+
 
 @np.errstate(all="ignore")
 def with_instability(metric: Metric, found: Estimates, halves: Floats, level: float) -> Estimates:
@@ -23,12 +25,13 @@ def with_instability(metric: Metric, found: Estimates, halves: Floats, level: fl
     half_width = (found.upper - found.lower) / 2
     is_unstable = reach > half_width
     excess = np.sqrt(reach - half_width) * np.sqrt(reach + half_width)
+    lower = np.where(is_unstable, value - np.hypot(value - found.lower, excess), found.lower)
+    upper = np.where(is_unstable, value + np.hypot(found.upper - value, excess), found.upper)
 
     # A model that flips between classes has two values and no bell curve, so the halves' own range is held too.
     ordered, outside = np.sort(halves, axis=0), (known * (1 - level) / 2).astype(np.intp)
     least, most = np.take_along_axis(ordered, np.array([outside, known - 1 - outside]), axis=0)
-    lower = np.where(is_unstable, np.fmin(value - np.hypot(value - found.lower, excess), least), found.lower)
-    upper = np.where(is_unstable, np.fmax(value + np.hypot(found.upper - value, excess), most), found.upper)
+    lower, upper = np.where(reach > _WILD * half_width, [np.fmin(lower, least), np.fmax(upper, most)], [lower, upper])
 
     # Half the rows should do no better than all. If they do, the folds were unlucky, or biased as leave-one-out is.
     if metric.better == "higher":

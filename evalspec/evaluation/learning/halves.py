@@ -52,9 +52,10 @@ def classes_of(table: Table, block: Block) -> Codes | None:
 
 
 def halves_of(scored: Block, strata: Codes | None) -> list[Block]:
-    """The two folds of a halving, with each stratum, or class, counted up to its size in the whole.
+    """The two folds of a halving, with rows counted up to the size of the whole, in the other fold's mix of strata.
 
-    A class that is common in one half is rare in the other, which would hide how a model favours it.
+    The strata are classes. Cross-validation scores a model on the mix that it learned from, but a class that is common
+    in one half is rare in the other, which would hide how the model favours it.
     """
     strata = np.zeros(scored.rows, np.intp) if strata is None else strata
     count = np.ones(scored.rows) if scored.count is None else scored.count
@@ -62,5 +63,7 @@ def halves_of(scored: Block, strata: Codes | None) -> list[Block]:
     for side in range(2):
         rows = np.flatnonzero(scored.fold == side)
         own, copies = strata[rows], count[rows]
-        halves.append(structs.replace(scored.take(rows), count=copies * whole[own] / totals_by(own, copies)[own]))
+        here = totals_by(own, copies)[own]
+        copies = copies * np.maximum(whole[own] - here, 0.5) / here  # a class that the other fold lacks still counts
+        halves.append(structs.replace(scored.take(rows), count=copies * (count.sum() / copies.sum())))
     return halves
