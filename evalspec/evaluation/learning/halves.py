@@ -17,7 +17,7 @@ from evalspec.metrics.groups import totals_by
 
 HALVINGS = 10
 _DEALS_EACH = 3
-MOST_HALVED = 20_000  # rows; the halves take about as long to fit as ten folds
+MOST_HALVED = 20_000  # rows; the halves take longer than ten folds do
 
 
 def halvings(sample: Sample, classes: Codes | None, cluster: Codes | None, seed: int) -> list[Split]:
