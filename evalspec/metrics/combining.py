@@ -127,7 +127,9 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     for i, j in _alike_pairs(formula):
         least = np.fmin(terms[i].freedom, terms[j].freedom)
         shrunk[i, j] += (plain[i, j] - shrunk[i, j]) * np.fmax(1 - (_FEW / least) ** 2, 0)
-        _even_out(downs, ups, (i, j), shrunk[i, j], least)
+        metric = METRICS[formula.measured[i].part.metric]
+        is_positive = metric.interval == "log" and metric.lowest is not None
+        _even_out(downs, ups, (i, j), shrunk[i, j], least, is_positive=is_positive)
     lower, upper = value - reach(downs, shrunk), value + reach(ups, shrunk)
     if formula.ratio:
         i, j = formula.ratio
@@ -153,11 +155,19 @@ def _alike_pairs(formula: Combination) -> list[tuple[int, int]]:
 
 
 def _even_out(
-    downs: list[Floats], ups: list[Floats], pair: tuple[int, int], correlation: Floats, freedom: Floats
+    downs: list[Floats],
+    ups: list[Floats],
+    pair: tuple[int, int],
+    correlation: Floats,
+    freedom: Floats,
+    *,
+    is_positive: bool,
 ) -> None:
     """Where two terms cancel, so does the skew that they share, yet MOVER sets one's long side against the other's
     short side. So each term's steps are evened out as far as the other cancels it, unless a few rows carry them."""
     halves = {index: (ups[index] - downs[index]) / 2 for index in pair}  # signed as the term's effect
+    if is_positive:  # skew multiplies its steps, so their geometric mean is what is left without it
+        halves = {index: np.sign(half) * np.sqrt(np.abs(ups[index] * downs[index])) for index, half in halves.items()}
     for own, other in (pair, pair[::-1]):
         cancelled = -correlation * np.clip(halves[other] / halves[own], -1, 1)
         pull = np.fmax(cancelled, 0) * np.maximum(1 - 2 / freedom, 0)

@@ -11,7 +11,7 @@ from evalspec.metrics.declaration import Metric
 from evalspec.metrics.distributions import normal_quantile, student_quantile
 from evalspec.metrics.fit import Fit
 from evalspec.metrics.passes import Job
-from evalspec.metrics.skew import beyond_binomial, for_long_tail, for_short_tail
+from evalspec.metrics.skew import beyond_binomial, for_long_tail, for_positive_mean, for_short_tail
 from evalspec.metrics.small_classes import Allowance
 
 _ROUNDING = 1e-10  # rows that differ by less than this share of the value are taken to be alike
@@ -103,6 +103,8 @@ def interval(
         start, sign = (1.0, -1.0) if is_r2 else (0.0, 1.0)
         relative, skew = np.where(varies, error / np.abs(value - start), np.nan), sign * skew
         outward, inward = (for_long_tail(critical, normal, own, first_order=is_r2) for own in (skew, -skew))
+        if not is_r2:
+            outward = for_positive_mean(critical, normal, skew, fit.root * relative)
         inward = for_short_tail(inward, skew, fit.root * relative)
         far, near = (start + (value - start) * np.exp(reach * relative) for reach in (outward, -inward))
         lower, upper = (far, near) if is_r2 else (near, far)
