@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.metrics.catalogue import METRICS
+from evalspec.metrics.distributions import normal_quantile
 from evalspec.metrics.fit import Part
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
@@ -112,12 +113,13 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
         return np.sqrt(np.where(square < 1e-14 * apart, 0, square))  # a root would magnify the rounding error
 
     downs, ups, errors, slopes = [], [], [], result.derivatives(inputs)
+    lowers = _lower_ends(formula, terms, slopes, level)
     for index, (term, own) in enumerate(zip(terms, twins, strict=True)):
         slope = sum((np.where(same, slopes[j], 0.0) for j, same in own.items()), zero)
         is_flat = is_echo[index] | (np.abs(slope) <= 1e-12 * np.abs(slopes[index]))
         at_lower, at_upper = (
             _apply(formula, [np.where(own.get(j, False), end, other) for j, other in enumerate(values)]) - value
-            for end in (term.lower, term.upper)
+            for end in (lowers[index], term.upper)
         )
         changes = np.where(is_echo[index] | (is_flat & np.isnan(at_lower)), 0.0, [at_lower, at_upper])
         sign = np.where(changes[1] < changes[0], -1.0, 1.0)
@@ -143,6 +145,20 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     fields = np.minimum(lower, value), np.maximum(upper, value), reach(errors, plain)
     lower, upper, error = np.where(has_interval, fields, np.nan)
     return Estimates(value, lower, upper, error, freedom)
+
+
+def _lower_ends(formula: Combination, terms: list[Estimates], slopes: Sequence[Floats], level: float) -> list[Floats]:
+    """Wilson's lower end suits a rare count alone, but adding other counts, as in a cost, dilutes its skew. So it
+    moves down toward the normal interval's, as far as they account for the formula's error."""
+    lowers = [term.lower for term in terms]
+    errors = [slope * term.standard_error for slope, term in zip(slopes, terms, strict=True)]
+    counts = [index for index, term in formula.measured.items() if METRICS[term.part.metric].interval == "count"]
+    for index in counts:
+        added = sum(errors[other] ** 2 * (errors[other] * errors[index] > 0) for other in counts if other != index)
+        count, pull = terms[index], np.sqrt(np.fmax(added / sum(error**2 for error in errors), 0))
+        normal_end = np.maximum(count.value - normal_quantile(level) * count.standard_error, 0)
+        lowers[index] = count.lower - pull * np.fmax(count.lower - normal_end, 0)
+    return lowers
 
 
 def _alike_pairs(formula: Combination) -> list[tuple[int, int]]:

@@ -5,8 +5,10 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from benchmarks.coverage import Rates, rates, true_values
-from benchmarks.populations import HARD
+from benchmarks.coverage import Rates, chosen, rates, true_values
+from benchmarks.coverage import measurer_of as simulated
+from benchmarks.populations import HARD, ORDINARY
+from evalspec.metrics.combining import combine
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE
 from tests.metrics.samples import MODEL, Data, made_up, measured, measurer_of, part_of
@@ -39,7 +41,7 @@ def test_long_tails(population, name, truth, most):
 @pytest.mark.parametrize(
     ("population", "names", "samples"),
     [
-        ("rare-positives-strong", ["roc_auc", "kappa"], 1500),
+        ("rare-positives-strong", ["roc_auc", "kappa", "(5 * fn + fp) / n"], 1500),
         ("classes-geometric", ["macro_recall", "macro_precision", "macro_f1"], 300),
     ],
 )
@@ -53,6 +55,25 @@ def test_ordinary_errors_pay_little_for_the_hard_ones():
     samples = np.random.default_rng(0).normal(size=(40, 200))
     _, lower, upper, error = np.hstack([measured("rmse", regression(errors)) for errors in samples])
     assert np.median((upper - lower) / (2 * 1.96 * error)) < 1.1
+
+
+def test_weighted_errors_pay_little_too():
+    population = ORDINARY["regression"]
+    measurer = simulated(population, population.block("weighted", 2000, 200, np.random.default_rng(7)))
+    mse, paired = combine(measurer, list(chosen(population, 2000, ["mse", "rmse, paired*"]).values())[::-1], 0.95)
+    uncorrected = 2 * mse.value * np.sinh(stats.t.ppf(0.975, mse.freedom) * mse.standard_error / mse.value)
+    assert np.median(mse.upper - mse.lower) < 1.1 * np.median(uncorrected)
+    uncorrected = 2 * stats.t.ppf(0.975, paired.freedom) * paired.standard_error
+    assert np.median(paired.upper - paired.lower) < 1.15 * np.median(uncorrected)
+
+
+def test_a_count_alone_keeps_wilsons_interval_and_a_cost_stays_positive():
+    population = HARD["rare-positives-strong"]
+    measurer = simulated(population, population.block("plain", 200, 30, np.random.default_rng(7)))
+    alone, cost = combine(measurer, list(chosen(population, 200, ["fn / n", "(5 *"]).values()), 0.95)
+    wilson = [stats.binomtest(round(30 * share), 30).proportion_ci(method="wilson").low for share in alone.value]
+    assert alone.lower == approx(wilson)
+    assert (cost.lower >= 0).all()
 
 
 @pytest.mark.parametrize("extra", [{}, {"weight": np.linspace(1, 3, 150)}, {"cluster": np.arange(150) // 3}])
