@@ -6,6 +6,7 @@ import subprocess
 from itertools import pairwise
 from pathlib import Path
 
+import evalspec
 from evalspec.report import outputs
 
 ROOT = Path(__file__).parents[2]
@@ -54,5 +55,6 @@ def test_the_python_page(capsys):
     shutil.copytree(ROOT / "examples/weather", "examples/weather")
     exec("\n".join(text for _, text in blocks("python.md")), {})
     accuracy, fault = capsys.readouterr().out.splitlines()
-    assert accuracy == "0.79, from 0.41 to 0.95"
+    recorded = evalspec.read("examples/weather/results.json").results.models["tree"].metrics["accuracy"]
+    assert accuracy == f"0.79, from {recorded.lower:.2f} to {recorded.upper:.2f}"
     assert fault.endswith('did you mean "rmse"?')
