@@ -9,6 +9,7 @@ from evalspec.metrics.distributions import normal_quantile
 from evalspec.metrics.intervals import Estimates
 
 _WILD = 1.5  # times the interval's own reach
+_FLIP = 1 / 3  # of a bounded metric's range
 
 
 @np.errstate(all="ignore")
@@ -31,7 +32,10 @@ def with_instability(metric: Metric, found: Estimates, halves: Floats, level: fl
     # A model that flips between classes has two values and no bell curve, so the halves' own range is held too.
     ordered, outside = np.sort(halves, axis=0), (known * (1 - level) / 2).astype(np.intp)
     least, most = np.take_along_axis(ordered, np.array([outside, known - 1 - outside]), axis=0)
-    lower, upper = np.where(reach > _WILD * half_width, [np.fmin(lower, least), np.fmax(upper, most)], [lower, upper])
+    # A small swing is no flip: the worst half of a good learner shows only that half the rows teach it less.
+    span = 0 if metric.highest is None or metric.lowest is None else metric.highest - metric.lowest
+    flips = (reach > _WILD * half_width) & (most - least > _FLIP * span)
+    lower, upper = np.where(flips, [np.fmin(lower, least), np.fmax(upper, most)], [lower, upper])
 
     # Half the rows should do no better than all. If they do, the folds were unlucky, or biased as leave-one-out is.
     if metric.better == "higher":

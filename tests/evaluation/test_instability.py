@@ -85,3 +85,12 @@ def test_an_unstable_interval_reaches_as_far_as_the_halves_vary():
     assert widened.upper == approx([1.959964 * deviation, 1, 1])
     assert widened.lower == approx(-widened.upper)
     assert widened.standard_error == approx(widened.upper / 1.959964)
+
+
+@pytest.mark.parametrize(("worst", "is_held"), [(0.7, False), (0.3, True)])
+def test_one_poor_half_is_held_only_if_the_model_flipped(worst, is_held):
+    found = Estimates(*(np.full(1, field) for field in (0.95, 0.92, 0.98, 0.015, np.inf)))
+    halves = np.array([[worst]] + [[0.94]] * 19)
+    [lower] = with_instability(METRICS["recall"], found, halves, 0.95).lower
+    assert lower < 0.92
+    assert (lower <= worst) == is_held
