@@ -125,7 +125,6 @@ def test_the_last_nanosecond_of_a_month_is_in_it(folder):
     ],
     ids=lambda column: str(column.dtype),
 )
-@pytest.mark.filterwarnings("ignore:PeriodIndex.values returning")  # PyArrow 22 itself uses that, on pandas 3.1
 def test_periods_and_intervals_are_what_pandas_prints(folder, column):
     frame, labels = with_roles(pd.DataFrame({"g": column})), [None if pd.isna(x) else canonical(str(x)) for x in column]
     frame.to_parquet("d.parquet")
