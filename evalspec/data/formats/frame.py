@@ -26,7 +26,7 @@ class Frame:
         if self._library == "pandas":
             named = [name for name in frame.index.names if name is not None and name not in frame.columns]
             frame = frame.reset_index(named) if named else frame
-        elif self._library == "arrow":
+        elif self._library == "arrow" and not isinstance(frame, pa.Table):  # PyArrow 22 can crash exporting its own
             try:
                 frame = pa.RecordBatchReader.from_stream(frame).read_all()
             except (TypeError, pa.ArrowException):
