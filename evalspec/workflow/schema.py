@@ -1,6 +1,7 @@
 """The JSON Schema of `results.json`, generated from the record's types."""
 
 import json
+from typing import Any
 
 import msgspec
 
@@ -8,7 +9,7 @@ from evalspec.record import FORMAT, Results
 
 
 def json_schema() -> str:
-    definitions = msgspec.json.schema(Results)["$defs"]
+    definitions = json.loads(json.dumps(msgspec.json.schema(Results)["$defs"]), object_hook=_null_last)
     record = definitions.pop("Results")
     record["properties"]["format"] = {"const": FORMAT}
     schema = {
@@ -19,3 +20,10 @@ def json_schema() -> str:
         "$defs": definitions,
     }
     return json.dumps(schema, indent=2, ensure_ascii=False) + "\n"
+
+
+def _null_last(part: dict[str, Any]) -> dict[str, Any]:
+    """Versions of msgspec order a union differently."""
+    if "anyOf" in part:
+        part["anyOf"].sort(key=lambda choice: choice == {"type": "null"})
+    return part
