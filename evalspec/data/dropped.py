@@ -34,7 +34,8 @@ class LabelCounts(Struct, frozen=True):
 
     def merged(self, columns: Sequence[str]) -> "LabelCounts":
         """With only these columns, and each combination once."""
-        groups, size = np.zeros(len(self.cases), np.intp), 1
+        groups: Codes = np.zeros(len(self.cases), np.intp)
+        size = 1
         for column in columns:
             width = len(self.names[column]) + 1
             found, groups = number_keys(groups * width + self.codes[column] + 1, size * width)

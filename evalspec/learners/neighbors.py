@@ -114,7 +114,8 @@ class Neighbors:
 
 def points_of(examples: Examples) -> Codes:
     """Number the distinct rows of features, in an order that their values alone decide."""
-    point, points = np.zeros(len(examples.target), dtype=np.intp), 1
+    point: Codes = np.zeros(len(examples.target), dtype=np.intp)
+    points = 1
     for column in examples.columns:
         values, rank = np.unique(column, return_inverse=True)
         found, point = number_keys(point * len(values) + rank, points * len(values))

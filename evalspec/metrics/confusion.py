@@ -131,4 +131,5 @@ def _every_power(sums: Floats) -> Floats:
 
 def effective_rows(sums: Floats) -> Floats:
     """Kish's size of weighted rows, from their sums by power: the rows themselves when weights are equal."""
-    return np.where(sums[ROWS] > 0, sums[MASS] * (sums[MASS] / sums[SQUARES]), 0.0)
+    rows: Floats = np.where(sums[ROWS] > 0, sums[MASS] * (sums[MASS] / sums[SQUARES]), 0.0)
+    return rows

@@ -65,7 +65,7 @@ class Groups:
         return cls(size, np.arange(size), totals_by(codes, lengths.astype(np.float64)).astype(np.intp), order)
 
     def arrange(self, values: Array) -> Array:
-        return values if self.order is None else values.take(self.order)  # type: ignore[return-value]
+        return values if self.order is None else values.take(self.order)  # type: ignore[return-value, unused-ignore]
 
     def restore(self, values: Floats) -> Floats:
         """Put arranged values back in the order of the rows."""

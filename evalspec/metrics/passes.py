@@ -46,7 +46,8 @@ class Source(Generic[V]):
 
     def add(self, function: Callable[[V], Floats]) -> Job[Floats]:
         [answers] = yield [Question(self, function, adds=True)]
-        return np.asarray(sum(answers[1:], answers[0]))
+        total: Any = sum(answers[1:], answers[0])
+        return np.asarray(total)
 
     def answer(self, questions: list[Question]) -> list[list[Any]]:
         views, stretches = self.views, self.stretches

@@ -145,7 +145,8 @@ class Ranking(Source[Cells]):
         targets = [np.clip(shares + nudge, 1e-13, 1 - 1e-13) * totals for nudge in (-1e-13, 1e-13)]
         found = yield from self.ask(partial(_reaching, targets=np.array(targets)))
         before, after = np.max(found, axis=0)
-        return np.where(np.isfinite(before), before / 2 + after / 2, np.nan)
+        middles: Floats = np.where(np.isfinite(before), before / 2 + after / 2, np.nan)
+        return middles
 
     def coarse(self, each: int) -> Job[list[Cells]]:
         """Of one group: an approximation at hand, in about `each` cells for each stretch, at their middle scores."""

@@ -127,7 +127,7 @@ class Rows:
         """The answers that are no class."""
         if self._outputs.prediction is None:
             return np.zeros(self._block.rows, bool)
-        return cast(Mask, self._outputs.prediction == self._setting.classes)
+        return np.asarray(self._outputs.prediction == self._setting.classes)
 
     @cached
     def predicted_class(self) -> Codes:
