@@ -151,9 +151,9 @@ class Bin(Part, frozen=True):
     """One bin of a PSI: of a label or single number, of a range of numbers, of missing values, or all other bins."""
 
     kind: Literal["value", "range", "missing", "other"]
-    rows: Amount | None = None
-    share: float | None = None  # of the slice, by weight
-    psi: float | None = None  # its term
+    rows: Amount | None
+    share: float | None  # of the slice, by weight
+    psi: float | None  # its term
     value: str | None = None
     above: float | None = None  # a range's ends, rounded; None is open
     up_to: float | None = None

@@ -15,15 +15,17 @@ from evalspec.metrics.groups import totals_by
 from evalspec.metrics.passes import run
 from evalspec.metrics.psi_fit import Psi
 from evalspec.metrics.stability import MOST_NUMBERS, Shares, psi_terms, shares_of
-from evalspec.record import Bin
+from evalspec.record import Bin, Estimate
 from evalspec.rounding import least_rows, roundest
 
 _MOST_SLICES = 24  # besides the reference
+_MOST_LABELS = 100  # the labels of a column with more may be people, however many rows each has
+_LEAST_SHARE = 0.005  # of the rows, for a column's label to be named
 _PLAY = 0.05  # an edge is rounded within this share of the way to the nearest other
 
 
-def recorded_bins(study: Study, ref: MetricRef, context: Context) -> dict[int, list[Bin]]:
-    """By group, of a slicing with one reference: for that, and for the slices with the highest PSI."""
+def recorded_bins(study: Study, ref: MetricRef, context: Context, measured: list[Estimate]) -> dict[int, list[Bin]]:
+    """By group, of a slicing with one reference: for that, and for the slices whose PSI has the highest lower end."""
     if context.yardsticks is None or (context.yardsticks < 0).all():
         return {}
     part = shifts.psi_part(study, ref, context.model, context.slices.grouping, context.yardsticks)
@@ -31,8 +33,9 @@ def recorded_bins(study: Study, ref: MetricRef, context: Context) -> dict[int, l
     assert isinstance(psi, Psi)
     shares = run(shares_of(study.sample, part.grouping, psi.binning, psi.references))
     reference, groups = int(psi.references[0]), context.slices.groups
-    others = groups[groups != reference]
-    kept = [reference, *others[np.argsort(-shares.psi()[others].round(12), kind="stable")[:_MOST_SLICES]].tolist()]
+    lower = np.array([own.lower or 0.0 for own in measured])
+    ranked = groups[np.lexsort((-shares.psi()[groups].round(12), -lower.round(9)))]
+    kept = [reference, *ranked[ranked != reference][:_MOST_SLICES].tolist()]
     present = np.flatnonzero(totals_by(shares.bin, np.isin(shares.group, kept)))
     rows, parts, terms = _tables(shares, kept, present)
     min_rows = study.spec.report.min_rows
@@ -46,7 +49,9 @@ def recorded_bins(study: Study, ref: MetricRef, context: Context) -> dict[int, l
     else:
         numbers = psi.binning.numbers
         names = shifts.label_names(study, ref) if numbers is None else [f"{own:.15g}" for own in numbers.tolist()]
-        common = known[rows.sum(axis=0)[known] >= least]
+        may_name_people = ref.column is not None and numbers is None and least > 1
+        needed = max(least, _rows_to_be_named(shares)) if may_name_people else least
+        common = known[rows.sum(axis=0)[known] >= needed]
         shifted = np.sort(common[np.argsort(-terms.max(axis=0)[common].round(12), kind="stable")[:MOST_NUMBERS]])
         named |= {place: {"kind": "value", "value": names[present[place] - 1]} for place in shifted.tolist()}
     places = sorted(named, key=lambda place: present[place] == 0)
@@ -60,6 +65,11 @@ def recorded_bins(study: Study, ref: MetricRef, context: Context) -> dict[int, l
         return Bin(rows=amount(count), share=share, psi=None if is_telling else term, **fields)
 
     return {group: [recorded(index, *column) for column in columns] for index, group in enumerate(kept)}
+
+
+def _rows_to_be_named(shares: Shares) -> float:
+    labels = np.count_nonzero(np.bincount(shares.bin)[1:])
+    return np.inf if labels > _MOST_LABELS else _LEAST_SHARE * float(shares.rows.sum())
 
 
 def _tables(shares: Shares, groups: list[int], bins: Codes) -> tuple[Floats, Floats, Floats]:

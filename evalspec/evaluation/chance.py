@@ -11,18 +11,24 @@ _NEAR = 0.8  # of the limit
 
 
 def chance_shifts(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
-    """One finding for each rule and model."""
-    values: dict[tuple[int, str | None, str], list[float]] = {}
+    """One finding for each rule and model, unless its slices have one already. Unmet rules come first."""
+    explained: dict[tuple[int, str | None, str], list[tuple[Check, float]]] = {}
     sides = [_psi_sides(study, position) for position in range(len(study.spec.requirements))]
     for check in checks:
-        if not any(sides[check.rule]):
+        if not any(sides[check.rule]) or (all(sides[check.rule]) and check.status == "pass"):
             continue
         psi, limit = (check.left, check.right) if sides[check.rule][0] else (check.right, check.left)
         if psi is None or limit is None or not psi.value or psi.lower is None or limit.value is None:
             continue
         if psi.value >= _NEAR * limit.value and psi.lower <= 1e-9 * psi.value:
-            values.setdefault((check.rule, check.model, check.text), []).append(psi.value)
-    for (_, model, rule), own in values.items():
+            explained.setdefault((check.rule, check.model, check.text), []).append((check, psi.value))
+    said: set[frozenset[tuple[str, str | None]]] = set()
+    for key in sorted(explained, key=lambda key: all(check.status == "pass" for check, _ in explained[key])):
+        slices = {frozenset((check.by or {}).items()) for check, _ in explained[key]}
+        if slices <= said:
+            continue
+        said |= slices
+        (_, model, rule), own = key, [psi for _, psi in explained[key]]
         if len(own) == 1:
             yield finding(
                 "chance",

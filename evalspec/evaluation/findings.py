@@ -1,27 +1,34 @@
 """What a careful reviewer would point out about the measured numbers."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from evalspec.arrays import Floats
+from evalspec.evaluation.definitions import breakdowns
 from evalspec.evaluation.estimates import SMALL, percent, shown
 from evalspec.evaluation.previous_findings import of_previous
 from evalspec.evaluation.program import COMPARISONS
+from evalspec.evaluation.references import columns_of
 from evalspec.evaluation.rules import rule_references
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language import supply
+from evalspec.language.spec import Fairness, Stability
 from evalspec.metrics.calibration import CLIP
 from evalspec.metrics.concentration import share_of_largest_errors
 from evalspec.metrics.confusion import MASS, ROWS, effective_rows
-from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.groups import EVERYONE, bins, totals_by
 from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
 from evalspec.record import OTHER, Check, Estimate, Finding, ModelResults, finding
+from evalspec.rounding import least_rows
 
 _FEW_OF_A_CLASS = 10
 _FEW_CLUSTERS = 20
+_TINY_SLICE, _MANY_LABELS = 10, 10
+_CROWDED_BIN = 0.9  # of the rows
 _SLOPE_MARGIN, _INTERCEPT_MARGIN = 0.1, 0.1  # the whole interval must lie this far from the ideal
 
 
@@ -83,7 +90,14 @@ def of_model(study: Study, name: str, results: ModelResults, measured: set[str])
         yield from _one_label(study, name)
     if study.spec.task == "binary" and study.gives(name, "roc_auc"):
         [[auc]] = study.measurer.values([study.part(builtin("roc_auc"), name, EVERYONE)])
-        if auc < 0.5 - 1e-12:
+        if auc < 0.5 - 1e-12 and results.kind != "columns":
+            yield finding(
+                "auc_below_half",
+                "The ROC AUC of {model} is {auc}, so it ranks the rows no better than chance.",
+                model=name,
+                auc=shown(auc),
+            )
+        elif auc < 0.5 - 1e-12:
             yield finding(
                 "auc_below_half",
                 "The ROC AUC of {model} is {auc}, worse than chance: check the positive class, and whether the score "
@@ -93,6 +107,8 @@ def of_model(study: Study, name: str, results: ModelResults, measured: set[str])
             )
     if "log_loss" in measured and study.gives(name, "log_loss"):
         yield from _clipped(study, name)
+    if "ece" in measured and study.gives(name, "ece"):
+        yield from _crowded_bin(study, name)
     if measured & {"rmse", "mse", "r2"} and study.sample.census(EVERYONE).totals[ROWS, 0] >= 100:
         share = share_of_largest_errors(study.sample, study.predictors[name], 0.01, 0.5)
         if share is not None:
@@ -107,6 +123,7 @@ def of_model(study: Study, name: str, results: ModelResults, measured: set[str])
 
 
 def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
+    yield from _tiny_slices(study, checks)
     yield from of_previous(study, checks)
     by_rule: dict[tuple[int, str | None], list[Check]] = {}
     for check in checks:
@@ -142,6 +159,29 @@ def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
                 rule=own[0].text,
                 lower=shown(left.lower),
                 upper=shown(left.upper),
+            )
+
+
+def _tiny_slices(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
+    """Columns whose labels the record holds, and which may be people."""
+    spec = study.spec
+    if least_rows(spec.report.min_rows, study.slicing().rows[0]) == 1:
+        return
+    comparisons: list[Fairness | Stability] = [*spec.fairness, *spec.stability]
+    groupings = [*breakdowns(spec)[0], *(tuple(columns_of(own)) for own in comparisons)]
+    groupings += [tuple(check.by) for check in checks if check.by and spec.requirements[check.rule].each]
+    grouping_of = {column: columns for columns in groupings for column in columns}
+    for column, columns in grouping_of.items():
+        slicing, sizes = study.slicing(columns), Counter[str | None]()
+        for by, rows in zip(slicing.by, slicing.rows.tolist(), strict=True):
+            sizes[by[column]] += rows
+        if len(sizes) >= _MANY_LABELS and sum(rows < _TINY_SLICE for rows in sizes.values()) > len(sizes) / 2:
+            yield finding(
+                "tiny_slices",
+                "Most of the {count} labels of {column} have under 10 rows, and the record names them, even with "
+                "min_rows: if they are people, group them before you share it.",
+                column=column,
+                count=shown(len(sizes)),
             )
 
 
@@ -199,6 +239,27 @@ def _clipped(study: Study, name: str) -> Iterator[Finding]:
             "instead of infinity.",
             model=name,
             rows=shown(rows),
+        )
+
+
+def _crowded_bin(study: Study, name: str) -> Iterator[Finding]:
+    predictor, positive = study.predictors[name], study.table.positive
+
+    def in_tenths(view: View) -> Floats:
+        stated, _ = view.rows(predictor, positive).claim
+        mass = np.ones(len(stated)) if view.mass is None else view.mass
+        return totals_by(bins(stated, np.arange(1, 10) / 10, closed_left=True), mass, 10)
+
+    masses = run(study.sample.add(in_tenths))
+    if (share := masses.max() / masses.sum()) >= _CROWDED_BIN - 1e-12:
+        yield finding(
+            "crowded_bin",
+            "{share} of the probabilities of {model} fall in one bin of the ECE, {lower} to {upper}, where errors "
+            "cancel: a low ECE does not show that they are calibrated.",
+            model=name,
+            share=percent(share),
+            lower=shown(masses.argmax() / 10),
+            upper=shown((masses.argmax() + 1) / 10),
         )
 
 

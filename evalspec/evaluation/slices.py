@@ -81,7 +81,7 @@ def shifts(study: Study, model: str, stability: Stability) -> list[Shift]:
     context = Context(model, slicing, yardsticks=yardsticks(study, columns, reference))
     refs = {ref.name: ref for ref in shift_metrics(stability)}
     measured = tabulate(study, refs, context)
-    bins = {name: recorded_bins(study, ref, context) for name, ref in refs.items()}
+    bins = {name: recorded_bins(study, ref, context, [own[name] for own in measured]) for name, ref in refs.items()}
     return [
         Shift(by, reference, amount(rows), psi, {name: own[group] for name, own in bins.items() if group in own})
         for by, group, rows, psi in zip(

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.record import By, Check, Estimate, Finding, Results
 from evalspec.report import numbers, readings
-from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of
+from evalspec.report.fold_means import fold_mean_notes
+from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of, worst_first
 from evalspec.report.skipped import skipped
 
 T = TypeVar("T")
@@ -31,9 +33,12 @@ def sections(results: Results) -> list[Section]:
         name: {metric: difference for metric, difference in compared.items() if difference.value is not None}
         for name, compared in results.comparisons.items()
     }
+    compared = list(_tables(f"Difference from {results.baseline}", differences, results.headline))
+    if compared:
+        compared[-1] = replace(compared[-1], lines=shortened(fold_mean_notes(results, results.headline, number)))
     found = [
         *_tables("", metrics, results.headline),
-        *_tables(f"Difference from {results.baseline}", differences, results.headline),
+        *compared,
         Section("Slices", lines=shortened(list(_slices(results)))),
         Section("Learners", lines=shortened(list(_learners(results)))),
         Section("Suggested thresholds", lines=shortened(list(_suggestions(results)))),
@@ -121,8 +126,7 @@ def describe(check: Check) -> str:
 
 def describe_failures(checks: Sequence[Check]) -> list[str]:
     """One rule's checks that did not pass, worst first."""
-    failing = [check for check in checks if check.status in FAILING]
-    failing.sort(key=lambda check: (FAILING.index(check.status), -_shortfall(check)))
+    failing = sorted((check for check in checks if check.status in FAILING), key=worst_first)
     mixed = len({check.status for check in failing}) > 1
     lines = shortened(failing, MOST_FAILURES, lambda check: describe(check) + f" ({check.status})" * mixed)
     because = [f"because {failing[0].because}"] if failing and failing[0].because else []
@@ -169,12 +173,6 @@ def estimate(found: Estimate, places: int | None = None) -> str:
     if found.holm_p_value is not None:
         text += f" (Holm {numbers.p_value(found.holm_p_value)})"
     return text
-
-
-def _shortfall(check: Check) -> float:
-    if check.left and check.right and check.left.value is not None and check.right.value is not None:
-        return abs(check.left.value - check.right.value)
-    return 0.0
 
 
 def _tables(title: str, columns: dict[str, dict[str, Estimate]], metrics: Sequence[str]) -> Iterator[Section]:
@@ -278,4 +276,7 @@ def _rules(results: Results) -> Iterator[str]:
 def _tallied(checks: Sequence[Check]) -> str:
     statuses = [check.status for check in checks]
     tally = ", ".join(f"{statuses.count(each):,} {each}" for each in WORST_FIRST if each in statuses)
+    levels = dict.fromkeys(readings.level_text(check.confidence) for check in checks if check.confidence)
+    if levels and status_of(checks) == "pass":  # an unmet check gives its level on its own line
+        tally += f"; {' and '.join(levels)} intervals"
     return rule_text(checks[0]) + (f" ({tally})" if len(checks) > 1 else "")

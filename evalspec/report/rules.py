@@ -20,5 +20,19 @@ def status_of(checks: Iterable[Check]) -> Status:
     return min({check.status for check in checks}, key=WORST_FIRST.index, default="skipped")
 
 
+def worst_first(check: Check) -> tuple[int, float, float]:
+    """By status, then by the margin with which the rule is met.
+
+    An unmet check is ranked by the kinder end of its interval, so that a sure miss comes before a tiny slice's.
+    """
+    severity, sign = WORST_FIRST.index(check.status), 1 if check.operator in (">", ">=") else -1
+    if check.left is None or check.right is None or check.left.value is None or check.right.value is None:
+        return severity, 0, 0
+    margin, gap = sign * (check.left.value - check.right.value), check.difference
+    if check.status not in FAILING or gap is None or gap.lower is None or gap.upper is None:
+        return severity, margin, margin
+    return severity, max(sign * gap.lower, sign * gap.upper), margin
+
+
 def rule_text(check: Check) -> str:
     return f"{'require' if check.level == 'require' else 'warn unless'} {check.text}"

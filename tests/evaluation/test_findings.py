@@ -4,6 +4,9 @@ import pytest
 BINARY = "task binary; target y; positive 1\n"
 LABELS, NUMBERS = BINARY + "model m { prediction p }\n", "task regression; target y; model m { prediction p }\n"
 SOUND = ["y,p", ("1,1", 400), ("1,0", 50), ("0,0", 480), ("0,1", 70)]
+ECE = BINARY + "model m { probability p }; metrics ece"
+PEOPLE = {"y": np.arange(100) % 2, "p": np.arange(100) % 2, "g": np.arange(100) // 4}
+FLIPPED = ["g,x,y", ("a,0,0", 20), ("a,1,1", 20), ("b,0,1", 20), ("b,1,0", 20)]
 
 
 def probabilities(slope, shift=0.0):
@@ -26,6 +29,10 @@ def probabilities(slope, shift=0.0):
         (BINARY + "model m { probability p }", ["y,p", ("1,1", 50), ("1,0", 2), ("0,0", 50)], "clipped", "in 2 of"),
         (BINARY + "model m { probability p }", probabilities(0.5), "miscalibrated", "slope is 0.489"),
         (BINARY + "model m { probability p }", probabilities(1, 1), "miscalibrated", "intercept is -"),
+        (ECE, ["y,p", ("1,0.01", 9), ("0,0.09", 90), "1,0.5"], "crowded_bin", "99% of the probabilities of m"),
+        (LABELS + "slice by g; report { min_rows 11 }", PEOPLE, "tiny_slices", "the 25 labels of g"),
+        (LABELS + "require accuracy > 0.5 in each g", PEOPLE, "tiny_slices", "the 25 labels of g"),
+        (BINARY + "model m = knn { features x }; validate by g", FLIPPED, "auc_below_half", "no better than chance."),
         (NUMBERS, ["y,p", ("1,2", 99), ("2,3", 99), ("1,21", 2)], "outliers", "80.2%"),
         (
             LABELS + "require recall >= 0.9 * highest(recall) in each g",
@@ -43,6 +50,9 @@ def test_each_finding_gives_its_numbers(evaluate, spec, rows, code, says):
     ("spec", "rows"),
     [
         (LABELS + "require recall >= 0.8", SOUND),
+        (ECE, probabilities(1)),
+        (LABELS + "slice by g; report { min_rows 1 }", PEOPLE),
+        (LABELS + "slice by g", PEOPLE | {"g": np.arange(100) // 10}),
         (BINARY + "model m { probability p; threshold 0.5 }", probabilities(1)),
         (NUMBERS, {"y": np.arange(500), "p": np.arange(500) + np.random.default_rng(0).laplace(size=500)}),
     ],

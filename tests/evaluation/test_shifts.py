@@ -45,15 +45,46 @@ def test_the_bins_add_up_and_hold_no_observed_number(evaluate):
 
 def test_many_labels_and_slices_leave_few_bins_and_name_no_rare_label(evaluate):
     random = np.random.default_rng(0)
-    labels = [f"c{code}" for code in random.integers(0, 100, 3000)] + ["Somchai"]
+    labels = [f"c{code}" for code in random.integers(0, 40, 3000)] + ["Somchai"]
     periods = [*random.choice(["old", *(f"p{index}" for index in range(40))], 3000), "old"]
     found = shifts(evaluate(HEAD, {"t": periods, "x": labels, "y": [0] * 3001}))
     binned = [shift for shift in found.values() if "psi(x)" in shift.bins]
-    assert len(binned) == 25 and max(found.values(), key=lambda shift: shift.psi["psi(x)"].value) in binned
+    assert len(binned) == 25
     for shift in binned:
         bins = shift.bins["psi(x)"]
         assert [own.kind for own in bins] == ["value"] * 20 + ["other"] and "Somchai" not in {b.value for b in bins}
         assert sum(own.psi for own in bins) == approx(shift.psi["psi(x)"].value)
+
+
+@pytest.mark.parametrize(
+    ("labels", "option", "named"),
+    [
+        (["web"] * 994 + ["Somchai"] * 3 + ["shop"] * 3, "", {"web"}),
+        (["web"] * 990 + ["shop"] * 10, "", {"web", "shop"}),
+        (["Somchai"] * 100 + [f"c{code}" for code in range(100)] * 9, "", set()),
+        (["web"] * 997 + ["shop"] * 3, "report { min_rows 1 }", {"web", "shop"}),
+    ],
+)
+def test_a_label_that_may_be_a_person_is_pooled(evaluate, labels, option, named):
+    bins = shifts(evaluate(HEAD + option, two_periods(labels, labels)))["new"].bins["psi(x)"]
+    assert {own.value for own in bins if own.kind == "value"} == named and sum(own.rows for own in bins) == 1000
+
+
+def test_a_real_shift_keeps_its_bins_among_many_tiny_slices(evaluate):
+    random = np.random.default_rng(0)
+    rows = two_periods(random.normal(size=2000), [*random.normal(0.3, size=2000), *random.normal(size=320)])
+    rows["t"][4000:] = [f"p{index // 8}" for index in range(320)]
+    found = shifts(evaluate(HEAD, rows))
+    assert sum(shift.psi["psi(x)"].value > found["new"].psi["psi(x)"].value for shift in found.values()) > 24
+    assert "psi(x)" in found["new"].bins
+
+
+def test_chance_is_said_once_for_a_slice_and_of_the_unmet_rule(evaluate):
+    rules = "require psi(x) <= 0.1 unless disproved in each t; require psi(x) <= 0.11 in each t"
+    rows = two_periods(*np.random.default_rng(0).normal(size=(2, 30)))
+    [found] = chance_findings(evaluate(HEAD + rules, rows))
+    assert "0.11" in found.values["rule"]
+    assert not chance_findings(evaluate(HEAD + "require psi <= psi(x) + 0.05 in each t", rows | {"y": rows["x"]}))
 
 
 @pytest.mark.parametrize("rule", ["psi(x) <= 0.1", "0.1 >= psi(x)", "highest(psi(x)) <= 0.1"])

@@ -90,7 +90,7 @@ def _methods(w: Writer) -> list[Block]:
         "signed": w.say("The value, plus or minus Student’s t times its standard error, widened for skew."),
         "count": w.say("The number of rows times the interval of a proportion."),
         "quantile": w.say("The interval of a proportion, turned into a range of values."),
-        "maximum": w.say("Wilson’s interval, moved down by what the widest of many gaps gains from chance."),
+        "maximum": w.say("Newcombe’s interval, moved down by what the widest of many gaps gains from chance."),
         "profile": w.say("Wilson’s interval of the recall, at each threshold that could be the true one."),
         "distance": w.say("The true values that could give the measured one, with what chance adds in each bin."),
         "exact": w.say("Known exactly."),
@@ -108,7 +108,7 @@ def _methods(w: Writer) -> list[Block]:
         w.say(
             "An interval shows how far a value could move on another sample of the same kind and size: about {level} "
             "of such intervals hold the true value. It says nothing of bias in how the rows were chosen or labelled. "
-            "Variances come from each row’s influence on the metric, with no resampling.",
+            "Variances come from each row’s influence on the metric.",
             level=w.confidence(),
         )
     ]
@@ -116,6 +116,15 @@ def _methods(w: Writer) -> list[Block]:
         sentences.append(
             w.say("They allow for weights and clusters, with Student’s t in place of the normal quantile.")
         )
+    if (validation := results.sample.validation) and validation.variance_factor > 1:
+        sentences.append(w.say("A learner’s intervals are wider than the methods below give, to allow for refitting."))
+        if validation.kind in ("folds", "leave_one_out"):
+            sentences.append(
+                w.say(
+                    "Up to 20,000 rows, it is also fitted on 20 random halves of the rows, drawn with the seed, and "
+                    "its intervals grow if its values vary more between those."
+                )
+            )
     columns = [Column(w.say("For"), 40, "text"), Column(w.say("Method"), 60, "text")]
     return [Paragraph(" ".join(sentences)), *([Table(w.say("Interval methods"), columns, rows)] if rows else [])]
 

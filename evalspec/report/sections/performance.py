@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from evalspec.record import Estimate, ModelResults
 from evalspec.report.document import Block, Gallery, Heading, Paragraph
+from evalspec.report.fold_means import fold_mean_notes
 from evalspec.report.forests import Entry, forests
 from evalspec.report.numbers import amount, options_text, p_value, plain
 from evalspec.report.sections.confusion import class_numbers, commonest_mistakes, matrix
@@ -112,7 +113,8 @@ def _comparisons(w: Writer) -> list[Block]:
     )
     if any(own.holm_p_value is not None for differences in comparisons.values() for own in differences.values()):
         text += " " + w.say("Holm’s p-value does allow for the number of models compared on that metric.")
-    return [Heading(w.say("Against the baseline")), Paragraph(text), Table(caption, columns, rows)] if rows else []
+    table = Table(caption, columns, rows, fold_mean_notes(w.results, metrics, w.number, w.translate))
+    return [Heading(w.say("Against the baseline")), Paragraph(text), table] if rows else []
 
 
 def _differences_of_one_model(w: Writer, differences: dict[str, Estimate]) -> list[Row]:

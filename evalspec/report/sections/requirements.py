@@ -8,7 +8,7 @@ from evalspec.record import Check, Status
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.numbers import fixed, is_short, plain
 from evalspec.report.readings import Reading, is_exact, level_text, read
-from evalspec.report.rules import WORST_FIRST, by_rule, rule_text
+from evalspec.report.rules import by_rule, rule_text, worst_first
 from evalspec.report.scales import Scale
 from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip_against
 from evalspec.report.writer import Writer
@@ -142,14 +142,6 @@ def _room_around_limit(reading: Reading) -> list[float]:
         return []
     room = abs(value - limit) / 8
     return [max(limit - room, 0) if min(value, limit) >= 0 else limit - room, limit + room]
-
-
-def worst_first(check: Check) -> tuple[float, float]:
-    """By status, then by the margin with which the rule is met."""
-    severity = WORST_FIRST.index(check.status)
-    if check.left is None or check.right is None or check.left.value is None or check.right.value is None:
-        return severity, 0
-    return severity, (check.left.value - check.right.value) * (1 if check.operator in (">", ">=") else -1)
 
 
 def _reason(w: Writer, check: Check) -> str:

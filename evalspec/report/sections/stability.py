@@ -1,11 +1,13 @@
 """How far each period has shifted from the reference, and each metric's trend across the periods."""
 
+import re
+
 from evalspec.record import Bin, Estimate, Shift, Slice
 from evalspec.report.charts.canvas import PENS
 from evalspec.report.charts.trends import trend
 from evalspec.report.document import Block, Gallery, Paragraph
 from evalspec.report.forests import MOST_COLUMNS
-from evalspec.report.numbers import fixed, percent, places_against, plain
+from evalspec.report.numbers import fixed, percent, places_against, plain, usual_places
 from evalspec.report.sections.slices import Columns, by_columns, heading, most_rows, slice_metrics, slice_tables
 from evalspec.report.tables import Cell, Column, Row, Table, bar, batches, most_important
 from evalspec.report.writer import Writer
@@ -13,6 +15,7 @@ from evalspec.report.writer import Writer
 _MODERATE, _LARGE = 0.1, 0.25  # the customary readings of PSI
 _MOST_PERIODS = 24  # in a table
 _MOST_TRENDS = 6
+_FRACTION, _LONG_FRACTION = re.compile(r"-?\d+(\.\d+)?"), re.compile(r"-?\d+\.\d{10,}")
 _MOST_BINNED, _MOST_BINS = 3, 12  # PSIs whose bins are shown, and bins of each
 
 
@@ -107,27 +110,32 @@ def _is_chance(estimate: Estimate | None) -> bool:
 
 
 def _bins(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
-    """The bins behind the highest PSI, and behind the next few if they are not small. One period for each series."""
-    highest = []
+    """The bins behind the surest shift, and behind the next few unless small or chance. One period for each series."""
+    surest = []
     for title, (metric, shifts) in _series(w, study).items():
-        reference = next((shift.bins.get(metric) for shift in shifts if shift.by == shift.reference), None)
-        binned = [shift for shift in shifts if metric in shift.bins and shift.by != shift.reference]
-        if reference and binned:
-            values = [shift.psi[metric].value or 0 for shift in binned]
-            shift = binned[values.index(max(values))]
-            highest.append((max(values), f"{title}: {w.slice(shift.by)}", reference, shift.bins[metric]))
-    highest.sort(key=lambda own: -own[0])
-    chosen = [own for place, own in enumerate(highest[:_MOST_BINNED]) if own[0] >= _MODERATE or (own[0] and not place)]
+        reference = next((shift.bins.get(metric, []) for shift in shifts if shift.by == shift.reference), [])
+        sizes = [
+            ((shift.psi[metric].lower or 0, shift.psi[metric].value or 0), shift)
+            for shift in shifts
+            if shift.by != shift.reference and any(own.share for own in shift.bins.get(metric, []))
+        ]
+        if len(reference) > 1 and sizes:
+            (lower, value), shift = max(sizes, key=lambda own: own[0])
+            surest.append((lower, value, f"{title}: {w.slice(shift.by)}", reference, shift.bins[metric]))
+    surest.sort(key=lambda own: (-own[0], -own[1]))
+    chosen = [own for own in surest[:1] if own[1]]
+    chosen += [own for own in surest[1:] if own[0] and own[1] >= _MODERATE][: _MOST_BINNED - 1]
     full = max((own.psi or 0 for *_, bins in chosen for own in bins), default=0)
-    rows, shown, total = [], 0, 0
-    for _, title, reference, bins in chosen:
+    rows, shown, total = [], list[Bin](), 0
+    withheld = Cell(w.say("withheld"), style="absent")
+    for _, _, title, reference, bins in chosen:
         filled = [pair for pair in zip(reference, bins, strict=True) if any(own.rows != 0 for own in pair)]
         kept = most_important(filled, _MOST_BINS, lambda pair: (-(pair[1].psi or 0),))
-        shown, total = shown + len(kept), total + len(filled)
+        shown, total = [*shown, *(own for pair in kept for own in pair)], total + len(filled)
         rows.append(Row([Cell(title)], "group"))
         for before, now in kept:
-            shares = (Cell("–" if own.share is None else percent(own.share)) for own in (before, now))
-            term = Cell("–" if now.psi is None else fixed(now.psi, 3))
+            shares = (withheld if own.share is None else Cell(percent(own.share)) for own in (before, now))
+            term = withheld if now.psi is None else Cell(fixed(now.psi, 3))
             rows.append(Row([Cell(_bin(w, now, bins)), *shares, term, bar(now.psi or 0, full)]))
     columns = [
         Column(w.say("Bin"), 28, "text"),
@@ -136,17 +144,36 @@ def _bins(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
         Column(w.say("Part of the PSI"), 16),
         Column("", 18, "plot"),
     ]
-    return [Table(w.say("The bins behind the largest shifts"), columns, rows, w.left_out(shown, total))] if rows else []
+    notes = w.left_out(len(shown) // 2, total)
+    if any(own.rows is None for own in shown):
+        notes.append(w.say("Cells of under {n} rows are withheld.", n=w.results.report.min_rows))
+    if any(own.rows == 0 for own in shown):
+        notes.append(w.say("An empty bin counts as half a row."))
+    return [Table(w.say("The bins behind the largest shifts"), columns, rows, notes)] if rows else []
 
 
 def _bin(w: Writer, own: Bin, bins: list[Bin]) -> str:
+    if own.value and _LONG_FRACTION.fullmatch(own.value):
+        return _short(float(own.value), bins)
     if own.kind != "range":
         return w.say("(all others)") if own.kind == "other" else w.label(own.value)
-    ends = [] if own.above is None else [f"> {plain(own.above)}"]
+    ends = [] if own.above is None else [f"> {_short(own.above, bins)}"]
     if own.up_to is not None:
         has_own_bin = any(other.value == f"{own.up_to:.15g}" for other in bins)
-        ends.append(f"{'<' if has_own_bin else '≤'} {plain(own.up_to)}")
+        ends.append(f"{'<' if has_own_bin else '≤'} {_short(own.up_to, bins)}")
     return ", ".join(ends) or "–"
+
+
+def _short(number: float, bins: list[Bin]) -> str:
+    """A long fraction, such as a fifteenth, with just the digits that tell it from the other bins' numbers."""
+    if not _LONG_FRACTION.fullmatch(f"{number:.15g}"):
+        return plain(number)
+    texts = {own.value or f"{own.up_to or 0:.15g}" for own in bins} - {f"{number:.15g}"}
+    others = [float(text) for text in texts if _FRACTION.fullmatch(text)]
+    for places in range(usual_places([number]), 12):
+        if all(round(other, places) != round(number, places) for other in others):
+            return fixed(number, places)
+    return plain(number)
 
 
 def _trends(w: Writer, periods: dict[str, list[Slice]]) -> list[Block]:

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from evalspec.record import Check, Finding
 from evalspec.report.document import Block, Facts
 from evalspec.report.numbers import amount, plain
-from evalspec.report.rules import FAILING, by_rule, status_of
+from evalspec.report.rules import FAILING, by_rule, status_of, worst_first
 from evalspec.report.scales import UNIT
 from evalspec.report.sections.data import validation_words
-from evalspec.report.sections.requirements import compared, scope, status_cell, worst_first
+from evalspec.report.sections.requirements import compared, scope, status_cell
 from evalspec.report.skipped import skipped
 from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, strip
 from evalspec.report.writer import Writer
