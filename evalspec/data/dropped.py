@@ -1,6 +1,6 @@
 """How many cases were dropped as incomplete, in all and in any slice."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -71,8 +71,17 @@ class Dropped(Struct, frozen=True):
         order = sorted(dropped, key=lambda labels: [(label is None, sort_key(label or "")) for label in labels])
         return {labels: Cases(dropped[labels], used.get(labels, 0.0)) for labels in order}
 
+    def without(self, columns: Sequence[str], target: str, truths: Collection[str]) -> dict[SliceLabels, float]:
+        """The cases that each slice lost, apart from those that are known to have one of these truths."""
+        if not truths:
+            return _summed(self.pieces, columns)
+        lost: dict[SliceLabels, float] = {}
+        for labels, cases in _summed(self.pieces, [*columns, target]).items():
+            lost[labels[:-1]] = lost.get(labels[:-1], 0.0) + cases * (labels[-1] not in truths)
+        return lost
+
     def labels_of(self, column: str) -> set[str]:
-        """Among the dropped cases: of a column that slices, or of the target if a rule is for each class."""
+        """Among the dropped cases: of a column that slices, or of the target if a rule needs it."""
         return {label for piece in self.pieces for label in piece.names.get(column, ())}
 
 

@@ -181,7 +181,7 @@ class _Maker:
             rows = rows & (weight.values != 0)
         rows = rows & (counts > 0)
         spec, slots = self.plan.spec, {name: Slot("label", name) for name in sorted(self.plan.slicing)}
-        if spec.target and any(rule.each_class for rule in spec.requirements):
+        if spec.target and spec.task != "regression" and any(own.each_class or own.having for own in spec.requirements):
             slots[spec.target.name] = TRUTH
         labels = {name: _only_labels(self.arrays[slot].values, rows)[0] for name, slot in slots.items()}
         names = {name: each.names.to_pylist() for name, each in labels.items()}

@@ -56,8 +56,7 @@ class Context(Struct, frozen=True):
     yardsticks: Codes | None = None  # for each group, the one that `psi` is measured from, or -1
     by_fold: bool = False  # every model's rank metrics are averaged over folds, since a learner's are
     counts_rows: bool = False  # counts ignore weights, as a guard on sample size should
-    counts_dropped: bool = False  # and are scaled up to what they would be, had no row been dropped
-    emptied: Floats | None = None  # if these slices have no row left, how many each lost
+    emptied: bool = False  # these slices have no row left
     rivals: dict[Hashable, Estimates] = {}  # what `highest` and `lowest` choose among, shared by a rule's classes
 
 
@@ -162,8 +161,8 @@ class Compiled:
             return self._previous(ref, where)
         if formula := study.spec.formulas.get(ref.metric):
             return self._step(formula.expression, where)
-        if context.emptied is not None and not where.is_overall:
-            return self._without_rows(ref, context.emptied)
+        if context.emptied and not where.is_overall:
+            return self._without_rows(ref)
         if ref.metric in _CELLS and where.model in self._uses_cells:
             cells = (
                 self._step(replace(ref, name=own + ref.name[len(ref.metric) :], metric=own, scope=None), where)
@@ -187,13 +186,11 @@ class Compiled:
                 return self._undefined(BASELINE_LACKS if is_baseline else reason)
         if ref.metric == "dropped_share" and any(self._context.slices.by) and not where.is_overall:
             return self._given(self._dropped_shares(where), where)
-        if self._context.counts_rows and _is_count(ref):
+        if self._context.counts_rows and is_count(ref):
             rows = study.sample.census(where.grouping).totals[ROWS]
             if isinstance(metric.compute, TallyFormula):
                 rows = metric.compute.of_rows(study.sample, part)
-            return self._given(
-                rows / (1 - self._dropped_shares(where)) if self._context.counts_dropped else rows, where
-            )
+            return self._given(rows, where)
         by_fold = self._by_fold and is_rank(ref)
         if by_fold and part.model is not None:
             part = replace(part, model=replace(part.model, by_fold=True))
@@ -203,12 +200,12 @@ class Compiled:
     def _dropped_shares(self, where: _Where) -> Floats:
         return self._study.dropped_shares([] if where.is_overall else [*self._context.slices.by[0]])
 
-    def _without_rows(self, ref: MetricRef, lost: Floats) -> int:
-        """In slices whose rows were all dropped. To a guard on size, any of those rows might have counted."""
+    def _without_rows(self, ref: MetricRef) -> int:
+        """In slices whose rows were all dropped."""
         if ref.metric == "dropped_share":
             return self._term(Estimates.exact(np.ones(self._size)), [ALL_DROPPED] * self._size)
-        if self._context.counts_rows and _is_count(ref):
-            return self._term(Estimates.exact(lost), [ALL_DROPPED] * self._size)
+        if self._context.counts_rows and is_count(ref):
+            return self._term(Estimates.exact(np.zeros(self._size)), [ALL_DROPPED] * self._size)
         return self._undefined(ALL_DROPPED)
 
     def _previous(self, ref: MetricRef, where: _Where) -> int:
@@ -282,7 +279,7 @@ class Compiled:
         return self._program.add(Step("term", term=known[0] if known else len(self._terms) - 1))
 
 
-def _is_count(ref: MetricRef) -> bool:
+def is_count(ref: MetricRef) -> bool:
     return ref.metric == "n" or METRICS[ref.metric].interval == "count"
 
 

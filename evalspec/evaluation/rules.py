@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from evalspec.arrays import Floats, Mask
 from evalspec.evaluation.estimates import amount, undefined
 from evalspec.evaluation.formulas import ALL_DROPPED, Compiled, Context, measure
+from evalspec.evaluation.having import could_hold
 from evalspec.evaluation.program import COMPARISONS, difference
 from evalspec.evaluation.references import reference_group, reference_slice, yardsticks
 from evalspec.evaluation.slicing import Slicing
@@ -116,11 +117,12 @@ class _Checker:
         """A slice whose rows were all dropped still has to meet the rule, unless it was too small to be checked."""
         dropped = self.study.dropped(self.columns) if self.columns else {}
         slices = ((dict(zip(self.columns, labels, strict=True)), cases) for labels, cases in dropped.items())
-        emptied = [(by, cases.dropped) for by, cases in slices if not cases.used and self._is_within(by)]
-        if not emptied:
+        bys = [by for by, cases in slices if not cases.used and self._is_within(by)]
+        if not bys:
             return []
-        bys, lost = [by for by, _ in emptied], np.array([rows for _, rows in emptied])
-        context = Context(self.model, Slicing(EVERYONE, np.zeros(len(bys), np.intp), bys, lost * 0), emptied=lost)
+        context = Context(
+            self.model, Slicing(EVERYONE, np.zeros(len(bys), np.intp), bys, np.zeros(len(bys))), emptied=True
+        )
         checks = []
         for by, met, check in zip(bys, self._having(context).tolist(), self._measure([context]), strict=True):
             if met == 0:
@@ -178,10 +180,11 @@ class _Checker:
         """In each slice 1, 0, or between them if undefined. None is skipped for the rows that were dropped from it."""
         if self.rule.having is None:
             return np.ones(len(context.slices.by))
-        contexts = [replace(context, counts_rows=True)]
-        if self.study.dropped(self.columns):
-            contexts.append(replace(context, counts_rows=True, counts_dropped=True))
-        return np.asarray(np.max([Compiled(self.study, self.rule.having.expression, c).values() for c in contexts], 0))
+        context = replace(context, counts_rows=True)
+        truth = Compiled(self.study, self.rule.having.expression, context).values()
+        if self.study.table.dropped.pieces and (truth == 0).any():
+            return np.where((truth == 0) & could_hold(self.study, self.rule, context), 1.0, truth)
+        return truth
 
     def _measure(self, contexts: list[Context]) -> list[Check]:
         study, rule = self.study, self.rule

@@ -25,6 +25,7 @@ def check_comparisons(spec: Spec, problems: Problems) -> None:
     for condition in filter(None, conditions):
         for test in _parts(condition.expression, ("and", "or", "not")):
             checker.is_open(test, *_outcomes(test))
+            _check_count(test, problems)
 
 
 def _outcomes(test: Operation) -> tuple[str, str]:
@@ -56,6 +57,15 @@ def _check_fraction(test: Operation, problems: Problems) -> None:
         meaning = f"{limit.value * 100:g}%"
         message = f"{ref.metric} is a fraction, so this limit means {meaning}"
         problems.add(message, limit.at, f"write {limit.value:g}%, or {meaning} if that is meant")
+
+
+def _check_count(test: Operation, problems: Problems) -> None:
+    for ref, limit in (test.operands, test.operands[::-1]):
+        if not (isinstance(ref, MetricRef) and isinstance(limit, Number) and limit.is_percentage and limit.value):
+            continue
+        if ref.metric == "n" or (ref.metric in METRICS and METRICS[ref.metric].interval == "count"):
+            hint = f"write a number of rows, or compare a share, as in: {ref.name} / overall({ref.name})"
+            problems.add(f"{ref.name} is a count, and this percentage means {limit.value:g} rows", limit.at, hint)
 
 
 def _as_percentage(expression: Expression, number: Number) -> Expression:

@@ -86,6 +86,11 @@ def range_of(form: Form) -> Range:
     return Range() if math.isnan(lowest) or math.isnan(highest) else Range(lowest, highest)
 
 
+def range_after(operator: str, operands: Iterable[Range]) -> Range:
+    """Of an operation on numbers that vary apart from one another."""
+    return range_of(_apply(operator, [{_Variable(place, own): 1.0} for place, own in enumerate(operands)]))
+
+
 def _chains(variables: Iterable[_Variable]) -> list[list[_Variable]]:
     """The variables of each identity, from the least to the greatest."""
     chains: dict[Hashable, list[_Variable]] = {}
