@@ -38,13 +38,22 @@ def data_files(file: File) -> list[Path]:
         message = f"{quoted(file.written)} matches only files that a glob passes over, such as {files[0].as_posix()}"
         raise DataError(Diagnostic(message, file.at, "to read a name that begins with _ or ., write that beginning"))
     if found:
-        hint = f'name the files in it, as in "{_pattern(file).rstrip("/")}/*.parquet"'
+        hint = f'name the files in it, as in "{_pattern(file).rstrip("/")}/{_files_in(file.folder / found[0])}"'
         raise DataError(Diagnostic(f"{quoted(file.written)} is a folder", file.at, hint))
     raise _absent(file)
 
 
 def _pattern(file: File) -> str:
     return file.written.replace("\\", "/")
+
+
+def _files_in(folder: Path) -> str:
+    """A glob for a folder's data, which is deeper down if it is partitioned."""
+    for ending in ("parquet", "csv"):
+        inside = glob.iglob(f"**/*.{ending}", root_dir=folder, recursive=True)  # noqa: PTH207
+        if first := next(inside, None):
+            return f"{'**/' if len(Path(first).parts) > 1 else ''}*.{ending}"
+    return "*.parquet"
 
 
 def _is_hidden(path: Path, pattern: str) -> bool:

@@ -144,7 +144,10 @@ def _match(link: Link, pieces: int, offered: _Rows, asked: list[tuple[Codes, Arr
     if len(repeats := np.flatnonzero(own[1:] <= np.maximum.accumulate(own)[:-1]) + 1):
         examples = shown_keys(arrow.take(offered.keys, repeats))
         names = ", ".join(field.name for field in link.right)
-        hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns"
+        hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns; "
+        hint += (
+            'to leave out rows such as subtotals, list their key between this file\'s braces: { missing "Subtotal" }'
+        )
         origin = Origin.unpacked(link.side, int(offered.origins[repeats[0]]))
         fault = Fault("repeated key", origin, f"the key ({names}) is repeated: {examples}", hint, len(repeats))
         return _Bucket([], np.zeros(pieces, np.intp), fault)

@@ -55,10 +55,11 @@ class EarlierRun:
         """Whether both runs scored the same rows, with the same truth and the same values in these columns."""
         return self._is_understood and self._then.rows_key(columns) == self._now.rows_key(columns)
 
-    def has_same_model(self, then: str, now: str) -> bool:
-        """Whether, on the same rows, those two models give the same outputs."""
-        key = self._then.model_key(then)
-        return key is not None and key == self._now.model_key(now)
+    def has_same_model(self, then: str, now: str, refs: Iterable[MetricRef]) -> bool:
+        """Whether, on the same rows, those two models give the same outputs to these built-in metrics."""
+        labels = any(supply.needs(self._now.spec, ref) == "labels" for ref in refs)
+        key = self._then.model_key(then, with_threshold=labels)
+        return key is not None and key == self._now.model_key(now, with_threshold=labels)
 
     def _meaning(self, ref: MetricRef, spec: Spec) -> int:
         return self._meanings.of(replace(ref, model=None, scope=None), spec.formulas)
@@ -95,9 +96,11 @@ class _Run(Struct, frozen=True):
         made = self._made(roles, columns)
         return _plain((files, counts, data.reading, roles, made, droppers, spec.validation and spec.seed))
 
-    def model_key(self, name: str) -> Hashable:
+    def model_key(self, name: str, *, with_threshold: bool) -> Hashable:
         spec = self.spec
         model = next((model for model in spec.models if model.name == name), None)
+        if isinstance(model, ColumnModel) and not with_threshold:
+            model = replace(model, threshold=None)
         if not isinstance(model, Learner):
             return model and self._outputs(model)
         chooser = (supply.headline(spec), spec.formulas) if model.tries else ()

@@ -1,6 +1,7 @@
 """Finds and opens the record that `previous` names."""
 
 import hashlib
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,9 @@ def load(spec: Spec) -> tuple[Results, DataFile] | None:
     except OSError as error:
         is_absent = isinstance(error, FileNotFoundError)
         hint = "" if spec.previous.optional else 'write "optional" after it to skip its rules until there is one'
-        if is_absent and (meant := next(_records_nearly_at(file), None)):
+        if os.path.isdir(used_path(file.folder, file.written)):  # noqa: PTH112 (Path.is_dir raises on a long name)
+            hint = f'name the record in that folder, as in "{Path(file.written, "results.json").as_posix()}"'
+        elif is_absent and (meant := next(_records_nearly_at(file), None)):
             hint = f'did you mean "{meant}"?'
         elif is_absent and spec.previous.optional:
             return None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from evalspec.data.faults import listed
 from evalspec.data.names import folded
 from evalspec.evaluation.definitions import earlier_references
 from evalspec.evaluation.estimates import amount
@@ -12,13 +13,14 @@ from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE
-from evalspec.record import Check, Finding, Results, finding
+from evalspec.record import By, Check, Finding, GroupGap, Results, Shift, Slice, finding
 
 
 def of_previous(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
     earlier = study.earlier
     if earlier is None:
         return
+    yield from _lost_slices(study, earlier.record)
     then, now = earlier.record.target, study.spec.target and study.spec.target.name
     if folded(then or "") != folded(now or ""):
         yield finding(
@@ -40,6 +42,30 @@ def of_previous(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
             "same_rows",
             "The previous record seems to have the same truth, but previous(…) takes it for an independent sample. "
             "If the rows are the same, put the old model in this spec and make it the baseline.",
+        )
+
+
+def _lost_slices(study: Study, record: Results) -> Iterator[Finding]:
+    """A rule in each slice sees only today's, so it would pass over a partition that went missing."""
+    recorded: list[By] = []
+    for model in record.models.values():
+        tables: list[Slice | GroupGap | Shift] = [*model.slices, *model.fairness, *model.stability]
+        recorded += [own.by for own in tables]
+    recorded += [check.by for check in record.requirements if check.by and check.status != "undefined"]
+    lost: dict[str, None] = {}
+    for rule in (rule for rule in study.spec.requirements if rule.each):
+        within = {column.name: label.text for column, label in rule.within}
+        columns = list(dict.fromkeys([*within, *(column.name for column in rule.each)]))
+        present = {*(tuple(by.values()) for by in study.slicing(columns).by), *study.dropped(columns)}
+        for by in recorded:
+            is_of_rule = by.keys() == set(columns) and within.items() <= by.items() and None not in by.values()
+            if is_of_rule and tuple(by[column] for column in columns) not in present:
+                lost[", ".join(f"{column} = {by[column]}" for column in columns)] = None
+    if lost:
+        yield finding(
+            "lost_slices",
+            "The previous record has slices that no row is in now, so no rule checked them: {slices}.",
+            slices=listed(list(lost)),
         )
 
 

@@ -48,12 +48,13 @@ def unchanged_models(study: Study, ref: MetricRef, model: str | None, columns: S
     columns = [*columns, *(part.column.name for part in references(ref, study.spec.formulas) if part.column)]
     if not earlier.has_same_rows(columns):
         return []
-    if not all(earlier.has_same_model(part.model, part.model) for part in parts if part.model):
+    if not all(earlier.has_same_model(part.model, part.model, [part]) for part in parts if part.model):
         return []
     if all(part.model for part in parts):
         return [model if model in study.models else None]
     then = _model(earlier.record, ref, model, study)
-    return [name for name in sorted(study.models, key=lambda name: name != model) if earlier.has_same_model(then, name)]
+    names = sorted(study.models, key=lambda name: name != model)
+    return [name for name in names if earlier.has_same_model(then, name, [part for part in parts if not part.model])]
 
 
 def _held(

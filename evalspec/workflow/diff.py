@@ -1,13 +1,14 @@
 """`evalspec diff`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
+from evalspec.language.changes.change import change
 from evalspec.language.diff import Change, diff_specs
 from evalspec.language.load import load_spec, used_files
-from evalspec.language.reading.sources import Read, Resolve, read_bytes, real_path
+from evalspec.language.reading.sources import Read, Resolve, read_bytes, real_path, used_path
 from evalspec.language.spec import Spec
 from evalspec.workflow import console
 from evalspec.workflow.folders import SUFFIX, is_binary, specs_under
@@ -111,7 +112,22 @@ def _spec_against(revision: "Revision", path: Path, *, was_there: bool) -> bool:
         console.say(f"{path}: new since {revision.name}")
         return True
     new = load_spec(path, needs_data=False)
-    return _report(diff_specs(_spec_then(revision, path), new), path)
+    old = _spec_then(revision, path)
+    return _report([*diff_specs(old, new), *_previous_changes(revision, old, new)], path)
+
+
+def _previous_changes(revision: "Revision", old: Spec, new: Spec) -> Iterator[Change]:
+    """The `previous` record sets the limits of its rules, so to approve another is to change them."""
+    if not (old.previous and new.previous):
+        return
+    then, now = (used_path(own.file.folder, own.file.written) for own in (old.previous, new.previous))
+    if not revision.has_file(then):
+        return
+    subject = f'the previous record "{new.previous.file.written}"'
+    if not now.is_file():
+        yield Change(f"{subject} was removed", easier=True)
+    elif revision.read(then).splitlines() != now.read_bytes().splitlines():
+        yield change(f"{subject} was replaced", "unsure")
 
 
 def _spec_then(revision: "Revision", path: Path) -> Spec:

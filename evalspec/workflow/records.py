@@ -10,6 +10,7 @@ from msgspec import Struct, to_builtins
 from msgspec.structs import astuple, fields, replace
 
 from evalspec.record import Calibration, Check, Definition, Estimate, Finding, ModelResults, Results, ValidationUsed
+from evalspec.report.brief import slice_name
 
 TOLERANCE = 1e-9  # of the number itself
 _ROUNDING = 1e-13  # of the largest number beside it: what is left of a zero when terms cancel
@@ -188,7 +189,7 @@ def _named(entries: Any, naming: tuple[str, ...] = _NAMING_FIELDS) -> dict[str, 
 
 
 def _name(part: Any) -> str:
-    return " and ".join(f"{key} = {value}" for key, value in part.items()) if isinstance(part, dict) else str(part)
+    return slice_name(part) if isinstance(part, dict) else str(part)
 
 
 def _largest(values: Iterable[Any]) -> float:

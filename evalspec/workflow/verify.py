@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from evalspec import api, progress
 from evalspec.data.line_ends import line_ends_hint
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
+from evalspec.evaluation import previous
 from evalspec.language.load import load_spec
 from evalspec.language.spec import Spec
 from evalspec.record import Results
@@ -109,14 +110,27 @@ def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_on
     params = {name: _as_meant(value) for name, value in provenance.params.items() if name in provenance.overridden}
     spec = load_spec(spec_path, params=params, needs_data=table is None)
 
-    def evaluate(spec: Spec) -> Results:
-        return api.Evaluation.of(spec, table=table, scheduler=scheduler).results
+    is_own_previous = _is_own_previous(results, spec)
+    replaced = next((file for file in provenance.files if file.role == "previous" and is_own_previous), None)
 
-    if _is_earlier(provenance.evalspec):
+    def evaluate(spec: Spec) -> Results:
+        if not (is_own_previous and spec.previous and spec.previous.optional):
+            return api.Evaluation.of(spec, table=table, scheduler=scheduler).results
+        first = api.Evaluation.of(replace(spec, previous=None), table=table, scheduler=scheduler).results
+        return replace(first, provenance=replace(first.provenance, absent_previous=previous.absent(spec, [])))
+
+    changes: list[str] = []
+    if replaced:
+        differences = [
+            f"{replaced.path}: this record replaced its own previous record, so the run cannot be repeated here. "
+            f"Copy it elsewhere, put the earlier one back (`git log -- {replaced.path}` finds it; its SHA-256 begins "
+            f"{replaced.sha256[:12]}), and verify the copy."
+        ]
+    elif _is_earlier(provenance.evalspec):
         found, changes = _across_versions(results, spec, evaluate)
         differences = [*lines_of(found), *contradictions(results)]
     else:
-        differences, changes = lines_of(record_differences(results, evaluate(spec))), []
+        differences = lines_of(record_differences(results, evaluate(spec)))
     differences = [*_with_causes(differences, results, spec.folder), *stray_keys(stored)]
 
     files = {kind: given / name for kind, name in FILE_NAMES.items()} if given.is_dir() else {stored.kind: record}
@@ -125,6 +139,15 @@ def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_on
     for kind, path in reports.items():
         differences += [f"{path}: {line}" for line in _report_differences(kind, path, stored, draws=draws)]
     return _Outcome(str(given), results, [] if record_only else [*map(str, reports.values())], differences, changes)
+
+
+def _is_own_previous(results: Results, spec: Spec) -> bool:
+    """Whether the record was approved: it now stands where the spec looks for its `previous`."""
+    try:
+        found = previous.load(spec)
+    except EvalspecError:
+        return False
+    return found is not None and found[0] == results
 
 
 def _is_earlier(version: str) -> bool:

@@ -56,7 +56,6 @@ def test_so_it_is_in_slices_and_classes_and_for_custom_metrics(again, where):
     ("then", "now", "code"),
     [
         (SPEC, SPEC.replace("probability p", "probability q"), "same_rows"),
-        (SPEC, SPEC.replace("0.5", "0.6"), "same_rows"),
         (*(SPEC.replace("{}", f"{{ derive r = {c} }}").replace("ty p", "ty r") for c in "pq"), "same_rows"),
         (SPEC, SPEC.replace("d.csv", "export.csv"), "same_rows"),
         (SPEC, SPEC.replace("target y", "target z"), "previous_target"),
@@ -123,3 +122,18 @@ def test_a_slip_in_an_optional_path_is_an_error(again, path):
 def test_another_version_or_name_is_only_absent(again, path):
     results = again(SPEC, SPEC + GATE, f'"{path}" optional')
     assert (results.verdict, results.provenance.absent_previous) == ("none", path)
+
+
+@pytest.mark.parametrize(("metric", "is_same"), [("roc_auc", True), ("ks", True), ("ece", True), ("recall", False)])
+def test_another_threshold_matters_only_to_metrics_that_use_it(again, metric, is_same):
+    rule = f"metrics {metric}; require {metric} >= previous({metric}) - 0.01 with confidence"
+    results = again(f"{SPEC}metrics {metric}", SPEC.replace("0.5", "0.499") + rule)
+    gap = results.requirements[0].difference
+    assert (gap.lower == approx(gap.upper), not codes(results)) == (is_same, is_same)
+
+
+def test_a_slice_that_has_vanished_is_named(again):
+    rule = "require recall >= previous(recall) - 0.5 in each g"
+    for block, lost in [("{}", []), ('{ where g == "a" }', ['"g = b"'])]:
+        results = again(SPEC + "slice by g", SPEC.replace("{}", block) + rule)
+        assert [own.values["slices"] for own in results.findings if own.code == "lost_slices"] == lost
