@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.metrics.catalogue import METRICS
@@ -13,6 +14,7 @@ from evalspec.metrics.fit import Part
 from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.moments import Pair
+from evalspec.metrics.paired import share_of_own, toward_own
 from evalspec.metrics.traced import Traced
 
 _FEW = 8  # degrees of freedom: well above this, enough rows show how two models differ to trust their correlation
@@ -144,7 +146,42 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     has_interval = np.isfinite(value) & np.isfinite(lower) & np.isfinite(upper)
     fields = np.minimum(lower, value), np.maximum(upper, value), reach(errors, plain)
     lower, upper, error = np.where(has_interval, fields, np.nan)
-    return Estimates(value, lower, upper, error, freedom)
+    found = Estimates(value, lower, upper, error, freedom)
+    return _paired(measurer, formula, terms, slopes, found, level) if _compares_unbounded(formula) else found
+
+
+def _compares_unbounded(formula: Combination) -> bool:
+    """Whether its terms are all unbounded metrics of the same rows, and of several models."""
+    parts = [term.part for term in formula.measured.values() if term.pinned is None]
+    are_unbounded = all(METRICS[part.metric].interval in ("log", "signed") for part in parts)
+    return len(parts) == len(formula.terms) and are_unbounded and len({part.model for part in parts}) > 1
+
+
+def _paired(
+    measurer: Measurer,
+    formula: Combination,
+    terms: list[Estimates],
+    slopes: Sequence[Floats],
+    found: Estimates,
+    level: float,
+) -> Estimates:
+    """Where the terms mostly cancel, the formula's own influence values decide its interval."""
+    parts = [term.part for term in formula.measured.values()]
+    apart = sum((slope * term.standard_error) ** 2 for slope, term in zip(slopes, terms, strict=True))
+    left = found.standard_error**2 / apart
+    # Models that agree on every row show nothing of how they differ elsewhere.
+    left[(left == 0) & (np.ptp([term.value for term in terms], axis=0) == 0)] = 1
+    if not share_of_own(left, np.full(len(left), np.inf)).any():
+        return found
+    by_group = np.zeros((len(parts), parts[0].grouping.size))
+    by_group[:, formula.groups] = [np.where(np.isfinite(left), slope, 0) for slope in slopes]
+    if (spread := measurer.spread_of_sum(parts, by_group)) is None:
+        return found
+    found = toward_own(found, spread.at(formula.groups), left, level)
+    if formula.ratio:  # no further than the two terms' own intervals allow
+        lowest, highest = _through_ratio(formula, terms, np.full(len(left), -1.0))
+        found = replace(found, lower=np.maximum(found.lower, lowest), upper=np.minimum(found.upper, highest))
+    return found
 
 
 def _lower_ends(formula: Combination, terms: list[Estimates], slopes: Sequence[Floats], level: float) -> list[Floats]:

@@ -1,7 +1,7 @@
 """Measures parts on a sample, sharing passes among them and remembering what it has found."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from evalspec.metrics.groups import Grouping
 from evalspec.metrics.intervals import Estimates, Spread, interval, without_rounding
 from evalspec.metrics.moments import Pair
 from evalspec.metrics.passes import Job, run, together
+from evalspec.metrics.rows import View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.small_classes import allowance
 from evalspec.metrics.tally import TallyFormula
@@ -64,6 +65,22 @@ class Measurer:
             units = np.minimum(first.units, second.units[at])
             correlation *= units / (units + normal_quantile(level) ** 2)
         return np.asarray(correlation)
+
+    def spread_of_sum(self, parts: Sequence[Part], slopes: Floats) -> Spread | None:
+        """Of estimated parts of one grouping, each times its slope in each group. None if it cannot be found."""
+        makers = [self._fits[part].influence if part in self._spreads else None for part in parts]
+        functions = [influence for make in makers if make and callable(influence := make())]
+        if len(functions) < len(parts):
+            return None
+        first = parts[0]
+
+        def summed(view: View) -> Floats:
+            at = 0 if first.grouping.size == 1 else view.codes(first.grouping)
+            return reduce(np.add, (own(view) * slope[at] for own, slope in zip(functions, slopes, strict=True)))
+
+        fit = replace(self._fits[first], influence=lambda: summed)
+        squares, cubes, fourths = moments.from_rows(self.sample, {first: fit}, [first], [])[first]
+        return replace(self._spreads[first], squares=squares, cubes=cubes, fourths=fourths)
 
     def clusters(self, grouping: Grouping) -> Floats:
         if grouping not in self._clusters:
