@@ -9,6 +9,7 @@ from evalspec.metrics.of_labels import NO_POSITIVES, ONE_CLASS
 from evalspec.metrics.operating_points import ks, lift, recall_at_fpr
 from evalspec.metrics.order import ClassSizes, OrderFormula, Ranked
 from evalspec.metrics.passes import Job
+from evalspec.metrics.pooling import PooledOverFolds
 from evalspec.metrics.ranking import Cells, Ranking
 
 SIDDIQI = "Siddiqi (2006), Credit Risk Scorecards"
@@ -120,7 +121,7 @@ METRICS = (
         undefined=ONE_CLASS,
         needs={"binary": "score"},
         one_class=True,
-        compute=OrderFormula(ks),
+        compute=PooledOverFolds(ks),
         interval="maximum",
     ),
     Metric(
@@ -147,7 +148,7 @@ METRICS = (
         needs={"binary": "score"},
         one_class=True,
         argument="share",
-        compute=OrderFormula(recall_at_fpr),
+        compute=PooledOverFolds(recall_at_fpr),
         interval="profile",
     ),
 )

@@ -5,7 +5,7 @@ import numpy as np
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.intervals import wilson
 from evalspec.metrics.order import ChosenThreshold, ClassSizes, Ranked
-from evalspec.metrics.passes import Job, done
+from evalspec.metrics.passes import Job
 from evalspec.metrics.ranking import Cells, Ranking
 
 _WINDOW = 2  # a curve's slope is taken over this many standard errors of the threshold's place, each way
@@ -48,9 +48,6 @@ def ks(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
         steps = np.minimum(thresholds, np.minimum(*sizes) / design_effect)
         return np.asarray(noise * [peaked + 0.5 * width**4, peaked * np.maximum(1 - 1.9 / np.sqrt(steps), 0)])
 
-    def bias(ranking: Ranking, design_effect: Floats) -> Job[Floats]:
-        return np.asarray((yield from gains(ranking, design_effect))[0])
-
     def ends(ranking: Ranking, design_effect: Floats, critical: Floats) -> Job[Floats]:
         """Newcombe's interval of the difference of the two rates, less the gain."""
         most, least = yield from gains(ranking, design_effect)
@@ -65,7 +62,7 @@ def ks(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
 
     variance = recall * (1 - recall) / sizes.positives + fpr * (1 - fpr) / sizes.negatives
     factors = sign / ranking.positives, -sign / ranking.negatives
-    return Ranked(value, influence, factors, ChosenThreshold(variance, bias, ends))
+    return Ranked(value, influence, factors, ChosenThreshold(variance, ends))
 
 
 def lift(ranking: Ranking, share: float, sizes: ClassSizes) -> Job[Ranked]:
@@ -115,12 +112,6 @@ def recall_at_fpr(ranking: Ranking, limit: float, sizes: ClassSizes) -> Job[Rank
         inside = within(cells, limit)
         return inside - cells.groups.spread(recall), inside - cells.groups.spread(fpr)
 
-    def bias(_: Ranking, design_effect: Floats) -> Job[Floats]:
-        """The threshold lies at the first negative beyond the limit. On a concave curve that gains at most this."""
-        negatives = sizes.negatives / design_effect
-        true_fpr = (np.floor(limit * (1 + _TIE) * negatives) + 1) / (negatives + 1)
-        return done(recall * np.maximum(1 - limit / true_fpr, 0))
-
     def ends(ranking: Ranking, design_effect: Floats, critical: Floats) -> Job[Floats]:
         """The furthest that the threshold's error and the recall's own reach together, as in a profile likelihood.
 
@@ -154,7 +145,7 @@ def recall_at_fpr(ranking: Ranking, limit: float, sizes: ClassSizes) -> Job[Rank
         np.where(ranking.negatives > 0, recall, np.nan),
         (1 / ranking.positives, -slope / ranking.negatives),
     )
-    return Ranked(value, influence, factors, ChosenThreshold(variance, bias, ends))
+    return Ranked(value, influence, factors, ChosenThreshold(variance, ends))
 
 
 def _window(share: float, size: Floats) -> Floats:

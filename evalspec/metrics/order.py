@@ -16,7 +16,7 @@ from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.intervals import Estimates, Spread
 from evalspec.metrics.inversion import with_ends
 from evalspec.metrics.moments import clusters_with, power_sums
-from evalspec.metrics.passes import Job, run, together
+from evalspec.metrics.passes import Job, run
 from evalspec.metrics.ranking import CellInfluence, Cells, Ranking
 from evalspec.metrics.rows import Rows, View
 from evalspec.metrics.sample import RankBy, Sample
@@ -33,10 +33,9 @@ class ClassSizes(NamedTuple):
 
 
 class ChosenThreshold(Struct, frozen=True):
-    """What the interval needs when the sample chose the threshold. The functions take the design effect."""
+    """What the interval needs when the sample chose the threshold. `ends` takes the design effect."""
 
     variance: Floats  # were the rows independent and equally heavy, at their effective number
-    bias: Callable[[Ranking, Floats], Job[Floats]]  # upward; a mean over folds keeps all of it
     ends: Callable[[Ranking, Floats, Floats], Job[Floats]]  # lower and upper, at a critical value
 
 
@@ -184,15 +183,7 @@ class OrderFormula(Struct, frozen=True):
 
             return reduce(added, sample.each(some_terms, range(min(_STRANDS, len(parts)))))
 
-        chosen = [ranked.chosen for ranked in each if ranked.chosen]
-
-        def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
-            effect = _design_effect(sample, part, found, spread, mean(shares * [own.variance for own in chosen]))
-            effect /= spread.variance_factor  # refitting adds variance, but no bias
-            jobs = (own.bias(ranking_of(one), effect[owner]) for own, one in zip(chosen, parts, strict=True))
-            return with_ends(found, found.lower - mean((yield from together(jobs))), found.upper)
-
-        return Fit(value=value, influence=influence, corrected=corrected if chosen else None)
+        return Fit(value=value, influence=influence)
 
 
 def _design_effect(sample: Sample, part: Part, found: Estimates, spread: Spread, independent: Floats) -> Floats:

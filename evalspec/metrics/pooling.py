@@ -1,0 +1,69 @@
+"""Puts the scores of different folds on one scale, for metrics that choose a threshold.
+
+Chosen in each fold, a threshold would fit that fold's noise, and a mean over the folds would keep all of the gain.
+"""
+
+import numpy as np
+from msgspec.structs import replace
+
+from evalspec.arrays import Floats
+from evalspec.blocks.base import Blocks
+from evalspec.blocks.block import Block, Outputs
+from evalspec.metrics.fit import Fit, Part
+from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.order import OrderFormula, by_score
+from evalspec.metrics.passes import Job
+from evalspec.metrics.ranking import Cells
+from evalspec.metrics.rows import Predictor
+from evalspec.metrics.sample import Sample
+from evalspec.metrics.sorting import Detail
+
+
+class PooledOverFolds(OrderFormula, frozen=True):
+    """For a model that is ranked by fold, `formula` is taken once, of each row's rank within its fold."""
+
+    def __call__(self, sample: Sample, part: Part) -> Job[Fit]:
+        model, label = part.model, part.label
+        assert model is not None and label is not None
+        if not model.by_fold:
+            return (yield from OrderFormula.__call__(self, sample, part))
+        if (ranks := _ranks_in_folds(sample, model, label)) is None:
+            return Fit(value=np.full(part.grouping.size, np.nan))
+        name = model.name
+
+        def ranked(block: Block, own: Floats) -> Block:
+            """Rows with no rank count for nothing."""
+            has_rank, count = ~np.isnan(own), block.count
+            if not has_rank.all():
+                count = has_rank * (1.0 if count is None else count)
+            return replace(block, outputs={name: Outputs(score=np.nan_to_num(own))}, count=count)
+
+        pooled = Sample(sample.blocks.map(ranked, ranks), sample.setting.classes, label)
+        fit = yield from self(pooled, replace(part, model=Predictor(name)))
+        on_pooled, scale = fit.influence, sample.setting.mean_weight / pooled.setting.mean_weight
+
+        def influence() -> Blocks[Floats]:
+            values = on_pooled() if on_pooled else None
+            assert values is not None and not callable(values)
+            return values.map(lambda own, rank: np.where(np.isnan(rank), 0, own * scale), ranks)
+
+        return replace(fit, influence=influence)
+
+
+def _ranks_in_folds(sample: Sample, model: Predictor, label: int) -> Blocks[Floats] | None:
+    """The share of its fold below each row, were the fold's classes mixed as in the whole. NaN if it lacks one."""
+    folds, _ = sample.within_folds(EVERYONE)
+    if folds.size == sample.length:
+        return None
+    ranking = sample.ranking(by_score, model, label, folds, Detail.ROWS)
+    if not ((ranking.positives > 0) & (ranking.negatives > 0)).any():
+        return None
+    share = ranking.positives.sum() / (ranking.positives + ranking.negatives).sum()
+
+    def rank(cells: Cells) -> tuple[Floats, Floats]:
+        recall = (cells.tp - cells.positives / 2) / cells.all_positives
+        fpr = (cells.fp - cells.negatives / 2) / cells.all_negatives
+        below = (1 - share * recall - (1 - share) * fpr).round(12)  # so that rounding error breaks no tie
+        return below, below
+
+    return ranking.onto_rows(rank)
