@@ -1,6 +1,6 @@
 """Says why a difference from the baseline is not the difference of the two models' own values.
 
-Beside a cross-validated learner, a column model's rank metrics are averaged over the folds too.
+Beside a cross-validated learner, a column model's rank metrics are measured within the folds too.
 """
 
 from collections.abc import Callable, Collection
@@ -10,7 +10,7 @@ from evalspec.messages import translatable
 from evalspec.record import Results
 
 _NOTE = translatable(
-    "Against a learner, {model} is averaged over the same folds, so these differences use {values}, "
+    "Against a learner, {model} is measured within the same folds, so these differences use {values}, "
     "not its values on all rows."
 )
 
@@ -18,7 +18,7 @@ _NOTE = translatable(
 def fold_mean_notes(
     results: Results, metrics: Collection[str], number: Callable[[float], str], translate: Callable[[str], str] = str
 ) -> list[str]:
-    """One sentence for each model that was averaged so."""
+    """One sentence for each model that was measured so."""
     validation, baseline = results.sample.validation, results.baseline
     if baseline is None or validation is None or validation.folds < 2:
         return []

@@ -53,7 +53,7 @@ def test_a_model_that_is_averaged_over_folds_says_so(evaluate, baseline):
         model card {{ score s; threshold 3 }}; model near = knn {{ features s }}; validate by g"""
     results = evaluate(spec, "g,y,s", *(",".join(map(str, row)) for row in zip(fold, y, score, strict=True)))
     mean = np.mean([roc_auc_score(y[fold == own], score[fold == own]) for own in range(3)])
-    note = f"card is averaged over the same folds, so these differences use roc_auc {mean:.3f}, not"
+    note = f"card is measured within the same folds, so these differences use roc_auc {mean:.3f}, not"
     assert note in render_terminal(results) and note in text(page(results))
     assert "random halves" not in text(page(results))
 

@@ -46,7 +46,7 @@ def curves(w: Writer) -> list[Block]:
     if validation and validation.folds > 1 and ranked_learners:
         text = w.say(
             "A learner’s curves pool the scores of all folds, while its rank metrics, such as ROC AUC, "
-            "are averaged over the folds. The two can therefore differ."
+            "are measured within the folds. The two can therefore differ."
         )
         notes.append(Paragraph(text))
     return [*notes, Gallery(figures)]
