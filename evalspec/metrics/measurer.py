@@ -1,7 +1,7 @@
 """Measures parts on a sample, sharing passes among them and remembering what it has found."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -76,7 +76,7 @@ class Measurer:
 
         def summed(view: View) -> Floats:
             at = 0 if first.grouping.size == 1 else view.codes(first.grouping)
-            return reduce(np.add, (own(view) * slope[at] for own, slope in zip(functions, slopes, strict=True)))
+            return np.asarray(sum(own(view) * slope[at] for own, slope in zip(functions, slopes, strict=True)))
 
         fit = replace(self._fits[first], influence=lambda: summed)
         squares, cubes, fourths = moments.from_rows(self.sample, {first: fit}, [first], [])[first]
