@@ -14,22 +14,23 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchmarks import refitting
 from benchmarks.populations import HARD, ORDINARY, Design, Population
 from benchmarks.timing import markdown_table
 from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Combination, Measured, combine, values_of
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.groups import Grouping
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.passes import Job
 from evalspec.metrics.psi_fit import Psi
-from evalspec.metrics.rows import Predictor
+from evalspec.metrics.rows import Predictor, Setting
 from evalspec.metrics.sample import Sample
-from evalspec.metrics.stability import binned_numbers
+from evalspec.metrics.stability import PSI, binned_numbers
+from evalspec.tasks.catalogue import TASKS
 
 POPULATIONS = ORDINARY | HARD
 SIZES: dict[Design, tuple[int, ...]] = {
@@ -68,22 +69,22 @@ class Rates(NamedTuple):
 
 
 def formulas(population: Population, samples: int) -> Iterator[tuple[str, Combination]]:
-    task = population.task
+    task = TASKS[population.task]
     grouping, groups = Grouping(samples, lambda block: block.labels["sample"]), np.arange(samples)
 
     def term(name: str, model: str = "a") -> Measured:
-        metric = METRICS[name]
-        label = 1 if task == "binary" and metric.one_class else None
-        argument = 0.2 if metric.argument == "share" else 2.0
-        return Measured(Part(name, Predictor(model, is_probability=True), grouping, label, argument))
+        metric = task.metrics[name]
+        label = 1 if task.has_positive and metric.one_class else None
+        argument = 0.2 if metric.parameter and metric.parameter.example == "10%" else 2.0
+        return Measured(Part(metric, Predictor(model, is_probability=True), grouping, label, argument))
 
     if population.distance:
         own, at = (Measured(_psi(grouping)), groups[1::2]) if population.distance == "psi" else (term("ece"), groups)
         yield population.distance, Combination([own], lambda t: t[0], at)
         return
-    for name, metric in METRICS.items():
+    for name, metric in task.metrics.items():
         has_interval = metric.interval not in (None, "exact", "distance")
-        if task not in metric.needs or not has_interval or (name, task) == ("invalid_rate", "multiclass"):
+        if metric.needs_class or not has_interval or (name, task.name) == ("invalid_rate", "multiclass"):
             continue
         if metric.interval == "count":
             yield f"{name} / n", Combination([term(name), term("n")], lambda t: t[0] / t[1], groups)
@@ -94,7 +95,7 @@ def formulas(population: Population, samples: int) -> Iterator[tuple[str, Combin
                 f"{name}, paired difference",
                 Combination([term(name), term(name, "b")], lambda t: t[0] - t[1], groups),
             )
-    if task == "binary":
+    if task.has_positive:
         cost = [term("fn"), term("fp"), term("n")]
         yield "(5 * fn + fp) / n", Combination(cost, lambda t: (5 * t[0] + t[1]) / t[2], groups)
         yield "fpr / recall", Combination([term("fpr"), term("recall")], lambda t: t[0] / t[1], groups, (0, 1))
@@ -108,7 +109,7 @@ def _psi(grouping: Grouping) -> Part:
         binning = binned_numbers(sample, grouping, references, lambda view: view.rows(Predictor("a")).predicted_number)
         return Psi(binning, references, references >= 0)(sample, part)
 
-    return Part("psi", None, grouping, compute=compute)
+    return Part(replace(PSI, compute=compute), None, grouping)
 
 
 def chosen(population: Population, samples: int, rows: Sequence[str]) -> dict[str, Combination]:
@@ -117,7 +118,9 @@ def chosen(population: Population, samples: int, rows: Sequence[str]) -> dict[st
 
 def measurer_of(population: Population, block: Block) -> Measurer:
     positive = 1 if population.task == "binary" else None
-    return Measurer(Sample(MemoryEngine().blocks([block]), population.classes, positive))
+    return Measurer(
+        Sample(MemoryEngine().blocks([block]), Setting(TASKS[population.task].rows, population.classes, positive))
+    )
 
 
 def true_values(population: Population, design: Design, rows: Sequence[str]) -> dict[str, float]:

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from evalspec.blocks.block import Block, Outputs
-from evalspec.metrics.declaration import Task
+from evalspec.blocks.block import Block, ByRole
 
 Design = Literal["plain", "weighted", "clustered"]
 
@@ -30,11 +29,11 @@ class Chance:
         return self.random.normal(size=(self.rows, *shape))
 
 
-Scored = tuple[np.ndarray, list[Outputs]]  # the truth, and the outputs of two models
+Scored = tuple[np.ndarray, list[ByRole]]  # the truth, and the outputs of two models
 
 
 class Population(NamedTuple):
-    task: Task
+    task: str
     draw: Callable[[Chance], Scored]
     classes: int = 0
     size: int = 4_000_000  # the rows on which the true values are measured
@@ -47,7 +46,7 @@ class Population(NamedTuple):
         truth, outputs = self.draw(chance)
         return Block(
             rows=chance.rows,
-            truth=truth,
+            truth={"target": truth},
             outputs=dict(zip("ab", outputs, strict=True)),
             weight=np.exp(0.3 * chance.hardness + 0.4 * chance.noise()) if design == "weighted" else None,
             cluster=np.arange(chance.rows) // size if design == "clustered" else None,
@@ -58,13 +57,13 @@ class Population(NamedTuple):
 def _numbers(chance: Chance) -> Scored:
     truth, common = 20 + 3 * chance.level, chance.noise() + 0.5 * chance.shared()
     scale = np.exp(0.2 * chance.hardness)
-    return truth, [Outputs(truth + 0.2 + scale * (common + own * chance.noise())) for own in (0.5, 0.7)]
+    return truth, [{"prediction": truth + 0.2 + scale * (common + own * chance.noise())} for own in (0.5, 0.7)]
 
 
 def _heavy_tails(errors: Callable[[Chance], np.ndarray], chance: Chance) -> Scored:
     """The second model makes 70% of the first one's error, and a normal error of its own."""
     truth, error = 20 + 3 * chance.level, errors(chance)
-    return truth, [Outputs(truth + error), Outputs(truth + 0.7 * error + chance.noise())]
+    return truth, [{"prediction": truth + error}, {"prediction": truth + 0.7 * error + chance.noise()}]
 
 
 def _student(chance: Chance) -> np.ndarray:
@@ -82,7 +81,7 @@ def _two_classes(cut: float, chance: Chance, strength: float = 1.8) -> Scored:
     scores = [1 / (1 + np.exp(-1.4 * (signal + own * chance.noise()))) for own in (0.3, 0.6)]
     strays = [chance.random.random(chance.rows) < 0.05 for _ in scores]
     return truth, [
-        Outputs(np.where(stray, 2, score >= 0.5).astype(np.int8), score)
+        {"prediction": np.where(stray, 2, score >= 0.5).astype(np.int8), "probability": score}
         for stray, score in zip(strays, scores, strict=True)
     ]
 
@@ -90,13 +89,13 @@ def _two_classes(cut: float, chance: Chance, strength: float = 1.8) -> Scored:
 def _miscalibrated(chance: Chance) -> Scored:
     """The odds are stated 2.5 times too high, besides the small faults of the ordinary models."""
     truth, outputs = _two_classes(0.5, chance)
-    return truth, [Outputs(own.prediction, 2.5 * own.score / (1 + 1.5 * own.score)) for own in outputs]
+    return truth, [own | {"probability": 2.5 * own["probability"] / (1 + 1.5 * own["probability"])} for own in outputs]
 
 
 def _shifted(chance: Chance) -> Scored:
     """Every other sample is higher by 0.6 standard deviations."""
     level = 0.95 * chance.level + 0.31 * chance.hardness + 0.6 * (chance.sample % 2)
-    return level, [Outputs(level), Outputs(level)]
+    return level, [{"prediction": level}, {"prediction": level}]
 
 
 def _many_classes(shares: np.ndarray, strength: float, prior: float, chance: Chance) -> Scored:
@@ -107,7 +106,7 @@ def _many_classes(shares: np.ndarray, strength: float, prior: float, chance: Cha
     signal = chance.noise(classes) + prior * np.log(shares) / strength
     signal[np.arange(chance.rows), truth] += strength - 0.4 * chance.hardness
     odds = (np.exp(1.3 * (signal + own * chance.noise(classes))) for own in (0.3, 0.6))
-    return truth, [Outputs(probabilities=own / own.sum(axis=1, keepdims=True)) for own in odds]
+    return truth, [{"probabilities": own / own.sum(axis=1, keepdims=True)} for own in odds]
 
 
 def _twenty_classes(shares: np.ndarray, strength: float, prior: float) -> Population:

@@ -10,26 +10,27 @@ from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from benchmarks.timing import markdown_table
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.evaluation.learning.halves import HALVINGS, answers_across, halves_of, halvings
-from evalspec.evaluation.learning.rows import Pool, outputs_of
+from evalspec.evaluation.learning.rows import Pool
 from evalspec.evaluation.learning.splits import crossed
 from evalspec.learners import examples
 from evalspec.learners.fitting import Trainer
 from evalspec.learners.folds import Dealer
 from evalspec.learners.preparing import steady
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Combination, Measured, combine, values_of
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping
 from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.refitting import RefitMeasurer, alike, variance_factor
-from evalspec.metrics.rows import Predictor
+from evalspec.metrics.rows import Predictor, Setting
 from evalspec.metrics.sample import Sample
+from evalspec.tasks.catalogue import TASKS
+from evalspec.tasks.task import Task
 
 FEATURES = 4
 NEW_ROWS = 4000
@@ -44,6 +45,10 @@ class Scenario(NamedTuple):
     repeats: int = 1
     is_regression: bool = False
     samples: int = 500
+
+    @property
+    def task(self) -> Task:
+        return TASKS["regression" if self.is_regression else "binary"]
 
 
 class Simulated(NamedTuple):
@@ -62,7 +67,7 @@ def simulate(scenario: Scenario, seed: int) -> Simulated:
     afresh = {name: Pool(new.rows) for name in LEARNERS}
     for sample in range(samples):
         own, its_new = (np.arange(size) + sample * size for size in (rows, NEW_ROWS))
-        truth, everything = old.truth[own], examples.Sample(np.arange(rows))
+        truth, everything = old.truth["target"][own], examples.Sample(np.arange(rows))
         trainer = Trainer(examples.Examples(list(x[:, own]), truth, classes, None, positive))
         labels = truth if classes else None
         dealers = (Dealer(everything, labels, None, repeat) for repeat in range(scenario.repeats))
@@ -75,7 +80,7 @@ def simulate(scenario: Scenario, seed: int) -> Simulated:
             for pools, answers in zip(held_out, answers_across(trainer, settings, splits), strict=True):
                 pools[name].add(own, answers)
     scored = [replace(answered(old, pools), fold=fold) for pools, fold in zip(held_out, folds, strict=True)]
-    strata = 2 * old.labels["sample"] + (old.truth if classes else 0)
+    strata = 2 * old.labels["sample"] + (old.truth["target"] if classes else 0)
     halves = [half for block in scored[scenario.repeats :] for half in halves_of(block, strata)]
     return Simulated(scored[: scenario.repeats], answered(new, afresh), halves)
 
@@ -85,13 +90,18 @@ def drawn(scenario: Scenario, samples: int, rows: int, random: np.random.Generat
     x = random.normal(size=(FEATURES, samples * rows))
     level = random.normal(size=samples * rows) + (1.5 * x[0] + x[1] if scenario.population == "signal" else 0)
     truth = level if scenario.is_regression else (level > 0).astype(np.int8)
-    fixed = Outputs(1.5 * x[0]) if scenario.is_regression else Outputs((x[0] > 0).astype(np.int8))
+    fixed = {"prediction": 1.5 * x[0] if scenario.is_regression else (x[0] > 0).astype(np.int8)}
     labels = {"sample": np.repeat(np.arange(samples), rows), "half": (x[2] > 0).astype(np.int8)}
-    return x, Block(rows=len(truth), truth=truth, outputs={"fixed": fixed}, labels=labels)
+    return x, Block(rows=len(truth), truth={"target": truth}, outputs={"fixed": fixed}, labels=labels)
 
 
 def answered(block: Block, pools: dict[str, Pool]) -> Block:
-    return replace(block, outputs=block.outputs | {name: outputs_of(pool.answers()) for name, pool in pools.items()})
+    answers = {name: asdict(pool.answers()) for name, pool in pools.items()}
+    outputs = {
+        name: {role: own[role] for role in ("prediction", "score") if own[role] is not None}
+        for name, own in answers.items()
+    }
+    return replace(block, outputs=block.outputs | outputs)
 
 
 def formulas(scenario: Scenario, samples: int, *, refitted: bool) -> Iterator[tuple[str, Combination]]:
@@ -101,9 +111,8 @@ def formulas(scenario: Scenario, samples: int, *, refitted: bool) -> Iterator[tu
 
     def term(name: str, model: str = "learner", grouping: Grouping = whole) -> Measured:
         predictor = Predictor(model, by_fold=refitted and model in LEARNERS)
-        return Measured(
-            Part(name, predictor, grouping, 1 if METRICS[name].one_class and not scenario.is_regression else None)
-        )
+        metric = scenario.task.metrics[name]
+        return Measured(Part(metric, predictor, grouping, 1 if metric.one_class else None))
 
     first, *others = ("rmse", "mae", "r2") if scenario.is_regression else ("accuracy", "recall", "f1", "mcc")
     others += ["roc_auc"] * (not scenario.is_regression and scenario.folds < scenario.rows)
@@ -133,7 +142,7 @@ def false_passes(scenario: Scenario, simulated: Simulated, *, halved: bool = Tru
 
     def sample_of(block: Block, halves: Sequence[Block] = ()) -> Sample:
         first, *others = (MemoryEngine().blocks([own]) for own in (block, *halves))
-        return Sample(first, classes, positive, halves=others)
+        return Sample(first, Setting(scenario.task.rows, classes, positive), halves=others)
 
     repeats = [Measurer(sample_of(block), variance_factor(scenario.folds)) for block in simulated.repeats]
     measurer = RefitMeasurer(sample_of(simulated.repeats[0], simulated.halves if halved else ()), repeats)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evalspec.api import Evaluation, check, read, run, run_text
     from evalspec.diagnostics import DataError, Diagnostic, EvalspecError, SpecError
-    from evalspec.record import Results
+    from evalspec.record.types import Results
     from evalspec.workflow.verify import verify
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
 _HOMES = {
     "evalspec.api": ("Evaluation", "check", "read", "run", "run_text"),
     "evalspec.diagnostics": ("DataError", "Diagnostic", "EvalspecError", "SpecError"),
-    "evalspec.record": ("Results",),
+    "evalspec.record.types": ("Results",),
     "evalspec.workflow.verify": ("verify",),
 }
 

@@ -9,7 +9,7 @@ from evalspec.language.load import Params, load_spec, spec_from_text
 from evalspec.language.spec import File, Spec, parts_of
 
 if TYPE_CHECKING:
-    from evalspec.record import Results, Verdict
+    from evalspec.record.types import Results, Verdict
     from evalspec.report.outputs import Written
 
 PathLike = str | os.PathLike[str]
@@ -42,7 +42,7 @@ class Evaluation:
 
     def to_json(self) -> str:
         """The text of `results.json`."""
-        from evalspec.evaluation.records import to_json
+        from evalspec.record.json import to_json
 
         return to_json(self.results).decode()
 

@@ -52,7 +52,7 @@ def _stop(number: int, _frame: object) -> NoReturn:
 def execute(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
     try:
-        return YES if _dispatch(_parser().parse_args(arguments)) else NO
+        return YES if _dispatch(_parser(arguments).parse_args(arguments)) else NO
     except SystemExit as usage:
         return NOT_DONE if usage.code else YES
     except EvalspecError as error:
@@ -113,7 +113,7 @@ def _dispatch(given: argparse.Namespace) -> bool:
     return True
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(arguments: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="evalspec",
         description="Evaluate models from a short .eval file: numbers with intervals, a verdict, and a report.",
@@ -142,7 +142,7 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--target", metavar="COLUMN", required=True, help="the column that holds the truth")
     init.add_argument("--positive", metavar="LABEL", help="the class of interest, when there are two")
     init.add_argument(
-        "--task", choices=["binary", "multiclass", "regression"], help="default: what the target suggests"
+        "--task", choices=_tasks() if "init" in arguments else None, help="default: what the target suggests"
     )
     init.add_argument(
         "--encoding", metavar="NAME", type=_encoding, help="of a text file, such as cp1252; default: UTF-8"
@@ -179,6 +179,12 @@ def _parser() -> argparse.ArgumentParser:
     for each in (run, verify):
         each.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, or `local` to start one")
     return parser
+
+
+def _tasks() -> list[str]:
+    from evalspec.tasks.catalogue import TASKS
+
+    return list(TASKS)
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -1,14 +1,11 @@
 """Sorting, sums and searches over runs of equal keys: all the slices of a table, or all the nodes of a level."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalspec.arrays import Codes, Floats
-
-Array = NDArray[Any]
+from evalspec.arrays import Array, Codes, Floats
 
 DENSE = 2  # a table with up to this many cells for each key is cheaper than sorting
 _ONE = np.uint64(1)

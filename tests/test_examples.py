@@ -1,5 +1,6 @@
 """Every example gives its committed results.json. Run as a module, this rewrites them."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -7,7 +8,6 @@ import pytest
 from sklearn import metrics
 
 import evalspec
-from evalspec.workflow.records import record_differences
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 NAMES = sorted(readme.parent.name for readme in EXAMPLES.glob("*/README.md"))
@@ -21,10 +21,19 @@ def committed(name):
     return evalspec.read(EXAMPLES / name / "results.json").results
 
 
+def leaves(value, path=""):
+    """Every number and text by its path, but for the libraries' versions."""
+    if not isinstance(value, dict | list):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {at: leaf for key, item in items if key != "libraries" for at, leaf in leaves(item, f"{path}/{key}").items()}
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_an_example_gives_its_record_and_a_small_report(name):
     evaluation = evaluate(name)
-    assert record_differences(committed(name), evaluation.results) == []
+    stored = json.loads((EXAMPLES / name / "results.json").read_bytes())
+    assert leaves(json.loads(evaluation.to_json())) == pytest.approx(leaves(stored), rel=1e-8, abs=1e-12)
     assert len(evaluation.to_html().encode()) < 300_000
 
 

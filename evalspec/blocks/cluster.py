@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.blocks.base import Engine
 from evalspec.blocks.threads import default_threads
 from evalspec.diagnostics import Diagnostic, EvalspecError
@@ -60,7 +59,6 @@ def _local_client() -> Iterator["Client"]:
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        client.run(reuse_freed_memory)
         yield client
 
 

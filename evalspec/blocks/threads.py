@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
-from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.progress import stage
 
 U = TypeVar("U")
@@ -30,7 +29,6 @@ def run_tasks(task: Callable[[int], U], count: int, threads: int, title: str) ->
     if count <= 1 or _inside_a_task.get():
         return [task(index) for index in range(count)]
 
-    reuse_freed_memory()
     waiting = list(reversed(range(count)))
     answers: dict[int, U] = {}
     errors: dict[int, BaseException] = {}

@@ -1,8 +1,6 @@
-"""Moves arrays between Arrow and NumPy, and calls Arrow's kernels, without two slow imports.
+"""Moves arrays between Arrow and NumPy, and calls Arrow's kernels, without importing pandas.
 
 `pa.array`, `to_numpy`, and any Python value given to a kernel as a scalar all import pandas where it is installed.
-An array's `cast`, `take` and the like import `pyarrow.compute`, which spends a tenth of a small run on writing
-docstrings for its wrappers. `pyarrow._compute` holds the same `call_function` and options without them.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pyarrow import _compute
 
 from evalspec.arrays import Codes, Mask
 
@@ -68,16 +66,16 @@ def text_buffers(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
 
 def call(kernel: str, *arrays: Array) -> Array:
     """Any of Arrow's compute functions that needs no options."""
-    return _compute.call_function(kernel, arrays)
+    return pc.call_function(kernel, arrays)
 
 
 def cast(array: Array, kind: Any, *, safe: bool = True) -> Array:
-    options = _compute.CastOptions.safe(kind) if safe else _compute.CastOptions.unsafe(kind)
-    return _compute.call_function("cast", [array], options)
+    options = pc.CastOptions.safe(kind) if safe else pc.CastOptions.unsafe(kind)
+    return pc.call_function("cast", [array], options)
 
 
 def contains(texts: Array, pattern: str) -> Mask:
-    return to_mask(_compute.call_function("match_substring_regex", [texts], _compute.MatchSubstringOptions(pattern)))
+    return to_mask(pc.call_function("match_substring_regex", [texts], pc.MatchSubstringOptions(pattern)))
 
 
 def matches(texts: Array, pattern: str) -> Mask:
@@ -85,12 +83,12 @@ def matches(texts: Array, pattern: str) -> Mask:
 
 
 def starts_with(texts: Array, start: str) -> Mask:
-    return to_mask(_compute.call_function("starts_with", [texts], _compute.MatchSubstringOptions(start)))
+    return to_mask(pc.call_function("starts_with", [texts], pc.MatchSubstringOptions(start)))
 
 
 def replaced(texts: Array, pattern: str, replacement: str) -> Array:
-    options = _compute.ReplaceSubstringOptions(pattern, replacement)
-    return _compute.call_function("replace_substring_regex", [texts], options)
+    options = pc.ReplaceSubstringOptions(pattern, replacement)
+    return pc.call_function("replace_substring_regex", [texts], options)
 
 
 def joined(between: str, *parts: Array) -> Array:
@@ -100,12 +98,12 @@ def joined(between: str, *parts: Array) -> Array:
 
 def strptime(texts: Array, date_format: str) -> Array:
     """Null where a text does not fit."""
-    return _compute.call_function("strptime", [texts], _compute.StrptimeOptions(date_format, "s", error_is_null=True))
+    return pc.call_function("strptime", [texts], pc.StrptimeOptions(date_format, "s", error_is_null=True))
 
 
 def positions(names: Array, among: Array) -> Codes:
     """Where each name is in `among`, or -1."""
-    return to_numpy(_compute.call_function("index_in", [names], _compute.SetLookupOptions(among)), np.int32, -1)
+    return to_numpy(pc.call_function("index_in", [names], pc.SetLookupOptions(among)), np.int32, -1)
 
 
 def take(array: Array, rows: Codes) -> Array:

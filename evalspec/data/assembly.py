@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.blocks.base import Blocks
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block, ByRole
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.buckets import bucket_count, buckets_of, grouped
@@ -16,7 +16,7 @@ from evalspec.data.formats.source import piece_rows
 from evalspec.data.gathering import Gathered
 from evalspec.data.labels import Labels, code_type, recode, united
 from evalspec.data.parts import Part
-from evalspec.data.plan import TRUTH, Slot
+from evalspec.data.plan import Slot
 from evalspec.data.table import MISSING
 
 
@@ -34,7 +34,11 @@ def assemble(
     names = {Slot("label", name): arrow.from_texts(texts) for name, texts in labels.items()}
     recoded = partial(_recoded, arrow.from_texts(classes), names, numeric)
     sizes = [summary.used for summary in gathered.summaries]
-    width = len(gathered.vocabularies) + len(numeric) + sum(len(model.probabilities) + 1 for model in plan.models)
+    width = (
+        len(gathered.vocabularies)
+        + len(numeric)
+        + sum(sum(map(len, model.by_class.values())) + 1 for model in plan.models)
+    )
     enough = sum(sizes) if plan.in_one_block else piece_rows(width) // 4
 
     if plan.cluster and len(parts) > 1:
@@ -98,22 +102,18 @@ def _by_cluster(rows: _Rows, count: int) -> list[_Rows | None]:
 def _merged(shares: Sequence[_Rows | None]) -> Block:
     filled = [share for share in shares if share]
     if not filled:
-        return Block(rows=0, truth=None, outputs={})
+        return Block(rows=0, truth={}, outputs={})
     arrays = filled[0].arrays
     if len(filled) > 1:
         arrays = {slot: np.concatenate([share.arrays[slot] for share in filled]) for slot in arrays}
-    models = dict.fromkeys(slot.name for slot in arrays if slot.role in ("prediction", "score", "probabilities"))
+    by_model: dict[str, ByRole] = {"": {}}  # the truth is no model's
+    for slot, values in arrays.items():
+        if slot.role not in ("count", "weight", "held_out", "label", "number"):
+            by_model.setdefault(slot.name, {})[slot.role] = values
     return Block(
         rows=sum(share.rows for share in filled),
-        truth=arrays.get(TRUTH),
-        outputs={
-            name: Outputs(
-                arrays.get(Slot("prediction", name)),
-                arrays.get(Slot("score", name)),
-                arrays.get(Slot("probabilities", name)),
-            )
-            for name in models
-        },
+        truth=by_model.pop(""),
+        outputs=by_model,
         count=arrays.get(Slot("count")),
         weight=arrays.get(Slot("weight")),
         cluster=_cluster_codes([share.cluster for share in filled if share.cluster]),

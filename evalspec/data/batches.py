@@ -15,7 +15,7 @@ from evalspec.data.formats.source import Odd, Piece, Raw, Unreadable
 from evalspec.data.inputs import Input, Role, check_pin, failing_in, file_state, hash_file, more_rows
 from evalspec.data.schema import Field, Schema
 from evalspec.diagnostics import DataError, Diagnostic, Place
-from evalspec.record import DataFile
+from evalspec.record.types import DataFile
 
 _MOST_ERRORS = 10
 _HASHING_PIECE = 4  # early, to overlap the reading; but not among the first, so that a refusal need not wait for it

@@ -1,7 +1,7 @@
 """Settles the classes, and checks the truth and the predictions against them."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -23,20 +23,20 @@ _SEEN = 13  # one more than are listed
 
 def settle_classes(gathered: Gathered) -> tuple[str, ...]:
     spec = gathered.plan.spec
-    if spec.task == "regression":
+    if not spec.task.has_classes:
         return ()
     classes = [label.text for label in spec.classes]
     if not classes:
-        classes = _binary(gathered, spec.positive) if spec.positive else _multiclass(gathered)
+        classes = _positive_and_other(gathered, spec.positive) if spec.positive else _seen(gathered)
         classes.sort(key=sort_key)
         _check_anonymous(gathered, classes)
     if TRUTH in gathered.vocabularies:
         _check_truth(gathered, classes)
     for model in gathered.plan.models:
-        if model.prediction:
+        if "prediction" in model.fields:
             _check_predictions(gathered, model, classes)
-        if model.probabilities:
-            _check_probabilities(model, classes)
+        for columns in model.by_class.values():
+            _check_probabilities(model, columns, classes)
     return tuple(classes)
 
 
@@ -45,11 +45,11 @@ def _answers(gathered: Gathered, *, strict: bool = False) -> list[Vocabulary]:
     return [
         gathered.vocabularies[Slot("prediction", each.model.name)]
         for each in gathered.plan.models
-        if each.prediction and not (strict and each.model.invalid_as_wrong)
+        if "prediction" in each.fields and not (strict and each.model.invalid_as_wrong)
     ]
 
 
-def _binary(gathered: Gathered, positive: Label) -> list[str]:
+def _positive_and_other(gathered: Gathered, positive: Label) -> list[str]:
     truth = [gathered.vocabularies[TRUTH]] if TRUTH in gathered.vocabularies else []
     everywhere = truth + _answers(gathered)
     occurs = [len(labels.outside([positive.text])) < len(labels) for labels in everywhere]
@@ -66,9 +66,9 @@ def _binary(gathered: Gathered, positive: Label) -> list[str]:
     return [positive.text, f"not {positive.text}"]
 
 
-def _multiclass(gathered: Gathered) -> list[str]:
+def _seen(gathered: Gathered) -> list[str]:
     plan = gathered.plan
-    bound = {label for model in plan.models for label in model.probabilities}
+    bound = {label for model in plan.models for columns in model.by_class.values() for label in columns}
     seen = [gathered.vocabularies[TRUTH]] if TRUTH in gathered.vocabularies else [] if bound else _answers(gathered)
     classes = bound.union(*(labels.commonest(MOST_CLASSES + 1) for labels in seen))
     if len(classes) > MOST_CLASSES:
@@ -85,7 +85,7 @@ def _check_anonymous(gathered: Gathered, classes: Sequence[str]) -> None:
     """Refuse labels that point to single people, since the record holds every class."""
     plan, spec = gathered.plan, gathered.plan.spec
     size = sum(summary.size for summary in gathered.summaries)
-    if spec.positive or spec.report.min_rows == 1:
+    if spec.task.has_positive or spec.report.min_rows == 1:
         return
     hint = "; if the labels are not personal, add `report { min_rows 1 }`"
     if spec.target and TRUTH in gathered.vocabularies:
@@ -94,10 +94,10 @@ def _check_anonymous(gathered: Gathered, classes: Sequence[str]) -> None:
             message += "and the record would show single rows with their labels"
             raise DataError(Diagnostic(message, spec.target.at, f"group the labels with `relabel` or `derive`{hint}"))
         return
-    if any(model.probabilities for model in plan.models):  # their columns name the classes
+    if any(model.by_class for model in plan.models):  # their columns name the classes
         return
     least = least_rows(spec.report.min_rows, size)
-    answering = [each.model for each in plan.models if each.prediction]
+    answering = [each.model for each in plan.models if "prediction" in each.fields]
     common = {label for model in answering for label, rows in _cases(gathered, model.name).items() if rows >= least}
     for model, answers in zip(answering, _answers(gathered), strict=True):
         if rare := set(answers.texts()).intersection(classes) - common:
@@ -153,22 +153,22 @@ def _check_predictions(gathered: Gathered, plan: ModelPlan, classes: Sequence[st
         fault = "has no label in common with the classes" if nothing_fits else f"holds {quoted(label)}, a third label"
         seen = f"the classes are {listed(classes)} and its labels are {listed(answers.commonest(_SEEN))}"
         hint = f'rename labels in the data block, as in `relabel {written_name(column)} {quoted(label)} as "…"`'
-        if not plan.model.invalid_as_wrong and spec.task == "binary":
+        if not plan.model.invalid_as_wrong and spec.task.has_positive:
             hint += ", or count stray answers as wrong with `invalid as wrong` in the model"
-        if spec.task == "binary" and len(strays) > 2 and all(sort_key(text)[0] == 0 for text in strays.commonest(9)):
+        if spec.task.has_positive and len(strays) > 2 and all(sort_key(text)[0] == 0 for text in strays.commonest(9)):
             hint = "if these are scores, declare the column with `probability` or `score`, and give a `threshold`"
         return f"column {quoted(column)} {fault}: {seen}", hint
 
-    if nothing_fits or (spec.task == "binary" and not plan.model.invalid_as_wrong):
+    if nothing_fits or (spec.task.has_positive and not plan.model.invalid_as_wrong):
         gathered.refuse(slot, strays.names, explain)
 
 
-def _check_probabilities(plan: ModelPlan, classes: Sequence[str]) -> None:
+def _check_probabilities(plan: ModelPlan, given: Collection[str], classes: Sequence[str]) -> None:
     name = quoted(plan.model.name)
-    if lacking := [label for label in classes if label not in plan.probabilities]:
+    if lacking := [label for label in classes if label not in given]:
         hint = f"give every class its column, as in `probability COLUMN for {quoted(lacking[0])}`"
         raise DataError(Diagnostic(f"model {name} has no probability for {listed(lacking)}", plan.model.at, hint))
-    if extra := [label for label in plan.probabilities if label not in classes]:
+    if extra := [label for label in given if label not in classes]:
         message = f"model {name} has a probability for {listed(extra)}, which `classes` does not list"
         raise DataError(Diagnostic(message, plan.model.at))
 

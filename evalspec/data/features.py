@@ -14,7 +14,7 @@ from evalspec.data.table import Feature
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.messages import translatable
-from evalspec.record import Finding, finding
+from evalspec.record.types import Finding, finding
 
 _FEWEST_TO_JUDGE = 20  # rows
 _NOT_LEARNED = (

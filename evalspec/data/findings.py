@@ -9,7 +9,7 @@ from evalspec.data.gathering import Gathered
 from evalspec.data.plan import Slot
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.diagnostics import closest
-from evalspec.record import Finding, Rows, finding
+from evalspec.record.types import Finding, Rows, finding
 from evalspec.rounding import FEW_ROWS, least_rows
 
 _EXAMPLES = 3

@@ -26,7 +26,7 @@ from evalspec.data.schema import Field, Recipe, Schema
 from evalspec.data.stacks import refuse_copies
 from evalspec.data.vocabulary import Vocabulary
 from evalspec.progress import stage
-from evalspec.record import DataFile, Rows
+from evalspec.record.types import DataFile, Rows
 
 U = TypeVar("U")
 

@@ -22,7 +22,7 @@ from evalspec.data.cells import Cells, Matched
 from evalspec.data.faults import Fault, Origin, listed
 from evalspec.data.labels import recode
 from evalspec.data.schema import Field, Recipe
-from evalspec.record import DataFile
+from evalspec.record.types import DataFile
 
 _BETWEEN_KEYS = "\x1f"
 _SAMPLED = 4096

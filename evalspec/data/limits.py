@@ -37,7 +37,7 @@ def estimated_size(schema: Schema, plan: Plan) -> Size:
     """From the files' sizes and first lines, so it is the same on every machine."""
     columns = [len(schema.positions(number, side.inputs[-1])) for number, side in enumerate(schema.sides)]
     for model in plan.models:
-        if model.model.probability_pattern and not model.probabilities:  # the truth has yet to tell which
+        if plan.spec.patterns(model.model) and not model.by_class:  # the truth has yet to tell which
             columns[model.side] = len(schema.sides[model.side].inputs[0].source.header.names)
     rows = [sum(each.source.estimated_rows for each in side.inputs) for side in schema.sides]
     cells = sum(width * max(length, rows[0]) for width, length in zip(columns, rows, strict=True))
@@ -51,12 +51,12 @@ def check_labels(plan: Plan, slot: Slot, labels: int) -> None:
     if slot == TRUTH and spec.target and labels > MOST_CLASSES:
         message = f"{quoted(spec.target.name)} has more than {MOST_CLASSES:,} labels, the limit on classes"
         raise DataError(Diagnostic(message, spec.target.at, "if it holds quantities, use `task regression`"))
-    if slot.role == "prediction" and spec.task == "binary" and labels > MOST_CLASSES:
+    if slot.role == "prediction" and spec.task.has_positive and labels > MOST_CLASSES:
         model = next(each.model for each in plan.models if each.model.name == slot.name)
-        if model.prediction and not model.invalid_as_wrong:
-            message = f"{quoted(model.prediction.name)} has more than {MOST_CLASSES:,} labels, and the task has two"
+        if (column := model.columns.get(slot.role)) and not model.invalid_as_wrong:
+            message = f"{quoted(column.name)} has more than {MOST_CLASSES:,} labels, and the task has two"
             hint = "declare scores with `probability` or `score`; count stray answers with `invalid as wrong`"
-            raise DataError(Diagnostic(message, model.prediction.at, hint))
+            raise DataError(Diagnostic(message, column.at, hint))
     if slot.role == "label" and labels > MOST_SLICES:
         for group in (*spec.slices, *((column,) for column in plan.monitored.columns)):
             if any(column.name == slot.name for column in group):

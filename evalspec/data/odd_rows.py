@@ -52,10 +52,10 @@ def _refuse(sieve: Sieve, found: Flaws) -> None:
 
 def summable(plan: Plan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> list[list[Stretch]]:
     """What `total_rows` needs of a piece. In a binary task a total would be a third label."""
-    if plan.spec.task == "binary" or not len(sieve.kept):
+    if plan.spec.task.has_positive or not len(sieve.kept):
         return []
     columns = []
-    for slot in (slot for slot in arrays if slot.role in ("truth", "prediction") and not plan.field(slot).side):
+    for slot in (slot for slot in arrays if slot.role in ("target", "prediction") and not plan.field(slot).side):
         values = arrays[slot].values
         if isinstance(values, Labels):
             numbers, bad = numbers_of(values.names.slice(0, MOST_CLASSES + 1), Reading())
@@ -95,7 +95,7 @@ def _is_data(plan: Plan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd
     if odd.kind == "total":
         return int(np.count_nonzero(truth.among([canonical(odd.text)]))) > 1
     shared = truth.name(row) in named or np.count_nonzero(truth.codes == truth.codes[row]) > 1
-    if spec.task == "binary" or len(truth.codes) > _FEWEST_OTHERS + 1:
+    if spec.task.has_positive or len(truth.codes) > _FEWEST_OTHERS + 1:
         return bool(shared)
     return bool(shared or (truth.name(row) == canonical(odd.text) and odd.text[0].isalnum()))
 

@@ -12,7 +12,7 @@ from evalspec.data.parts import Part
 from evalspec.data.plan import Slot
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.layout import written_name
-from evalspec.record import Finding, finding
+from evalspec.record.types import Finding, finding
 from evalspec.runs import lengths_of, starts_of
 
 _MANY_ROWS = 1.5  # that share the average row's key
@@ -21,16 +21,16 @@ _MANY_ROWS = 1.5  # that share the average row's key
 def check_thresholds(gathered: Gathered) -> None:
     """Refuse a probability's threshold on scores of another scale, which gives every row one label."""
     for model in (each.model for each in gathered.plan.models):
-        if not model.score or model.threshold is None or not 0 < model.threshold < 1:
+        if not (score := model.columns.get("score")) or model.threshold is None or not 0 < model.threshold < 1:
             continue
         ends = np.array(gathered.parts.collect(partial(_ends, Slot("score", model.name))))
         lowest, highest = float(ends[:, 0].min()), float(ends[:, 1].max())
         if (lowest >= 1 and highest > 1) or (lowest < 0 and highest <= 0):
             message = (
-                f"the threshold {spell_number(model.threshold)} suits a probability, but {quoted(model.score.name)} "
+                f"the threshold {spell_number(model.threshold)} suits a probability, but {quoted(score.name)} "
                 f"runs from {spell_number(lowest)} to {spell_number(highest)}, so every row would get the same label"
             )
-            raise DataError(Diagnostic(message, model.score.at, "give a threshold on the scale of the scores"))
+            raise DataError(Diagnostic(message, score.at, "give a threshold on the scale of the scores"))
 
 
 def shared_outputs(gathered: Gathered) -> Iterator[Finding]:

@@ -181,7 +181,7 @@ class _Maker:
             rows = rows & (weight.values != 0)
         rows = rows & (counts > 0)
         spec, slots = self.plan.spec, {name: Slot("label", name) for name in sorted(self.plan.slicing)}
-        if spec.target and spec.task != "regression" and any(own.each_class or own.having for own in spec.requirements):
+        if spec.target and spec.task.has_classes and any(own.each_class or own.having for own in spec.requirements):
             slots[spec.target.name] = TRUTH
         labels = {name: _only_labels(self.arrays[slot].values, rows)[0] for name, slot in slots.items()}
         names = {name: each.names.to_pylist() for name, each in labels.items()}
@@ -200,44 +200,37 @@ class _Maker:
 
     def _add_roles(self) -> int:
         """Add the truth, count and weight, and return how many rows count for nothing."""
-        weightless = 0
+        weightless, types = 0, {role.keyword: role.type for role in self.plan.spec.task.truth}
         for slot, field in self.plan.roles.items():
-            as_labels = slot == TRUTH and self.plan.spec.task != "regression"
-            column: Checked[Any] = self.columns.labels(field) if as_labels else self.columns.numbers(field)
+            kind = types.get(slot.role, slot.role)
+            column: Checked[Any] = self.columns.labels(field) if kind == "class" else self.columns.numbers(field)
             self._add(slot, column, empty_cells(field, column))
-            if slot != TRUTH:
+            if kind in ("count", "weight"):
                 weightless += self.sieve.remove(column.values == 0)
-                check = ranges.count_flaws if slot.role == "count" else ranges.weight_flaws
-                self.flaws |= check(field, column.values)
-            elif not as_labels:
-                self.flaws |= ranges.size_flaws(field, column.values)
+            self.flaws |= ranges.flaws_of(kind, field, column.values)
         return weightless
 
     def _add_model(self, plan: ModelPlan) -> None:
-        model = plan.model
-        if (field := plan.prediction) and self.plan.spec.task == "regression":
-            numbers = self._scored_only(self.columns.numbers(field))
-            self._add(Slot("prediction", model.name), numbers, empty_cells(field, numbers), self.scored)
-            self.flaws |= ranges.size_flaws(field, numbers.values)
-        elif field:
-            labels = self._scored_only(self.columns.labels(field))
-            hint = f"{DROP_HINT}; `invalid as wrong` in the model counts them as wrong answers"
-            gaps = {} if model.invalid_as_wrong else empty_cells(field, labels, hint)
-            self._add(Slot("prediction", model.name), labels, gaps, self.scored)
-        if field := plan.score:
-            scores = self._scored_only(self.columns.numbers(field))
-            self._add(Slot("score", model.name), scores, empty_cells(field, scores), self.scored)
-            if model.probability:
-                self.flaws |= ranges.probability_flaws(field, scores.values, binary=True)
-        if fields := list(plan.probabilities.values()):
-            columns = [self._scored_only(self.columns.numbers(field)) for field in fields]
-            matrix = _side_by_side([column.values for column in columns])
-            if not (matrix.size and matrix.min() >= 0 and matrix.max() <= 1):
-                for field, column in zip(fields, columns, strict=True):
-                    self._note(column, empty_cells(field, column), self.scored)
-                    self.flaws |= ranges.probability_flaws(field, column.values, binary=False)
-            self.flaws |= ranges.sum_flaws(model.name, fields[0].side, matrix)
-            self.arrays[Slot("probabilities", model.name)] = Checked(matrix)
+        model, task = plan.model, self.plan.spec.task
+        for role, field in plan.fields.items():
+            kind = task.output(role).type
+            column = self._scored_only(self.columns.labels(field) if kind == "class" else self.columns.numbers(field))
+            hint = DROP_HINT + "; `invalid as wrong` in the model counts them as wrong answers" * (kind == "class")
+            gaps = {} if kind == "class" and model.invalid_as_wrong else empty_cells(field, column, hint)
+            self._add(Slot(role, model.name), column, gaps, self.scored)
+            self.flaws |= ranges.flaws_of(kind, field, column.values)
+        for role, by_class in plan.by_class.items():
+            self._add_probabilities(Slot(role, model.name), list(by_class.values()))
+
+    def _add_probabilities(self, slot: Slot, fields: list[Field]) -> None:
+        columns = [self._scored_only(self.columns.numbers(field)) for field in fields]
+        matrix = _side_by_side([column.values for column in columns])
+        if not (matrix.size and matrix.min() >= 0 and matrix.max() <= 1):
+            for field, column in zip(fields, columns, strict=True):
+                self._note(column, empty_cells(field, column), self.scored)
+                self.flaws |= ranges.probability_flaws(field, column.values, may_be_score=False)
+        self.flaws |= ranges.sum_flaws(slot.name, fields[0].side, matrix)
+        self.arrays[slot] = Checked(matrix)
 
     def _add_open(self, name: str) -> bool:
         """Add a feature or a monitored column, and return whether it is numeric here."""

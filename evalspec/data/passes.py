@@ -12,7 +12,7 @@ from evalspec.data.plan import TRUTH, Plan, make_plan, uses_all
 from evalspec.data.schema import Schema, Side
 from evalspec.data.sides import data_of, look_further
 from evalspec.diagnostics import DataError, Diagnostic, Place
-from evalspec.language.spec import ColumnModel, Spec
+from evalspec.language.spec import Spec
 
 
 def first_plan(spec: Spec, sides: Sequence[Side]) -> tuple[Schema, Plan]:
@@ -26,8 +26,7 @@ def first_plan(spec: Spec, sides: Sequence[Side]) -> tuple[Schema, Plan]:
 
 def _plan(spec: Spec, sides: Sequence[Side], classes: Sequence[str] | None) -> tuple[Schema, Plan]:
     schema = Schema(data_of(spec), sides)
-    patterns = [model.probability_pattern for model in spec.models if isinstance(model, ColumnModel)]
-    if classes is None and spec.target and any(pattern and pattern.name == "{class}" for pattern in patterns):
+    if classes is None and spec.target and any(pattern.name == "{class}" for pattern in spec.all_patterns):
         classes = []  # every column fits, so the truth has to tell
     return schema, make_plan(spec, schema, classes)
 
@@ -38,7 +37,7 @@ def gather_all(engine: Engine, schema: Schema, plan: Plan) -> Gathered:
     Nearly always they are those of the columns that fit the pattern. Only if they are not is the data read again.
     """
     spec = plan.spec
-    guesses = [set(each.probabilities) for each in plan.models if each.model.probability_pattern]
+    guesses = [set(each.by_class.get(role, ())) for each in plan.models for role in spec.patterns(each.model)]
     if spec.classes or not spec.target or not guesses:
         return _gather(engine, schema, plan)
     if all(guesses):

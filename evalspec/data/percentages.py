@@ -16,7 +16,6 @@ from evalspec.language.spec import Column, Expression, MetricRef, Number, Operat
 
 _ON_ONE_SCALE = ("==", "!=", "<", "<=", ">", ">=", "in", "cut")  # all their operands
 _FAR_LARGER = 30  # times
-_IN_TARGETS_UNITS = ("mae", "rmse", "median_error", "max_error", "mean_error")
 
 
 def merged_extents(pieces: Iterable[Mapping[Field, Extent]], sides: Sequence[Sequence[Input]]) -> dict[Field, Extent]:
@@ -57,19 +56,21 @@ def check_scales(plan: Plan, extents: Mapping[Field, Extent]) -> None:
     held_out = spec.validation and spec.validation.condition
     errors = list(scales.errors((plan.filters, plan.recipe.derived, held_out)))
     for each in plan.models:
-        if each.score and (threshold := each.model.threshold) and (score := scales.of(each.score)):
+        graded = next((field for role, field in each.fields.items() if "score" in spec.task.output(role).gives), None)
+        if graded and (threshold := each.model.threshold) and (score := scales.of(graded)):
             column, extent = score
             if extent.in_percent and abs(threshold) >= 1 and not extent.holds(threshold):  # it may be written 150%
                 errors += off_scale(column, extent, Number(threshold, each.model.at))
-        if each.prediction and TRUTH in plan.roles:
-            errors += scales.mismatches([plan.roles[TRUTH], each.prediction], each.model.at)
+        if "prediction" in each.fields and TRUTH in plan.roles:
+            errors += scales.mismatches([plan.roles[TRUTH], each.fields["prediction"]], each.model.at)
     if TRUTH in plan.roles and (target := scales.of(plan.roles[TRUTH])) and target[1].in_percent:
+        in_units = {name for name, own in spec.task.metrics.items() if own.unit == "target"}
         sizes = Extent(0, target[1].size, in_percent=True)
         for rule in spec.requirements:
             for metric, limit in ((rule.left, rule.right), (rule.right, rule.left)):
                 if isinstance(metric, Operation) and metric.operator == "abs":
                     metric = metric.operands[0]
-                if isinstance(metric, MetricRef) and metric.metric in _IN_TARGETS_UNITS and isinstance(limit, Number):
+                if isinstance(metric, MetricRef) and metric.metric in in_units and isinstance(limit, Number):
                     errors += off_scale(target[0], sizes, limit)
     if errors:
         raise DataError(*errors)

@@ -1,9 +1,10 @@
 """What each piece of the data has to yield, settled from the spec and the files' headers before any row is read."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.data.faults import quoted
 from evalspec.data.joins import Link
@@ -30,20 +31,22 @@ from evalspec.language.spec import (
 class Slot(NamedTuple):
     """Names one array of a piece. `name` is that of a model, or of a column as the spec writes it."""
 
-    role: Literal["truth", "count", "weight", "held_out", "prediction", "score", "probabilities", "label", "number"]
+    role: str  # the keyword of one of the task's roles; or count, weight or held_out; or label or number
     name: str = ""
 
 
-TRUTH = Slot("truth")
+TRUTH = Slot("target")
 
 
 class ModelPlan(Struct, frozen=True):
     model: ColumnModel
     side: int  # of its own file, or 0
-    prediction: Field | None
-    score: Field | None
-    probabilities: dict[str, Field]  # by class, in the order of the classes
+    fields: dict[str, Field]  # by role
+    by_class: dict[str, dict[str, Field]]  # by role, then in the order of the classes
     joined_side: int  # the one joined file that all its outputs come from, or 0
+
+    def every_field(self) -> list[Field]:
+        return [*self.fields.values(), *(field for own in self.by_class.values() for field in own.values())]
 
 
 class FeaturePlan(Struct, frozen=True):
@@ -80,17 +83,16 @@ class Plan(Struct, frozen=True, kw_only=True):
         return f"to treat the column as labels, add `nominal {written_name(name)}` beside `features`"
 
     def field(self, slot: Slot) -> Field:
-        if slot.role == "prediction":
-            return next(each.prediction for each in self.models if each.model.name == slot.name and each.prediction)
-        return self.roles.get(slot) or self.recipe.fields[slot.name]
+        outputs = (each.fields.get(slot.role) for each in self.models if each.model.name == slot.name)
+        return next(outputs, None) or self.roles.get(slot) or self.recipe.fields[slot.name]
 
 
 def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Plan:
     """`classes` are those that a pattern such as `p_{class}` stands for; None takes every column that fits it."""
     data, validation = schema.data, spec.validation
     links = tuple(link_to(schema, side) for side in range(1, len(schema.sides)))
-    given = {TRUTH: spec.target, Slot("count"): spec.count, Slot("weight"): spec.weight}
-    roles = {slot: schema.need(column) for slot, column in given.items() if column}
+    given = {**spec.truth, "count": spec.count, "weight": spec.weight}
+    roles = {Slot(role): schema.need(column) for role, column in given.items() if column}
     cluster = schema.need(spec.cluster) if spec.cluster else None
     models = tuple(_model_plan(spec, schema, model, classes) for model in spec.models if isinstance(model, ColumnModel))
     for formula in data.filters:
@@ -106,8 +108,8 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Plan
         schema.need(column, in_training=False)
 
     taken = {*roles.values(), *map(schema.need, folding), *(key for link in links for key in link.left), cluster}
-    outputs = [field for each in models for field in (each.prediction, each.score, *each.probabilities.values())]
-    free = _free_columns(schema, taken, roles.get(TRUTH), set(filter(None, outputs))) if uses_all(spec) else {}
+    outputs = [field for each in models for field in each.every_field()]
+    free = _free_columns(schema, taken, roles.get(TRUTH), set(outputs)) if uses_all(spec) else {}
     learners = {
         model.name: _feature_plan(schema, _features(model), free, model.at)
         for model in spec.models
@@ -152,9 +154,9 @@ def link_to(schema: Schema, side: int) -> Link:
     return Link(side, left, right, joined.inputs[0].name, joined.model)
 
 
-def pattern_classes(schema: Schema, model: ColumnModel) -> dict[str, str]:
+def pattern_classes(schema: Schema, model: ColumnModel, pattern: Column) -> dict[str, str]:
     """The columns that fit a model's pattern, by the class that each would be for."""
-    before, _, after = model.probability_pattern.name.partition("{class}") if model.probability_pattern else ("",) * 3
+    before, _, after = pattern.name.partition("{class}")
     side = _own_side(schema, model)
     names = schema.every_name() if side is None else schema.sides[side].inputs[0].source.header.names
     return {
@@ -168,33 +170,42 @@ def pattern_classes(schema: Schema, model: ColumnModel) -> dict[str, str]:
 
 def _model_plan(spec: Spec, schema: Schema, model: ColumnModel, classes: Sequence[str] | None) -> ModelPlan:
     side = _own_side(schema, model)
-    fields: list[Field] = []
+    order = {label.text: position for position, label in enumerate(spec.classes)}
 
     def need(column: Column) -> Field:
-        fields.append(field := schema.need(column, side=side, in_training=False))
-        if spec.target and _is_truth(spec, schema, field, schema.need(spec.target)):
-            message = f"{quoted(column.name)} is the target {quoted(spec.target.name)} under another name"
-            schema.fail(column, message, "a model that is given the truth cannot fail: name the column of its output")
+        field = schema.need(column, side=side, in_training=False)
+        for truth in spec.truth.values():
+            if _is_truth(spec, schema, field, schema.need(truth)):
+                message = f"{quoted(column.name)} is the target {quoted(truth.name)} under another name"
+                hint = "a model that is given the truth cannot fail: name the column of its output"
+                schema.fail(column, message, hint)
         return field
 
-    bound = {label.text: column for label, column in model.class_probabilities}
-    if pattern := model.probability_pattern:
-        fitting = pattern_classes(schema, model)
-        for label in fitting if classes is None else classes:
-            bound[label] = Column(fitting.get(label) or pattern.name.replace("{class}", label), pattern.at)
-    order = {label.text: position for position, label in enumerate(spec.classes)}
-    labels = sorted(bound, key=lambda label: (order.get(label, len(order)), sort_key(label)))
-    score = model.probability or model.score
-    prediction, scores = (need(column) if column else None for column in (model.prediction, score))
-    probabilities = {label: need(bound[label]) for label in labels}
-    sides = {source.side for field in fields for source in schema.sources(field) if not schema.is_derived(source)}
-    return ModelPlan(model, side or 0, prediction, scores, probabilities, sides.pop() if len(sides) == 1 else 0)
+    def place(label: str) -> tuple[int, object]:
+        return order.get(label, len(order)), sort_key(label)
+
+    patterns = spec.patterns(model)
+    bound = {role: {label.text: column for label, column in own} for role, own in model.by_class.items()}
+    for role, pattern in patterns.items():
+        fitting = pattern_classes(schema, model, pattern)
+        bound[role] = {
+            label: Column(fitting.get(label) or pattern.name.replace("{class}", label), pattern.at)
+            for label in (fitting if classes is None else classes)
+        }
+    fields = {role: need(column) for role, column in model.columns.items() if role not in patterns}
+    by_class = {
+        role: {label: need(own[label]) for label in sorted(own, key=place)} for role, own in bound.items() if own
+    }
+    plan = ModelPlan(model, side or 0, fields, by_class, 0)
+    sources = (source for field in plan.every_field() for source in schema.sources(field))
+    sides = {source.side for source in sources if not schema.is_derived(source)}
+    return replace(plan, joined_side=sides.pop()) if len(sides) == 1 else plan
 
 
 def _is_truth(spec: Spec, schema: Schema, output: Field, truth: Field) -> bool:
     """Whether both are one column of one file, perhaps renamed, or the output is only a recoding of the classes."""
     output, truth = schema.renamed_from(output), schema.renamed_from(truth)
-    if spec.task != "regression" and schema.is_derived(output) and not schema.is_derived(truth):
+    if spec.task.has_classes and schema.is_derived(output) and not schema.is_derived(truth):
         return {source for source in schema.sources(output) if not schema.is_derived(source)} == {truth}
 
     def origin(field: Field) -> tuple[str, set[object]]:

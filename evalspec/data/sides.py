@@ -22,7 +22,7 @@ def named_columns(spec: Spec) -> set[str]:
     """The folded name of every column of a file that the spec mentions: they tell a header from a title."""
     data = data_of(spec)
     made = [*(derive.column for derive in data.derives), data.into]
-    made += [model.probability_pattern for model in spec.models if isinstance(model, ColumnModel)]
+    made += spec.all_patterns
     unread = {column.name for column in made if column}
     return {folded(column.name) for column in parts_of(spec, Column) if column.name not in unread}
 

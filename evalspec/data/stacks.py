@@ -11,7 +11,7 @@ from evalspec.data.inputs import Input, without_gz
 from evalspec.data.line_ends import hashes_by_line_end
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.labels import canonical
-from evalspec.record import DataFile
+from evalspec.record.types import DataFile
 
 _FEWEST_FOR_A_COPY = 20  # rows: shorter files can be equal by chance
 

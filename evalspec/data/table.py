@@ -6,7 +6,7 @@ from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
 from evalspec.data.dropped import Dropped
 from evalspec.data.extents import Extent
-from evalspec.record import DataFile, Finding, Rows
+from evalspec.record.types import DataFile, Finding, Rows
 
 MISSING = -1  # the code of a missing label
 

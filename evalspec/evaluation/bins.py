@@ -7,7 +7,6 @@ import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.evaluation import shifts
-from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.formulas import Context
 from evalspec.evaluation.study import Study
 from evalspec.language.spec import MetricRef
@@ -15,7 +14,8 @@ from evalspec.metrics.groups import totals_by
 from evalspec.metrics.passes import run
 from evalspec.metrics.psi_fit import Psi
 from evalspec.metrics.stability import MOST_NUMBERS, Shares, psi_terms, shares_of
-from evalspec.record import Bin, Estimate
+from evalspec.record.estimates import amount
+from evalspec.record.types import Bin, Estimate
 from evalspec.rounding import least_rows, roundest
 
 _MOST_SLICES = 24  # besides the reference
@@ -29,7 +29,7 @@ def recorded_bins(study: Study, ref: MetricRef, context: Context, measured: list
     if context.yardsticks is None or (context.yardsticks < 0).all():
         return {}
     part = shifts.psi_part(study, ref, context.model, context.slices.grouping, context.yardsticks)
-    psi = part.compute
+    psi = part.metric.compute
     assert isinstance(psi, Psi)
     shares = run(shares_of(study.sample, part.grouping, psi.binning, psi.references))
     reference, groups = int(psi.references[0]), context.slices.groups

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from evalspec.evaluation.estimates import shown
 from evalspec.evaluation.study import Study
 from evalspec.language.expressions import references
-from evalspec.record import Check, Finding, finding
+from evalspec.record.estimates import shown
+from evalspec.record.types import Check, Finding, finding
 
 _NEAR = 0.8  # of the limit
 

@@ -12,9 +12,10 @@ from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import MetricRef, Operation
 from evalspec.metrics.distributions import normal_tails, sign_test, student_tails
+from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
-from evalspec.record import Estimate
+from evalspec.record.types import Estimate
 
 
 def compare(study: Study, refs: list[MetricRef]) -> dict[str, dict[str, Estimate]]:
@@ -24,7 +25,7 @@ def compare(study: Study, refs: list[MetricRef]) -> dict[str, dict[str, Estimate
     differing = [
         ref
         for ref in refs
-        if any(part.model is None and not supply.is_model_free(part) for part in references(ref, formulas))
+        if any(part.model is None and not supply.is_model_free(study.spec, part) for part in references(ref, formulas))
     ]
     comparisons: dict[str, dict[str, Estimate]] = {}
     for models in a_few_at_a_time([model for model in study.models if model != baseline]):
@@ -70,7 +71,7 @@ def _tested(study: Study, ref: MetricRef, model: str, baseline: str, gap: Estima
     if gap.standard_error == 0 and not is_tie:
         return gap
     statistic = 0.0 if is_tie else gap.value / gap.standard_error
-    one_ranking = study.spec.task == "binary" or ref.label is not None
+    one_ranking = ref.metric in study.spec.task.metrics and study.part(ref, model, EVERYONE).label is not None
     if is_plain and ref.metric in ("roc_auc", "gini") and one_ranking:
         return replace(gap, p_value=normal_tails(statistic), test="delong")
     return replace(gap, p_value=student_tails(statistic, freedom), test="wald") if math.isfinite(statistic) else gap

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from evalspec.language import supply
 from evalspec.language.expressions import leaves, references
 from evalspec.language.spec import Expression, Formula, MetricRef, Requirement, Spec
-from evalspec.metrics.catalogue import METRICS
-from evalspec.record import Definition
+from evalspec.record.types import Definition
 
 
 def recorded_metrics(spec: Spec) -> dict[str, MetricRef]:
@@ -22,7 +21,7 @@ def recorded_metrics(spec: Spec) -> dict[str, MetricRef]:
 
     def stands_alone(ref: MetricRef) -> bool:
         return all(
-            part.scope in (None, "overall") and METRICS[part.metric].compute and supply.needs(spec, part)
+            part.scope in (None, "overall") and spec.task.metrics[part.metric].compute and supply.needs(spec, part)
             for part in references(ref, spec.formulas)
         )
 
@@ -68,7 +67,7 @@ def define(spec: Spec, refs: Iterable[MetricRef]) -> dict[str, Definition]:
         if formula := spec.formulas.get(ref.metric):
             definitions[ref.name] = Definition(ref.name, formula.text, interval="formula")
         else:
-            metric = METRICS[ref.metric]
+            metric = spec.task.metrics[ref.metric]
             lowest, highest = supply.bounds(spec, ref)
             definitions[ref.name] = Definition(
                 metric.title, metric.formula, metric.meaning, metric.better, lowest, highest, metric.interval

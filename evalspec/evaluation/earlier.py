@@ -16,8 +16,7 @@ from evalspec.language.checking.checker import read_unchecked
 from evalspec.language.reading.problems import Problems
 from evalspec.language.reading.sources import Sources, used_path
 from evalspec.language.spec import Column, ColumnModel, Data, File, Formula, Learner, MetricRef, Model, Spec, parts_of
-from evalspec.metrics.catalogue import METRICS
-from evalspec.record import DataFile, Provenance, Results, Rows
+from evalspec.record.types import DataFile, Provenance, Results, Rows
 
 
 def path_in_record(spec: Spec, file: File) -> str:
@@ -42,9 +41,9 @@ class EarlierRun:
             *supply.headline(self.spec),
             *parts_of(self.spec, MetricRef),
             *(MetricRef(f"psi({column.name})", "psi", column.at, column=column) for column in watched),
-            *(MetricRef(name, name, Place("")) for name in METRICS),
+            *(MetricRef(name, name, Place("")) for name in self.spec.task.metrics),
         ):
-            if ref.metric in METRICS or ref.metric in self.spec.formulas:
+            if ref.metric in self.spec.task.metrics or ref.metric in self.spec.formulas:
                 self._names.setdefault(self._meaning(ref, self.spec), {})[ref.name] = None
 
     def names_of(self, ref: MetricRef) -> list[str]:
@@ -90,7 +89,7 @@ class _Run(Struct, frozen=True):
     def rows_key(self, columns: Sequence[str]) -> Hashable:
         spec, data = self.spec, self.spec.data or Data(())
         files = [(file.role, file.sha256) for file in self.files if file.role not in ("model", "previous")]
-        roles = spec.target, spec.count, spec.weight, spec.cluster, data.filters, data.joins, spec.validation
+        roles = spec.truth, spec.count, spec.weight, spec.cluster, data.filters, data.joins, spec.validation
         droppers = self._given_outputs() if self.rows.dropped else ()
         counts = self.rows.read, self.rows.used, self.rows.scored
         made = self._made(roles, columns)
@@ -114,7 +113,7 @@ class _Run(Struct, frozen=True):
         if isinstance(model, ColumnModel) and model.source:
             path = path_in_record(self.spec, model.source.file)
             files = [file for file in self.files if file.path == path] or [f for f in self.files if f.role == "model"]
-        names_all = model.features.listed if isinstance(model, Learner) else not model.probability_pattern
+        names_all = model.features.listed if isinstance(model, Learner) else not self.spec.patterns(model)
         made = self._made(model if names_all else (model, self.spec.data), ())
         return _plain((replace(model, name=""), [file.sha256 for file in files], made))
 

@@ -10,17 +10,15 @@ from msgspec.structs import astuple, replace
 from evalspec.arrays import Codes, Floats
 from evalspec.evaluation import previous_values, shifts
 from evalspec.evaluation.bends import around_bends
-from evalspec.evaluation.estimates import recorded
 from evalspec.evaluation.extremes import Extreme
 from evalspec.evaluation.program import Program, Step, difference
-from evalspec.evaluation.rows_behind import too_few, withheld_where
+from evalspec.evaluation.rows_behind import too_few
 from evalspec.evaluation.slicing import Slicing
-from evalspec.evaluation.study import Study, is_rank
+from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import Expression, MetricRef, Number, Operation
 from evalspec.messages import translatable
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Combination, Measured, combine, term_values, values_of
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE, Grouping
@@ -28,7 +26,8 @@ from evalspec.metrics.intervals import Estimates
 from evalspec.metrics.refitting import alike
 from evalspec.metrics.tally import TallyFormula
 from evalspec.metrics.traced import Traced
-from evalspec.record import Estimate
+from evalspec.record.estimates import recorded, withheld_where
+from evalspec.record.types import Estimate
 
 T = TypeVar("T")
 
@@ -169,7 +168,7 @@ class Compiled:
                 for own in _CELLS[ref.metric]
             )
             return self._sum(*cells)
-        if METRICS[ref.metric].compute is None:
+        if study.metric(ref).compute is None:
             if context.yardsticks is None or (context.yardsticks < 0).all():
                 return self._undefined(NO_REFERENCE)
             part = shifts.psi_part(study, ref, where.model, where.grouping, context.yardsticks)
@@ -177,7 +176,7 @@ class Compiled:
         return self._measured(ref, where)
 
     def _measured(self, ref: MetricRef, where: _Where) -> int:
-        study, metric = self._study, METRICS[ref.metric]
+        study, metric = self._study, self._study.metric(ref)
         part = study.part(ref, where.model, where.grouping, where.label)
         if part.model is not None:
             asked = ref if part.label is None else replace(ref, label=study.table.classes[part.label])
@@ -186,12 +185,12 @@ class Compiled:
                 return self._undefined(BASELINE_LACKS if is_baseline else reason)
         if ref.metric == "dropped_share" and any(self._context.slices.by) and not where.is_overall:
             return self._given(self._dropped_shares(where), where)
-        if self._context.counts_rows and is_count(ref):
+        if self._context.counts_rows and self._study.metric(ref).is_count:
             rows = study.sample.census(where.grouping).totals[ROWS]
             if isinstance(metric.compute, TallyFormula):
                 rows = metric.compute.of_rows(study.sample, part)
             return self._given(rows, where)
-        by_fold = self._by_fold and is_rank(ref)
+        by_fold = self._by_fold and study.is_rank(ref)
         if by_fold and part.model is not None:
             part = replace(part, model=replace(part.model, by_fold=True))
         term = Measured(part, None if self._context.slices.grouping is where.grouping is EVERYONE else where.pinned)
@@ -204,7 +203,7 @@ class Compiled:
         """In slices whose rows were all dropped."""
         if ref.metric == "dropped_share":
             return self._term(Estimates.exact(np.ones(self._size)), [ALL_DROPPED] * self._size)
-        if self._context.counts_rows and is_count(ref):
+        if self._context.counts_rows and self._study.metric(ref).is_count:
             return self._term(Estimates.exact(np.zeros(self._size)), [ALL_DROPPED] * self._size)
         return self._undefined(ALL_DROPPED)
 
@@ -277,10 +276,6 @@ class Compiled:
             self._terms.append(term)
             self._reasons.append(reasons)
         return self._program.add(Step("term", term=known[0] if known else len(self._terms) - 1))
-
-
-def is_count(ref: MetricRef) -> bool:
-    return ref.metric == "n" or METRICS[ref.metric].interval == "count"
 
 
 def measure(study: Study, formulas: Sequence[Compiled], level: float | None = None) -> list[Estimates]:

@@ -5,15 +5,14 @@ import math
 import numpy as np
 
 from evalspec.arrays import Mask
-from evalspec.evaluation.formulas import Compiled, Context, is_count
+from evalspec.evaluation.formulas import Compiled, Context
 from evalspec.evaluation.program import COMPARISONS
-from evalspec.evaluation.rows_behind import rows_behind
 from evalspec.evaluation.study import Study
 from evalspec.language import supply
 from evalspec.language.checking.ranges import Range, range_after
 from evalspec.language.expressions import inherit
 from evalspec.language.spec import Expression, MetricRef, Number, Operation, Requirement
-from evalspec.metrics.catalogue import METRICS
+from evalspec.metrics.rows_behind import rows_behind
 from evalspec.metrics.tally import TallyFormula
 
 _OF_THE_CLASS, _OF_THE_REST = ("positives", "tp", "fn"), ("negatives", "tn", "fp")
@@ -66,13 +65,13 @@ class _Reach:
         least, most = supply.bounds(study.spec, ref)
         widest = Range(-math.inf if least is None else least, math.inf if most is None else most)
         lowest, highest = np.where(lost > 0, widest.lowest, values), np.where(lost > 0, widest.highest, values)
-        compute = METRICS[ref.metric].compute
+        compute = study.metric(ref).compute
         is_share = isinstance(compute, TallyFormula) and compute.is_proportion and not study.spec.weight
-        if is_count(ref):
+        if study.metric(ref).is_count:
             lowest, highest = values, values + lost
         elif is_share and ref.scope is None and not context.emptied and not np.isnan(values).all():
             part = study.part(ref, ref.model or context.model, context.slices.grouping, context.label)
-            among = rows_behind(study, part)[context.slices.groups]
+            among = rows_behind(study.sample, part)[context.slices.groups]
             open_share = lost / np.maximum(among + lost, 1)
             lowest, highest = values * (1 - open_share), values + (1 - values) * open_share
         ends = zip(lowest.tolist(), highest.tolist(), strict=True)

@@ -1,37 +1,61 @@
 """Everything that the record holds about one model."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
-from evalspec.evaluation import classes, repeats, slices
+from evalspec.evaluation import repeats, slices
 from evalspec.evaluation.definitions import breakdowns
-from evalspec.evaluation.formulas import Compiled, Context, a_few_at_a_time, measure, tabulate
-from evalspec.evaluation.study import Study
+from evalspec.evaluation.formulas import Compiled, Context, a_few_at_a_time, estimate, measure, tabulate
+from evalspec.evaluation.study import Study, builtin
 from evalspec.language import supply
-from evalspec.language.spec import ColumnModel, Expression
+from evalspec.language.spec import ColumnModel, Expression, Spec
 from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.refitting import factor_of
-from evalspec.record import Curves, ModelResults
+from evalspec.record.types import Estimate, ModelResults
+from evalspec.rounding import least_rows
+from evalspec.tasks.scored import ScoredModel
 
 
-def described(model: ColumnModel) -> ModelResults:
-    roles = {
-        "prediction": model.prediction,
-        "probability": model.probability,
-        "score": model.score,
-        "probabilities": model.probability_pattern,
-    }
-    columns = {role: column.name for role, column in roles.items() if column}
-    if model.class_probabilities:
-        columns["probabilities"] = ", ".join(column.name for _, column in model.class_probabilities)
+def described(spec: Spec, model: ColumnModel) -> ModelResults:
+    named = {role: [column] for role, column in model.columns.items()}
+    named |= {role: [column for _, column in columns] for role, columns in model.by_class.items()}
+    columns = {own.keyword: ", ".join(c.name for c in named[own.keyword]) for own in supply.roles(spec, model)}
     return ModelResults("columns", {}, columns, threshold=model.threshold, lower_is_positive=model.lower_is_positive)
 
 
+def scored_model(study: Study, name: str, measured: frozenset[str], each_repeat: Sequence[Study] = ()) -> ScoredModel:
+    """What the task's details and findings are given. `measured` names the metrics that the record rests on."""
+    spec, of_classes = study.spec, breakdowns(study.spec)[1]
+
+    def estimates(metric: str, labels: Sequence[int | None]) -> list[Estimate]:
+        ref = of_classes.get(metric) or builtin(metric)
+        formulas = [Compiled(study, ref, Context(name, study.slicing(), label)) for label in labels]
+        return [found for [found] in estimate(study, formulas)]
+
+    return ScoredModel(
+        predictor=study.predictors[name],
+        gives=supply.outputs(spec, study.models[name]),
+        measurer=study.measurer,
+        repeats=[scored_model(repeat, name, measured) for repeat in each_repeat],
+        estimates=estimates,
+        metrics=spec.task.metrics,
+        measured=measured,
+        of_each_class=tuple(of_classes),
+        classes=study.table.classes,
+        has_truth=bool(spec.truth),
+        confidence=spec.confidence,
+        curves=spec.report.curves,
+        min_rows=spec.report.min_rows or 1,
+        curve_rows=least_rows(spec.report.min_rows, max(float(study.slicing().rows[0]), study.table.rows.used)),
+    )
+
+
 def measure_model(
-    study: Study, name: str, known: ModelResults, named: dict[str, Expression], fold_names: list[str]
+    study: Study, scored: ScoredModel, known: ModelResults, named: dict[str, Expression], fold_names: list[str]
 ) -> ModelResults:
-    spec = study.spec
-    has_labels = spec.task != "regression" and study.gives(name, "accuracy")
-    sliced_by, of_classes = breakdowns(spec)
+    spec, name = study.spec, scored.name
+    sliced_by, _ = breakdowns(spec)
     for slicings in a_few_at_a_time([study.slicing(columns) for columns in ((), *sliced_by)]):
         measure(study, [Compiled(study, ref, Context(name, slicing)) for slicing in slicings for ref in named.values()])
         study.sample.forget_rankings(name, {slicing.grouping for slicing in slicings} - {EVERYONE})
@@ -41,17 +65,14 @@ def measure_model(
     results = replace(
         known,
         metrics=metrics,
-        confusion=repeats.mean_confusion_matrix(study, name) if has_labels else {},
-        per_class=classes.per_class(study, name, of_classes) if has_labels or of_classes else {},
-        never_predicted=repeats.never_predicted(study, name) if has_labels and spec.task == "multiclass" else [],
-        curves=_curves(first_repeat, name) if spec.target else None,
+        **{key: detail(scored) for key, detail in spec.task.details.items()},
         folds=slices.by_fold(first_repeat, name, fold_names, in_folds),
         repeats=repeats.by_repeat(study, name, named),
         slices=[piece for columns in sliced_by for piece in slices.sliced(study, name, list(columns), named)],
         fairness=[gap for fairness in spec.fairness for gap in slices.group_gaps(study, name, fairness)],
         stability=[shift for stability in spec.stability for shift in slices.shifts(study, name, stability)],
     )
-    if spec.suggestions and spec.task == "binary" and "score" in supply.outputs(spec, study.models[name]):
+    if spec.suggestions and "score" in scored.gives:
         from evalspec.evaluation.suggestions import suggest
 
         results = replace(results, suggestions=[suggest(first_repeat, name, goal) for goal in spec.suggestions])
@@ -61,13 +82,3 @@ def measure_model(
         factor = factor_of(study.measurer, study.predictors[name])
         results = replace(results, error_segments=error_segments(spec, study.table, explanations[0], factor))
     return results
-
-
-def _curves(study: Study, name: str) -> Curves | None:
-    if study.spec.task == "regression":
-        from evalspec.evaluation.residuals import regression_curves
-
-        return regression_curves(study, name)
-    from evalspec.evaluation.curves import classifier_curves
-
-    return classifier_curves(study, name)

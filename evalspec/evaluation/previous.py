@@ -8,10 +8,10 @@ from pathlib import Path
 
 from evalspec.diagnostics import DataError, Diagnostic, EvalspecError
 from evalspec.evaluation.earlier import path_in_record
-from evalspec.evaluation.records import from_json
 from evalspec.language.reading.sources import used_path
 from evalspec.language.spec import File, Spec
-from evalspec.record import DataFile, Results
+from evalspec.record.json import from_json
+from evalspec.record.types import DataFile, Results
 
 
 def load(spec: Spec) -> tuple[Results, DataFile] | None:
@@ -34,7 +34,7 @@ def load(spec: Spec) -> tuple[Results, DataFile] | None:
     path = path_in_record(spec, file)
     record = from_json(raw, path)
     positive = spec.positive and spec.positive.text
-    if (record.task, record.positive) != (spec.task, positive):
+    if (record.task, record.positive) != (spec.task.name, positive):
         then = record.task + (f' with the positive class "{record.positive}"' if record.positive else "")
         hint = "its numbers mean something else: use a record of this evaluation"
         raise DataError(Diagnostic(f'"{file.written}" records another task: {then}', file.at, hint))

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from evalspec.data.faults import listed
 from evalspec.data.names import folded
 from evalspec.evaluation.definitions import earlier_references
-from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.previous_values import unchanged_models
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE
-from evalspec.record import By, Check, Finding, GroupGap, Results, Shift, Slice, finding
+from evalspec.record.estimates import amount
+from evalspec.record.types import By, Check, Finding, GroupGap, Results, Shift, Slice, finding
 
 
 def of_previous(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
@@ -74,7 +74,7 @@ def _compares_other_predictions(study: Study, position: int, model: str | None) 
     return any(
         not unchanged_models(study, ref, ref.model or model, ())
         for ref in earlier_references(study.spec, rule)
-        if not all(map(supply.is_model_free, references(ref, study.spec.formulas)))
+        if not all(supply.is_model_free(study.spec, part) for part in references(ref, study.spec.formulas))
     )
 
 

@@ -16,7 +16,7 @@ from evalspec.language.spec import MetricRef
 from evalspec.messages import translatable
 from evalspec.metrics.distributions import normal_quantile
 from evalspec.metrics.intervals import Estimates
-from evalspec.record import By, Estimate, ModelResults, Results
+from evalspec.record.types import By, Estimate, ModelResults, Results
 
 NOT_RECORDED = translatable("the previous record does not hold this metric here")
 
@@ -44,7 +44,7 @@ def unchanged_models(study: Study, ref: MetricRef, model: str | None, columns: S
     earlier = study.earlier
     assert earlier is not None
     parts = references(replace(ref, model=None), study.spec.formulas)
-    parts = [part for part in parts if not supply.is_model_free(part)]
+    parts = [part for part in parts if not supply.is_model_free(study.spec, part)]
     columns = [*columns, *(part.column.name for part in references(ref, study.spec.formulas) if part.column)]
     if not earlier.has_same_rows(columns):
         return []
@@ -62,7 +62,7 @@ def _held(
 ) -> dict[frozenset[tuple[str, str | None]], Estimate]:
     """The metric in each slice that has it, under whatever name. `label` is the class in `for each class`."""
     is_custom = ref.metric in study.spec.formulas
-    if is_custom or study.takes_class(ref):
+    if is_custom or study.metric(ref).one_class:
         label = next(
             (own for own in (ref.label, label) if own is not None), None if is_custom else earlier.record.positive
         )
@@ -98,7 +98,7 @@ def _model(record: Results, ref: MetricRef, model: str | None, study: Study) -> 
     if model in record.models:
         return model
     judged = [name for name in record.models if name != record.baseline] or list(record.models)
-    is_model_free = ref.metric not in study.spec.formulas and supply.is_model_free(ref)
+    is_model_free = ref.metric not in study.spec.formulas and supply.is_model_free(study.spec, ref)
     if judged and ref.model is None and (len(judged) == 1 or model is None or is_model_free):
         return judged[0]
     hint = did_you_mean(model or "", record.models) or f"it has {', '.join(record.models)}"

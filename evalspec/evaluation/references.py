@@ -3,11 +3,11 @@
 import numpy as np
 
 from evalspec.arrays import Codes
-from evalspec.evaluation.estimates import SMALL
 from evalspec.evaluation.program import difference
 from evalspec.evaluation.study import Study, builtin
 from evalspec.language.spec import Fairness, Stability
-from evalspec.record import By
+from evalspec.record.estimates import SMALL
+from evalspec.record.types import By
 
 
 def columns_of(comparison: Fairness | Stability) -> list[str]:

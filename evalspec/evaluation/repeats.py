@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from copy import copy
 
-from evalspec.evaluation import classes
-from evalspec.evaluation.estimates import amount, number
 from evalspec.evaluation.formulas import Compiled, Context
 from evalspec.evaluation.rows_behind import too_few
 from evalspec.evaluation.study import Study
 from evalspec.language.spec import Expression
 from evalspec.metrics.refitting import RefitMeasurer
-from evalspec.record import Amount, Fold
+from evalspec.record.estimates import amount, number
+from evalspec.record.types import Fold
 
 
 def each_repeat(study: Study) -> list[Study]:
@@ -38,29 +37,6 @@ def by_repeat(study: Study, model: str, named: Mapping[str, Expression]) -> list
         Fold(str(place), amount(everyone.rows[0]), {name: value(repeat, own) for name, own in named.items()})
         for place, repeat in enumerate(repeats, 1)
     ]
-
-
-def mean_confusion_matrix(study: Study, model: str) -> dict[str, dict[str, Amount | None]]:
-    """Each row is counted once, shared among the answers that the repeats gave it."""
-    matrices = [classes.confusion_matrix(repeat, model) for repeat in _of_model(study, model)]
-    if len(matrices) == 1:
-        return matrices[0]
-    places = {name: place for place, name in enumerate(study.table.classes)}
-    mean = {}
-    for truth in matrices[0]:
-        names = sorted({name for matrix in matrices for name in matrix[truth]}, key=places.__getitem__)
-        cells = {name: [matrix[truth].get(name, 0) for matrix in matrices] for name in names}
-        mean[truth] = {  # a cell that any repeat withholds stays so
-            name: None if None in own else amount(sum(filter(None, own)) / len(own)) for name, own in cells.items()
-        }
-    return mean
-
-
-def never_predicted(study: Study, model: str) -> list[str]:
-    """The classes that no repeat predicted."""
-    first, *later = (classes.never_predicted(repeat, model) for repeat in _of_model(study, model))
-    in_all = set(first).intersection(*later)
-    return [name for name in first if name in in_all]
 
 
 def _of_model(study: Study, model: str) -> list[Study]:

@@ -6,7 +6,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
-from evalspec.evaluation.estimates import amount, undefined
 from evalspec.evaluation.formulas import ALL_DROPPED, Compiled, Context, measure
 from evalspec.evaluation.having import could_hold
 from evalspec.evaluation.program import COMPARISONS, difference
@@ -21,7 +20,8 @@ from evalspec.messages import translatable
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.intervals import Estimates
-from evalspec.record import Amount, By, Check, Estimate, Status, Verdict
+from evalspec.record.estimates import amount, undefined
+from evalspec.record.types import Amount, By, Check, Estimate, Status, Verdict
 
 NO_RECORD = translatable("there is no previous record yet")
 LEFT_OUT = translatable("the rule's having condition leaves it out")
@@ -46,9 +46,9 @@ def check_rules(study: Study) -> list[Check]:
     groupings, checks = Yardsticks(study.spec), []
     for position, rule in enumerate(study.spec.requirements):
         refs = rule_references(study, rule)
-        named = {ref.model for ref in refs if ref.scope != "previous" and not supply.is_model_free(ref)}
+        named = {ref.model for ref in refs if ref.scope != "previous" and not supply.is_model_free(study.spec, ref)}
         models: list[str | None] = [named.pop() if len(named) == 1 else None]
-        if any(ref.model is None and not supply.is_model_free(ref) for ref in refs):
+        if any(ref.model is None and not supply.is_model_free(study.spec, ref) for ref in refs):
             models = [name for name in study.models if name != study.spec.baseline]
         for model in models:
             checker = _Checker(study, rule, position, model, groupings)

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from evalspec.blocks.allocator import reuse_freed_memory
 from evalspec.data.load import open_table
 from evalspec.data.table import Table
-from evalspec.evaluation import classes, findings, previous, slices
+from evalspec.evaluation import findings, previous, slices
 from evalspec.evaluation.chance import chance_shifts
 from evalspec.evaluation.comparisons import compare
 from evalspec.evaluation.definitions import custom_metrics, define, recorded_metrics
-from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.formulas import Context, tabulate
-from evalspec.evaluation.models import described, measure_model
+from evalspec.evaluation.models import described, measure_model, scored_model
+from evalspec.evaluation.repeats import each_repeat
 from evalspec.evaluation.rules import check_rules, rule_references, verdict
 from evalspec.evaluation.study import Study, builtin
 from evalspec.evaluation.suggestions import shown_metrics
@@ -23,14 +22,14 @@ from evalspec.evaluation.withholding import withhold
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import ColumnModel, MetricRef, ReportOptions, Spec
+from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE
-from evalspec.record import FORMAT, DataFile, Finding, Presentation, Provenance, Results, Sample, SpecFile
+from evalspec.record.estimates import amount
+from evalspec.record.types import FORMAT, DataFile, Finding, Presentation, Provenance, Results, Sample, SpecFile
 from evalspec.version import VERSION
 
 if TYPE_CHECKING:
     from evalspec.evaluation.learning.learned import Learned
-
-_MANY_ROWS = 1 << 14  # from here on, the allocator would map and unmap each column of floats
 
 
 def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results:
@@ -43,8 +42,6 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
 
             engine = stack.enter_context(connect(scheduler))
         table = stack.enter_context(open_table(spec, frame=frame, engine=engine))
-        if table.rows.used >= _MANY_ROWS:
-            reuse_freed_memory()
         learned = None
         if spec.validation is not None:
             from evalspec.evaluation.learning.learn import learn
@@ -62,20 +59,21 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
     headline = [ref for ref in supply.headline(spec) if ref.name in named]
     comparisons = compare(study, list(named.values()))
     known = dict(learned.models if learned else {})
-    known |= {model.name: described(model) for model in spec.models if isinstance(model, ColumnModel)}
+    known |= {model.name: described(spec, model) for model in spec.models if isinstance(model, ColumnModel)}
     fold_names = learned.fold_names if learned else []
     checks = check_rules(study)
     models = {}
     of_models: list[Finding] = []
-    measured = {part.metric for ref in named.values() for part in references(ref, spec.formulas)}
-    for name in study.models:
-        models[name] = measure_model(study, name, known[name], dict(named), fold_names)
-        of_models += findings.of_model(study, name, models[name], measured)
+    measured = frozenset(part.metric for ref in named.values() for part in references(ref, spec.formulas))
+    scored = [scored_model(study, name, measured, each_repeat(study)) for name in study.models]
+    for name, own in zip(study.models, scored, strict=True):
+        models[name] = measure_model(study, own, known[name], dict(named), fold_names)
+        of_models += [found for look in spec.task.model_findings for found in look(own, models[name])]
         study.sample.forget_rankings(name)
     return Results(
         format=FORMAT,
         title=spec.title,
-        task=spec.task,
+        task=spec.task.name,
         target=spec.target.name if spec.target else None,
         positive=None if table.positive is None else table.classes[table.positive],
         classes=list(table.classes),
@@ -95,7 +93,8 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
             *findings.of_overrides(study),
             *table.findings,
             *([*learned.findings, *_overfit(study, learned)] if learned else []),
-            *findings.of_sample(study, measured),
+            *findings.of_sample(study),
+            *(found for look in spec.task.sample_findings for found in look(scored[0])),
             *of_models,
             *findings.of_rules(study, checks),
             *chance_shifts(study, checks),
@@ -108,10 +107,11 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
 def _overfit(study: Study, learned: "Learned") -> Iterator[Finding]:
     from evalspec.evaluation.learning.findings import overfit
 
-    ref = builtin("r2" if study.spec.task == "regression" else "accuracy")
     for name in learned.models:
+        assert study.spec.task.learning is not None
+        ref = builtin(study.spec.task.learning.metric)
         [found] = tabulate(study, {ref.name: ref}, Context(name, study.slicing()))
-        if warning := overfit(learned, name, found[ref.name]):
+        if warning := overfit(learned, name, ref.name, found[ref.name]):
             yield warning
 
 
@@ -143,10 +143,10 @@ def _provenance(spec: Spec, files: list[DataFile]) -> Provenance:
 
 
 def _sample(study: Study, learned: "Learned | None") -> Sample:
-    spec = study.spec
+    spec, by_class = study.spec, study.sample.census(EVERYONE).by_class[ROWS, :-1, 0]
     return Sample(
         size=amount(study.slicing().rows[0]),
-        balance=classes.balance(study),
+        balance=dict(zip(study.table.classes, map(amount, by_class), strict=True)) if spec.truth else {},
         count=spec.count.name if spec.count else None,
         weight=spec.weight.name if spec.weight else None,
         cluster=spec.cluster.name if spec.cluster else None,

@@ -1,6 +1,7 @@
 """The PSI of a model's output, or of a column."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from evalspec.arrays import Codes
 from evalspec.evaluation.study import Study
@@ -10,7 +11,7 @@ from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping
 from evalspec.metrics.psi_fit import Psi
 from evalspec.metrics.stability import Binning, binned_numbers
-from evalspec.record import OTHER
+from evalspec.record.types import OTHER
 
 
 def psi_part(study: Study, ref: MetricRef, model: str | None, grouping: Grouping, references: Codes) -> Part:
@@ -19,7 +20,7 @@ def psi_part(study: Study, ref: MetricRef, model: str | None, grouping: Grouping
     if key not in study.shifts:
         filled = np.where(references < 0, references.max(initial=0), references)
         compute = Psi(_binning(study, ref, model, grouping, filled), filled, references >= 0)
-        study.shifts[key] = Part(ref.metric, None, grouping, compute=compute)
+        study.shifts[key] = Part(replace(study.metric(ref), compute=compute), None, grouping)
     return study.shifts[key]
 
 
@@ -39,9 +40,7 @@ def _binning(study: Study, ref: MetricRef, model: str | None, grouping: Grouping
             return Binning(lambda view: view.block.labels[name], len(label_names(study, ref)))
         return binned_numbers(*where, lambda view: view.block.numbers[name])
     assert model is not None
-    predictor, task = study.predictors[model], study.spec.task
-    if task == "regression":
-        return binned_numbers(*where, lambda view: view.rows(predictor).predicted_number)
-    if task == "binary" and "score" in supply.outputs(study.spec, study.models[model]):
-        return binned_numbers(*where, lambda view: view.rows(predictor).stated_score)
+    predictor, roles = study.predictors[model], supply.roles(study.spec, study.models[model])
+    if keyword := next((role.keyword for role in roles if role.type != "class" and not role.of_one_class), ""):
+        return binned_numbers(*where, lambda view: view.rows(predictor).outputs[keyword])
     return Binning(lambda view: view.rows(predictor).predicted_class, len(label_names(study, ref)))

@@ -4,7 +4,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.evaluation.bins import recorded_bins
-from evalspec.evaluation.estimates import SMALL, amount, number
 from evalspec.evaluation.formulas import Compiled, Context, tabulate
 from evalspec.evaluation.references import columns_of, reference_group, reference_slice, yardsticks
 from evalspec.evaluation.rows_behind import too_few
@@ -13,14 +12,9 @@ from evalspec.evaluation.study import Study, builtin
 from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Stability
 from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE
-from evalspec.record import Fold, GroupGap, Shift, Slice
+from evalspec.record.estimates import SMALL, amount, number
+from evalspec.record.types import Fold, GroupGap, Shift, Slice
 
-_FAIRNESS = {
-    "binary": ("selection_rate", "recall", "fpr", "precision"),
-    "multiclass": ("accuracy", "macro_recall", "macro_precision"),
-    "regression": ("mean_prediction", "mean_error", "mae"),
-}
-_WITHOUT_THRESHOLD = ("mean_prediction", "roc_auc")
 _MOST_FOLDS = 100  # beyond this, as under leave-one-out, a fold's own value says little
 
 
@@ -41,8 +35,8 @@ def sliced(study: Study, model: str, columns: list[str], named: dict[str, Expres
 
 
 def fairness_metrics(study: Study, model: str) -> list[MetricRef]:
-    names = [name for name in _FAIRNESS[study.spec.task] if study.gives(model, name)]
-    return [builtin(name) for name in names or _WITHOUT_THRESHOLD if study.gives(model, name)]
+    sets = ([builtin(name) for name in names if study.gives(model, name)] for names in study.spec.task.fairness)
+    return next(filter(None, sets), [])
 
 
 def group_gaps(study: Study, model: str, fairness: Fairness) -> list[GroupGap]:

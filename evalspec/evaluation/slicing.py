@@ -13,7 +13,7 @@ from evalspec.metrics.confusion import ROWS
 from evalspec.metrics.groups import EVERYONE, Grouping, by_keys
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
-from evalspec.record import By
+from evalspec.record.types import By
 
 
 class Slicing(Struct, frozen=True, dict=True):

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
-from evalspec.metrics.rows import Predictor, Rows
+from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sorting import Keys
 from evalspec.runs import lengths_of, order_of_wide, starts_of
@@ -44,7 +44,7 @@ def dealt(sample: Sample, model: Predictor, halvings: int, seed: int) -> Blocks[
     heaviest = max(sample.blocks.collect(lambda block: 1.0 if block.weight is None else float(block.weight.max())))
 
     def kinds_of(block: Block) -> _Kinds:
-        rows = Rows(block, setting, model, None)
+        rows = View(block, setting).class_rows(model)
         weight = np.ones(1) if block.weight is None else block.weight / heaviest  # whatever its unit
         keys = _mixed((rows.rank + 0.0).view(np.uint64) ^ _mixed(np.array([seed], np.uint64)))
         keys = _mixed(keys + rows.event + (weight.astype(np.float32).view(np.uint32).astype(np.uint64) << 1))

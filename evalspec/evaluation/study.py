@@ -13,13 +13,17 @@ from evalspec.evaluation.slicing import Slicing, slice_by
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import ColumnModel, Expression, MetricRef, Model, Spec
-from evalspec.metrics.catalogue import METRICS
+from evalspec.metrics.declaration import Metric
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping
 from evalspec.metrics.refitting import measurer_for
-from evalspec.metrics.rows import Predictor
+from evalspec.metrics.rows import Predictor, Setting
 from evalspec.metrics.sample import Sample
-from evalspec.record import Results
+from evalspec.record.types import Results
+
+
+def setting_of(spec: Spec, table: Table) -> Setting:
+    return Setting(spec.task.rows, len(table.classes), table.positive)
 
 
 def predictor_of(spec: Spec, model: Model, folded: bool) -> Predictor:
@@ -32,10 +36,6 @@ def predictor_of(spec: Spec, model: Model, folded: bool) -> Predictor:
 def builtin(name: str) -> MetricRef:
     """A metric that the spec did not ask for by name."""
     return MetricRef(name, name, Place(""))
-
-
-def is_rank(ref: MetricRef) -> bool:
-    return METRICS[ref.metric].needs.get("binary") == "score"
 
 
 class Study:
@@ -51,7 +51,7 @@ class Study:
         self.spec, self.table, self.previous = spec, table, previous
         self.earlier = None if previous is None else EarlierRun(previous, spec, table)
         repeats, halved = ([own.blocks for own in tables] for tables in (later_repeats, halves))
-        self.sample = Sample(table.blocks, len(table.classes), table.positive, table.dropped.share, repeats, halved)
+        self.sample = Sample(table.blocks, setting_of(spec, table), table.dropped.share, repeats, halved)
         self.measurer = measurer_for(self.sample, variance_factor)
         self.models = {model.name: model for model in spec.models}
         self.predictors = {name: predictor_of(spec, model, self.sample.folded) for name, model in self.models.items()}
@@ -62,8 +62,10 @@ class Study:
     def slicing(self, columns: Sequence[str] = ()) -> Slicing:
         key = tuple(columns)
         if key not in self._slicings:
-            present = (name for name in self.predictors if name in self.sample.models)
-            model = next((self.predictors[name] for name in present if self.gives(name, "accuracy")), None)
+            present = (own for name, own in self.models.items() if name in self.sample.models and self.spec.truth)
+            model = next(
+                (self.predictors[own.name] for own in present if "labels" in supply.outputs(self.spec, own)), None
+            )
             self._slicings[key] = slice_by(self.table, self.sample, key, model)
         return self._slicings[key]
 
@@ -88,11 +90,14 @@ class Study:
         """Whether an expression uses a rank metric of a cross-validated learner."""
         if not self.sample.folded:
             return False
-        names = {ref.model or model for ref in references(expression, self.spec.formulas) if is_rank(ref)}
+        names = {ref.model or model for ref in references(expression, self.spec.formulas) if self.is_rank(ref)}
         return any(predictor.by_fold for name, predictor in self.predictors.items() if name in names)
 
-    def takes_class(self, ref: MetricRef) -> bool:
-        return METRICS[ref.metric].one_class
+    def metric(self, ref: MetricRef) -> Metric:
+        return self.spec.task.metrics[ref.metric]
+
+    def is_rank(self, ref: MetricRef) -> bool:
+        return self.metric(ref).needs == "score"
 
     def class_of(self, ref: MetricRef) -> int | None:
         """The class that a metric names, if it does."""
@@ -106,9 +111,9 @@ class Study:
 
     def part(self, ref: MetricRef, model: str | None, grouping: Grouping, label: int | None = None) -> Part:
         """`label` is the class meant by a metric that takes one and names none."""
-        if self.takes_class(ref):
+        if self.metric(ref).one_class:
             label = next((given for given in (self.class_of(ref), label) if given is not None), self.table.positive)
         else:
             label = None
-        predictor = None if model is None or supply.is_model_free(ref) else self.predictors[model]
-        return Part(ref.metric, predictor, grouping, label, ref.number)
+        predictor = None if model is None or supply.is_model_free(self.spec, ref) else self.predictors[model]
+        return Part(self.metric(ref), predictor, grouping, label, ref.number)

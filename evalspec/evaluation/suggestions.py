@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
-from evalspec.evaluation.estimates import undefined
 from evalspec.evaluation.formulas import Compiled, Context, tabulate
 from evalspec.evaluation.program import difference
 from evalspec.evaluation.streamed_folds import dealt
@@ -17,18 +16,18 @@ from evalspec.evaluation.study import Study, builtin
 from evalspec.language.expressions import leaves
 from evalspec.language.spec import ColumnModel, Expression, MetricRef, Number, Suggestion
 from evalspec.messages import translatable
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Measured
 from evalspec.metrics.groups import EVERYONE, totals_by
 from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import Source, run
 from evalspec.metrics.ranking import Cells, Ranking
 from evalspec.metrics.refitting import variance_factor
-from evalspec.metrics.rows import Predictor, Rows, View
+from evalspec.metrics.rows import Predictor, View
 from evalspec.metrics.sorting import Detail, Scored
 from evalspec.metrics.tally import Tally, TallyFormula
 from evalspec.metrics.traced import Traced
-from evalspec.record import SuggestedThreshold
+from evalspec.record.estimates import undefined
+from evalspec.record.types import SuggestedThreshold
 from evalspec.rounding import least_rows, roundest
 
 NO_THRESHOLD = translatable("no threshold gives the goal a value and meets the condition")
@@ -43,7 +42,7 @@ _SHOWN = ("precision", "recall", "fpr", "selection_rate")
 def shown_metrics(study: Study, suggestion: Suggestion) -> dict[str, MetricRef]:
     parts = [suggestion.objective, *([suggestion.constraint.expression] if suggestion.constraint else [])]
     named = [leaf for part in parts for leaf in leaves(part) if isinstance(leaf, MetricRef)]
-    usual = [builtin(name) for name in _SHOWN if study.spec.target or not METRICS[name].needs_truth]
+    usual = [builtin(name) for name in _SHOWN if study.spec.target or not study.spec.task.metrics[name].needs_truth]
     return {ref.name: ref for ref in (*named, *usual)}
 
 
@@ -118,9 +117,9 @@ def _held_out(study: Study, model: str, search: _Search) -> Study | str:
 
     def labelled(block: Block) -> Block:
         """With a score of 1 or 0, on the same side of one half as the row's own is of its threshold."""
-        selected = Rows(block, setting, predictor, None).rank >= cuts[_folds_of(block)]
+        selected = View(block, setting).class_rows(predictor).rank >= cuts[_folds_of(block)]
         score = (selected != predictor.lower_is_positive).astype(np.float64)
-        return replace(block, outputs={model: replace(block.outputs[model], score=score)})
+        return replace(block, outputs={model: {"score": score}})
 
     table, factor = replace(study.table, blocks=blocks.map(labelled)), variance_factor(len(filled))
     trial = _at_threshold(Study(study.spec, table, study.previous, variance_factor=factor), model, 0.5)
@@ -135,7 +134,7 @@ def _folds_of(block: Block) -> Codes:
 
 def _outside(fold: int, predictor: Predictor, view: View) -> Scored:
     kept = np.flatnonzero(_folds_of(view.block) != fold)
-    score, event = by_score(view.rows(predictor))
+    score, event = by_score(view.class_rows(predictor))
     return Scored(
         np.zeros(len(kept), np.int8), score[kept], event[kept], None if view.mass is None else view.mass[kept]
     )
@@ -160,7 +159,7 @@ def _at_each_cell(study: Study, model: str, expression: Expression) -> Callable[
     for term in compiled.combination.terms:
         if not isinstance(term, Measured):
             terms.append(term.value)
-        elif isinstance(compute := METRICS[term.part.metric].compute, TallyFormula):
+        elif isinstance(compute := term.part.metric.compute, TallyFormula):
             terms.append((compute, term.part.label in (None, positive), term.part.argument))
         else:
             terms += study.measurer.values([term.part])

@@ -9,11 +9,19 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from evalspec.messages import translatable
-from evalspec.record import Check, Estimate, Finding, ModelResults, Part, Provenance, Results, Shift, SuggestedThreshold
+from evalspec.record.estimates import TOO_FEW_ROWS, WITHHELD
+from evalspec.record.types import (
+    Check,
+    Estimate,
+    Finding,
+    ModelResults,
+    Part,
+    Provenance,
+    Results,
+    Shift,
+    SuggestedThreshold,
+)
 
-TOO_FEW_ROWS = translatable("withheld, since it rests on too few rows")
-WITHHELD = Estimate(None, None, None, None, TOO_FEW_ROWS, withheld=True)
 ROW_FIELDS = ("rows", "support")
 _BOUNDS = ("above", "up_to")  # round numbers that name a bin
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from evalspec.diagnostics import Place
-from evalspec.metrics.declaration import Task
+from evalspec.tasks.task import Task
 
 T = TypeVar("T")
 
@@ -120,13 +120,10 @@ class ColumnModel(Struct, frozen=True):
 
     name: str
     at: Place
-    prediction: Column | None = None
-    probability: Column | None = None
-    score: Column | None = None
+    columns: dict[str, Column] = {}  # by role; for a role with a column for each class, a name that holds `{class}`
+    by_class: dict[str, tuple[tuple[Label, Column], ...]] = {}  # for such a role, each named in turn
     lower_is_positive: bool = False
     threshold: float | None = None
-    class_probabilities: tuple[tuple[Label, Column], ...] = ()
-    probability_pattern: Column | None = None  # its name holds `{class}`
     source: Join | None = None  # `from`
     invalid_as_wrong: bool = False
 
@@ -236,7 +233,7 @@ class Spec(Struct, frozen=True, kw_only=True):
     sources: tuple[Source, ...]  # the main spec first
     data: Data | None  # None only when the caller brings a table
     task: Task
-    target: Column | None = None
+    truth: dict[str, Column] = {}  # by role; empty when it is not known
     positive: Label | None = None
     classes: tuple[Label, ...] = ()
     count: Column | None = None
@@ -262,6 +259,19 @@ class Spec(Struct, frozen=True, kw_only=True):
     params: dict[str, float | str] = {}  # the values in force
     overridden: dict[str, float | str] = {}  # the spec's own value of each parameter that `--set` changed
 
+    @property
+    def target(self) -> Column | None:
+        """The first column of the truth."""
+        return next(iter(self.truth.values()), None)
+
+    @property
+    def all_patterns(self) -> list[Column]:
+        return [own for model in self.models if isinstance(model, ColumnModel) for own in self.patterns(model).values()]
+
+    def patterns(self, model: ColumnModel) -> dict[str, Column]:
+        """The model's names that hold `{class}`, by role."""
+        return {role: column for role, column in model.columns.items() if self.task.output(role).of_one_class}
+
 
 def parts_of(whole: object, kind: type[T]) -> Iterator[T]:
     """Everything of one type, anywhere in a spec."""
@@ -270,7 +280,7 @@ def parts_of(whole: object, kind: type[T]) -> Iterator[T]:
         part = pending.pop()
         if isinstance(part, kind):
             yield part
-        elif isinstance(part, Struct) and not isinstance(part, Place):
+        elif isinstance(part, Struct) and not isinstance(part, Place | Task):
             pending += reversed(astuple(part))
         elif isinstance(part, tuple | dict):
             pending += reversed(part.values() if isinstance(part, dict) else part)

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from evalspec.diagnostics import Place
 from evalspec.language.spec import Learner, MetricRef, Model, Spec
 from evalspec.messages import translatable
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.declaration import Metric, Output
+from evalspec.tasks.catalogue import find_metric
+from evalspec.tasks.task import Role
 
-_WITHOUT_TRUTH = ("selection_rate", "mean_prediction")  # the default set when there is no target
 _PARTNERS = {
     f"{average}{one}": f"{average}{other}"
     for average in ("", "macro_", "weighted_")
@@ -16,52 +16,48 @@ _PARTNERS = {
 }
 
 
-def outputs(spec: Spec, model: Model) -> frozenset[Output]:
-    """All that a model gives. A probability is also a score, and a threshold makes labels of either."""
-    if spec.task == "regression":
-        return frozenset(("nothing", "numbers"))
+def roles(spec: Spec, model: Model) -> tuple[Role, ...]:
+    """Those that a model fills."""
     if isinstance(model, Learner):
-        labels = True
-        probability = model.kind not in ("svm", "majority")
-        score = model.kind == "svm" and spec.task == "binary"
-    else:
-        labels = spec.task == "multiclass" or model.prediction is not None or model.threshold is not None
-        probability = bool(model.probability or model.class_probabilities or model.probability_pattern)
-        score = model.score is not None
-    has: dict[Output, bool] = {
-        "nothing": True,
-        "labels": labels,
-        "score": score or probability,
-        "probability": probability,
-    }
-    return frozenset(output for output, is_given in has.items() if is_given)
+        return spec.task.learning.outputs.get(model.kind, spec.task.outputs) if spec.task.learning else ()
+    return tuple(role for role in spec.task.outputs if role.keyword in model.columns or role.keyword in model.by_class)
+
+
+def outputs(spec: Spec, model: Model) -> frozenset[Output]:
+    """All that a model gives. A threshold makes labels of a score."""
+    given: set[Output] = {"nothing", "anything", *(output for role in roles(spec, model) for output in role.gives)}
+    has_threshold = not isinstance(model, Learner) and model.threshold is not None
+    return frozenset(given | {"labels"} if has_threshold else given)
+
+
+def declared(spec: Spec, ref: MetricRef) -> Metric:
+    """The built-in metric that is meant. Until a spec is checked, it may be another task's."""
+    metric = find_metric(ref.metric, spec.task)
+    assert metric is not None
+    return metric
 
 
 def needs(spec: Spec, ref: MetricRef) -> Output | None:
-    """What a built-in metric takes from a model, or None if it means nothing in this task.
-
-    Any output serves a bare `psi`, so it too needs "nothing" in particular; `is_model_free` tells it apart.
-    """
-    metric: Metric = METRICS[ref.metric]
-    if metric.argument == "column":
-        return "nothing"
-    if ref.label is not None:
-        return None if spec.task == "regression" else metric.needs["binary"]
-    return metric.needs.get(spec.task)
+    """What a built-in metric takes from a model, or None if it means nothing in this task."""
+    metric = spec.task.metrics.get(ref.metric)
+    if metric is None or (metric.needs_class if ref.label is None else not metric.one_class):
+        return None
+    return "nothing" if ref.column else metric.needs
 
 
-def is_model_free(ref: MetricRef) -> bool:
+def is_model_free(spec: Spec, ref: MetricRef) -> bool:
     """Whether a built-in metric is a fact of the data alone, such as `n`, `prevalence` or `psi(age)`."""
-    return ref.column is not None or set(METRICS[ref.metric].needs.values()) == {"nothing"}
+    return ref.column is not None or declared(spec, ref).needs == "nothing"
 
 
 def bounds(spec: Spec, ref: MetricRef) -> tuple[float | None, float | None]:
-    """The lowest and highest value of a built-in metric, given the task and its argument. None is no bound."""
-    metric = METRICS[ref.metric]
-    is_of_one_class = spec.task == "binary" or ref.label is not None
-    if metric.name in ("brier", "mean_prediction") and is_of_one_class:
-        return 0.0, 1.0
-    return metric.lowest, 1 / ref.number if metric.name == "lift" and ref.number else metric.highest
+    """The lowest and highest value of a built-in metric, given its class and its number. None is no bound."""
+    metric = declared(spec, ref)
+    if metric.class_range and (spec.task.has_positive or ref.label is not None):
+        return metric.class_range
+    if metric.parameter and metric.parameter.highest and ref.number:
+        return metric.lowest, metric.parameter.highest(ref.number)
+    return metric.lowest, metric.highest
 
 
 def supplies(spec: Spec, model: Model, ref: MetricRef) -> str | None:
@@ -69,7 +65,7 @@ def supplies(spec: Spec, model: Model, ref: MetricRef) -> str | None:
     needed, given = needs(spec, ref), outputs(spec, model)
     if needed is None:
         return translatable("the metric does not apply to this task")
-    if METRICS[ref.metric].needs_truth and spec.target is None:
+    if declared(spec, ref).needs_truth and spec.target is None:
         return translatable("there is no target to compare with")
     if needed in given:
         return None
@@ -83,10 +79,8 @@ def supplies(spec: Spec, model: Model, ref: MetricRef) -> str | None:
 def headline(spec: Spec) -> tuple[MetricRef, ...]:
     """The metrics listed, or else the default ones that some model supplies. Precision and recall go together."""
     if not spec.metrics:
-        standard = [name for name, metric in METRICS.items() if spec.task in metric.default_for]
-        refs = (
-            MetricRef(name, name, Place(spec.sources[0].path)) for name in (standard if spec.target else _WITHOUT_TRUTH)
-        )
+        standard = spec.task.headline if spec.truth else spec.task.headline_without_truth
+        refs = (MetricRef(name, name, Place(spec.sources[0].path)) for name in standard)
         return tuple(ref for ref in refs if any(supplies(spec, model, ref) is None for model in spec.models))
     listed = {(ref.metric, ref.label) for ref in spec.metrics}
     found = []

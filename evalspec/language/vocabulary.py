@@ -1,102 +1,157 @@
-"""Every statement, with an example of its form for hints.
+"""Every statement: its form, the values that it allows, and one line of help.
 
-To add one, give it a form here. tests/language/test_every_statement.py then names each step that is left.
+The checker reads these, and `python -m grammar.generate` writes the highlighting and docs/statements.md from them.
 """
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.diagnostics import Diagnostic, did_you_mean
 from evalspec.language.parsing.syntax import Token
 from evalspec.language.spec import LearnerKind, Scope
+from evalspec.tasks.catalogue import TASKS
+from evalspec.tasks.task import Role, Task
 
-_READING = {
-    "sheet": 'sheet "Results"',
-    "encoding": 'encoding "cp874"',
-    "separator": 'separator ";", or separator tab',
-    "decimal": 'decimal ","',
-    "date_format": 'date_format "%d/%m/%Y"',
-    "sha256": 'sha256 "the 64 hexadecimal digits"',
-    "missing": 'missing "NA", "?"',
-}
-_FEATURES = {
-    "features": "features COLUMN, COLUMN, or features all except COLUMN",
-    "nominal": "nominal COLUMN, COLUMN",
-}
-_LEARNER = {**_FEATURES, "threshold": "threshold 0.5"}
-_TREE = {"max_depth": "max_depth 3", "min_leaf": "min_leaf 20"}
-_RULE = 'METRIC >= 0.8 [with confidence] [in COLUMN LABEL] [in each COLUMN [having n >= 30]] [because "why"]'
+
+class Form(Struct, frozen=True):
+    example: str
+    help: str
+    # What its value may be: one of some words, a whole number from some least, or a number that passes a test.
+    choices: tuple[str, ...] = ()
+    noun: str = ""  # what a message calls a choice, if not the keyword
+    least: int | None = None
+    within: tuple[Callable[[float], bool], str] | None = None
+
 
 TOP = "spec"
+LEARNERS: tuple[LearnerKind, ...] = ("id3", "c45", "knn", "svm", "majority")
+PROBABILITY = (lambda value: 0 <= value <= 1, "from 0 to 1 for a probability")
+_ABOVE_ZERO = (lambda value: value > 0, "above 0")
+_RULE = 'METRIC >= 0.8 [with confidence] [in COLUMN LABEL] [in each COLUMN [having n >= 30]] [because "why"]'
 
-# The kind of block, then the first word of each statement that it takes.
-FORMS: dict[str, dict[str, str]] = {
+_READING = {
+    "sheet": Form('sheet "Results"', "Chooses a workbook's sheet."),
+    "encoding": Form('encoding "cp874"', "For text that is not UTF-8."),
+    "separator": Form('separator ";", or separator tab', "Fixes the separator."),
+    "decimal": Form('decimal ","', "The decimal mark."),
+    "date_format": Form('date_format "%d/%m/%Y"', "For dates that are not ISO."),
+    "sha256": Form('sha256 "the 64 hexadecimal digits"', "Stops the run unless the file has this SHA-256."),
+    "missing": Form('missing "NA", "?"', "Cells that count as missing."),
+}
+_FEATURES = {
+    "features": Form("features COLUMN, COLUMN, or features all except COLUMN", "The columns to learn from."),
+    "nominal": Form("nominal COLUMN, COLUMN", "Numbers to read as labels."),
+}
+_LEARNER = {**_FEATURES, "threshold": Form("threshold 0.5", "Positive from this value up.", within=PROBABILITY)}
+_MIN_LEAF = Form("min_leaf 20", "The rows that two branches of a test must each have.", least=1)
+_TREE = {**_LEARNER, "max_depth": Form("max_depth 3", "The most tests on a path.", least=0), "min_leaf": _MIN_LEAF}
+
+# The kind of block, then the first word of each statement that it takes. The tasks add their roles.
+_FORMS: dict[str, dict[str, Form]] = {
     TOP: {
-        "title": 'title "What is evaluated"',
-        "use": 'use "policy.eval"',
-        "param": "param NAME = 0.8",
-        "data": 'data "FILE" [as "name"], "FILE" [into COLUMN]',
-        "task": "task binary, task multiclass or task regression",
-        "target": "target COLUMN",
-        "positive": 'positive "yes"',
-        "classes": 'classes "low", "high"',
-        "count": "count COLUMN",
-        "weight": "weight COLUMN",
-        "cluster": "cluster COLUMN",
-        "model": "model NAME { prediction COLUMN }, or model NAME = id3",
-        "validate": "validate folds 10 [repeat 5], leave_one_out, by COLUMN, holdout 0.3, "
-        'on "FILE", on rows where COND, training',
-        "seed": "seed 0",
-        "confidence": "confidence 0.95",
-        "metric": "metric NAME = (5 * fn + fp) / n",
-        "metrics": "metrics accuracy, recall",
-        "baseline": "baseline MODEL",
-        "previous": 'previous "results.json" [optional]',
-        "slice": "slice by COLUMN, COLUMN and COLUMN",
-        "fairness": "fairness by COLUMN [and COLUMN] { reference LABEL }",
-        "stability": "stability by COLUMN { reference LABEL; columns COLUMN }",
-        "require": f"require {_RULE}",
-        "warn": f"warn unless {_RULE}",
-        "suggest": "suggest threshold maximize f1 [subject to recall >= 0.9]",
-        "explain": "explain errors of MODEL { features COLUMN, COLUMN }",
-        "predict": 'predict { COLUMN "value"; COLUMN 12 }',
-        "about": 'about { purpose "text"; owner "text" }',
-        "report": "report { language en; paper a4 }",
+        "title": Form('title "What is evaluated"', "Heads the report."),
+        "use": Form('use "policy.eval"', "Brings in another file's statements."),
+        "param": Form("param NAME = 0.8", "Names a number or text, for `$NAME`."),
+        "data": Form('data "FILE" [as "name"], "FILE" [into COLUMN]', "The files to read."),
+        "positive": Form('positive "yes"', "The class that a model is meant to find."),
+        "classes": Form('classes "low", "high"', "The labels that may occur, in order."),
+        "count": Form("count COLUMN", "How many identical rows each row stands for."),
+        "weight": Form("weight COLUMN", "Sampling or importance weights."),
+        "cluster": Form("cluster COLUMN", "Marks rows that belong together."),
+        "model": Form(
+            "model NAME { prediction COLUMN }, or model NAME = id3",
+            "Columns of outputs, or a learner.",
+            LEARNERS,
+            "learner",
+        ),
+        "validate": Form(
+            "validate folds 10 [repeat 5], leave_one_out, by COLUMN, holdout 0.3, "
+            'on "FILE", on rows where COND, training',
+            "Which rows are scored.",
+            ("folds", "leave_one_out", "by", "holdout", "on", "training"),
+            "way to validate",
+        ),
+        "seed": Form("seed 0", "Decides every random division of the rows.", least=0),
+        "confidence": Form(
+            "confidence 0.95", "The level of intervals.", within=(lambda p: 0.5 <= p < 1, "at least 0.5 and below 1")
+        ),
+        "metric": Form("metric NAME = (5 * fn + fp) / n", "Names a formula."),
+        "metrics": Form("metrics accuracy, recall", "What the report leads with."),
+        "baseline": Form("baseline MODEL", "Compares each other model with this one."),
+        "previous": Form('previous "results.json" [optional]', "The record that `previous(…)` reads."),
+        "slice": Form("slice by COLUMN, COLUMN and COLUMN", "The metrics for each value of a column."),
+        "fairness": Form("fairness by COLUMN [and COLUMN] { reference LABEL }", "Each group against a reference."),
+        "stability": Form("stability by COLUMN { reference LABEL; columns COLUMN }", "How far each slice has shifted."),
+        "require": Form(f"require {_RULE}", "A rule that decides the verdict."),
+        "warn": Form(f"warn unless {_RULE}", "A rule that decides nothing."),
+        "suggest": Form(
+            "suggest threshold maximize f1 [subject to recall >= 0.9]",
+            "Finds a threshold.",
+            ("maximize", "minimize"),
+            "goal",
+        ),
+        "explain": Form("explain errors of MODEL { features COLUMN, COLUMN }", "Finds where a model is wrong."),
+        "predict": Form('predict { COLUMN "value"; COLUMN 12 }', "Each learner's answer for a new case."),
+        "about": Form('about { purpose "text"; owner "text" }', "Facts for the first page."),
+        "report": Form("report { language en; paper a4 }", "How the report is drawn."),
     },
     "data": {
         **_READING,
-        "join": 'join "FILE" on COLUMN, COLUMN',
-        "relabel": 'relabel COLUMN "1" as "yes", "0" as "no"',
-        "derive": "derive NAME = cut(age, 25, 40)",
-        "order": 'order COLUMN "AAA", "AA", "A"',
-        "where": 'where amount > 0 and region == "north"',
-        "drop": "drop incomplete",
+        "join": Form('join "FILE" on COLUMN, COLUMN', "Adds a file's columns, matching rows by key."),
+        "relabel": Form('relabel COLUMN "1" as "yes", "0" as "no"', "Renames labels."),
+        "derive": Form("derive NAME = cut(age, 25, 40)", "Adds a column."),
+        "order": Form('order COLUMN "AAA", "AA", "A"', "Puts these slices first."),
+        "where": Form('where amount > 0 and region == "north"', "Keeps the rows that meet a condition."),
+        "drop": Form("drop incomplete", "Leaves out, and counts, rows that cannot be scored."),
     },
     "join": _READING,
     "from": _READING,
     "model": {
-        "prediction": "prediction COLUMN",
-        "probability": "probability COLUMN [for LABEL]",
-        "probabilities": 'probabilities "p_{class}"',
-        "score": "score COLUMN [lower_is_positive]",
-        "threshold": "threshold 0.5",
-        "from": 'from "FILE" on COLUMN, COLUMN',
-        "invalid": "invalid as wrong",
+        "threshold": Form("threshold 0.5", "Turns the probability or score into a class."),
+        "from": Form('from "FILE" on COLUMN, COLUMN', "The file that holds the outputs."),
+        "invalid": Form("invalid as wrong", "An answer that is no class counts as wrong."),
     },
-    "id3": {**_LEARNER, **_TREE, "criterion": "criterion gain, gain_ratio or gini", "min_gain": "min_gain 0.01"},
-    "c45": {**_LEARNER, **_TREE, "pruning": "pruning 0.25, or pruning none"},
-    "knn": {**_LEARNER, "neighbors": "neighbors 5"},
-    "svm": {**_LEARNER, "kernel": "kernel rbf, or kernel linear", "cost": "cost 1", "gamma": "gamma 0.1"},
+    "id3": {
+        **_TREE,
+        "criterion": Form(
+            "criterion gain, gain_ratio or gini", "How a test is chosen.", ("gain", "gain_ratio", "gini")
+        ),
+        "min_gain": Form("min_gain 0.01", "What a test must gain.", within=(lambda gain: gain >= 0, "0 or more")),
+    },
+    "c45": {
+        **_TREE,
+        "pruning": Form(
+            "pruning 0.25, or pruning none",
+            "Smaller prunes harder.",
+            within=(lambda p: 0 < p <= 0.5, "above 0 and at most 0.5"),
+        ),
+    },
+    "knn": {**_LEARNER, "neighbors": Form("neighbors 5", "How many rows vote.", least=1)},
+    "svm": {
+        **_LEARNER,
+        "threshold": Form("threshold 0.5", "Positive from this score up."),
+        "kernel": Form("kernel rbf, or kernel linear", "The shape of the boundary.", ("rbf", "linear")),
+        "cost": Form("cost 1", "The penalty for a row on the wrong side.", within=_ABOVE_ZERO),
+        "gamma": Form("gamma 0.1", "How quickly the rbf kernel falls off.", within=_ABOVE_ZERO),
+    },
     "majority": _LEARNER,
-    "fairness": {"reference": "reference LABEL, with one label for each column"},
-    "stability": {"reference": "reference LABEL", "columns": "columns COLUMN, COLUMN"},
-    "explain": {**_FEATURES, **_TREE},
+    "fairness": {"reference": Form("reference LABEL, with one label for each column", "The group to compare with.")},
+    "stability": {
+        "reference": Form("reference LABEL", "The slice to compare with."),
+        "columns": Form("columns COLUMN, COLUMN", "Further columns to watch."),
+    },
+    "explain": {**_FEATURES, "max_depth": replace(_TREE["max_depth"], least=1), "min_leaf": _MIN_LEAF},
     "report": {
-        "language": "language en, or language th",
-        "paper": "paper a4, or paper letter",
-        "signoff": 'signoff "Model owner", "Validator"',
-        "curves": "curves gain, decision",
-        "min_rows": "min_rows 11",
+        "language": Form("language en, or language th", "English or Thai.", ("en", "th")),
+        "paper": Form("paper a4, or paper letter", "The PDF's page size.", ("a4", "letter"), "paper size"),
+        "signoff": Form('signoff "Model owner", "Validator"', "A place for each to sign."),
+        "curves": Form("curves gain, decision", "Further charts.", ("gain", "decision"), "curve"),
+        "min_rows": Form("min_rows 11", "Withholds every number that rests on fewer rows.", least=1),
     },
 }
-LEARNERS: tuple[LearnerKind, ...] = ("id3", "c45", "knn", "svm", "majority")
 
 # The words of the grammar that start no statement.
 KEYWORDS = (
@@ -117,16 +172,47 @@ METRIC_FUNCTIONS = {"abs": "abs(x)", "sqrt": "sqrt(x)", "min": "min(a, b)", "max
 SCOPES: tuple[Scope, ...] = ("overall", "highest", "lowest", "reference", "previous")
 
 
+def forms() -> dict[str, dict[str, Form]]:
+    """The kind of block, then the form of each statement that it takes, with those that the tasks bring."""
+    return _forms_with(tuple(TASKS.values()))
+
+
+@cache
+def _forms_with(tasks: tuple[Task, ...]) -> dict[str, dict[str, Form]]:
+    names = tuple(task.name for task in tasks)
+    top = {"task": Form(either([f"task {name}" for name in names]), "The kind of prediction.", names)}
+    truth, outputs = (
+        _of_roles(role for task in tasks for role in getattr(task, side)) for side in ("truth", "outputs")
+    )
+    return _FORMS | {TOP: top | truth | _FORMS[TOP], "model": outputs | _FORMS["model"]}
+
+
+def _of_roles(roles: Iterable[Role]) -> dict[str, Form]:
+    found: dict[str, Form] = {}
+    for role in roles:
+        rest = f'"{role.keyword[0]}_{{class}}"' if role.of_one_class else "COLUMN"
+        example = f"{role.keyword} {rest}" + " [lower_is_positive]" * (role.type == "score")
+        helps = [found[role.keyword].help] if role.keyword in found else []
+        found[role.keyword] = Form(example, " ".join(dict.fromkeys([*helps, role.help])))
+        if one := role.of_one_class:
+            found[one] = Form(f"{one} COLUMN [for LABEL]", found.get(one, role).help)
+    return dict(sorted(found.items()))
+
+
+def either(options: Sequence[str]) -> str:
+    return " or ".join(filter(None, [", ".join(options[:-1]), options[-1]]))
+
+
 def form_hint(section: str, keyword: str) -> str:
-    form = FORMS.get(section, {}).get(keyword)
-    return f"write: {form}" if form else ""
+    form = forms().get(section, {}).get(keyword)
+    return f"write: {form.example}" if form else ""
 
 
 def unknown_statement(word: Token, section: str) -> Diagnostic:
     """The error for a first word that `section` does not take."""
-    homes = [home for home, forms in FORMS.items() if word.text in forms]
+    homes = [home for home, known in forms().items() if word.text in known]
     if not homes:
-        known = FORMS[section]
+        known = forms()[section]
         what = "statement" if section == TOP else f"{section} option"
         fallback = "" if section == TOP else f"here you can write {', '.join(known)}"
         return Diagnostic(f'unknown {what} "{word.value}"', word.at, did_you_mean(word.text, known) or fallback)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes
+from evalspec.arrays import Array, Codes
 from evalspec.learners.coding import Coded
 from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity
 from evalspec.learners.narrowing import Bar, narrowed
-from evalspec.runs import Array, bits, lengths_of, starts_of, tally
+from evalspec.runs import bits, lengths_of, starts_of, tally
 
 
 class Cells(Struct, frozen=True, kw_only=True):

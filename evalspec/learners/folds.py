@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats, Mask
+from evalspec.arrays import Array, Codes, Floats, Mask
 from evalspec.learners.examples import Sample
-from evalspec.runs import Array, bits, number_keys, order_of, tally
+from evalspec.runs import bits, number_keys, order_of, tally
 
 MOST_SHUFFLED = 4_000_000  # copies; past this, each row's are dealt out evenly instead of one by one
 TRAINING_ONLY = -1

@@ -7,11 +7,10 @@ gains tie, and no node's result depends on which others are searched with it.
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats
+from evalspec.arrays import Array, Codes, Floats
 from evalspec.learners.entries import Entries
 from evalspec.learners.examples import SLACK, Examples
 from evalspec.learners.summary import Summary
-from evalspec.runs import Array
 
 PRECISION = 52  # bits in a node's total
 

@@ -9,8 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from evalspec.arrays import Floats
-from evalspec.runs import Array
+from evalspec.arrays import Array, Floats
 
 Measure = Literal["entropy", "gini", "variance"]
 

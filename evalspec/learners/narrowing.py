@@ -11,10 +11,10 @@ from itertools import product
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats, Mask
+from evalspec.arrays import Array, Codes, Floats, Mask
 from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity
-from evalspec.runs import Array, bits, starts_of
+from evalspec.runs import bits, starts_of
 
 MOST_CLASSES = 4  # a box has 2 ** classes corners
 LEAST_ROWS = 128  # in the average node, for each corner

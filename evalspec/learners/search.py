@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats
+from evalspec.arrays import Array, Codes, Floats
 from evalspec.learners.cells import Cells, cells_of
 from evalspec.learners.coding import FEW_VALUES, Coded
 from evalspec.learners.examples import SLACK, Settings
@@ -14,7 +14,7 @@ from evalspec.learners.frontier import Frontier
 from evalspec.learners.impurity import Purity, x_log_x
 from evalspec.learners.narrowing import Bar, narrowing_pays
 from evalspec.learners.parallel import in_parallel
-from evalspec.runs import Array, first_best, lengths_of, order_of, running, starts_of, tally
+from evalspec.runs import first_best, lengths_of, order_of, running, starts_of, tally
 
 GAIN_TIE = 1e-12
 PIECE = 1 << 18  # entries × features searched in one pass: enough to repay its many NumPy calls

@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats
+from evalspec.arrays import Array, Codes, Floats
 from evalspec.learners.entries import Entries
 from evalspec.learners.examples import TIE, Examples
 from evalspec.learners.impurity import Measure, x_log_x
-from evalspec.runs import Array, first_best, lengths_of, starts_of, tally
+from evalspec.runs import first_best, lengths_of, starts_of, tally
 
 
 class Summary(Struct, frozen=True):

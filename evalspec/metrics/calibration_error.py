@@ -28,7 +28,7 @@ def calibration_error(sample: Sample, part: Part) -> Job[Fit]:
 
     def binned(view: View) -> tuple[Codes, Floats]:
         """Each row's bin among those of all groups, and its outcome less its stated probability."""
-        stated, came_true = view.rows(part.model, part.label).claim
+        stated, came_true = view.class_rows(part.model, part.label).claim
         place = bins(stated, np.arange(1, _BINS) / _BINS, closed_left=True) + view.codes(grouping) * np.intp(_BINS)
         return place, came_true - stated
 
@@ -38,7 +38,7 @@ def calibration_error(sample: Sample, part: Part) -> Job[Fit]:
 
     def squares(view: View) -> Floats:
         """The variance of each bin's sum: as seen, and as the stated probabilities would have it."""
-        (place, gap), (stated, _) = binned(view), view.rows(part.model, part.label).claim
+        (place, gap), (stated, _) = binned(view), view.class_rows(part.model, part.label).claim
         mass, cluster = 1.0 if view.mass is None else view.mass, view.block.cluster
         squared_weight = mass if view.weight is None else mass * view.weight
         if cluster is None:

@@ -8,7 +8,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats, Mask
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.distributions import normal_quantile
 from evalspec.metrics.fit import Part
 from evalspec.metrics.intervals import Estimates
@@ -131,7 +130,7 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     for i, j in _alike_pairs(formula):
         least = np.fmin(terms[i].freedom, terms[j].freedom)
         shrunk[i, j] += (plain[i, j] - shrunk[i, j]) * np.fmax(1 - (_FEW / least) ** 2, 0)
-        metric = METRICS[formula.measured[i].part.metric]
+        metric = formula.measured[i].part.metric
         is_positive = metric.interval == "log" and metric.lowest is not None
         _even_out(downs, ups, (i, j), shrunk[i, j], least, is_positive=is_positive)
     lower, upper = value - reach(downs, shrunk), value + reach(ups, shrunk)
@@ -153,7 +152,7 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
 def _compares_unbounded(formula: Combination) -> bool:
     """Whether its terms are all unbounded metrics of the same rows, and of several models."""
     parts = [term.part for term in formula.measured.values() if term.pinned is None]
-    are_unbounded = all(METRICS[part.metric].interval in ("log", "signed") for part in parts)
+    are_unbounded = all(part.metric.interval in ("log", "signed") for part in parts)
     return len(parts) == len(formula.terms) and are_unbounded and len({part.model for part in parts}) > 1
 
 
@@ -189,7 +188,7 @@ def _lower_ends(formula: Combination, terms: list[Estimates], slopes: Sequence[F
     moves down toward the normal interval's, as far as they account for the formula's error."""
     lowers = [term.lower for term in terms]
     errors = [slope * term.standard_error for slope, term in zip(slopes, terms, strict=True)]
-    counts = [index for index, term in formula.measured.items() if METRICS[term.part.metric].interval == "count"]
+    counts = [index for index, term in formula.measured.items() if term.part.metric.interval == "count"]
     for index in counts:
         added = sum(errors[other] ** 2 * (errors[other] * errors[index] > 0) for other in counts if other != index)
         count, pull = terms[index], np.sqrt(np.fmax(added / sum(error**2 for error in errors), 0))
@@ -202,8 +201,8 @@ def _alike_pairs(formula: Combination) -> list[tuple[int, int]]:
     """Two terms that are one loss or rank metric, as of two models, and the only terms of that metric."""
     by_metric: dict[str, list[int]] = {}
     for index, term in formula.measured.items():
-        if METRICS[term.part.metric].interval in ("log", "rank"):
-            by_metric.setdefault(term.part.metric, []).append(index)
+        if term.part.metric.interval in ("log", "rank"):
+            by_metric.setdefault(term.part.metric.name, []).append(index)
     return [pair for pair in formula.pairs() if sorted(pair) in by_metric.values()]
 
 

@@ -12,6 +12,7 @@ from evalspec.metrics.passes import Job
 from evalspec.metrics.rows import Predictor, View
 
 if TYPE_CHECKING:
+    from evalspec.metrics.declaration import Metric
     from evalspec.metrics.intervals import Estimates, Spread
     from evalspec.metrics.sample import Sample
 
@@ -19,13 +20,12 @@ if TYPE_CHECKING:
 class Part(Struct, frozen=True):
     """One metric of one model, in every group of a grouping."""
 
-    metric: str
+    metric: "Metric"
     model: Predictor | None
     grouping: Grouping = EVERYONE
     label: int | None = None  # one class against the rest; for a formula over a tally, it may be EACH_CLASS
     argument: float | None = None
     beside_refitted: bool = False  # in a formula with a cross-validated learner, and so measured as that is
-    compute: "Compute | None" = None  # for a metric that declares none
 
 
 # How much a unit of each row's weight moves its group's value: worked out from a block, or kept beside it.

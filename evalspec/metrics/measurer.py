@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Floats
 from evalspec.metrics import moments
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.confusion import EACH_CLASS, ROWS, effective_rows
 from evalspec.metrics.distributions import normal_quantile
 from evalspec.metrics.fit import Fit, Part
@@ -94,7 +93,7 @@ class Measurer:
         return None if pair.first == pair.second else Pair(pair.first, pair.second)
 
     def _fit(self, part: Part) -> Job[None]:
-        compute = part.compute or METRICS[part.metric].compute
+        compute = part.metric.compute
         assert compute is not None
         if part not in self._fits:
             self._fits[part] = yield from compute(self.sample, part)
@@ -104,7 +103,7 @@ class Measurer:
         alike: dict[Part, list[Part]] = {}
         for part in dict.fromkeys(parts):
             is_new = part.label not in (None, EACH_CLASS) and (part, level) not in self._estimates
-            if is_new and isinstance(METRICS[part.metric].compute, TallyFormula):
+            if is_new and isinstance(part.metric.compute, TallyFormula):
                 alike.setdefault(replace(part, label=EACH_CLASS), []).append(part)
         wholes = [whole for whole, own in alike.items() if len(own) >= _MANY_CLASSES]
         for whole, found in zip(wholes, self.estimates(wholes, level) if wholes else (), strict=True):
@@ -151,7 +150,7 @@ class Measurer:
         totals = sample.census(grouping).totals
         behind = effective_rows(totals) if fit.behind is None else fit.behind
         units = np.resize(self.clusters(grouping) if sample.clustered else totals[ROWS], len(fit.value))
-        squares, cubes, fourths = without_rounding(METRICS[part.metric], fit.value, sums, units)
+        squares, cubes, fourths = without_rounding(part.metric, fit.value, sums, units)
         if sample.clustered:
             holding = units
             if fit.behind_clusters and ((squares == 0) & (units > 1)).any():
@@ -160,7 +159,7 @@ class Measurer:
         return Spread(squares, cubes, fourths, units, behind, sample.clustered, sample.weighted, self._variance_factor)
 
     def _finish(self, part: Part, value: Floats, level: float) -> Job[Estimates]:
-        metric = METRICS[part.metric]
+        metric = part.metric
         if part not in self._spreads:
             return Estimates.exact(value) if metric.interval == "exact" else Estimates.bare(value)
         fit, spread = self._fits[part], self._spreads[part]
@@ -169,4 +168,4 @@ class Measurer:
 
 
 def _has_spread(part: Part) -> bool:
-    return METRICS[part.metric].interval not in (None, "exact")
+    return part.metric.interval not in (None, "exact")

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalspec.messages import translatable
 from evalspec.metrics.confusion import MASS
-from evalspec.metrics.declaration import Metric, Output, in_classification
+from evalspec.metrics.declaration import Metric, Output, by_name
 from evalspec.metrics.fit import Fit
 from evalspec.metrics.passes import done
 from evalspec.metrics.tally import Tally, count_of
@@ -20,7 +20,7 @@ def _count(name: str, title: str, meaning: str, needs: Output, some: Callable[[T
         meaning=meaning,
         formula=name.upper() if needs == "labels" else name,
         source="A count",
-        needs={"binary": needs},
+        needs=needs,
         one_class=True,
         compute=count_of(some),
         highest=None,
@@ -29,20 +29,20 @@ def _count(name: str, title: str, meaning: str, needs: Output, some: Callable[[T
     )
 
 
-METRICS = (
-    Metric(
-        name="n",
-        title=translatable("Rows"),
-        meaning=translatable("The number of scored rows, or their weight on a scale where the average row has 1."),
-        formula="n",
-        source="A count",
-        needs={**in_classification("nothing"), "regression": "nothing"},
-        needs_truth=False,
-        compute=lambda sample, part: done(Fit(value=sample.census(part.grouping).totals[MASS])),
-        highest=None,
-        better=None,
-        interval="exact",
-    ),
+ROW_COUNT = Metric(
+    name="n",
+    title=translatable("Rows"),
+    meaning=translatable("The number of scored rows, or their weight on a scale where the average row has 1."),
+    formula="n",
+    source="A count",
+    needs="nothing",
+    needs_truth=False,
+    compute=lambda sample, part: done(Fit(value=sample.census(part.grouping).totals[MASS])),
+    highest=None,
+    better=None,
+    interval="exact",
+)
+CLASS_COUNTS = by_name(
     _count(
         "positives",
         translatable("Positives"),
@@ -85,16 +85,16 @@ METRICS = (
         "labels",
         lambda t: t.tn,
     ),
-    Metric(
-        name="dropped_share",
-        title=translatable("Dropped share"),
-        meaning=translatable("Of all the rows that the filters kept, the share dropped as incomplete."),
-        formula="dropped / (dropped + used)",
-        source="A count",
-        needs={**in_classification("nothing"), "regression": "nothing"},
-        needs_truth=False,
-        compute=lambda sample, part: done(Fit(value=np.full(part.grouping.size, sample.dropped_share))),
-        better="lower",
-        interval="exact",
-    ),
+)
+DROPPED_SHARE = Metric(
+    name="dropped_share",
+    title=translatable("Dropped share"),
+    meaning=translatable("Of all the rows that the filters kept, the share dropped as incomplete."),
+    formula="dropped / (dropped + used)",
+    source="A count",
+    needs="nothing",
+    needs_truth=False,
+    compute=lambda sample, part: done(Fit(value=np.full(part.grouping.size, sample.dropped_share))),
+    better="lower",
+    interval="exact",
 )

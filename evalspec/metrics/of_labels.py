@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from evalspec.messages import translatable
-from evalspec.metrics.declaration import Metric, in_classification
+from evalspec.metrics.declaration import Metric, Parameter, by_name
 from evalspec.metrics.sums import mean_of
 from evalspec.metrics.tally import Tally, TallyFormula, proportion
 from evalspec.metrics.traced import Traced
@@ -61,17 +61,16 @@ def _mcc(t: Tally) -> Traced:
     return _agreement(t) / (actual * predicted).sqrt()
 
 
-METRICS = (
+METRICS = by_name(
     Metric(
         name="accuracy",
         title=translatable("Accuracy"),
         meaning=translatable("The share of rows that are labelled correctly."),
         formula="correct / n",
         source=SOKOLOVA,
-        needs=in_classification("labels"),
+        needs="labels",
         compute=proportion(lambda t: t.hits.over_classes(), lambda t: t.total),
         interval="proportion",
-        default_for=("binary", "multiclass"),
     ),
     Metric(
         name="error_rate",
@@ -79,7 +78,7 @@ METRICS = (
         meaning=translatable("The share of rows that are labelled wrongly."),
         formula="wrong / n",
         source=SOKOLOVA,
-        needs=in_classification("labels"),
+        needs="labels",
         compute=proportion(lambda t: t.missed.over_classes(), lambda t: t.total),
         better="lower",
         interval="proportion",
@@ -90,7 +89,7 @@ METRICS = (
         meaning=translatable("Accuracy as it would be if every class were equally common."),
         formula="mean(recall(class))",
         source="Brodersen, Ong, Stephan and Buhmann (2010), ICPR",
-        needs=in_classification("labels"),
+        needs="labels",
         compute=_macro(_recalls),
     ),
     Metric(
@@ -101,11 +100,10 @@ METRICS = (
         formula="TP / (TP + FP)",
         source=FAWCETT,
         undefined=translatable("no row was predicted positive"),
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=proportion(lambda t: t.tp, lambda t: t.tp + t.fp),
         interval="proportion",
-        default_for=("binary",),
     ),
     Metric(
         name="recall",
@@ -115,11 +113,10 @@ METRICS = (
         formula="TP / (TP + FN)",
         source=FAWCETT,
         undefined=NO_POSITIVES,
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=proportion(lambda t: t.tp, lambda t: t.tp + t.fn),
         interval="proportion",
-        default_for=("binary",),
     ),
     Metric(
         name="f1",
@@ -128,10 +125,9 @@ METRICS = (
         formula="2 TP / (2 TP + FP + FN)",
         source=RIJSBERGEN,
         undefined=NOTHING_POSITIVE,
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=TallyFormula(lambda t: 2 * t.tp / (2 * t.tp + t.fp + t.fn)),
-        default_for=("binary",),
     ),
     Metric(
         name="fbeta",
@@ -140,9 +136,9 @@ METRICS = (
         formula="(1 + b²) TP / ((1 + b²) TP + b² FN + FP)",
         source=RIJSBERGEN,
         undefined=NOTHING_POSITIVE,
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
-        argument="beta",
+        parameter=Parameter("2", {"beta must be above 0 and of a usable size, not {}": lambda b: 1e-100 <= b <= 1e100}),
         compute=TallyFormula(_fbeta),
     ),
     Metric(
@@ -152,7 +148,7 @@ METRICS = (
         formula="cov(truth, prediction) / sqrt(var(truth) × var(prediction))",
         source="Matthews (1975); Gorodkin (2004) for more than two classes",
         undefined=translatable("the truth or the prediction has only one class"),
-        needs=in_classification("labels"),
+        needs="labels",
         compute=TallyFormula(_mcc),
         lowest=-1,
     ),
@@ -163,7 +159,7 @@ METRICS = (
         formula="(accuracy − chance) / (1 − chance)",
         source="Cohen (1960), Educational and Psychological Measurement 20(1)",
         undefined=translatable("the truth and the prediction are the same single class"),
-        needs=in_classification("labels"),
+        needs="labels",
         compute=TallyFormula(lambda t: _agreement(t) / (t.actual * _others(t.predicted)).over_classes()),
         lowest=-1,
     ),
@@ -173,7 +169,7 @@ METRICS = (
         meaning=translatable("The share of predictions that are empty or no class."),
         formula="invalid / n",
         source="A plain proportion",
-        needs=in_classification("labels"),
+        needs="labels",
         compute=mean_of(lambda rows: rows.invalid),
         better="lower",
         interval="proportion",
@@ -185,7 +181,7 @@ METRICS = (
         formula="TN / (TN + FP)",
         source=FAWCETT,
         undefined=NO_NEGATIVES,
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=proportion(lambda t: t.tn, lambda t: t.tn + t.fp),
         interval="proportion",
@@ -197,7 +193,7 @@ METRICS = (
         formula="TN / (TN + FN)",
         source="Altman and Bland (1994), BMJ 309",
         undefined=translatable("no row was predicted negative"),
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=proportion(lambda t: t.tn, lambda t: t.tn + t.fn),
         interval="proportion",
@@ -209,7 +205,7 @@ METRICS = (
         formula="FP / (FP + TN)",
         source=FAWCETT,
         undefined=NO_NEGATIVES,
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=proportion(lambda t: t.fp, lambda t: t.tn + t.fp),
         better="lower",
@@ -222,7 +218,7 @@ METRICS = (
         formula="FN / (FN + TP)",
         source=FAWCETT,
         undefined=NO_POSITIVES,
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=proportion(lambda t: t.fn, lambda t: t.tp + t.fn),
         better="lower",
@@ -234,7 +230,7 @@ METRICS = (
         meaning=translatable("The share of rows predicted positive."),
         formula="(TP + FP) / n",
         source="Uniform Guidelines on Employee Selection Procedures (1978), 29 CFR 1607",
-        needs={"binary": "labels"},
+        needs="labels",
         needs_truth=False,
         one_class=True,
         compute=proportion(lambda t: t.tp + t.fp, lambda t: t.total),
@@ -247,7 +243,7 @@ METRICS = (
         meaning=translatable("The share of rows that are truly positive."),
         formula="positives / n",
         source="A plain proportion",
-        needs={"binary": "nothing"},
+        needs="nothing",
         one_class=True,
         compute=proportion(lambda t: t.tp + t.fn, lambda t: t.total),
         better=None,
@@ -260,20 +256,21 @@ METRICS = (
         formula="recall + specificity − 1",
         source="Youden (1950), Cancer 3(1)",
         undefined=ONE_CLASS,
-        needs={"binary": "labels"},
+        needs="labels",
         one_class=True,
         compute=TallyFormula(lambda t: t.tp / (t.tp + t.fn) - t.fp / (t.fp + t.tn)),
         lowest=-1,
     ),
+)
+AVERAGES = by_name(
     Metric(
         name="macro_precision",
         title=translatable("Macro precision"),
         meaning=translatable("The mean precision of the true classes; one that is never predicted adds 0."),
         formula="mean(precision(class))",
         source=SOKOLOVA,
-        needs={"multiclass": "labels"},
+        needs="labels",
         compute=_macro(_precisions),
-        default_for=("multiclass",),
     ),
     Metric(
         name="macro_recall",
@@ -281,9 +278,8 @@ METRICS = (
         meaning=translatable("The mean recall of the true classes, each counting equally."),
         formula="mean(recall(class))",
         source=SOKOLOVA,
-        needs={"multiclass": "labels"},
+        needs="labels",
         compute=_macro(_recalls),
-        default_for=("multiclass",),
     ),
     Metric(
         name="macro_f1",
@@ -291,9 +287,8 @@ METRICS = (
         meaning=translatable("The mean F1 of the true classes, each counting equally."),
         formula="mean(f1(class))",
         source="Opitz and Burst (2019), Macro F1 and Macro F1",
-        needs={"multiclass": "labels"},
+        needs="labels",
         compute=_macro(_f1s),
-        default_for=("multiclass",),
     ),
     Metric(
         name="weighted_precision",
@@ -301,7 +296,7 @@ METRICS = (
         meaning=translatable("The precision of each class, weighted by its rows; one that is never predicted adds 0."),
         formula="sum(rows(class) × precision(class)) / n",
         source="As scikit-learn's weighted average",
-        needs={"multiclass": "labels"},
+        needs="labels",
         compute=_weighted(_precisions),
     ),
     Metric(
@@ -310,7 +305,7 @@ METRICS = (
         meaning=translatable("The recall of each class, weighted by its rows. It equals accuracy."),
         formula="sum(rows(class) × recall(class)) / n",
         source="As scikit-learn's weighted average",
-        needs={"multiclass": "labels"},
+        needs="labels",
         compute=_weighted(_recalls),
     ),
     Metric(
@@ -319,7 +314,7 @@ METRICS = (
         meaning=translatable("The F1 of each class, weighted by its rows."),
         formula="sum(rows(class) × f1(class)) / n",
         source="As scikit-learn's weighted average",
-        needs={"multiclass": "labels"},
+        needs="labels",
         compute=_weighted(_f1s),
     ),
 )

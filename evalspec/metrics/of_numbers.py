@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
 from evalspec.messages import translatable
-from evalspec.metrics.declaration import Metric
+from evalspec.metrics.declaration import Metric, by_name
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.order import Ranked, fit_ranked, ranking_for
 from evalspec.metrics.passes import Job, run
 from evalspec.metrics.ranking import Cells
-from evalspec.metrics.rows import Rows, View
+from evalspec.metrics.rows import NumberRows, View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sums import SumFormula, arranged, fit_sums, mean_of
 from evalspec.metrics.traced import Traced
@@ -18,19 +18,23 @@ from evalspec.metrics.traced import Traced
 HYNDMAN = "Hyndman and Koehler (2006), International Journal of Forecasting 22(4)"
 
 
-def squared_error(rows: Rows) -> Floats:
+def squared_error(rows: NumberRows) -> Floats:
     return np.square(rows.error)
 
 
-def _absolute_error(rows: Rows) -> Floats:
+def absolute_error(rows: NumberRows) -> Floats:
     return np.abs(rows.error)
 
 
-def _truth(rows: Rows) -> Floats:
+def _truth(rows: NumberRows) -> Floats:
     return rows.true_number
 
 
-def by_error(rows: Rows) -> tuple[Floats, Mask]:
+def _prediction(rows: NumberRows) -> Floats:
+    return rows.predicted_number
+
+
+def by_error(rows: NumberRows) -> tuple[Floats, Mask]:
     return np.abs(rows.error), np.ones(len(rows.error), bool)
 
 
@@ -46,7 +50,7 @@ def _r2(sample: Sample, part: Part) -> Job[Fit]:
     def one_truth(view: View) -> Floats:
         some = np.full(grouping.size, np.nan)
         rows = slice(1) if grouping.size == 1 else slice(None)
-        some[view.codes(grouping)[rows]] = _truth(view.rows(None))[rows]
+        some[view.codes(grouping)[rows]] = view.number_rows(None).true_number[rows]
         return some
 
     anchor = np.fmin.reduce(run(sample.ask(one_truth)))  # at once, to keep in step with the other sums
@@ -81,24 +85,43 @@ def _median_error(sample: Sample, part: Part) -> Job[Fit]:
 
 def _max_error(sample: Sample, part: Part) -> Job[Fit]:
     def largest(view: View) -> Floats:
-        return view.groups(part.grouping).total(arranged(view, part, _absolute_error), np.maximum)
+        return view.groups(part.grouping).total(arranged(view, part, absolute_error), np.maximum)
 
     return Fit(value=np.max((yield from sample.ask(largest)), axis=0))
 
 
-METRICS = (
+def _mean_prediction(sample: Sample, part: Part) -> Job[Fit]:
+    return replace((yield from mean_of(_prediction)(sample, part)), exact_if_constant=True)
+
+
+MEAN_PREDICTION = Metric(
+    name="mean_prediction",
+    title=translatable("Mean prediction"),
+    meaning=translatable("The average of the model's probabilities or predicted numbers."),
+    formula="mean(prediction)",
+    source="A plain mean",
+    needs="numbers",
+    needs_truth=False,
+    compute=_mean_prediction,
+    lowest=None,
+    highest=None,
+    better=None,
+    interval="signed",
+)
+METRICS = by_name(
+    MEAN_PREDICTION,
     Metric(
         name="rmse",
         title=translatable("Root mean squared error"),
         meaning=translatable("The typical error, in the target's unit, with large errors counting most."),
         formula="sqrt(mean((prediction − truth)²))",
         source=HYNDMAN,
-        needs={"regression": "numbers"},
+        needs="numbers",
         compute=_rmse,
         highest=None,
+        unit="target",
         better="lower",
         interval="log",
-        default_for=("regression",),
     ),
     Metric(
         name="mae",
@@ -106,12 +129,12 @@ METRICS = (
         meaning=translatable("The average size of an error, in the target's unit."),
         formula="mean(|prediction − truth|)",
         source=HYNDMAN,
-        needs={"regression": "numbers"},
-        compute=mean_of(_absolute_error),
+        needs="numbers",
+        compute=mean_of(absolute_error),
         highest=None,
+        unit="target",
         better="lower",
         interval="log",
-        default_for=("regression",),
     ),
     Metric(
         name="r2",
@@ -122,11 +145,10 @@ METRICS = (
         formula="1 − sum((prediction − truth)²) / sum((truth − mean(truth))²)",
         source="Kvålseth (1985), The American Statistician 39(4)",
         undefined=translatable("the truth is constant"),
-        needs={"regression": "numbers"},
+        needs="numbers",
         compute=_r2,
         lowest=None,
         interval="log",
-        default_for=("regression",),
     ),
     Metric(
         name="mse",
@@ -134,7 +156,7 @@ METRICS = (
         meaning=translatable("The average squared error, in the square of the target's unit."),
         formula="mean((prediction − truth)²)",
         source=HYNDMAN,
-        needs={"regression": "numbers"},
+        needs="numbers",
         compute=mean_of(squared_error),
         highest=None,
         better="lower",
@@ -147,9 +169,10 @@ METRICS = (
         formula="mean(|prediction − truth| / |truth|)",
         source=HYNDMAN,
         undefined=translatable("a true value is zero"),
-        needs={"regression": "numbers"},
+        needs="numbers",
         compute=mean_of(lambda rows: np.abs(rows.error / rows.true_number)),
         highest=None,
+        unit="fraction",
         better="lower",
         interval="log",
     ),
@@ -160,9 +183,10 @@ METRICS = (
         formula="sum(|prediction − truth|) / sum(|truth|)",
         source="Kolassa and Schütz (2007), Foresight 6",
         undefined=translatable("every true value is zero"),
-        needs={"regression": "numbers"},
-        compute=SumFormula((_absolute_error, lambda rows: np.abs(rows.true_number)), lambda _, e, truth: e / truth),
+        needs="numbers",
+        compute=SumFormula((absolute_error, lambda rows: np.abs(rows.true_number)), lambda _, e, truth: e / truth),
         highest=None,
+        unit="fraction",
         better="lower",
         interval="log",
     ),
@@ -172,10 +196,11 @@ METRICS = (
         meaning=translatable("The bias: above 0 the model predicts too much on average, below 0 too little."),
         formula="mean(prediction − truth)",
         source="A plain mean",
-        needs={"regression": "numbers"},
+        needs="numbers",
         compute=mean_of(lambda rows: rows.error),
         lowest=None,
         highest=None,
+        unit="target",
         better=None,
         interval="signed",
     ),
@@ -185,9 +210,10 @@ METRICS = (
         meaning=translatable("Half of the errors are smaller than this."),
         formula="median(|prediction − truth|)",
         source=HYNDMAN,
-        needs={"regression": "numbers"},
+        needs="numbers",
         compute=_median_error,
         highest=None,
+        unit="target",
         better="lower",
         interval="quantile",
     ),
@@ -197,10 +223,12 @@ METRICS = (
         meaning=translatable("The worst single error."),
         formula="max(|prediction − truth|)",
         source="A plain maximum",
-        needs={"regression": "numbers"},
+        needs="numbers",
         compute=_max_error,
         highest=None,
+        unit="target",
         better="lower",
         interval=None,
+        of_one_row=True,
     ),
 )

@@ -7,23 +7,24 @@ from evalspec.arrays import Floats
 from evalspec.messages import translatable
 from evalspec.metrics.calibration import CLIP, calibration_intercept, calibration_slope
 from evalspec.metrics.calibration_error import calibration_error
-from evalspec.metrics.declaration import Metric, in_classification
+from evalspec.metrics.declaration import Metric, by_name
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.of_labels import ONE_CLASS
+from evalspec.metrics.of_numbers import MEAN_PREDICTION
 from evalspec.metrics.passes import Job
-from evalspec.metrics.rows import Rows
+from evalspec.metrics.rows import ClassRows
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sums import SumFormula, mean_of
 
 COX = "Cox (1958), Biometrika 45; Van Calster and others (2019), BMC Medicine 17"
 
 
-def _log_likelihood(rows: Rows) -> Floats:
+def _log_likelihood(rows: ClassRows) -> Floats:
     clipped = np.clip(rows.probability_of_truth, CLIP, 1 - CLIP)
     return np.log(clipped, out=clipped)
 
 
-def _squared_miss(rows: Rows) -> Floats:
+def _squared_miss(rows: ClassRows) -> Floats:
     if rows.label is not None:
         miss = rows.event - rows.score
         return np.square(miss, out=miss)
@@ -37,29 +38,28 @@ def _brier(sample: Sample, part: Part) -> Job[Fit]:
     return fit if part.label is None else replace(fit, bounds=(0.0, 1.0))
 
 
-def _prediction(rows: Rows) -> Floats:
-    return rows.predicted_number if rows.is_numeric else rows.score
+def _mean_probability(sample: Sample, part: Part) -> Job[Fit]:
+    fit = yield from mean_of(_probability)(sample, part)
+    return replace(fit, exact_if_constant=True, bounds=(0.0, 1.0))
 
 
-def _mean_prediction(sample: Sample, part: Part) -> Job[Fit]:
-    fit = yield from mean_of(_prediction)(sample, part)
-    return replace(fit, exact_if_constant=True, bounds=(0.0, 1.0) if sample.setting.classes else None)
+def _probability(rows: ClassRows) -> Floats:
+    return rows.score
 
 
-METRICS = (
+METRICS = by_name(
     Metric(
         name="log_loss",
         title=translatable("Log loss"),
         meaning=translatable("The average surprise at the true class. Confident mistakes cost the most."),
         formula="mean(−ln P(true class))",
         source="Good (1952), Journal of the Royal Statistical Society B 14(1)",
-        needs=in_classification("probability"),
+        needs="probability",
         one_class=True,
         compute=SumFormula((_log_likelihood,), lambda total, summed: -summed / total),
         highest=None,
         better="lower",
         interval="log",
-        default_for=("binary", "multiclass"),
     ),
     Metric(
         name="brier",
@@ -69,13 +69,13 @@ METRICS = (
         ),
         formula="mean((probability − outcome)²)",
         source="Brier (1950), Monthly Weather Review 78(1)",
-        needs=in_classification("probability"),
+        needs="probability",
         one_class=True,
         compute=_brier,
         highest=2,
+        class_range=(0.0, 1.0),
         better="lower",
         interval="log",
-        default_for=("binary", "multiclass"),
     ),
     Metric(
         name="ece",
@@ -86,27 +86,13 @@ METRICS = (
         ),
         formula="sum(rows(bin) × |observed − stated|) / n",
         source="TorchMetrics' documentation of `CalibrationError`, with the L1 norm",
-        needs=in_classification("probability"),
+        needs="probability",
         one_class=True,
         compute=calibration_error,
         better="lower",
         interval="distance",
     ),
-    Metric(
-        name="mean_prediction",
-        title=translatable("Mean prediction"),
-        meaning=translatable("The average of the model's probabilities or predicted numbers."),
-        formula="mean(prediction)",
-        source="A plain mean",
-        needs={"binary": "probability", "regression": "numbers"},
-        needs_truth=False,
-        one_class=True,
-        compute=_mean_prediction,
-        lowest=None,
-        highest=None,
-        better=None,
-        interval="signed",
-    ),
+    replace(MEAN_PREDICTION, needs="probability", one_class=True, class_range=(0.0, 1.0), compute=_mean_probability),
     Metric(
         name="calibration_slope",
         title=translatable("Calibration slope"),
@@ -114,7 +100,7 @@ METRICS = (
         formula="b in logit P(positive) = a + b × logit(probability)",
         source=COX,
         undefined=translatable("the probabilities of the two classes do not overlap, or there is only one class"),
-        needs={"binary": "probability"},
+        needs="probability",
         one_class=True,
         compute=calibration_slope,
         lowest=None,
@@ -129,7 +115,7 @@ METRICS = (
         formula="a in logit P(positive) = a + logit(probability)",
         source=COX,
         undefined=ONE_CLASS,
-        needs={"binary": "probability"},
+        needs="probability",
         one_class=True,
         compute=calibration_intercept,
         lowest=None,

@@ -4,7 +4,7 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.messages import translatable
-from evalspec.metrics.declaration import Metric, in_classification
+from evalspec.metrics.declaration import SHARE, Metric, Parameter, by_name
 from evalspec.metrics.of_labels import NO_POSITIVES, ONE_CLASS
 from evalspec.metrics.operating_points import ks, lift, recall_at_fpr
 from evalspec.metrics.order import ClassSizes, OrderFormula, Ranked
@@ -65,7 +65,7 @@ def _average_precision(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ran
     return Ranked(average, influence, (1 / ranking.positives, -1 / ranking.positives))
 
 
-METRICS = (
+METRICS = by_name(
     Metric(
         name="roc_auc",
         aliases=("auc",),
@@ -77,11 +77,10 @@ METRICS = (
         formula="P(positive > negative) + P(tie) / 2",
         source="Hanley and McNeil (1982), Radiology 143(1); DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44(3)",
         undefined=ONE_CLASS,
-        needs=in_classification("score"),
+        needs="score",
         one_class=True,
         compute=OrderFormula(_roc_auc, two_sample=True),
         interval="rank",
-        default_for=("binary", "multiclass"),
     ),
     Metric(
         name="average_precision",
@@ -93,11 +92,10 @@ METRICS = (
         formula="sum(step in recall × precision)",
         source="Boyd, Eng and Page (2013), ECML PKDD",
         undefined=NO_POSITIVES,
-        needs=in_classification("score"),
+        needs="score",
         one_class=True,
         compute=OrderFormula(_average_precision),
         interval="rank",
-        default_for=("binary", "multiclass"),
     ),
     Metric(
         name="gini",
@@ -106,7 +104,7 @@ METRICS = (
         formula="2 × roc_auc − 1",
         source=SIDDIQI,
         undefined=ONE_CLASS,
-        needs={"binary": "score"},
+        needs="score",
         one_class=True,
         compute=OrderFormula(_gini, two_sample=True),
         lowest=-1,
@@ -119,7 +117,7 @@ METRICS = (
         formula="max(|recall − fpr|)",
         source="SciPy's documentation of `scipy.stats.ks_2samp`",
         undefined=ONE_CLASS,
-        needs={"binary": "score"},
+        needs="score",
         one_class=True,
         compute=PooledOverFolds(ks),
         interval="maximum",
@@ -131,9 +129,9 @@ METRICS = (
         formula="precision(top share) / prevalence",
         source="A ratio of two proportions",
         undefined=NO_POSITIVES,
-        needs={"binary": "score"},
+        needs="score",
         one_class=True,
-        argument="share",
+        parameter=Parameter("10%", {**SHARE.limits, "lift needs a share above 0": bool}, lambda share: 1 / share),
         compute=OrderFormula(lift, highest=lambda share: 1 / share),
         highest=None,
         interval="rank",
@@ -145,9 +143,9 @@ METRICS = (
         formula="max(recall), fpr <= limit",
         source="One point of the ROC curve",
         undefined=ONE_CLASS,
-        needs={"binary": "score"},
+        needs="score",
         one_class=True,
-        argument="share",
+        parameter=SHARE,
         compute=PooledOverFolds(recall_at_fpr),
         interval="profile",
     ),

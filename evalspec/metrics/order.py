@@ -18,7 +18,7 @@ from evalspec.metrics.inversion import with_ends
 from evalspec.metrics.moments import clusters_with, power_sums
 from evalspec.metrics.passes import Job, run
 from evalspec.metrics.ranking import CellInfluence, Cells, Ranking
-from evalspec.metrics.rows import Rows, View
+from evalspec.metrics.rows import ClassRows, View
 from evalspec.metrics.sample import RankBy, Sample
 from evalspec.metrics.sorting import Detail
 
@@ -49,11 +49,11 @@ class Ranked(Struct, frozen=True):
     chosen: ChosenThreshold | None = None
 
 
-def by_score(rows: Rows) -> tuple[Floats, Mask]:
+def by_score(rows: ClassRows) -> tuple[Floats, Mask]:
     return rows.rank, rows.event
 
 
-def by_claim(rows: Rows) -> tuple[Floats, Mask]:
+def by_claim(rows: ClassRows) -> tuple[Floats, Mask]:
     return rows.claim
 
 

@@ -8,15 +8,22 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Floats
 from evalspec.blocks.base import Blocks
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block
+from evalspec.caching import cached
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.order import OrderFormula, by_score
 from evalspec.metrics.passes import Job
 from evalspec.metrics.ranking import Cells
-from evalspec.metrics.rows import Predictor
+from evalspec.metrics.rows import ClassRows, Predictor, Setting
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.sorting import Detail
+
+
+class _RanksInFolds(ClassRows):
+    @cached
+    def score(self) -> Floats:
+        return self.outputs["rank"]
 
 
 class PooledOverFolds(OrderFormula, frozen=True):
@@ -36,9 +43,9 @@ class PooledOverFolds(OrderFormula, frozen=True):
             has_rank, count = ~np.isnan(own), block.count
             if not has_rank.all():
                 count = has_rank * (1.0 if count is None else count)
-            return replace(block, outputs={name: Outputs(score=np.nan_to_num(own))}, count=count)
+            return replace(block, outputs={name: {"rank": np.nan_to_num(own)}}, count=count)
 
-        pooled = Sample(sample.blocks.map(ranked, ranks), sample.setting.classes, label)
+        pooled = Sample(sample.blocks.map(ranked, ranks), Setting(_RanksInFolds, sample.setting.classes, label))
         fit = yield from self(pooled, replace(part, model=Predictor(name)))
         on_pooled, scale = fit.influence, sample.setting.mean_weight / pooled.setting.mean_weight
 

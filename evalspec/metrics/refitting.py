@@ -6,7 +6,6 @@ import numpy as np
 from msgspec.structs import asdict, replace
 
 from evalspec.arrays import Floats, Mask
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.combining import Measured
 from evalspec.metrics.fit import Part
 from evalspec.metrics.instability import with_instability
@@ -73,7 +72,7 @@ class RefitMeasurer(Measurer):
             found[part] = _mean_estimates(each)
         learned = [part for part in dict.fromkeys(refitted) if self._halves and _can_swing(part, found[part])]
         for part, *each in zip(learned, *(half.values(learned) for half in self._halves), strict=True):
-            found[part] = with_instability(METRICS[part.metric], found[part], np.array(each), level)
+            found[part] = with_instability(part.metric, found[part], np.array(each), level)
         return [found[part] for part in parts]
 
     def correlation(self, pair: Pair, level: float | None) -> Floats:

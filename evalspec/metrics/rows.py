@@ -6,8 +6,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from msgspec import Struct
 
-from evalspec.arrays import Codes, Floats, Mask
-from evalspec.blocks.block import Block, Outputs
+from evalspec.arrays import Array, Codes, Floats, Mask
+from evalspec.blocks.block import Block
 from evalspec.caching import cached
 from evalspec.metrics.groups import Grouping, Groups
 
@@ -30,8 +30,9 @@ class Predictor(Struct, frozen=True):
 class Setting(Struct, frozen=True):
     """What holds for all blocks."""
 
-    classes: int  # 0 in regression
-    positive: int | None
+    rows: "type[Rows]"
+    classes: int = 0
+    positive: int | None = None
     mean_weight: float = 1.0
 
 
@@ -80,43 +81,56 @@ class View:
         return None if mass is None else self.keep((grouping, "mass"), lambda: self.groups(grouping).arrange(mass))
 
     def rows(self, model: Predictor | None, label: int | None = None) -> "Rows":
-        return self.keep((model, label), lambda: Rows(self.block, self.setting, model, label))
+        return self.keep((model, label), lambda: self.setting.rows(self.block, self.setting, model, label))
+
+    def class_rows(self, model: Predictor | None, label: int | None = None) -> "ClassRows":
+        return cast(ClassRows, self.rows(model, label))
+
+    def number_rows(self, model: Predictor | None) -> "NumberRows":
+        return cast(NumberRows, self.rows(model))
 
 
 class Rows:
-    """The truth beside one model's answers. With a `label`, that class against the rest."""
+    """The truth beside one model's outputs, each by its role. With a `label`, that class against the rest."""
 
     def __init__(self, block: Block, setting: Setting, model: Predictor | None, label: int | None) -> None:
-        self._block, self._setting, self._model = block, setting, model
+        self.length, self.setting, self.model = block.rows, setting, model
+        self.truth = block.truth
+        self.outputs: dict[str, Array] = block.outputs[model.name] if model else {}
         self.label = setting.positive if label is None else label
 
-    @property
-    def _outputs(self) -> Outputs:
-        assert self._model is not None
-        return self._block.outputs[self._model.name]
+    @cached
+    def true_class(self) -> Codes:
+        """Rows are counted by class, so rows that have none are all of one."""
+        return np.zeros(self.length, np.int8)
 
-    @property
-    def is_numeric(self) -> bool:
-        return self._setting.classes == 0
+    @cached
+    def predicted_class(self) -> Codes:
+        return self.true_class
+
+
+class NumberRows(Rows):
+    """For metrics of a number and its prediction."""
 
     @property
     def true_number(self) -> Floats:
-        return cast(Floats, self._block.truth)
+        return self.truth["target"]
 
     @property
     def predicted_number(self) -> Floats:
-        return cast(Floats, self._outputs.prediction)
+        return self.outputs["prediction"]
 
     @cached
     def error(self) -> Floats:
         return self.predicted_number - self.true_number
 
+
+class ClassRows(Rows):
+    """For metrics of classes. A task says how a model's outputs give its `predicted_class`."""
+
     @cached
     def true_class(self) -> Codes:
-        """All 0 where there is no such thing, so that rows can still be counted."""
-        if self._block.truth is None or self.is_numeric:
-            return np.zeros(self._block.rows, np.int8)
-        return cast(Codes, self._block.truth)
+        return self.truth["target"] if self.truth else np.zeros(self.length, np.int8)
 
     @cached
     def event(self) -> Mask:
@@ -125,54 +139,24 @@ class Rows:
     @cached
     def invalid(self) -> Mask:
         """The answers that are no class."""
-        if self._outputs.prediction is None:
-            return np.zeros(self._block.rows, bool)
-        return np.asarray(self._outputs.prediction == self._setting.classes)
-
-    @cached
-    def predicted_class(self) -> Codes:
-        """Without a model, the truth. In multiclass, the code after the last class is a stray answer."""
-        model, positive = self._model, self._setting.positive
-        if model is None:
-            return self.true_class
-        if model.threshold is not None:
-            score = self.stated_score
-            selected = score <= model.threshold if model.lower_is_positive else score >= model.threshold
-            return (selected if positive == 1 else ~selected).view(np.int8)
-        if self._outputs.prediction is None or model.likeliest:
-            return cast(Codes, self.probabilities.argmax(axis=1))
-        prediction = cast(Codes, self._outputs.prediction)
-        if positive is None or not self.invalid.any():
-            return prediction
-        wrong = 1 - positive if self._block.truth is None else 1 - self.true_class
-        return np.where(self.invalid, wrong, prediction)
+        if "prediction" not in self.outputs:
+            return np.zeros(self.length, bool)
+        return np.asarray(self.outputs["prediction"] == self.setting.classes)
 
     @property
     def probabilities(self) -> Floats:
-        return cast(Floats, self._outputs.probabilities)
-
-    @property
-    def stated_score(self) -> Floats:
-        """A binary model's score or probability, as its column has it."""
-        return cast(Floats, self._outputs.score)
-
-    @property
-    def rank(self) -> Floats:
-        """In the order of `score`, but keeping apart the tiny probabilities that 1 − p would merge."""
-        is_complement = self._model and self._model.is_probability and self._setting.positive not in (None, self.label)
-        return -self.stated_score if is_complement else self.score
+        """Rows × classes."""
+        return self.outputs["probabilities"]
 
     @cached
     def score(self) -> Floats:
         """Higher means more likely the label; for a model that gives probabilities, the label's."""
-        assert self._model is not None
-        score = self._outputs.score
-        if score is None:
-            return np.ascontiguousarray(self.probabilities[:, self.label])
-        is_positive = self.label == self._setting.positive
-        if self._model.is_probability:
-            return score if is_positive else 1 - score
-        return score if is_positive != self._model.lower_is_positive else -score
+        return np.ascontiguousarray(self.probabilities[:, self.label])
+
+    @property
+    def rank(self) -> Floats:
+        """In the order of `score`."""
+        return self.score
 
     @cached
     def claim(self) -> tuple[Floats, Mask]:
@@ -184,5 +168,5 @@ class Rows:
     @cached
     def probability_of_truth(self) -> Floats:
         if self.label is None:
-            return self.probabilities[np.arange(self._block.rows), self.true_class]
+            return self.probabilities[np.arange(self.length), self.true_class]
         return np.abs(~self.event - self.score)

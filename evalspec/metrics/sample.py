@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from msgspec.structs import replace
 
 from evalspec.arrays import Codes
 from evalspec.blocks.base import Blocks
@@ -14,22 +15,21 @@ from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping, Groups, by_keys
 from evalspec.metrics.passes import Source, run
 from evalspec.metrics.ranking import Ranking
-from evalspec.metrics.rows import STRETCH_ROWS, Predictor, Rows, Setting, View
+from evalspec.metrics.rows import STRETCH_ROWS, Predictor, Setting, View
 from evalspec.metrics.sorting import Detail, Scored
 
 T = TypeVar("T")
 U = TypeVar("U")
 MOST_CLASS_CURVES = 8
 _SHORT = 1 << 19  # rows
-RankBy = Callable[[Rows], tuple[Any, Any]]  # the score and the event of each row
+RankBy = Callable[[Any], tuple[Any, Any]]  # the score and the event of each row
 
 
 class Sample(Source[View]):
     def __init__(
         self,
         blocks: Blocks[Block],
-        classes: int,
-        positive: int | None,
+        setting: Setting,
         dropped_share: float = 0.0,
         later_repeats: Iterable[Blocks[Block]] = (),
         halves: Iterable[Blocks[Block]] = (),
@@ -38,14 +38,14 @@ class Sample(Source[View]):
 
         `halves` are random halves of them, each scored by learners that were fitted on the other half.
         """
-        self.halves: list[Sample] = [Sample(own, classes, positive) for own in halves]
-        self.later_repeats: list[Sample] = [Sample(own, classes, positive, dropped_share) for own in later_repeats]
+        self.halves: list[Sample] = [Sample(own, setting) for own in halves]
+        self.later_repeats: list[Sample] = [Sample(own, setting, dropped_share) for own in later_repeats]
         facts = blocks.collect(_facts)
         self.length, rows, first = sum(own.length for own in facts), sum(own.rows for own in facts), facts[0]
         self.weighted, self.clustered, self.folded = first.weighted, first.clustered, first.folded
         self.models = first.models
         mean_weight = sum(own.rows / rows * own.mean_weight for own in facts) if self.weighted else 1.0
-        self.setting = Setting(classes, positive, mean_weight)
+        self.setting = setting = replace(setting, mean_weight=mean_weight)
         self.dropped_share = dropped_share
         self.paired: set[Part] = set()  # parts whose influence will be wanted row by row
         self._confusions: dict[tuple[Predictor | None, Grouping], Confusion] = {}
@@ -53,7 +53,6 @@ class Sample(Source[View]):
         self._folded: dict[Grouping, tuple[Grouping, Codes]] = {}
         if self.clustered and len(blocks) == 1 and self.length > 4 * STRETCH_ROWS:
             blocks = _dealt_by_cluster(blocks, self.length // (2 * STRETCH_ROWS))
-        setting = self.setting
         super().__init__(lambda block: [View(block, setting)], blocks, stretches=View.stretches)
 
     def confusion(self, model: Predictor | None, grouping: Grouping) -> Confusion:

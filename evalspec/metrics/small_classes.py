@@ -45,7 +45,7 @@ class Allowance(Struct, frozen=True):
 
 def allowance(sample: Sample, part: Part, share: Floats) -> Allowance | None:
     """`share` is the value, mapped to the range from 0 to 1."""
-    kind = _KINDS.get(part.metric)
+    kind = _KINDS.get(part.metric.name)
     if kind is None:
         return None
     confusion = sample.confusion(part.model, part.grouping) if kind.of_predicted else sample.census(part.grouping)

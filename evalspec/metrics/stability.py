@@ -19,24 +19,21 @@ from evalspec.runs import distinct, tally
 
 MOST_NUMBERS = 20  # distinct ones that each get a bin
 
-METRICS = (
-    Metric(
-        name="psi",
-        title=translatable("Population stability index"),
-        meaning=translatable(
-            "How far a distribution has moved from the reference's. "
-            "By custom, under 0.1 is stable and over 0.25 is not."
-        ),
-        formula="sum((share − reference share) × ln(share / reference share))",
-        source="The R package scorecraft's documentation of `scr_psi`",
-        needs={"binary": "labels", "multiclass": "labels", "regression": "numbers"},
-        needs_truth=False,
-        argument="column",
-        compute=None,
-        highest=None,
-        better="lower",
-        interval="distance",
+PSI = Metric(
+    name="psi",
+    title=translatable("Population stability index"),
+    meaning=translatable(
+        "How far a distribution has moved from the reference's. By custom, under 0.1 is stable and over 0.25 is not."
     ),
+    formula="sum((share − reference share) × ln(share / reference share))",
+    source="The R package scorecraft's documentation of `scr_psi`",
+    needs="anything",
+    needs_truth=False,
+    takes_column=True,
+    compute=None,
+    highest=None,
+    better="lower",
+    interval="distance",
 )
 
 

@@ -1,6 +1,7 @@
 """Metrics that are a formula over sums of per-row terms."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -10,11 +11,11 @@ from evalspec.metrics.confusion import MASS
 from evalspec.metrics.fit import Fit, Part
 from evalspec.metrics.moments import power_sums
 from evalspec.metrics.passes import Job
-from evalspec.metrics.rows import Rows, View
+from evalspec.metrics.rows import View
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.traced import Traced
 
-Term = Callable[[Rows], Floats | Mask]
+Term = Callable[[Any], Floats | Mask]  # of the task's kind of Rows
 ArrangedTerms = Callable[[View], list[Floats | Mask]]
 
 

@@ -6,11 +6,12 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.record import By, Check, Estimate, Finding, Results
+from evalspec.record.types import By, Check, Estimate, Finding, Results
 from evalspec.report import numbers, readings
 from evalspec.report.fold_means import fold_mean_notes
 from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of, worst_first
 from evalspec.report.skipped import skipped
+from evalspec.tasks.catalogue import TASKS
 
 T = TypeVar("T")
 
@@ -235,7 +236,8 @@ def _suggestions(results: Results) -> Iterator[str]:
 
 
 def _segments(results: Results) -> Iterator[str]:
-    measure = "mean absolute error" if results.task == "regression" else "error rate"
+    task = TASKS[results.task]
+    measure = task.metrics[task.row_error.metric].title.lower() if task.row_error else ""
     for name, model in results.models.items():
         for worst in model.error_segments[:1]:
             where = " and ".join(worst.conditions) or "all rows"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from math import isclose
 
 from evalspec.messages import translatable
-from evalspec.record import Results
+from evalspec.record.types import Results
 
 _NOTE = translatable(
     "Against a learner, {model} is measured within the same folds, so these differences use {values}, "

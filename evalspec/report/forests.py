@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.record import Estimate
+from evalspec.record.types import Estimate
 from evalspec.report.scales import Scale
 from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, forest_scale, strip
 from evalspec.report.writer import Writer

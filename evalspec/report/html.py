@@ -7,8 +7,8 @@ from itertools import count
 import msgspec
 from markupsafe import Markup
 
-from evalspec.evaluation.records import to_json
-from evalspec.record import Results
+from evalspec.record.json import to_json
+from evalspec.record.types import Results
 from evalspec.report.environment import environment
 from evalspec.report.sections.contents import sections
 from evalspec.report.sections.summary import summary

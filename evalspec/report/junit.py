@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from evalspec.diagnostics import printable
-from evalspec.record import Check, Results
+from evalspec.record.types import Check, Results
 from evalspec.report import brief
 from evalspec.report.rules import rule_text
 from evalspec.report.skipped import skipped

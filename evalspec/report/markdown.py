@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from evalspec.diagnostics import printable
-from evalspec.record import Results
+from evalspec.record.types import Results
 from evalspec.report import brief
 
 # Markup and HTML; an underscore inside a word is none.

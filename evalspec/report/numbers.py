@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import floor, isclose, log10
 
-from evalspec.record import Estimate
+from evalspec.record.types import Estimate
 
 MINUS = "−"
 _MOST_EXTRA_PLACES = 3  # spent on telling a number from 0, from 1, or from the other end of its interval

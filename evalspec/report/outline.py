@@ -1,20 +1,28 @@
 """Finding one's way about a recorded tree. Nothing here recurses, since a tree may be thousands of levels deep."""
 
-from evalspec.record import Node, Tree
+from evalspec.record.types import Condition, Node, Tree
 from evalspec.report.writer import Writer
 
 
-def readable(w: Writer, condition: str) -> str:
-    """A condition as the learners wrote it, with proper signs and in the report's language."""
-    if condition.endswith(" is missing"):
-        return w.say("{feature} is missing", feature=condition.removesuffix(" is missing"))
-    if condition.endswith(" is not missing"):
-        return w.say("{feature} is not missing", feature=condition.removesuffix(" is not missing"))
-    if condition.endswith(" is any other value"):
-        return w.say("{feature} is any other value", feature=condition.removesuffix(" is any other value"))
-    if condition.endswith(" (no branch)"):
-        return w.say("{condition} (no branch)", condition=condition.removesuffix(" (no branch)"))
-    return condition if " = " in condition else condition.replace(" <= ", " ≤ ")
+def readable(w: Writer, test: Condition | str, *, with_feature: bool = True) -> str:
+    """With proper signs and in the report's language. A record without `tests` has only the English."""
+    if isinstance(test, str):
+        return test
+    phrases = {
+        "is missing": w.say("{feature} is missing", feature=test.feature),
+        "is not missing": w.say("{feature} is not missing", feature=test.feature),
+        "is any other value": w.say("{feature} is any other value", feature=test.feature),
+    }
+    text = (
+        phrases.get(test.operator)
+        or f"{test.feature} " * with_feature + f"{test.operator.replace('<=', '≤')} {test.value}"
+    )
+    return text if test.has_branch else w.say("{condition} (no branch)", condition=text)
+
+
+def branch(w: Writer, node: Node, *, with_feature: bool = True) -> str:
+    """What leads to the node from its parent: `age ≤ 60`, or `≤ 60`."""
+    return readable(w, node.test or node.condition or "", with_feature=with_feature)
 
 
 def outcome(w: Writer, prediction: str | float | None) -> str:
@@ -47,18 +55,10 @@ class Outline:
     def children(self, node: Node) -> list[Node]:
         return self._children[node.id]
 
-    def answer(self, node: Node) -> str:
-        """The node's condition without its feature: `= sunny`, `≤ 60`."""
-        if node.parent is None or node.condition is None:
-            return ""
-        answer = node.condition.removeprefix(f"{self._nodes[node.parent].feature} ")
-        return "≤" + answer[2:] if answer.startswith("<=") else answer
-
-    def path(self, node: Node) -> list[str]:
+    def path(self, w: Writer, node: Node) -> str:
         """The conditions that lead to the node, without those that a later, tighter one implies."""
-        conditions: dict[tuple[str | None, str], str] = {}
+        conditions: dict[object, str] = {}
         while node.parent is not None:
-            parent, answer = self._nodes[node.parent], self.answer(node)
-            conditions.setdefault((parent.feature, answer[:1]), f"{parent.feature} {answer}")
-            node = parent
-        return list(conditions.values())[::-1]
+            conditions.setdefault((node.test.feature, node.test.operator) if node.test else node.id, branch(w, node))
+            node = self._nodes[node.parent]
+        return w.all_of(list(conditions.values())[::-1])

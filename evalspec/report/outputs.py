@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from evalspec.diagnostics import Diagnostic, EvalspecError
-from evalspec.record import Results
+from evalspec.record.types import Results
 from evalspec.report.atomic import put_in_place
 
 FILE_NAMES = {
@@ -58,7 +58,7 @@ def check_destinations(paths: Iterable[Path], inputs: Sequence[Path]) -> None:
 def write_outputs(
     results: Results, folder: Path, formats: str | Iterable[str] | None = None, inputs: Sequence[Path] = ()
 ) -> Written:
-    from evalspec.evaluation.records import to_json
+    from evalspec.record.json import to_json
 
     paths = destinations(folder, formats, inputs)
     record = to_json(results)

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from msgspec import Struct
 
 from evalspec.diagnostics import Diagnostic, EvalspecError
-from evalspec.evaluation.records import to_json
-from evalspec.record import Results
+from evalspec.record.json import to_json
+from evalspec.record.types import Results
 from evalspec.report.head_start import printed_elsewhere
 from evalspec.report.html import render_page
 from evalspec.report.press import Attachments, NoPango, print_pdf

@@ -5,7 +5,7 @@ from math import floor, isclose, log10
 
 from msgspec import Struct
 
-from evalspec.record import Check, Estimate
+from evalspec.record.types import Check, Estimate
 from evalspec.report.numbers import ends, places_against, usual_places
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evalspec.record import Check, Results, Status
+from evalspec.record.types import Check, Results, Status
 
 FAILING: tuple[Status, ...] = ("fail", "undefined", "inconclusive")
 WORST_FIRST: tuple[Status, ...] = (*FAILING, "pass", "skipped")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from evalspec.messages import translatable
-from evalspec.record import Check, Results
+from evalspec.record.types import Check, Results
 from evalspec.report.numbers import amount, percent
 from evalspec.report.rules import by_rule
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
-from evalspec.evaluation.records import from_json
-from evalspec.record import Results
+from evalspec.record.json import from_json
+from evalspec.record.types import Results
 
 if TYPE_CHECKING:
     from pypdf import PdfReader

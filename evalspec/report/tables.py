@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.record import Estimate
+from evalspec.record.types import Estimate
 from evalspec.report.document import Block
 from evalspec.report.numbers import ends
 from evalspec.report.scales import Scale, legible, scale_over

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from evalspec.diagnostics import printable, width
-from evalspec.record import Results
+from evalspec.record.types import Results
 from evalspec.report import brief
 from evalspec.report.inert import inert_line
 

@@ -1,17 +1,18 @@
 """Puts the parts of one record into words and digits, in the report's language."""
 
-from evalspec.metrics.catalogue import ALIASES
-from evalspec.record import OTHER, By, Estimate, Finding, Results
+from evalspec.record.types import OTHER, By, Estimate, Finding, Results
 from evalspec.report.brief import attributed
 from evalspec.report.environment import translations
 from evalspec.report.numbers import amount, ends, fixed, percent, plain, usual_places
 from evalspec.report.readings import CloseCalls
 from evalspec.report.tables import Cell
+from evalspec.tasks.catalogue import TASKS, aliases
 
 
 class Writer:
     def __init__(self, results: Results) -> None:
         self.results = results
+        self.task, self._aliases = TASKS[results.task], aliases()
         self._translations = translations(results.report.language)
         self._close_calls = CloseCalls(results.requirements)
 
@@ -37,7 +38,7 @@ class Writer:
         if definition is None or definition.title == name:
             return name
         bare, _, argument = name.partition("(")
-        alias = bare if bare in ALIASES and bare not in definition.title.lower() else ""
+        alias = bare if bare in self._aliases and bare not in definition.title.lower() else ""
         details = ", ".join(filter(None, [alias, argument.removesuffix(")").strip('"`')]))
         return self.translate(definition.title) + (f" ({details})" if details else "")
 

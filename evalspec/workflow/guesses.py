@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.data.survey import SurveyedColumn
-from evalspec.metrics.declaration import Task
+from evalspec.tasks.task import Task
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\x00-\x7f]+")
 _PREDICTION = re.compile(r"preds?|predict(ed|ions?)?|yhat|ypred|forecasts?|fitted|.*ทำนาย.*")
@@ -37,7 +37,7 @@ def guess_models(
 ) -> list[Guess]:
     """`columns` are all but the target."""
     columns = [column for column in columns if column.distinct]
-    if task == "regression":
+    if not task.has_classes:
         return [Guess(each) for each in columns if each.kind == "number" and _is_answer(each)]
     predictions = [each for each in columns if _predicts_labels(each, classes)]
     rest = [each for each in columns if each.kind == "number" and each not in predictions]

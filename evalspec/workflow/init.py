@@ -14,8 +14,9 @@ from evalspec.language.formatter import format_source
 from evalspec.language.labels import canonical
 from evalspec.language.layout import quoted, written_name
 from evalspec.language.load import spec_from_text
-from evalspec.metrics.declaration import Task
 from evalspec.report.brief import shortened
+from evalspec.tasks.catalogue import TASKS, usual_task
+from evalspec.tasks.task import Task
 from evalspec.workflow import console
 from evalspec.workflow.guesses import Guess, guess_models
 
@@ -29,9 +30,9 @@ _ENCODING_HINT = "name its encoding, as in --encoding cp1252 (Western) or --enco
 Renames = Mapping[str, str]
 
 
-def init(path: Path, target: str, positive: str | None, task: Task | None, encoding: str | None = None) -> None:
+def init(path: Path, target: str, positive: str | None, task: str | None, encoding: str | None = None) -> None:
     try:
-        text = starter_spec(path, target, positive, task, encoding)
+        text = starter_spec(path, target, positive, TASKS[task] if task else None, encoding)
     except DataError as error:  # there is no data block yet
         hints = [each.hint.replace(ENCODING_HINT, _ENCODING_HINT) for each in error.diagnostics]
         raise DataError(
@@ -52,7 +53,7 @@ def starter_spec(
     target = _target(found, target_name, path)
     others = [column for column in found.columns if column is not target]
     positive = None if positive is None else canonical(positive)
-    spellings = _spellings(target, positive) if task in (None, "binary") else {}
+    spellings = _spellings(target, positive) if task is None or task.has_positive else {}
     renames = {column.name: _renames(column, spellings) for column in found.columns}
     target, *others = (_relabelled(column, renames[column.name]) for column in (target, *others))
     is_chosen = bool(task or positive)
@@ -65,7 +66,7 @@ def starter_spec(
         [f"title {quoted(f'Predicting {target.name}')}"],
         ["# The path is relative to this file.", *_data(path, found, [target, *outputs], renames)],
         [
-            f"task {task}" + " # judged by the target's values: change it if that is wrong" * (not is_chosen),
+            f"task {task.name}" + " # judged by the target's values: change it if that is wrong" * (not is_chosen),
             f"target {written_name(target.name)}",
             *([f"positive {quoted(positive)}"] if positive else []),
         ],
@@ -109,14 +110,12 @@ def _relabelled(column: SurveyedColumn, renames: Renames) -> SurveyedColumn:
 
 def _task(target: SurveyedColumn, others: Sequence[SurveyedColumn], positive: str | None) -> Task:
     if positive is not None or target.distinct == 2:
-        return "binary"
-    if target.kind == "mixed":
-        return "regression"  # and reading it will name the cell that is no number
-    if target.kind != "number":
-        return "multiclass"
-    predictions = [column for guess in guess_models(others, "regression", (), None) for column in guess.columns()]
-    is_numbered = _few_whole_numbers(target) and all(map(_few_whole_numbers, predictions))
-    return "multiclass" if is_numbered else "regression"
+        return usual_task(two_classes=True)
+    if target.kind != "number":  # of a mixed one, reading will name the cell that is no number
+        return usual_task(quantities=target.kind == "mixed")
+    guesses = guess_models(others, usual_task(quantities=True), (), None)
+    columns = [target, *(column for guess in guesses for column in guess.columns())]
+    return usual_task(quantities=not all(map(_few_whole_numbers, columns)))
 
 
 def _few_whole_numbers(column: SurveyedColumn) -> bool:
@@ -125,10 +124,10 @@ def _few_whole_numbers(column: SurveyedColumn) -> bool:
 
 def _check_classes(target: SurveyedColumn, task: Task, positive: str | None, *, all_seen: bool) -> None:
     labels = f'"{target.name}" has {_listed(target.labels) or f"{target.distinct:,} different values"}'
-    if task != "binary":
+    if not task.has_positive:
         if positive is not None:
-            raise EvalspecError(Diagnostic(f"--positive is for a binary task, and this one is {task}"))
-        if task == "multiclass" and not target.labels:
+            raise EvalspecError(Diagnostic(f"--positive is for a binary task, and this one is {task.name}"))
+        if task.has_classes and not target.labels:
             raise DataError(Diagnostic(f"{labels}, too many for classes", hint="is that the right --target?"))
     elif target.distinct > 2:
         hint = "leave out --positive; in the spec, `relabel` merges classes and `missing` declares a marker such as NA"
@@ -168,7 +167,7 @@ def _column_models(models: Sequence[Guess], task: Task, classes: Sequence[str], 
         yield f"model {_model_name(model, number)} {{"
         if model.prediction:
             yield f"prediction {written_name(model.prediction.name)}"
-            if task != "regression" and set(model.prediction.labels) - set(classes):
+            if task.has_classes and set(model.prediction.labels) - set(classes):
                 yield "invalid as wrong # some answers are no class"
         if model.probability:
             yield f"probability {written_name(model.probability.name)} # of the positive class"
@@ -196,14 +195,14 @@ def _learners(found: Survey, others: Sequence[SurveyedColumn], task: Task) -> It
     if all(column.name in unusable or _names_rows(column, found.rows) for column in others):
         yield "model simplest = majority"
         return
-    yield f"model tree = {'id3' if task == 'regression' else 'c45'} {{"
+    yield f"model tree = {'c45' if task.has_classes else 'id3'} {{"
     if unusable:
         yield "# Left out: dates, empty columns, and numbers mixed with text."
     yield "features all" + f" except {', '.join(map(written_name, unusable))}" * bool(unusable)
-    if task == "regression":
+    if not task.has_classes:
         yield "max_depth 6\nmin_leaf 5"
     yield "}"
-    yield f"model simplest = majority # always answers the {'mean' if task == 'regression' else 'commonest class'}"
+    yield f"model simplest = majority # always answers the {'commonest class' if task.has_classes else 'mean'}"
     yield "baseline simplest"
     is_large = not found.whole or found.rows > _MOST_ROWS_FOR_FOLDS
     yield f"validate {'holdout 0.3' if is_large else 'folds 10'} # score each model on rows that it did not see"
@@ -220,7 +219,7 @@ def _ideas(task: Task, models: Sequence[Guess], others: Sequence[SurveyedColumn]
         yield "# To see each group's numbers:"
         yield _comment(f"slice by {', '.join(map(written_name, groups[:3]))}") + "\n"
     has_labels = not models or models[0].prediction
-    metric = {"regression": "r2", "multiclass": "macro_recall", "binary": "recall" if has_labels else "roc_auc"}[task]
+    metric = task.first_rule[0 if has_labels else -1]
     if len(models) > 1:
         metric = f"{_model_name(models[0], 1)}.{metric}"
     yield "# To make it a test that can fail, set your own limit:"

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from evalspec.record import Check, Estimate, Results
+from evalspec.record.types import Check, Estimate, Results
 from evalspec.report import brief
 from evalspec.report.brief import Section
 from evalspec.report.rules import FAILING, rule_text

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalspec.record import Results
+from evalspec.record.types import Results
 from evalspec.report.stored import reading_pdf
 
 _CONTEXT = 6  # words shown before a change

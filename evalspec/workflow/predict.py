@@ -2,10 +2,9 @@
 
 import codecs
 from pathlib import Path
-from typing import Any
 
 from evalspec import api, progress
-from evalspec.blocks.block import Outputs
+from evalspec.blocks.block import ByRole
 from evalspec.data.arrow import Array
 from evalspec.data.load import open_table
 from evalspec.data.new_rows import read_new_rows
@@ -16,6 +15,7 @@ from evalspec.language.load import Params
 from evalspec.language.spec import Learner, Spec
 from evalspec.report.atomic import put_in_place
 from evalspec.report.outputs import check_destinations
+from evalspec.tasks.task import Task
 from evalspec.workflow import console
 
 
@@ -30,7 +30,7 @@ def predict(path: Path, data: Path, model: str | None, out: Path | None, params:
     with progress.shown(), open_table(spec) as table:
         new_rows = read_new_rows(spec, table, data, learner.name)
         predicted = predict_rows(spec, table, new_rows, learner.name)
-    answers = _answers(predicted.outputs, table.classes, learner)
+    answers = _answers(spec.task, predicted.outputs, table.classes)
     content = to_csv(_beside(new_rows.cells, answers))
     for finding in predicted.findings:
         console.note(f"note: {finding.message}")
@@ -58,14 +58,13 @@ def _learner(spec: Spec, name: str | None) -> Learner:
     return learners[name]
 
 
-def _answers(outputs: Outputs, classes: tuple[str, ...], learner: Learner) -> dict[str, Array]:
-    predictions: Any = outputs.prediction
-    columns = {"prediction": label_cells(predictions, classes) if classes else number_cells(predictions)}
-    if outputs.score is not None:
-        columns["score" if learner.kind == "svm" else "probability"] = number_cells(outputs.score)
-    if outputs.probabilities is not None:
-        for label, shares in zip(classes, outputs.probabilities.T, strict=True):
-            columns[f"probability_{label}"] = number_cells(shares)
+def _answers(task: Task, outputs: ByRole, classes: tuple[str, ...]) -> dict[str, Array]:
+    columns: dict[str, Array] = {}
+    for keyword, values in outputs.items():
+        if one := (role := task.output(keyword)).of_one_class:
+            columns |= {f"{one}_{label}": number_cells(own) for label, own in zip(classes, values.T, strict=True)}
+        else:
+            columns[keyword] = label_cells(values, classes) if role.type == "class" else number_cells(values)
     return columns
 
 

@@ -9,7 +9,16 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct, to_builtins
 from msgspec.structs import astuple, fields, replace
 
-from evalspec.record import Calibration, Check, Definition, Estimate, Finding, ModelResults, Results, ValidationUsed
+from evalspec.record.types import (
+    Calibration,
+    Check,
+    Definition,
+    Estimate,
+    Finding,
+    ModelResults,
+    Results,
+    ValidationUsed,
+)
 from evalspec.report.brief import slice_name
 
 TOLERANCE = 1e-9  # of the number itself

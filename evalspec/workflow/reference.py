@@ -1,20 +1,20 @@
 """`evalspec metrics`, and the reference page: both are drawn from the metrics' declarations."""
 
 from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
-from evalspec.metrics.catalogue import ALIASES, METRICS
 from evalspec.metrics.declaration import Metric
 from evalspec.report.markdown import escape
 from evalspec.report.terminal import aligned
+from evalspec.tasks.catalogue import TASKS, aliases, find_metric, metric_names, tasks_of
 from evalspec.workflow import console
 
 _NEEDS = {
     "nothing": "the data alone",
+    "anything": "any output",
     "labels": "predicted labels",
     "score": "a score or a probability",
     "probability": "a probability",
     "numbers": "predicted numbers",
 }
-_ARGUMENTS = {None: "", "beta": "(2)", "share": "(10%)", "column": ""}
 _INTERVALS = {
     "proportion": "Wilson",
     "bounded": "Wilson, at the effective sample size",
@@ -48,17 +48,19 @@ def metrics(name: str | None, *, markdown: bool) -> None:
         facts = aligned(list(_facts(metric).items()))
         console.say(f"{_usage(metric)}: {metric.title}", metric.meaning, "", *(f"  {line}" for line in facts))
     else:
-        rows = [[_usage(metric), metric.title, ", ".join(metric.needs)] for metric in METRICS.values()]
+        rows = [
+            [_usage(metric), metric.title, ", ".join(tasks_of(metric.name))] for metric in map(_find, metric_names())
+        ]
         console.say(*aligned([["name", "what it is", "tasks"], *rows]), "", "`evalspec metrics NAME` explains one.")
 
 
 def reference_page() -> str:
     rows = [
-        f"| [`{_usage(metric)}`](#{metric.name}) | {escape(metric.title)} | {', '.join(metric.needs)} |"
-        for metric in METRICS.values()
+        f"| [`{_usage(metric)}`](#{metric.name}) | {escape(metric.title)} | {', '.join(tasks_of(metric.name))} |"
+        for metric in map(_find, metric_names())
     ]
     index = "\n".join(["| Name | What it is | Tasks |", "| --- | --- | --- |", *rows])
-    return "\n\n".join([_INTRODUCTION, index, *map(_entry, METRICS.values())])
+    return "\n\n".join([_INTRODUCTION, index, *map(_entry, map(_find, metric_names()))])
 
 
 def _entry(metric: Metric) -> str:
@@ -69,39 +71,38 @@ def _entry(metric: Metric) -> str:
 
 def _find(name: str) -> Metric:
     bare = name.partition("(")[0].strip().lower()
-    metric: Metric | None = METRICS.get(ALIASES.get(bare, bare))
-    if metric:
+    if metric := find_metric(bare):
         return metric
-    hint = did_you_mean(bare, [*METRICS, *ALIASES]) or "`evalspec metrics` lists them"
+    hint = did_you_mean(bare, [*metric_names(), *aliases()]) or "`evalspec metrics` lists them"
     raise EvalspecError(Diagnostic(f'unknown metric "{name}"', hint=hint))
 
 
 def _usage(metric: Metric) -> str:
-    return metric.name + _ARGUMENTS[metric.argument]
+    return f"{metric.name}({metric.parameter.example})" if metric.parameter else metric.name
 
 
 def _facts(metric: Metric) -> dict[str, str]:
     tasks: dict[str, list[str]] = {}
-    for task, output in metric.needs.items():
-        tasks.setdefault(_NEEDS[output], []).append(task)
+    for task, own in tasks_of(metric.name).items():
+        tasks.setdefault(_NEEDS[own.needs], []).append(task)
     needs = "; ".join(f"{output} ({', '.join(names)})" for output, names in tasks.items())
     facts = {
         "Formula": metric.formula,
-        "Needs": ("a `stability by` slice" if metric.argument == "column" else needs)
+        "Needs": ("a `stability by` slice" if metric.takes_column else needs)
         + ("" if metric.needs_truth else "; no `target` is needed"),
         "Range": _range(metric) + (f"; {metric.better} is better" if metric.better else ""),
         "Undefined when": metric.undefined,
         "Interval": _INTERVALS[metric.interval],
         "One class": f'`{metric.name}("label")`, or `for each class` in a rule' if _takes_class(metric) else "",
         "Also called": ", ".join(f"`{alias}`" for alias in metric.aliases),
-        "Default for": ", ".join(metric.default_for),
+        "Default for": ", ".join(name for name, task in TASKS.items() if metric.name in task.headline),
         "Source": metric.source,
     }
     return {key: value for key, value in facts.items() if value}
 
 
 def _takes_class(metric: Metric) -> bool:
-    return metric.one_class and metric.argument is None
+    return metric.one_class and metric.parameter is None
 
 
 def _range(metric: Metric) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from evalspec import api, progress
 from evalspec.language.load import Params
 from evalspec.language.spec import Spec
-from evalspec.record import Results
+from evalspec.record.types import Results
 from evalspec.report.annotations import Level, in_github_actions
 from evalspec.report.brief import describe_failures
 from evalspec.report.outputs import destinations

@@ -5,13 +5,15 @@ from typing import Any
 
 import msgspec
 
-from evalspec.record import FORMAT, Results
+from evalspec.record.types import FORMAT, Results
+from evalspec.tasks.catalogue import TASKS
 
 
 def json_schema() -> str:
     definitions = json.loads(json.dumps(msgspec.json.schema(Results)["$defs"]), object_hook=_null_last)
     record = definitions.pop("Results")
     record["properties"]["format"] = {"const": FORMAT}
+    record["properties"]["task"] = {"enum": sorted(TASKS)}
     schema = {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **record,

@@ -11,7 +11,7 @@ from msgspec.structs import astuple, replace
 
 from evalspec.evaluation.rules import statuses_of, verdict
 from evalspec.metrics.intervals import Estimates
-from evalspec.record import Check, Results, Status
+from evalspec.record.types import Check, Results, Status
 from evalspec.report import brief
 from evalspec.report.stored import Stored
 

@@ -14,7 +14,7 @@ from evalspec.diagnostics import Diagnostic, EvalspecError, Place
 from evalspec.evaluation import previous
 from evalspec.language.load import load_spec
 from evalspec.language.spec import Spec
-from evalspec.record import Results
+from evalspec.record.types import Results
 from evalspec.report.brief import counted, qualifications
 from evalspec.report.outputs import FILE_NAMES
 from evalspec.report.stored import Stored, open_stored, record_at

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from evalspec.blocks import futures, threads
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block
 from evalspec.blocks.cluster import connect
 from evalspec.blocks.disk import DiskEngine
 from evalspec.blocks.memory import MemoryEngine
@@ -89,10 +89,10 @@ def test_arrays_of_every_layout_survive(engine, rows):
     grid = np.random.default_rng(rows).random((rows, 3))
     block = Block(
         rows=rows,
-        truth=(grid[:, 0] > 0.5).astype(np.int8),
+        truth={"target": (grid[:, 0] > 0.5).astype(np.int8)},
         outputs={
-            "a": Outputs(score=grid[:, 1], probabilities=grid),
-            "b": Outputs(probabilities=np.asfortranarray(grid)),
+            "a": {"score": grid[:, 1], "probabilities": grid},
+            "b": {"probabilities": np.asfortranarray(grid)},
         },
         numbers={"empty": np.empty(0), "backwards": grid[::-1, 2]},
         held_out=grid[:, 2] > 0.5,
@@ -100,7 +100,7 @@ def test_arrays_of_every_layout_survive(engine, rows):
 
     def arrays(block):
         a, b = block.outputs.values()
-        return [block.truth, a.score, a.probabilities, b.probabilities, *block.numbers.values(), block.held_out]
+        return [*block.truth.values(), *a.values(), *b.values(), *block.numbers.values(), block.held_out]
 
     stored = engine.blocks([block, block]).map(lambda block: block)
     assert all(stored.collect(lambda block: all(array.flags.aligned for array in arrays(block))))

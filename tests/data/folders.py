@@ -89,10 +89,15 @@ def decoded(table):
         blocks=blocks,
         classes=list(table.classes),
         rows=(table.rows.read, table.rows.filtered, table.rows.dropped, table.rows.used),
-        truth=joined(lambda block: block.truth, classes),
-        predictions={name: joined(lambda block, n=name: block.outputs[n].prediction, classes) for name in models},
-        scores={name: joined(lambda block, n=name: block.outputs[n].score) for name in models},
-        probabilities={name: joined(lambda block, n=name: block.outputs[n].probabilities) for name in models},
+        truth=joined(lambda block: block.truth.get("target"), classes),
+        predictions={
+            name: joined(lambda block, n=name: block.outputs[n].get("prediction"), classes) for name in models
+        },
+        scores={
+            name: joined(lambda block, n=name: block.outputs[n].get("score", block.outputs[n].get("probability")))
+            for name in models
+        },
+        probabilities={name: joined(lambda block, n=name: block.outputs[n].get("probabilities")) for name in models},
         labels={
             name: joined(lambda block, n=name: block.labels[n], [*names, None]) for name, names in table.labels.items()
         },

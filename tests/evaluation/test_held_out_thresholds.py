@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.evaluation.streamed_folds import dealt
 from evalspec.metrics import ranking
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
+from tests.metrics.samples import setting_of
 
 BINARY = "task binary; target y; positive 1; "
 SPEC = BINARY + "model m { score s }; suggest threshold minimize 2 * fn + fp subject to fp <= 0.3 * n; "
@@ -23,11 +24,16 @@ def rows():
 
 def in_folds(y, s, *, blocks=1, seed=0, **columns):
     """The truth, score, fold and copies of each piece."""
-    whole = Block(rows=len(y), truth=y, outputs={"m": Outputs(score=s)}, **columns)
+    whole = Block(rows=len(y), truth={"target": y}, outputs={"m": {"score": s}}, **columns)
     parts = MemoryEngine().blocks([whole.take(own) for own in np.array_split(np.arange(len(y)), blocks)])
     return np.hstack(
-        dealt(Sample(parts, 2, 1), Predictor("m"), 3, seed).collect(
-            lambda b: [b.truth, b.outputs["m"].score, b.fold, np.ones(b.rows) if b.count is None else b.count]
+        dealt(Sample(parts, setting_of("binary")), Predictor("m"), 3, seed).collect(
+            lambda b: [
+                b.truth["target"],
+                b.outputs["m"]["score"],
+                b.fold,
+                np.ones(b.rows) if b.count is None else b.count,
+            ]
         )
     )
 

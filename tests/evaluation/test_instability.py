@@ -4,9 +4,9 @@ from pytest import approx
 
 from benchmarks.refitting import Scenario, false_passes, simulate
 from evalspec.evaluation.learning import learn
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.instability import with_instability
 from evalspec.metrics.intervals import Estimates
+from evalspec.tasks.catalogue import find_metric
 
 BINARY = "task binary; target y; positive 1; "
 
@@ -81,7 +81,7 @@ def test_a_learner_that_always_answers_alike_is_hardly_widened(evaluate, monkeyp
 def test_an_unstable_interval_reaches_as_far_as_the_halves_vary():
     found = Estimates(*(np.full(3, field) for field in (0.0, -1.0, 1.0, 1 / 1.959964, np.inf)))
     halves = np.tile([[-2, -0.1, np.nan], [2, 0.1, np.nan]], (10, 1))
-    widened, deviation = with_instability(METRICS["mean_error"], found, halves, 0.95), halves[:, 0].std(ddof=1)
+    widened, deviation = with_instability(find_metric("mean_error"), found, halves, 0.95), halves[:, 0].std(ddof=1)
     assert widened.upper == approx([1.959964 * deviation, 1, 1])
     assert widened.lower == approx(-widened.upper)
     assert widened.standard_error == approx(widened.upper / 1.959964)
@@ -91,6 +91,6 @@ def test_an_unstable_interval_reaches_as_far_as_the_halves_vary():
 def test_one_poor_half_is_held_only_if_the_model_flipped(worst, is_held):
     found = Estimates(*(np.full(1, field) for field in (0.95, 0.92, 0.98, 0.015, np.inf)))
     halves = np.array([[worst]] + [[0.94]] * 19)
-    [lower] = with_instability(METRICS["recall"], found, halves, 0.95).lower
+    [lower] = with_instability(find_metric("recall"), found, halves, 0.95).lower
     assert lower < 0.92
     assert (lower <= worst) == is_held

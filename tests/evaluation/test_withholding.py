@@ -12,8 +12,8 @@ from pytest import approx
 from sklearn import metrics as sk
 
 import evalspec
-from evalspec import record
 from evalspec.evaluation import withholding
+from evalspec.record import types as record
 from evalspec.report import brief
 from evalspec.rounding import round_edges, roundest
 

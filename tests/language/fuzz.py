@@ -21,8 +21,8 @@ from evalspec.language.formatter import format_source
 from evalspec.language.load import load_spec
 from evalspec.language.parsing.parser import parse
 from evalspec.language.supply import headline
-from evalspec.language.vocabulary import FORMS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
-from evalspec.metrics.catalogue import METRICS
+from evalspec.language.vocabulary import METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES, forms
+from evalspec.tasks.catalogue import metric_names
 from tests.language import generated
 
 ROOT = Path(__file__).parents[2]
@@ -35,8 +35,8 @@ ODD = [
     *['"%Y%Y"', '"%"', '"%c %Y"', '"%G"', '"hex"', '"idna"', '"undefined"', '"0001-01-01T00:00+23:59"'],
 ]
 WORDS = sorted(
-    {word for forms in FORMS.values() for form in forms.values() for word in re.findall(r"[a-z_0-9]+", form)}
-    | {*METRICS, *METRIC_FUNCTIONS, *ROW_FUNCTIONS, *SCOPES, "not", "is", "disproved", "class", "try", "none"}
+    {word for known in forms().values() for form in known.values() for word in re.findall(r"[a-z_0-9]+", form.example)}
+    | {*metric_names(), *METRIC_FUNCTIONS, *ROW_FUNCTIONS, *SCOPES, "not", "is", "disproved", "class", "try", "none"}
 )
 OVERRIDES = [{}, {}, {}, {"limit": "0.5"}, {"limit": 1e300, "region": 'a"""b'}, {"region": ""}, {"limit": "x"}]
 
@@ -71,7 +71,9 @@ def mutate(text, rng, donor):
                 pieces = PIECES.findall("\n".join(lines)) or [""]
             case _:  # a word for a word mostly still parses, and so reaches the checker
                 words = [index for index, piece in enumerate(pieces) if piece[-1:].isalnum() or piece[-1:] == '"']
-                options = rng.choice([WORDS, [*METRICS], generated.NUMBERS, generated.LABELS, generated.COLUMNS, ODD])
+                options = rng.choice(
+                    [WORDS, [*metric_names()], generated.NUMBERS, generated.LABELS, generated.COLUMNS, ODD]
+                )
                 pieces[rng.choice(words or [at])] = rng.choice(options)
     return "".join(pieces)
 

@@ -8,6 +8,7 @@ import re
 from msgspec import Struct
 
 from evalspec.diagnostics import Place
+from evalspec.tasks.task import Task
 
 COLUMNS = [
     "age",
@@ -234,6 +235,8 @@ def lay_out(statements, rng, comments=None):
 
 def meaning(value):
     """A Spec, or a part of one, without its places and source text."""
+    if isinstance(value, Task):
+        return value.name
     if isinstance(value, Struct):
         fields = () if isinstance(value, Place) else [name for name in value.__struct_fields__ if name != "sources"]
         return type(value).__name__, *(meaning(getattr(value, name)) for name in fields)

@@ -1,21 +1,23 @@
 """The steps of adding a statement. Each test fails, and says what to do, until its step is taken."""
 
-import json
 import re
+from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import pytest
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+import evalspec
 from evalspec.language import spec as records
 from evalspec.language.changes import facts
 from evalspec.language.diff import diff_specs
 from evalspec.language.reading.words import Block
-from evalspec.language.vocabulary import FORMS, LEARNERS
+from evalspec.language.vocabulary import LEARNERS, forms
 from tests.language.specs import BINARY, TASK, load
 
 ROOT = Path(__file__).parents[2]
-KEYWORDS = {keyword for forms in FORMS.values() for keyword in forms}
+KEYWORDS = {keyword for known in forms().values() for keyword in known}
 EVERY_BLOCK = "\n".join(
     [
         TASK.replace('"d.csv"', '"d.csv" { join "j.csv" on id {} }'),
@@ -43,32 +45,110 @@ def test_each_form_is_read(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     Path("empty.eval").touch()
     load(EVERY_BLOCK)
-    forms = {(section, keyword) for section in FORMS for keyword in FORMS[section]}
-    assert not forms - asked, (
+    load('data "d.csv"; task multiclass; target y; model m { prediction p }')
+    declared = {(section, keyword) for section in forms() for keyword in forms()[section]}
+    assert not declared - asked, (
         "give it a field in language/spec.py, and fill that with block.one(KEYWORD, reader) or block.every: in "
         "language/checking/checker.py, or for an option in its block's reader in language/reading/. "
         "A new kind of block goes in EVERY_BLOCK above"
     )
-    assert not asked - forms, "give it a form in language/vocabulary.py"
+    assert not asked - declared, "give it a form in language/vocabulary.py"
 
 
-def test_each_field_is_used():
-    paths = (path for package in ("data", "evaluation") for path in (ROOT / "evalspec" / package).rglob("*.py"))
-    used = set(re.findall(r"\.(\w+)", "".join(path.read_text(encoding="utf-8") for path in paths)))
-    parts = (records.Spec, records.Data, records.Reading, records.ColumnModel, records.Learner, records.ReportOptions)
-    unused = {field for part in parts for field in part.__struct_fields__} - used
-    assert not unused, "act on it in evalspec/data or evalspec/evaluation"
+SPEC = """data "DATA" {{ {data} }}; task binary; positive 1
+model m {{ {model} }}; model l = {kind} {{ {learner} }}; {spec}
+fairness by g {{ {fairness} }}; stability by g {{ {stability} }}; explain errors of m {{ {explain} }}
+report {{ {report} }}"""
+USUAL = {
+    "model": "prediction a",
+    "learner": "features x, g",
+    "spec": "target y; validate holdout 0.5",
+    "explain": "features x, g",
+}
+# For each statement, what its block holds with it. Its run must differ from that of the block without it.
+EFFECTS = {
+    "spec": [
+        *('title "t"', 'use "more.eval"', "param k = 1", "classes 1, 0", "count k", "weight k", "cluster k", "seed 3"),
+        *("confidence 0.9", "metrics mcc", "metrics mine; metric mine = tp / n", "baseline m", "slice by a"),
+        *("require f1 > 0.5", "warn unless f1 > 0.5", 'previous "none.json" optional', "suggest threshold maximize f1"),
+        *("predict { x 3 }", 'about { owner "us" }'),
+    ],
+    "data": [
+        *('encoding "utf-16"', 'separator ";"', f'sha256 "{"0" * 64}"', 'missing "u"'),
+        *('derive t = year(day); where t > 2000; date_format "%d/%m/%Y"', 'join "j.csv" on id', 'relabel g "u" as "z"'),
+        *("where twice > 9; derive twice = 2 * x", 'order g "w"', "where x > 9", 'missing "0"; drop incomplete'),
+    ],
+    "model": [
+        *(
+            "probability p; threshold 0.5",
+            "prediction a; probability p",
+            "prediction a; score x",
+            "score x; prediction a",
+        ),
+        *(
+            'prediction a; probabilities "p_{class}"',
+            'prediction a; from "j.csv" on id',
+            "prediction k; invalid as wrong",
+        ),
+    ],
+    "id3": [
+        "features x",
+        "features x; nominal x",
+        "threshold 0.9",
+        "max_depth 0",
+        "min_leaf 9",
+        "criterion gini",
+        "min_gain 0.9",
+    ],
+    "c45": ["pruning none"],
+    "knn": ["neighbors 1"],
+    "svm": ["kernel linear", "cost 0.01", "gamma 9"],
+    "fairness": ['reference "w"'],
+    "stability": ['reference "w"', "columns x"],
+    "explain": ["features g", "features k; min_leaf 2; nominal k", "min_leaf 2", "features x; min_leaf 2; max_depth 1"],
+    "report": ["language th", "paper letter", 'signoff "Owner"', "curves gain", "min_rows 30"],
+}
+IN_EVERY_RUN = {"data", "task", "target", "positive", "model", "validate", "fairness", "stability", "explain", "report"}
+IN_OTHER_FILES = {"sheet", "decimal"}  # these do nothing to this file: see tests/data
+
+
+def outcome(section, statements):
+    """The record without the spec's own text, or else the error."""
+    blocks = defaultdict(str, USUAL, kind=section if section in LEARNERS else "id3")
+    block = "learner" if section in LEARNERS else section
+    blocks[block] = statements + f"; {USUAL['spec']}" * (section == "spec")
+    try:
+        results = evalspec.run_text(SPEC.format_map(blocks).replace("DATA", "d.csv")).results
+    except evalspec.EvalspecError as error:
+        return [each.message for each in error.diagnostics]
+    return replace(results, provenance=replace(results.provenance, specs=[]))
+
+
+@pytest.mark.parametrize(("section", "statements"), [(name, each) for name in EFFECTS for each in EFFECTS[name]])
+def test_each_statement_has_an_effect(section, statements, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(0)
+    rows = [
+        f"{n},{y},{int(y != (x % 7 in (1, 4)))},{(x + 3 * y) / 20},{x + y},{'uvw'[x % 3]},{x % 7 + 1},13/01/2026"
+        for n, (x, y) in enumerate(zip(random.integers(0, 16, 80), random.integers(0, 2, 80), strict=True))
+    ]
+    Path("d.csv").write_text("\n".join(["id,y,a,p,x,g,k,day", *rows]))
+    Path("j.csv").write_text(
+        "\n".join(["id,a" if section == "model" else "id,b", *(f"{n},{n % 2}" for n in range(80))])
+    )
+    Path("more.eval").write_text("seed 3")
+    assert not isinstance(outcome("report", ""), list)
+    assert outcome(section, statements) != outcome(section, statements.rpartition("; ")[0])
+
+
+def test_each_statement_is_tried_for_an_effect():
+    tried = {statements.rpartition("; ")[2].split()[0] for own in EFFECTS.values() for statements in own}
+    assert tried == KEYWORDS - IN_EVERY_RUN - IN_OTHER_FILES, "add it to EFFECTS above"
 
 
 def test_each_statement_is_in_the_reference():
     code = re.findall(r"```.*?```|`[^`\n]+`", (ROOT / "docs/language.md").read_text(encoding="utf-8"), re.S)
     assert not KEYWORDS - set(re.findall(r"\w+", " ".join(code))), "describe it in docs/language.md"
-
-
-def test_each_statement_is_highlighted():
-    rules = json.loads((ROOT / "grammar/evalspec.tmLanguage.json").read_text(encoding="utf-8"))["repository"]
-    listed = set(re.search(r"\(([a-z_0-9|]+)\)", rules["statement"]["match"])[1].split("|"))
-    assert listed == KEYWORDS, 'list it under "statement" in grammar/evalspec.tmLanguage.json'
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,13 @@ from pathlib import Path
 import pytest
 
 from evalspec.language.parsing.parser import lark_parser
-from evalspec.language.vocabulary import FORMS, KEYWORDS, LEARNERS, METRIC_FUNCTIONS, ROW_FUNCTIONS, SCOPES
+from evalspec.language.vocabulary import KEYWORDS, forms
+from grammar.generate import generated
 
 ROOT = Path(__file__).parents[2]
 GRAMMAR = json.loads((ROOT / "grammar/evalspec.tmLanguage.json").read_text(encoding="utf-8"))
 RULES = GRAMMAR["repository"]
-STATEMENTS = {keyword for forms in FORMS.values() for keyword in forms}
+STATEMENTS = {keyword for known in forms().values() for keyword in known}
 
 
 def words(rule):
@@ -26,9 +27,10 @@ def highlighted(line):
     return [(match[0].strip(), match.lastgroup) for match in re.finditer(pattern, line)]
 
 
-def test_the_lists_of_words_are_the_languages():
-    assert words("learner") == set(LEARNERS)
-    assert words("function") == {*ROW_FUNCTIONS, *METRIC_FUNCTIONS, *SCOPES}
+def test_what_the_declarations_generate_is_current():
+    stale = [path.name for path, text in generated().items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "run: python -m grammar.generate"
+    assert words("statement") == STATEMENTS
 
 
 def test_every_keyword_of_the_grammar_is_highlighted():

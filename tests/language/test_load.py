@@ -10,7 +10,7 @@ from evalspec.language.groupings import Yardsticks
 from evalspec.language.load import load_spec
 from evalspec.language.spec import Reading
 from evalspec.language.supply import headline, supplies
-from evalspec.language.vocabulary import FORMS, KEYWORDS
+from evalspec.language.vocabulary import KEYWORDS, forms
 from tests.language.specs import BINARY, TASK, load, messages, tree
 
 
@@ -59,7 +59,7 @@ def test_a_file_that_is_no_spec_is_named_for_what_it_is(tmp_path, content, said)
         load_spec(tmp_path / "a.eval")
 
 
-@pytest.mark.parametrize("word", sorted({*KEYWORDS, *FORMS["spec"], *FORMS["data"]} - {"not", "each"}))
+@pytest.mark.parametrize("word", sorted({*KEYWORDS, *forms()["spec"], *forms()["data"]} - {"not", "each"}))
 def test_no_word_is_reserved(word):
     w = word
     spec = load(f"""

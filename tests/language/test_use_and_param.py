@@ -72,7 +72,7 @@ def test_a_parameter_stands_for_any_string_or_number():
     """
     spec = load_files({"a.eval": text, "other.eval": POLICY}, params={"rules": "other.eval", "file": 2026.0})
     assert (spec.data.files[0].written, spec.title, spec.positive.text) == ("2026", "2026", "01")
-    assert (spec.models[0].score.name, spec.models[0].threshold) == ("score", 0.01)
+    assert (spec.models[0].columns["score"].name, spec.models[0].threshold) == ("score", 0.01)
     assert [rule.text for rule in spec.requirements] == ["recall >= 0.6", 'auc >= 1 + -0.01 in "score" 01']
 
 

@@ -8,8 +8,10 @@ from sklearn import metrics as sk
 
 def oracle(name, data):
     weight = np.ones(len(data.truth)) if data.weight is None else data.weight / data.weight.mean()
-    if name in ("n", "dropped_share", "invalid_rate"):
-        return weight.sum() if name == "n" else 0
+    if name == "invalid_rate":
+        return np.average(~np.isin(data.prediction, data.truth), weights=weight)
+    if name in ("n", "dropped_share"):
+        return weight.sum() if name == "n" else data.dropped / (data.dropped + len(weight))
     if data.task == "regression":
         return _of_numbers(data.truth, data.prediction, weight)[name]()
     if data.task == "multiclass":

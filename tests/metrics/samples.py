@@ -4,27 +4,37 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.rows import Predictor
+from evalspec.metrics.rows import Predictor, Setting
 from evalspec.metrics.sample import Sample
+from evalspec.tasks.catalogue import TASKS
 
-ARGUMENTS = {"beta": 2.0, "share": 0.2, None: None}
+ARGUMENTS = {"2": 2.0, "10%": 0.2}  # by the example of each parameter
 MODEL = Predictor("m", is_probability=True)
 GROUPS = 3
 BY_GROUP = Grouping(GROUPS, lambda block: block.labels["group"])
 
 # Every metric in every task that it serves; "one class" is a multiclass task with a class named.
 CASES = [
-    (name, task)
-    for name, metric in METRICS.items()
+    (name, case)
+    for task in TASKS.values()
+    for name, metric in task.metrics.items()
+    for case in [task.name] * (not metric.needs_class) + ["one class"] * (metric.one_class and not task.has_positive)
     if metric.compute
-    for task in [*metric.needs, *(["one class"] if metric.one_class else [])]
 ]
+
+
+def task_of(case):
+    return TASKS["multiclass" if case == "one class" else case]
+
+
+def setting_of(case, classes=4, positive=1):
+    task = task_of(case)
+    return Setting(task.rows, 2, positive) if task.has_positive else Setting(task.rows, classes * task.has_classes)
 
 
 class Data(Struct):
@@ -38,16 +48,18 @@ class Data(Struct):
     weight: np.ndarray | None = None
     cluster: np.ndarray | None = None
     label: int = 1
+    dropped: int = 0
 
     def take(self, rows):
         arrays = {name: getattr(self, name) for name in self.__struct_fields__}
         return replace(self, **{name: value[rows] for name, value in arrays.items() if isinstance(value, np.ndarray)})
 
     def block(self):
+        outputs = {"prediction": self.prediction, "probability": self.score, "probabilities": self.probabilities}
         return Block(
             rows=len(self.truth),
-            truth=self.truth,
-            outputs={"m": Outputs(self.prediction, self.score, self.probabilities)},
+            truth={"target": self.truth},
+            outputs={"m": {role: values for role, values in outputs.items() if values is not None}},
             count=self.count,
             weight=self.weight,
             cluster=None if self.cluster is None else np.unique(self.cluster, return_inverse=True)[1],
@@ -74,15 +86,20 @@ def made_up(task, seed, rows=150):
 
 def measurer_of(data, blocks=1):
     pieces = [data.take(rows).block() for rows in np.array_split(np.arange(len(data.truth)), blocks)]
-    classes = {"regression": 0, "binary": 2}.get(data.task, 4)
-    return Measurer(Sample(MemoryEngine(1).blocks(pieces), classes, data.label if data.task == "binary" else None))
+    return Measurer(
+        Sample(
+            MemoryEngine(1).blocks(pieces),
+            setting_of(data.task, positive=data.label),
+            data.dropped / (data.dropped + len(data.truth)),
+        )
+    )
 
 
 def part_of(name, data, grouping=EVERYONE):
-    metric = METRICS[name]
+    metric = task_of(data.task).metrics[name]
     label = data.label if metric.one_class and data.task in ("binary", "one class") else None
-    model = None if "nothing" in metric.needs.values() else MODEL
-    return Part(name, model, grouping, label, ARGUMENTS[metric.argument])
+    model = None if metric.needs == "nothing" else MODEL
+    return Part(metric, model, grouping, label, metric.parameter and ARGUMENTS[metric.parameter.example])
 
 
 def measured(name, data, grouping=EVERYONE, blocks=1):

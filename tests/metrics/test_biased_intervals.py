@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from pytest import approx
 from scipy import stats
 
-from evalspec.blocks.block import Block, Outputs
+from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import Grouping
@@ -13,7 +14,8 @@ from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.psi_fit import Psi
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
-from evalspec.metrics.stability import Binning
+from evalspec.metrics.stability import PSI, Binning
+from tests.metrics.samples import setting_of, task_of
 
 SAMPLES, ROWS = 600, 200
 BY_SAMPLE = Grouping(SAMPLES, lambda block: block.labels["sample"])
@@ -24,13 +26,13 @@ def measured(part, truth, score, copies=1):
     rows = np.arange(SAMPLES * ROWS).repeat(copies)
     block = Block(
         rows=len(rows),
-        truth=truth[rows].astype(np.int8),
-        outputs={"m": Outputs(truth[rows].astype(np.int8), score[rows])},
+        truth={"target": truth[rows].astype(np.int8)},
+        outputs={"m": {"prediction": truth[rows].astype(np.int8), "score": score[rows]}},
         labels={"sample": rows // ROWS},
         fold=(rows % 10).astype(np.int8),
         cluster=rows if copies > 1 else None,
     )
-    return Measurer(Sample(MemoryEngine(1).blocks([block]), 2, 1)).estimates([part], 0.95)[0]
+    return Measurer(Sample(MemoryEngine(1).blocks([block]), setting_of("binary"))).estimates([part], 0.95)[0]
 
 
 def of_scores(name, distance, argument=None, by_fold=False, copies=1, rounded=False):
@@ -38,7 +40,7 @@ def of_scores(name, distance, argument=None, by_fold=False, copies=1, rounded=Fa
     random = np.random.default_rng(0)
     truth = random.random(SAMPLES * ROWS) < 0.3
     score = random.normal(distance * truth)
-    part = Part(name, Predictor("m", by_fold=by_fold), BY_SAMPLE, 1, argument)
+    part = Part(task_of("binary").metrics[name], Predictor("m", by_fold=by_fold), BY_SAMPLE, 1, argument)
     return measured(part, truth, np.floor(score) if rounded else score, copies)
 
 
@@ -94,7 +96,9 @@ def of_probabilities(excess, copies=1):
     random = np.random.default_rng(0)
     stated = random.uniform(excess, 1, SAMPLES * ROWS)
     truth = random.random(len(stated)) < stated - excess
-    return measured(Part("ece", Predictor("m", is_probability=True), BY_SAMPLE, 1), truth, stated, copies)
+    return measured(
+        Part(task_of("binary").metrics["ece"], Predictor("m", is_probability=True), BY_SAMPLE, 1), truth, stated, copies
+    )
 
 
 @pytest.mark.parametrize("copies", [1, 3])
@@ -106,7 +110,9 @@ def test_ece_covers_and_reaches_zero_when_calibrated(copies):
 
 def test_ece_of_confident_answers_that_are_all_right_is_not_certain():
     stated = np.random.default_rng(0).uniform(0.999, 1, SAMPLES * ROWS)
-    found = measured(Part("ece", Predictor("m", is_probability=True), BY_SAMPLE, 1), stated > 0, stated)
+    found = measured(
+        Part(task_of("binary").metrics["ece"], Predictor("m", is_probability=True), BY_SAMPLE, 1), stated > 0, stated
+    )
     assert found.upper == approx(1 - stats.binomtest(ROWS, ROWS).proportion_ci(method="wilson").low)
 
 
@@ -114,8 +120,8 @@ def of_labels(before, now, copies=1):
     """Each sample from the one before it. Their labels are drawn from the two distributions in turn."""
     random, references = np.random.default_rng(0), np.abs(np.arange(SAMPLES) - 1)
     labels = np.stack([random.choice(len(own), (SAMPLES // 2, ROWS), p=own) for own in (before, now)], axis=1).ravel()
-    binning = Binning(lambda view: view.block.outputs["m"].score.astype(int), len(before))
-    part = Part("psi", None, BY_SAMPLE, compute=Psi(binning, references, references >= 0))
+    binning = Binning(lambda view: view.block.outputs["m"]["score"].astype(int), len(before))
+    part = Part(replace(PSI, compute=Psi(binning, references, references >= 0)), None, BY_SAMPLE)
     return measured(part, labels < 0, labels * 1.0, copies)
 
 

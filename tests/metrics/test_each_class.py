@@ -5,10 +5,8 @@ import pytest
 from msgspec.structs import replace
 from numpy.testing import assert_allclose
 
-from evalspec.blocks.block import Outputs
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.metrics import confusion, moments
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE, Grouping
 from evalspec.metrics.measurer import Measurer
@@ -16,8 +14,9 @@ from evalspec.metrics.moments import Pair
 from evalspec.metrics.rows import Predictor
 from evalspec.metrics.sample import Sample
 from evalspec.metrics.tally import TallyFormula
-from tests.metrics.samples import BY_GROUP, GROUPS, MODEL, Data, part_of
+from tests.metrics.samples import BY_GROUP, GROUPS, MODEL, Data, part_of, setting_of, task_of
 
+METRICS = task_of("multiclass").metrics
 CLASSES, ROWS = 12, 240
 TALLIES = [metric for metric in METRICS.values() if isinstance(metric.compute, TallyFormula)]
 DESIGNS = ["plain", "weight", "count", "cluster", "weight count cluster"]
@@ -40,7 +39,7 @@ def many_classes(design, groups=GROUPS):
 
 def measured(data, parts):
     blocks = [data.take(rows).block() for rows in np.split(np.arange(len(data.truth)), [120]) if len(rows)]
-    found = Measurer(Sample(MemoryEngine(1).blocks(blocks), CLASSES, None)).estimates(parts, 0.95)
+    found = Measurer(Sample(MemoryEngine(1).blocks(blocks), setting_of("multiclass", CLASSES))).estimates(parts, 0.95)
     return np.array([[own.value, own.lower, own.upper, own.standard_error] for own in found])
 
 
@@ -59,7 +58,7 @@ def test_all_classes_at_once_equal_each_alone(name, design):
 @pytest.mark.parametrize("name", [metric.name for metric in TALLIES if not metric.one_class])
 def test_slices_that_lack_most_classes(name, design, monkeypatch):
     data, grouping = many_classes(design, groups=60), Grouping(60, lambda block: block.labels["group"])
-    part = Part(name, part_of(name, data).model, grouping)
+    part = Part(METRICS[name], part_of(name, data).model, grouping)
     monkeypatch.setattr(confusion, "SHORT_TABLE", 0)
     compact = measured(data, [part])
     monkeypatch.undo()
@@ -73,15 +72,15 @@ def test_many_pairs_at_once_equal_each_alone(design, monkeypatch):
     monkeypatch.setattr(moments, "_MANY_PAIRS", 2)
     data, rival = many_classes(design), Predictor("rival")
     block = data.block()
-    block = replace(block, outputs=block.outputs | {"rival": Outputs(np.roll(data.prediction, 1) % 5)})
+    block = replace(block, outputs=block.outputs | {"rival": {"prediction": np.roll(data.prediction, 1) % 5}})
     pairs = [
-        Pair(Part("f1", MODEL, BY_GROUP, label), Part("specificity", rival, grouping, label), pinned)
+        Pair(Part(METRICS["f1"], MODEL, BY_GROUP, label), Part(METRICS["specificity"], rival, grouping, label), pinned)
         for label in range(CLASSES)
         for grouping, pinned in ((BY_GROUP, None), (EVERYONE, 0))
     ]
 
     def correlations(some):
-        measurer = Measurer(Sample(MemoryEngine(1).blocks([block]), CLASSES, None))
+        measurer = Measurer(Sample(MemoryEngine(1).blocks([block]), setting_of("multiclass", CLASSES)))
         measurer.estimates([part for pair in some for part in (pair.first, pair.second)], 0.95, some)
         return [measurer.correlation(pair, None) for pair in some]
 

@@ -6,10 +6,9 @@ from msgspec.structs import replace
 from numpy.testing import assert_allclose
 
 from evalspec.metrics import ranking, rows, sample
-from evalspec.metrics.catalogue import METRICS
 from evalspec.metrics.groups import EVERYONE
 from tests.metrics.oracles import oracle
-from tests.metrics.samples import BY_GROUP, CASES, GROUPS, made_up, measured, measurer_of, part_of
+from tests.metrics.samples import BY_GROUP, CASES, GROUPS, made_up, measured, measurer_of, part_of, task_of
 
 pytestmark = pytest.mark.parametrize(("name", "task"), CASES)
 
@@ -25,6 +24,10 @@ def weighted(data, seed=7):
 def test_agrees_with_its_oracle(name, task):
     for seed in range(2):
         for data in (made_up(task, seed), weighted(made_up(task, seed + 2))):
+            data = replace(data, dropped=9)
+            if name == "invalid_rate":  # every seventh answer is no class
+                data.prediction[::7] = data.truth.max() + 1
+            assert oracle(name, data) != 0
             assert_same(measured(name, data)[0], oracle(name, data))
 
 
@@ -85,7 +88,7 @@ def test_renaming_the_classes_changes_nothing(name, task):
 
 
 def test_the_interval_is_inside_the_range_and_around_the_value(name, task):
-    metric, intervals = METRICS[name], 0
+    metric, intervals = task_of(task).metrics[name], 0
     for seed, length in enumerate([1, 2, 3, 6, 12, 25, 150, 150]):
         plain = made_up(task, seed, length)
         for data in (plain, weighted(plain), replace(plain, cluster=np.arange(length) // 3)):
@@ -102,7 +105,7 @@ def test_the_interval_is_inside_the_range_and_around_the_value(name, task):
 
 def test_the_standard_error_is_that_of_nudging_each_weight(name, task):
     """The influence values against finite differences of the value, with clusters so that their signs matter."""
-    metric = METRICS[name]
+    metric = task_of(task).metrics[name]
     if metric.interval in (None, "exact", "quantile", "count") or name in ("lift", "recall_at_fpr"):  # smoothed slopes
         assert metric.interval is None or np.isfinite(measured(name, made_up(task, 1))[3])
         return

@@ -9,9 +9,7 @@ from benchmarks.coverage import Rates, chosen, rates, true_values
 from benchmarks.coverage import measurer_of as simulated
 from benchmarks.populations import HARD, ORDINARY
 from evalspec.metrics.combining import combine
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE
-from tests.metrics.samples import MODEL, Data, made_up, measured, measurer_of, part_of
+from tests.metrics.samples import Data, made_up, measured, measurer_of, part_of
 
 
 def regression(errors):
@@ -81,7 +79,7 @@ def test_the_skew_is_that_of_the_weighted_rows_or_clusters(extra):
     data = made_up("regression", 0)
     for name, values in extra.items():
         setattr(data, name, values)
-    measurer, part = measurer_of(data), Part("mae", MODEL, EVERYONE)
+    measurer, part = measurer_of(data), part_of("mae", data)
     measurer.estimates([part], 0.95)
     errors, weight = np.abs(data.prediction - data.truth), extra.get("weight", np.ones(150))
     units = np.bincount(extra.get("cluster", np.arange(150)), weight * (errors - np.average(errors, weights=weight)))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalspec.record import Estimate
+from evalspec.record.types import Estimate
 from evalspec.report.charts.canvas import PENS, Canvas, above, category_scale, staircase, thinned
 from evalspec.report.scales import UNIT, Scale, legible, scale_over
 from evalspec.report.tables import batches, forest_scale, strip, strip_against

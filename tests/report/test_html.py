@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 import evalspec
-from evalspec.evaluation.records import from_json, to_json
-from evalspec.record import Trial, Tuning
+from evalspec.record.json import from_json, to_json
+from evalspec.record.types import Trial, Tuning
 from evalspec.report.environment import CompiledTemplates, environment
 from evalspec.report.html import render_html
 from tests.report import awkward

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalspec.record import Check, Estimate
+from evalspec.record.types import Check, Estimate
 from evalspec.report.numbers import amount, fixed, is_short, p_value, percent, places_against, plain, usual_places
 from evalspec.report.readings import read
 

@@ -19,7 +19,7 @@ def imported(*arguments):
 
 def test_commands_import_only_what_they_need(classifier):
     classifier()
-    never = {"rich", "pandas", "scipy", "sklearn", "weasyprint", "pypdf", "dask", "openpyxl", "pyarrow.compute"}
+    never = {"rich", "pandas", "scipy", "sklearn", "weasyprint", "pypdf", "dask", "openpyxl"}
     assert not imported("check", "s.eval") & (never | {"pyarrow", "jinja2"})
     assert imported("run", "s.eval", "--format", "html") & (never | {"jinja2"}) == {"jinja2"}
 

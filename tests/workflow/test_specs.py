@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from evalspec.metrics.catalogue import ALIASES, METRICS
+from evalspec.tasks.catalogue import aliases, find_metric, metric_names
 
 
 @pytest.mark.parametrize(
@@ -91,9 +91,9 @@ def test_fmt_keeps_windows_line_ends_and_links(command, write):
 
 def test_every_metric_is_listed_and_explains_itself(command):
     listed = {line.split()[0].partition("(")[0] for line in command("metrics").out.splitlines() if line}
-    assert listed >= METRICS.keys()
-    for name in [*METRICS, *ALIASES]:
-        assert METRICS[ALIASES.get(name, name)].formula in command(f"metrics {name}").out
+    assert listed >= set(metric_names())
+    for name in [*metric_names(), *aliases()]:
+        assert find_metric(name).formula in command(f"metrics {name}").out
     assert command("metrics 'FBETA(2)'").out == command("metrics fbeta").out
 
 

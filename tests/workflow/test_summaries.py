@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 import evalspec
-from evalspec.record import finding
+from evalspec.record.types import finding
 from evalspec.report.markdown import _item, table_row
 from evalspec.report.terminal import aligned, render_terminal
 

@@ -9,6 +9,7 @@ from evalspec.blocks.block import Block
 from evalspec.data.new_rows import NewRows
 from evalspec.data.table import Table
 from evalspec.language.spec import Spec
+from evalspec.record.types import Condition
 from evalspec.rounding import least_rows, roundest
 
 RARE_LABEL = "(withheld)"
@@ -32,16 +33,16 @@ class Conditions:
         self._sorted: dict[str, Floats] = {}
         self._label_rows: dict[str, Floats] = {}
 
-    def comparison(self, name: str, branch: int, threshold: float) -> str:
-        return f"{name} {'>' if branch else '<='} {number(self.threshold(name, threshold))}"
+    def comparison(self, name: str, branch: int, threshold: float) -> Condition:
+        return Condition(name, ">" if branch else "<=", number(self.threshold(name, threshold)))
 
-    def equality(self, name: str, code: int) -> str:
+    def equality(self, name: str, code: int) -> Condition:
         labels = self._table.labels[name]
         if name not in self._label_rows:
             codes = self._block.labels[name].astype(np.intp) + 1
             self._label_rows[name] = np.bincount(codes, self._block.count, len(labels) + 1)[1:].astype(np.float64)
         is_rare = self.least > 1 and self._label_rows[name][code] < self.least
-        return f"{name} = {RARE_LABEL if is_rare else labels[code]}"
+        return Condition(name, "=", RARE_LABEL if is_rare else labels[code])
 
     def threshold(self, name: str, learned: float) -> float:
         """A round number that sends every row, and every `predict` case, the way that the learned one does."""

@@ -7,10 +7,11 @@ from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.evaluation.learning.learned import Learned
 from evalspec.evaluation.learning.pupil import Pupil
+from evalspec.evaluation.learning.rows import target_of
 from evalspec.evaluation.learning.splits import Split
 from evalspec.language.spec import Validation
 from evalspec.learners.examples import Answers, Sample
-from evalspec.record import Estimate, Finding, finding
+from evalspec.record.types import Estimate, Finding, finding
 
 OVERFIT_MARGIN = 0.15  # above the upper end of the held-out interval
 STRAY_SHARE = 0.01  # of the scored rows
@@ -25,15 +26,14 @@ def training_score() -> Finding:
     )
 
 
-def overfit(learned: Learned, model: str, held_out: Estimate) -> Finding | None:
-    """`held_out` is the model's accuracy, or its R² in regression."""
+def overfit(learned: Learned, model: str, metric: str, held_out: Estimate) -> Finding | None:
     training = learned.training_scores.get(model)
     if training is None or held_out.value is None or held_out.upper is None or learned.validation.kind == "training":
         return None
     if training <= held_out.upper + OVERFIT_MARGIN:
         return None
     values = {"training": f"{training:.3f}", "held_out": f"{held_out.value:.3f}"}
-    values["metric"] = "accuracy" if learned.table.classes else "r2"
+    values["metric"] = metric
     if learned.table.classes and learned.models[model].kind == "id3":
         return finding(
             "overfit",
@@ -56,8 +56,9 @@ def rare_class(table: Table, block: Block, validation: Validation, split: Split)
         return []
 
     def rows_by_class(sample: Sample) -> Floats:
-        assert block.truth is not None
-        return np.bincount(block.truth[sample.rows].astype(np.intp), sample.count, len(table.classes)).astype(float)
+        return np.bincount(target_of(block)[sample.rows].astype(np.intp), sample.count, len(table.classes)).astype(
+            float
+        )
 
     training, folds = rows_by_class(split.final), len(split.fold_names)
     rare = [code for code in training.argsort(kind="stable") if 0 < training[code] < folds]

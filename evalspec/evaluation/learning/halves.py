@@ -8,7 +8,7 @@ from msgspec import structs
 from evalspec.arrays import Codes
 from evalspec.blocks.block import Block
 from evalspec.data.table import Table
-from evalspec.evaluation.learning.rows import Pool
+from evalspec.evaluation.learning.rows import Pool, target_of
 from evalspec.evaluation.learning.splits import Split, crossed
 from evalspec.learners.examples import Answers, Sample, Settings
 from evalspec.learners.fitting import Trainer
@@ -48,7 +48,7 @@ def answers_across(trainer: Trainer, settings: Settings, splits: Sequence[Split]
 
 
 def classes_of(table: Table, block: Block) -> Codes | None:
-    return np.asarray(block.truth, np.intp) if table.classes else None
+    return np.asarray(target_of(block), np.intp) if table.classes else None
 
 
 def halves_of(scored: Block, strata: Codes | None) -> list[Block]:

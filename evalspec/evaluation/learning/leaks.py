@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalspec.arrays import Codes
+from evalspec.arrays import Array, Codes
 from evalspec.blocks.block import Block
 from evalspec.data.table import Feature, Table
-from evalspec.evaluation.learning.rows import columns_of
+from evalspec.evaluation.learning.rows import columns_of, target_of
 from evalspec.evaluation.learning.splits import Split, spanning_clusters
 from evalspec.learners.examples import Column, Sample, is_missing, is_nominal
-from evalspec.record import Finding, finding
-from evalspec.runs import Array, distinct
+from evalspec.record.types import Finding, finding
+from evalspec.runs import distinct
 
 LEAST_ROWS = 100
 LEAST_OTHERS = 5  # rows outside the largest class, so that a perfect prediction is no accident
@@ -22,7 +22,6 @@ LEAST_VARIETY = 20  # values of one feature; coarser features that go together m
 
 
 def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split) -> list[Finding]:
-    assert block.truth is not None
     columns = columns_of(block, features)
     found = [
         finding(
@@ -35,7 +34,7 @@ def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split)
         for feature, column in zip(features, columns, strict=True)
         if _gives_away(column, block, split.final, bool(table.classes))
     ]
-    if copies := _copies_in_training(columns, block.truth, split):
+    if copies := _copies_in_training(columns, target_of(block), split):
         found.append(
             finding(
                 "leak",
@@ -58,17 +57,16 @@ def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split)
 
 
 def _gives_away(column: Column, block: Block, sample: Sample, classified: bool) -> bool:
-    assert block.truth is not None
     if sample.size < LEAST_ROWS:
         return False
     for rows in (sample.rows[:: max(1, len(sample.rows) // GLANCE)], sample.rows):
-        rules = _rules(column[rows], block.truth[rows], classified)
+        rules = _rules(column[rows], target_of(block)[rows], classified)
         if rules is None or rules > sample.size / ROWS_PER_RULE:
             return False
     assert rules is not None
     if block.cluster is not None and rules > len(distinct(block.cluster[sample.rows])) / 2:
         return False
-    _, outcome = np.unique(block.truth[sample.rows], return_inverse=True)
+    _, outcome = np.unique(target_of(block)[sample.rows], return_inverse=True)
     return bool(sample.size - np.bincount(outcome, sample.count).max() >= LEAST_OTHERS)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from msgspec import Struct, structs
 
+from evalspec.arrays import Array
 from evalspec.blocks.block import Block
 from evalspec.data.new_rows import NewRows, case_rows
 from evalspec.data.table import Table
@@ -21,8 +22,8 @@ from evalspec.learners.examples import Answers, Sample, Settings
 from evalspec.learners.fitting import TREES, decided
 from evalspec.learners.tree import Tree
 from evalspec.metrics.refitting import variance_factor
-from evalspec.record import Finding, ModelResults, Prediction, ValidationUsed
-from evalspec.runs import Array, starts_of
+from evalspec.record.types import Finding, ModelResults, Prediction, ValidationUsed
+from evalspec.runs import starts_of
 
 
 class _Outcome(Struct, frozen=True):
@@ -65,9 +66,9 @@ def learn(spec: Spec, table: Table) -> Learned:
     factor = 1.0 if split.plan is None or split.fold is None else variance_factor(split.plan.folds_of_copies)
     seeds = range(spec.seed + 1, spec.seed + validation.repeats)
     return Learned(
-        table=_scored(table, block, split, {name: outcome.answers for name, outcome in outcomes.items()}),
+        table=_scored(spec, table, block, split, {name: outcome.answers for name, outcome in outcomes.items()}),
         later_repeats=[_repeat(structs.replace(spec, seed=seed), table, block, learners) for seed in seeds],
-        halves=_halves(table, block, halved, across),
+        halves=_halves(spec, table, block, halved, across),
         validation=ValidationUsed(validation.kind, folds, detail_of(validation), validation.repeats, factor),
         models={name: outcome.results for name, outcome in outcomes.items()},
         predictions=[outcome.predictions[case] for case in range(len(spec.cases)) for outcome in outcomes.values()],
@@ -79,18 +80,22 @@ def learn(spec: Spec, table: Table) -> Learned:
     )
 
 
-def _scored(table: Table, block: Block, split: Split, answers: dict[str, Answers]) -> Table:
+def _scored(spec: Spec, table: Table, block: Block, split: Split, answers: dict[str, Answers]) -> Table:
     """The rows that the split scores, with the learners' answers."""
     scored = taken(block, split.scored)
-    outputs = scored.outputs | {name: outputs_of(own) for name, own in answers.items()}
+    outputs = scored.outputs | {
+        own.name: outputs_of(spec, own, answers[own.name]) for own in spec.models if isinstance(own, Learner)
+    }
     table = with_block(table, structs.replace(scored, outputs=outputs, fold=split.fold))
     return structs.replace(table, rows=structs.replace(table.rows, scored=len(starts_of(split.scored.rows))))
 
 
-def _halves(table: Table, block: Block, halved: list[Split], across: dict[str, list[Answers]]) -> list[Table]:
+def _halves(
+    spec: Spec, table: Table, block: Block, halved: list[Split], across: dict[str, list[Answers]]
+) -> list[Table]:
     halves = []
     for turn, split in enumerate(halved):
-        scored = only_block(_scored(table, block, split, {name: own[turn] for name, own in across.items()}))
+        scored = only_block(_scored(spec, table, block, split, {name: own[turn] for name, own in across.items()}))
         halves += [with_block(table, half) for half in halves_of(scored, classes_of(table, scored))]
     return halves
 
@@ -103,7 +108,7 @@ def _repeat(spec: Spec, table: Table, block: Block, learners: list[Learner]) -> 
         pupil = Pupil(spec, table, block, learner)
         with pupil.learning():
             answers[learner.name] = cross_validate(pupil, split)
-    return _scored(table, block, split, answers)
+    return _scored(spec, table, block, split, answers)
 
 
 def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:

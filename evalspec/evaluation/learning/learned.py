@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from evalspec.data.table import Table
-from evalspec.record import Finding, ModelResults, Prediction, ValidationUsed
+from evalspec.record.types import Finding, ModelResults, Prediction, ValidationUsed
 
 
 class Learned(Struct, frozen=True):

@@ -2,8 +2,9 @@
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
-from evalspec.blocks.block import Outputs
+from evalspec.blocks.block import ByRole
 from evalspec.data.new_rows import NewRows
 from evalspec.data.table import Table
 from evalspec.evaluation.learning.findings import unseen_value
@@ -15,11 +16,11 @@ from evalspec.evaluation.learning.wording import Wording, least_for_answers
 from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Fitted, Settings, is_missing
 from evalspec.learners.tree import Tree
-from evalspec.record import Finding, Prediction
+from evalspec.record.types import Condition, Finding, Prediction
 
 
 class Predicted(Struct, frozen=True):
-    outputs: Outputs
+    outputs: ByRole
     findings: list[Finding]
 
 
@@ -36,7 +37,7 @@ def predict_rows(spec: Spec, table: Table, new_rows: NewRows, model_name: str) -
         settings = choose(pupil, training, record=False).settings
         model = pupil.trainer.fit(training, settings)
     answers = pupil.answer(model, settings, np.arange(new_rows.rows), new_rows)
-    return Predicted(outputs_of(answers), unseen_value(pupil, answers))
+    return Predicted(outputs_of(spec, learner, answers), unseen_value(pupil, answers))
 
 
 def predict_cases(
@@ -53,11 +54,12 @@ def predict_cases(
         if wording and isinstance(model, Tree):
             node = int(model.ends(columns_of(cases, pupil.features), np.array([place]))[0])
             path, rows = _path(wording, node, cases, place, values), model.forest.summary.size[node]
+        prediction = Prediction(pupil.learner.name, values, None, list(map(str, path)), tests=path)
         if least > 1 and rows < least:
-            predictions.append(Prediction(pupil.learner.name, values, None, path, withheld=True))
+            predictions.append(replace(prediction, withheld=True))
             continue
         answer = classes[answers.prediction[place]] if classes else float(answers.prediction[place])
-        predictions.append(Prediction(pupil.learner.name, values, answer, path, _probabilities(pupil, answers, place)))
+        predictions.append(replace(prediction, prediction=answer, probabilities=_probabilities(pupil, answers, place)))
     return predictions, unseen_value(pupil, answers, cases=True)
 
 
@@ -71,13 +73,13 @@ def _probabilities(pupil: Pupil, answers: Answers, place: int) -> dict[str, floa
     return {label: score if code == table.positive else 1 - score for code, label in enumerate(table.classes)}
 
 
-def _path(wording: Wording, node: int, cases: NewRows, place: int, values: dict[str, str]) -> list[str]:
+def _path(wording: Wording, node: int, cases: NewRows, place: int, values: dict[str, str]) -> list[Condition]:
     """The conditions met, as far as the first test that has no single branch for the case."""
     path = [wording.condition(step) for step in wording.forest.ancestry(node)]
     if (feature := wording.forest.feature[node]) < 0:
         return path
     name = wording.features[feature].name
     if is_missing(columns_of(cases, wording.features)[feature])[place]:
-        return [*path, f"{name} is missing"]
+        return [*path, Condition(name, "is missing")]
     given = {column.casefold(): value for column, value in values.items()}
-    return [*path, f"{name} = {values.get(name, given.get(name.casefold(), '?'))} (no branch)"]
+    return [*path, Condition(name, "=", values.get(name, given.get(name.casefold(), "?")), has_branch=False)]

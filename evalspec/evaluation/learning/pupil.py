@@ -12,7 +12,7 @@ from evalspec.arrays import Codes
 from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
-from evalspec.evaluation.learning.rows import HasFeatures, columns_of
+from evalspec.evaluation.learning.rows import HasFeatures, columns_of, target_of
 from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import (
     Answers,
@@ -41,11 +41,10 @@ SHOWN_OPTIONS = {
 
 class Pupil:
     def __init__(self, spec: Spec, table: Table, block: Block, learner: Learner) -> None:
-        assert block.truth is not None
         self.spec, self.table, self.block, self.learner = spec, table, block, learner
         self.features = table.features.get(learner.name, ())
         columns = columns_of(block, self.features)
-        self.examples = Examples(columns, block.truth, len(table.classes), block.weight, table.positive)
+        self.examples = Examples(columns, target_of(block), len(table.classes), block.weight, table.positive)
         self.trainer = Trainer(self.examples)
         self.trials = [dict(zip(learner.tries, values, strict=True)) for values in product(*learner.tries.values())]
         self.candidates = [_settings(learner, trial) for trial in self.trials]

@@ -7,9 +7,11 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from evalspec.arrays import Codes, Floats
-from evalspec.blocks.block import Block, Outputs
+from evalspec.arrays import Array, Codes, Floats
+from evalspec.blocks.block import Block, ByRole
 from evalspec.data.table import Feature, Table
+from evalspec.language.spec import Learner, Spec
+from evalspec.language.supply import roles
 from evalspec.learners.examples import Answers, Column, Sample
 
 
@@ -67,5 +69,18 @@ class Pool:
         return Answers(**self.parts)
 
 
-def outputs_of(answers: Answers) -> Outputs:
-    return Outputs(answers.prediction, answers.score, answers.probabilities)
+def outputs_of(spec: Spec, learner: Learner, answers: Answers) -> ByRole:
+    found = {
+        role.keyword: answers.probabilities
+        if role.of_one_class
+        else answers.score
+        if "score" in role.gives
+        else answers.prediction
+        for role in roles(spec, learner)
+    }
+    return {role: values for role, values in found.items() if values is not None}
+
+
+def target_of(block: Block) -> Array:
+    [target] = block.truth.values()
+    return target

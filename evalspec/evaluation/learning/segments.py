@@ -6,7 +6,6 @@ from msgspec import Struct, structs
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation import scoring
-from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.learning.conditions import Conditions
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, taken
 from evalspec.language.spec import Explanation, Spec
@@ -16,7 +15,8 @@ from evalspec.learners.folds import Dealer
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
 from evalspec.learners.tree import Tree
-from evalspec.record import ErrorSegment
+from evalspec.record.estimates import amount
+from evalspec.record.types import Condition, ErrorSegment
 from evalspec.runs import number_keys
 
 MOST_LABELS = 30  # of one feature that get a branch of their own
@@ -27,7 +27,7 @@ class _Question(Struct, frozen=True):
 
     name: str
     column: Column
-    answers: tuple[str, ...] | None  # what each code says; None for a number
+    answers: tuple[Condition, ...] | None  # what each code says; None for a number
 
 
 def error_segments(
@@ -53,7 +53,7 @@ def error_segments(
         for feature, column in zip(features, columns_of(block, features), strict=True)
         for question in _questions(feature.name, column, table, growing, explanation.min_leaf, wording)
     ]
-    classes = 2 if table.classes else 0
+    classes = 2 * spec.task.has_classes
     target = (errors.astype(np.int8) if classes else errors)[growing.rows]
     weight = None if block.weight is None else block.weight[growing.rows]
     examples = Examples([question.column[growing.rows] for question in questions], target, classes, weight)
@@ -62,11 +62,12 @@ def error_segments(
 
     ends = Tree(forest, 0, classes, None).ends([question.column for question in questions], measured.rows)
     nodes, place = number_keys(ends, len(forest.parent))
-    rules: dict[tuple[str, ...], int] = {}  # rows that met no branch join those of any other value
+    rules: dict[tuple[Condition, ...], int] = {}  # rows that met no branch join those of any other value
     of_nodes = [rules.setdefault(_rule(forest, questions, node, wording), len(rules)) for node in nodes.tolist()]
     segment = np.array(of_nodes)[place]
-    half = taken(structs.replace(block, outputs={}, labels={}, numbers={}, truth=None), measured)
+    half = taken(structs.replace(block, outputs={}, labels={}, numbers={}, truth={}), measured)
     estimates = scoring.mean_by_group(
+        spec.task,
         errors[measured.rows],
         segment,
         len(rules),
@@ -74,11 +75,13 @@ def error_segments(
         weight=half.weight,
         cluster=half.cluster,
         confidence=spec.confidence,
-        share=bool(classes),
         variance_factor=variance_factor,
     )
     sizes = np.bincount(segment, half.count).tolist()
-    segments = list(map(ErrorSegment, map(list, rules), map(amount, sizes), estimates))
+    segments = [
+        ErrorSegment(list(map(str, rule)), amount(size), error, list(rule))
+        for rule, size, error in zip(rules, sizes, estimates, strict=True)
+    ]
 
     def worst_first(segment: ErrorSegment) -> tuple[float, float]:
         """Those that will be withheld come last, so that their places do not tell their errors."""
@@ -93,7 +96,7 @@ def _questions(
 ) -> list[_Question]:
     missing = is_missing(column)
     if not is_nominal(column):
-        gap = _Question(name, missing.view(np.int8), (f"{name} is not missing", f"{name} is missing"))
+        gap = _Question(name, missing.view(np.int8), (Condition(name, "is not missing"), Condition(name, "is missing")))
         return [_Question(name, column, None), *([gap] if missing.any() else [])]
     # Rare labels are pooled: a branch for each would win on gain, and top the list by chance.
     labels = table.labels[name]
@@ -105,16 +108,20 @@ def _questions(
         common = np.arange(len(labels))
     code = np.full(len(labels) + 1, len(common), dtype=np.int8)
     code[common], code[-1] = np.arange(len(common)), len(common) + 1
-    answers = (*(wording.equality(name, label) for label in common), f"{name} is any other value", f"{name} is missing")
+    answers = (
+        *(wording.equality(name, label) for label in common),
+        Condition(name, "is any other value"),
+        Condition(name, "is missing"),
+    )
     return [_Question(name, code[column], answers)]
 
 
-def _rule(forest: Forest, questions: list[_Question], end: int, wording: Conditions) -> tuple[str, ...]:
+def _rule(forest: Forest, questions: list[_Question], end: int, wording: Conditions) -> tuple[Condition, ...]:
     """The conditions that lead to a node, in the order of the features, less those that a later one implies."""
-    conditions: dict[tuple[int, int], str] = {}
+    conditions: dict[tuple[int, int], Condition] = {}
     if (feature := int(forest.feature[end])) >= 0:  # its rows met no branch
         question = questions[feature]
-        conditions[feature, 2] = f"{question.name} is {'any other value' if question.answers else 'missing'}"
+        conditions[feature, 2] = Condition(question.name, "is any other value" if question.answers else "is missing")
     for node in reversed(forest.ancestry(end)):
         parent, branch = forest.parent[node], int(forest.branch[node])
         question = questions[forest.feature[parent]]

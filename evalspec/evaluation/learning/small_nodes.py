@@ -6,7 +6,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from evalspec.evaluation.withholding import cell
-from evalspec.record import Candidate, Node, Tree
+from evalspec.record.types import Candidate, Node, Tree
 
 _SLACK = 1e-9  # fractions of rows add up inexactly
 

@@ -7,7 +7,7 @@ from evalspec.arrays import Codes
 from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
-from evalspec.evaluation.learning.rows import all_rows
+from evalspec.evaluation.learning.rows import all_rows, target_of
 from evalspec.language.spec import Spec, Validation
 from evalspec.learners.examples import Sample
 from evalspec.learners.fitting import Fold
@@ -37,7 +37,7 @@ class Split(Struct, frozen=True):
 
 
 def dealer_for(spec: Spec, table: Table, block: Block, sample: Sample) -> Dealer:
-    classes = None if block.truth is None or not table.classes else block.truth.astype(np.int16, copy=False)
+    classes = None if not block.truth or not table.classes else target_of(block).astype(np.int16, copy=False)
     return Dealer(sample, classes, block.cluster, spec.seed)
 
 

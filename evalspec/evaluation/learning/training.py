@@ -9,7 +9,7 @@ from evalspec.evaluation.learning.rows import Pool
 from evalspec.evaluation.learning.splits import Split
 from evalspec.learners.examples import Answers, Sample, Settings
 from evalspec.progress import stage
-from evalspec.record import Tuning
+from evalspec.record.types import Tuning
 
 
 class Choice(Struct, frozen=True):

@@ -10,15 +10,14 @@ from evalspec.arrays import Codes
 from evalspec.blocks.block import Block
 from evalspec.evaluation import scoring
 from evalspec.evaluation.learning.pupil import INNER_FOLDS, Pupil
-from evalspec.evaluation.learning.rows import Pool, outputs_of, taken, with_block
+from evalspec.evaluation.learning.rows import Pool, outputs_of, taken, target_of, with_block
 from evalspec.evaluation.learning.splits import Split, crossed, dealer_for
 from evalspec.language.expressions import references
 from evalspec.language.spec import Learner, MetricRef, Spec
 from evalspec.language.supply import headline, needs, supplies
 from evalspec.learners.examples import Answers, Sample
 from evalspec.learners.fitting import Fold
-from evalspec.metrics.catalogue import METRICS
-from evalspec.record import Trial, Tuning
+from evalspec.record.types import Trial, Tuning
 
 TIE = 1e-12
 
@@ -47,7 +46,7 @@ class Tuner:
                 "has a `try`, but no listed metric to choose by", "list one that scores this model alone"
             )
         self.ref = usable[0]
-        self.better = None if self.ref.metric in spec.formulas else METRICS[self.ref.metric].better
+        self.better = None if self.ref.metric in spec.formulas else spec.task.metrics[self.ref.metric].better
         parts = references(self.ref, spec.formulas)
         self.needs_probabilities = any(needs(spec, part) in ("score", "probability") for part in parts)
         self.bare = structs.replace(pupil.block, outputs={}, labels={}, numbers={})
@@ -94,7 +93,10 @@ class Tuner:
 
     def _score(self, block: Block, answers: Answers) -> float | None:
         name = self.pupil.learner.name
-        table = with_block(self.pupil.table, structs.replace(block, outputs={name: outputs_of(answers)}))
+        table = with_block(
+            self.pupil.table,
+            structs.replace(block, outputs={name: outputs_of(self.pupil.spec, self.pupil.learner, answers)}),
+        )
         return scoring.score(self.pupil.spec, table, name, self.ref)
 
     def _best(self, scores: Scores, block: Block) -> int:
@@ -114,8 +116,7 @@ class Tuner:
         return int((merit >= best - TIE * abs(best)).argmax())
 
     def _perfect(self, block: Block) -> Answers:
-        table, truth = self.pupil.table, block.truth
-        assert truth is not None
+        table, truth = self.pupil.table, target_of(block)
         if table.positive is not None:
             return Answers(truth, score=(truth == table.positive).astype(np.float64))
         if table.classes and self.needs_probabilities:

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from evalspec import record
+from evalspec.arrays import Array
 from evalspec.data.new_rows import NewRows
 from evalspec.data.table import Feature
-from evalspec.evaluation.estimates import amount
 from evalspec.evaluation.learning.conditions import Conditions
 from evalspec.evaluation.learning.pupil import Pupil
 from evalspec.evaluation.learning.small_nodes import without_small_counts, without_small_values
 from evalspec.learners.forest import Forest
-from evalspec.runs import Array
+from evalspec.record import types as record
+from evalspec.record.estimates import amount
 
 MOST_NODES = 2000
 
@@ -32,7 +32,7 @@ class Wording:
     def feature(self, node: int) -> Feature:
         return self.features[int(self.forest.feature[node])]
 
-    def condition(self, node: int) -> str:
+    def condition(self, node: int) -> record.Condition:
         """What leads from its parent to this node."""
         parent, branch = self.forest.parent[node], self.forest.branch[node]
         feature = self.feature(parent)
@@ -69,7 +69,8 @@ class Wording:
 
     def _node(self, node: int, ids: dict[int, int], predictions: Array) -> record.Node:
         forest, summary, classes = self.forest, self.forest.summary, self.table.classes
-        tests = forest.feature[node] >= 0
+        splits = forest.feature[node] >= 0
+        test = self.condition(node) if node else None
         impurity = float(summary.impurity[node])
         cells = slice(forest.first_label[node], forest.first_label[node] + summary.classes[node])
         masses = zip(summary.label[cells].tolist(), summary.label_mass[cells].tolist(), strict=True)
@@ -78,9 +79,10 @@ class Wording:
             parent=ids[int(forest.parent[node])] if node else None,
             rows=amount(float(summary.size[node])),
             prediction=classes[predictions[node]] if classes else float(predictions[node]),
-            feature=self.feature(node).name if tests else None,
-            threshold=self._threshold(forest.feature[node], forest.threshold[node]) if tests else None,
-            condition=self.condition(node) if node else None,
+            feature=self.feature(node).name if splits else None,
+            threshold=self._threshold(forest.feature[node], forest.threshold[node]) if splits else None,
+            condition=str(test) if test else None,
+            test=test,
             distribution={classes[label]: amount(mass) for label, mass in masses},
             entropy=impurity,
             candidates=[
@@ -91,7 +93,7 @@ class Wording:
                     offer.gain_ratio,
                     self._threshold(offer.feature, offer.threshold),
                 )
-                for offer in (forest.working.get(node, []) if tests else [])
+                for offer in (forest.working.get(node, []) if splits else [])
             ],
         )
 

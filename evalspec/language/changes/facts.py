@@ -39,6 +39,7 @@ from evalspec.language.spec import (
     Validation,
     parts_of,
 )
+from evalspec.tasks.task import Task
 
 # The fields that have facts of their own, or that `diff` compares elsewhere or not at all.
 _JUDGED: dict[type, set[str]] = {
@@ -48,7 +49,7 @@ _JUDGED: dict[type, set[str]] = {
         *("cases", "about", "report", "params", "overridden"),
     },
     Data: {"files", "into", "reading", "joins", "relabels", "derives", "orders", "filters", "drop_incomplete"},
-    ColumnModel: {"name", "at", "class_probabilities", "probability_pattern", "source"},
+    ColumnModel: {"name", "at", "columns", "by_class", "source"},
 }
 _SUBJECTS = {"positive": "positive class", "invalid_as_wrong": "invalid as wrong"}
 
@@ -125,7 +126,9 @@ class Facts:
 
     def _unjudged(self, part: Struct) -> Iterator[tuple[str, str]]:
         for field, value in asdict(part).items():
-            if field not in _JUDGED.get(type(part), ()) and (shown := self._written(value)):
+            if field == "truth":
+                yield from ((role, column.name) for role, column in value.items())
+            elif field not in _JUDGED.get(type(part), ()) and (shown := self._written(value)):
                 yield _SUBJECTS.get(field, field), shown
 
     def _written(self, value: object) -> str:
@@ -135,7 +138,7 @@ class Facts:
                 return ""
             case True:
                 return "on"
-            case str(text) | Column(text) | Formula(text=text):
+            case str(text) | Column(text) | Formula(text=text) | Task(name=text):
                 return text
             case Label(text):
                 return quoted(text)
@@ -196,9 +199,10 @@ class Facts:
                 yield from _reading(model.source.reading, f"the file of model {model.name}")
 
     def _columns(self, model: ColumnModel) -> Iterator[tuple[str, str | None]]:
-        by_class = sorted(f"{column.name} for {quoted(label.text)}" for label, column in model.class_probabilities)
+        yield from ((role, column.name) for role, column in model.columns.items())
         yield from self._unjudged(model)
-        yield "probabilities", model.probability_pattern.name if model.probability_pattern else ", ".join(by_class)
+        for role, columns in model.by_class.items():
+            yield role, ", ".join(sorted(f"{column.name} for {quoted(label.text)}" for label, column in columns))
         yield "file", self._join(model.source) if model.source else None
 
     def _groupings(self) -> Iterator[Fact]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from evalspec.language.expressions import inherit
 from evalspec.language.spec import Column, Expression, Formula, Label, MetricRef, Number
-from evalspec.metrics.catalogue import METRICS
+from evalspec.tasks.catalogue import TASKS
 
 # How a new expression's value stands to an old one's, on any data. A condition that holds is 1.
 Trend = Literal[-1, 0, 1] | None  # never larger, the same, never smaller, not known
@@ -67,9 +67,9 @@ class Meanings:
             if key not in self._opened:
                 self._opened[key] = self.of(formula.expression, formulas, ref)
             return self._opened[key]
-        lowest = METRICS[ref.metric].lowest
+        lowest = [task.metrics[ref.metric].lowest for task in TASKS.values() if ref.metric in task.metrics]
         identity = ("metric", ref.metric, ref.number, ref.label, ref.column and ref.column.name, ref.model, ref.scope)
-        return self._add(identity, sign=1 if lowest is not None and lowest >= 0 else None)
+        return self._add(identity, sign=1 if all(own is not None and own >= 0 for own in lowest) else None)
 
     def _add(
         self,

@@ -4,13 +4,16 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from evalspec.diagnostics import Place, did_you_mean
 from evalspec.language.reading.problems import Problems, mention
-from evalspec.language.spec import Column, ColumnModel, Learner, Spec
+from evalspec.language.spec import Column, ColumnModel, Learner, Spec, parts_of
 from evalspec.language.supply import outputs
+from evalspec.language.vocabulary import TOP, form_hint
+from evalspec.tasks.catalogue import TASKS
 
 Places = Mapping[str, Place]  # of the statements, by keyword
 
 
 def check_agreement(spec: Spec, places: Places, problems: Problems) -> None:
+    _check_truth(spec, places, problems)
     _check_classes(spec, places, problems)
     _check_repeats(spec, problems)
     _check_features(spec, problems)
@@ -34,31 +37,43 @@ def unknown_model(name: str, place: Place, spec: Spec, problems: Problems) -> No
         problems.add(f'unknown model "{name}"', place, did_you_mean(name, names) or f"there are {', '.join(names)}")
 
 
+def _check_truth(spec: Spec, places: Places, problems: Problems) -> None:
+    own = [role.keyword for role in spec.task.truth]
+    for keyword in {role.keyword: role for task in TASKS.values() for role in task.truth}:
+        if keyword in places and keyword not in own:
+            problems.add(
+                f"{keyword} does not apply to a {spec.task.name} task", places[keyword], form_hint(TOP, own[0])
+            )
+        elif spec.target and keyword in own and keyword not in places and not problems.doubts(keyword):
+            problems.add(f"the truth needs its {keyword} too", spec.target.at, form_hint(TOP, keyword))
+
+
 def _check_classes(spec: Spec, places: Places, problems: Problems) -> None:
-    if spec.positive and spec.task != "binary":
-        hint = 'for one class, write recall("LABEL")' if spec.task == "multiclass" else "leave it out"
-        problems.add(f"positive does not apply to a {spec.task} task", places["positive"], hint)
+    task, has_positive = spec.task, spec.task.has_positive
+    if spec.positive and not has_positive:
+        hint = 'for one class, write recall("LABEL")' if task.has_classes else "leave it out"
+        problems.add(f"positive does not apply to a {task.name} task", places["positive"], hint)
     if not spec.classes:
         return
     classes = {label.text: label for label in spec.classes}
-    if spec.task == "regression":
-        problems.add("classes does not apply to a regression task", places["classes"], "leave it out")
-    elif spec.task == "binary" and len(classes) != 2:
+    if not task.has_classes:
+        problems.add(f"classes does not apply to a {task.name} task", places["classes"], "leave it out")
+    elif has_positive and len(classes) != 2:
         hint = "list both" if len(classes) == 1 else "relabel the others, or write: task multiclass"
-        problems.add(f"a binary task has two classes, not {len(classes)}", places["classes"], hint)
+        problems.add(f"a {task.name} task has two classes, not {len(classes)}", places["classes"], hint)
     elif len(classes) == 1:
         problems.add("a task has at least two classes", places["classes"])
-    elif spec.positive and spec.task == "binary":
+    elif spec.positive and has_positive:
         check_class(spec.positive.text, spec.positive.at, classes, problems)
     for model in spec.models:
-        if isinstance(model, ColumnModel) and model.class_probabilities:
-            given = {label.text for label, _ in model.class_probabilities}
-            for label, _ in model.class_probabilities:
+        for role, columns in model.by_class.items() if isinstance(model, ColumnModel) else ():
+            given, keyword = {label.text for label, _ in columns}, task.output(role).of_one_class
+            for label, _ in columns:
                 check_class(label.text, label.at, classes, problems)
             absent = next((label for label in classes if label not in given), None)
             if absent and given <= classes.keys() and not problems.doubts(f"model {model.name}"):
-                hint = f'add: probability COLUMN for "{absent}"'
-                problems.add(f'the model "{model.name}" has no probability for "{absent}"', model.at, hint)
+                hint = f'add: {keyword} COLUMN for "{absent}"'
+                problems.add(f'the model "{model.name}" has no {keyword} for "{absent}"', model.at, hint)
 
 
 def _check_repeats(spec: Spec, problems: Problems) -> None:
@@ -97,9 +112,8 @@ def _check_outputs(spec: Spec, problems: Problems) -> None:
 
     for model in spec.models:
         if spec.target and isinstance(model, ColumnModel) and model.source is None:
-            by_class = (column for _, column in model.class_probabilities)
-            for column in filter(None, (model.prediction, model.probability, model.score, *by_class)):
-                if origin(column) == origin(spec.target):
+            for column in parts_of((model.columns, model.by_class), Column):
+                if origin(column) in map(origin, spec.truth.values()):
                     what = "the target" if column.name == spec.target.name else "the target by another name"
                     hint = "name the column that holds what the model answered"
                     problems.add(f'"{column.name}" is {what}, so it cannot be a model\'s output', column.at, hint)
@@ -118,7 +132,9 @@ def _check_models_serve(spec: Spec, places: Places, problems: Problems) -> None:
     """Some model must give what `explain`, `predict` and `curves` work on."""
     given = {model.name: outputs(spec, model) for model in spec.models}
     for explanation in spec.explanations:
-        if explanation.model in given and given[explanation.model].isdisjoint({"labels", "numbers"}):
+        if not spec.task.row_error:
+            problems.add(f"a {spec.task.name} task has no errors of single rows to explain", explanation.at)
+        elif explanation.model in given and given[explanation.model].isdisjoint({"labels", "numbers"}):
             message = f'without a threshold, "{explanation.model}" has no errors to explain'
             problems.add(message, explanation.at, "add one to the model, such as: threshold 0.5")
     if spec.cases and given and not any(isinstance(model, Learner) for model in spec.models):
@@ -126,7 +142,7 @@ def _check_models_serve(spec: Spec, places: Places, problems: Problems) -> None:
     has_truth = spec.target is not None or problems.doubts("target")
     for curve in spec.report.curves if given else ():
         needed = "probability" if curve == "decision" else "score"
-        if not (spec.task == "binary" and has_truth and any(needed in supplied for supplied in given.values())):
+        if not (spec.task.has_positive and has_truth and any(needed in supplied for supplied in given.values())):
             problems.add(f"the {curve} curve needs a binary task, a target and a {needed}", places["report"])
 
 

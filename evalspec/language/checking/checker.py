@@ -28,9 +28,8 @@ from evalspec.language.reading.sources import Sources
 from evalspec.language.reading.words import Block, Context, Words
 from evalspec.language.spec import Label, Learner, MetricRef, Previous, ReportOptions, Spec, Validation
 from evalspec.language.vocabulary import TOP, form_hint
-from evalspec.metrics.declaration import Task
-
-_TASKS: tuple[Task, ...] = ("binary", "multiclass", "regression")
+from evalspec.tasks.catalogue import TASKS
+from evalspec.tasks.task import Task
 
 
 def check(sources: Sources, *, needs_data: bool) -> Spec:
@@ -40,7 +39,7 @@ def check(sources: Sources, *, needs_data: bool) -> Spec:
     own = in_force(definitions, {}, Problems()) if sources.overrides else values
     block = Block(sources.statements, TOP, Context(problems, values))
 
-    task = block.one("task", lambda words: words.choice("task", _TASKS))
+    task = block.one("task", _task)
     spec = _read(block, sources, task)
     _check_required(block, task, Place(problems.paths[0]), needs_data=needs_data)
     if task:
@@ -59,25 +58,27 @@ def read_unchecked(sources: Sources) -> Spec:
     problems = sources.problems
     values = in_force(prevailing(sources.params, sources.reaches, problems), sources.overrides, problems)
     block = Block(sources.statements, TOP, Context(problems, values))
-    return _read(block, sources, block.one("task", lambda words: words.choice("task", _TASKS)))
+    return _read(block, sources, block.one("task", _task))
 
 
 def _read(block: Block, sources: Sources, task: Task | None) -> Spec:
     """The spec as far as it can be read."""
     folders = sources.folders
-    rows, metrics = RowExpressions(block.context), MetricExpressions(block.context)
+    rows, metrics = RowExpressions(block.context), MetricExpressions(block.context, task)
     metrics.define(block)
     data = block.one("data", lambda words: read_data(words, folders, rows))
     models = block.every("model", lambda words: read_model(words, task, folders))
     validation = block.one("validate", lambda words: read_validation(words, folders, rows))
     learner = next((model for model in models if isinstance(model, Learner)), None)
+    presumed = task or next(iter(TASKS.values()))
+    truth = {role.keyword: block.one(role.keyword, Words.column) for role in presumed.truth}
     return Spec(
         title=block.one("title", Words.text) or PurePosixPath(sources.files[0].path).name,
         folder=sources.folder,
         sources=tuple(sources.files),
         data=data,
-        task=task or "binary",
-        target=block.one("target", Words.column),
+        task=presumed,
+        truth={keyword: column for keyword, column in truth.items() if column},
         positive=block.one("positive", Words.label),
         classes=block.one("classes", _classes) or (),
         count=block.one("count", Words.column),
@@ -85,8 +86,8 @@ def _read(block: Block, sources: Sources, task: Task | None) -> Spec:
         cluster=block.one("cluster", Words.column),
         models=models,
         validation=validation or (Validation("folds", learner.at) if learner else None),
-        seed=block.one("seed", lambda words: words.whole(0)) or 0,
-        confidence=block.one("confidence", _confidence) or 0.95,
+        seed=block.one("seed", Words.value) or 0,
+        confidence=block.one("confidence", Words.value) or 0.95,
         formulas=metrics.formulas,
         metrics=_listed(block, metrics),
         baseline=block.one("baseline", Words.name),
@@ -103,15 +104,15 @@ def _read(block: Block, sources: Sources, task: Task | None) -> Spec:
     )
 
 
+def _task(words: Words) -> Task:
+    return TASKS[words.value()]
+
+
 def _classes(words: Words) -> tuple[Label, ...]:
     labels = words.labels()
     if len(labels) > MOST_CLASSES:
         raise Fault(f"there are more classes than the limit of {MOST_CLASSES:,}", labels[MOST_CLASSES].at)
     return labels
-
-
-def _confidence(words: Words) -> float:
-    return words.number(lambda level: 0.5 <= level < 1, "at least 0.5 and below 1")
 
 
 def _listed(block: Block, metrics: MetricExpressions) -> tuple[MetricRef, ...]:
@@ -132,6 +133,6 @@ def _check_required(block: Block, task: Task | None, file: Place, *, needs_data:
     for keyword in absent:
         if needs_data or keyword != "data":
             problems.add(f'the spec has no "{keyword}" statement', file, form_hint(TOP, keyword))
-    if task == "binary" and "positive" not in block.places and not problems.doubts("positive"):
+    if task and task.has_positive and "positive" not in block.places and not problems.doubts("positive"):
         hint = 'name the class that the model should find, as in: positive "yes"'
-        problems.add("a binary task needs its positive class, which is never guessed", block.places["task"], hint)
+        problems.add(f"a {task.name} task needs its positive class, which is never guessed", block.places["task"], hint)

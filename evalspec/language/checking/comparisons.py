@@ -8,9 +8,8 @@ from evalspec.language.checking.ranges import Form, Ranges, range_of, weighted_s
 from evalspec.language.expressions import leaves, references
 from evalspec.language.reading.problems import Problems
 from evalspec.language.spec import Expression, MetricRef, Number, Operation, Requirement, Spec
-from evalspec.metrics.catalogue import METRICS
+from evalspec.tasks.catalogue import find_metric
 
-_OPEN_FRACTIONS = ("mape", "wape")  # spoken of as percentages, and able to exceed 1
 _MOST_SUSPECTS = 10  # numbers of one comparison that are tried as percentages
 
 
@@ -51,9 +50,9 @@ def _sides(test: Operation) -> tuple[Expression, Expression]:
 
 def _check_fraction(test: Operation, problems: Problems) -> None:
     ref, limit = _sides(test)
-    if not (isinstance(ref, MetricRef) and ref.metric in _OPEN_FRACTIONS and isinstance(limit, Number)):
+    if not (isinstance(ref, MetricRef) and isinstance(limit, Number) and (metric := find_metric(ref.metric))):
         return
-    if limit.value >= 2 and not limit.is_percentage:
+    if metric.unit == "fraction" and limit.value >= 2 and not limit.is_percentage:
         meaning = f"{limit.value * 100:g}%"
         message = f"{ref.metric} is a fraction, so this limit means {meaning}"
         problems.add(message, limit.at, f"write {limit.value:g}%, or {meaning} if that is meant")
@@ -63,7 +62,7 @@ def _check_count(test: Operation, problems: Problems) -> None:
     for ref, limit in (test.operands, test.operands[::-1]):
         if not (isinstance(ref, MetricRef) and isinstance(limit, Number) and limit.is_percentage and limit.value):
             continue
-        if ref.metric == "n" or (ref.metric in METRICS and METRICS[ref.metric].interval == "count"):
+        if (metric := find_metric(ref.metric)) and metric.is_count:
             hint = f"write a number of rows, or compare a share, as in: {ref.name} / overall({ref.name})"
             problems.add(f"{ref.name} is a count, and this percentage means {limit.value:g} rows", limit.at, hint)
 
@@ -104,7 +103,7 @@ class _Comparisons:
 
     def _ignores_weights(self, guard: Operation) -> bool:
         """In `having` a count is of rows, and so with weights is not the count that the rule means."""
-        metrics = (METRICS.get(ref.metric) for ref in references(guard, self.spec.formulas))
+        metrics = (find_metric(ref.metric, self.spec.task) for ref in references(guard, self.spec.formulas))
         return self.spec.weight is not None and any(own and own.interval in ("count", "exact") for own in metrics)
 
     def _margin(self, test: Operation) -> Form:

@@ -11,11 +11,11 @@ from evalspec.language.expressions import inherit, leaves, references
 from evalspec.language.groupings import Yardsticks
 from evalspec.language.layout import quoted
 from evalspec.language.reading.problems import Problems
-from evalspec.language.reading.words import either
 from evalspec.language.spec import Expression, Learner, MetricRef, Operation, Requirement, Spec
-from evalspec.language.supply import headline, is_model_free, needs, outputs, supplies
-from evalspec.metrics.catalogue import METRICS
+from evalspec.language.supply import declared, headline, is_model_free, needs, outputs, supplies
+from evalspec.language.vocabulary import either, forms
 from evalspec.metrics.declaration import Output
+from evalspec.tasks.catalogue import find_metric, tasks_of
 
 Complaint = tuple[str, str]  # a message and its hint
 
@@ -41,8 +41,8 @@ def check_fit(spec: Spec, problems: Problems) -> None:
     for rule in spec.requirements:
         _check_rule(rule, fit)
     for suggestion in spec.suggestions:
-        if spec.task != "binary":
-            problems.add(f"a {spec.task} task has no threshold to suggest", suggestion.at)
+        if not spec.task.has_threshold:
+            problems.add(f"a {spec.task.name} task has no threshold to suggest", suggestion.at)
             continue
         if fit.knows_models and not any("score" in given for given in fit.all_outputs):
             hint = "give a model a probability or a score"
@@ -57,8 +57,10 @@ def check_fit(spec: Spec, problems: Problems) -> None:
 
 def _check_rule(rule: Requirement, fit: "_Fit") -> None:
     spec = fit.spec
-    if rule.each_class and spec.task == "regression":
-        fit.problems.add("a regression task has no classes", rule.at, "for groups of rows, write: in each COLUMN")
+    if rule.each_class and not spec.task.has_classes:
+        fit.problems.add(
+            f"a {spec.task.name} task has no classes", rule.at, "for groups of rows, write: in each COLUMN"
+        )
         return
     setting = _Setting(
         "rule",
@@ -71,8 +73,8 @@ def _check_rule(rule: Requirement, fit: "_Fit") -> None:
     )
     if rule.each_class:
         refs = references(Operation("-", (rule.left, rule.right), rule.at), spec.formulas)
-        known = [ref for ref in refs if ref.metric in METRICS]
-        if len(known) == len(refs) and not any(METRICS[ref.metric].one_class and ref.label is None for ref in known):
+        known = [ref for ref in refs if find_metric(ref.metric)]
+        if len(known) == len(refs) and not any(declared(spec, ref).one_class and ref.label is None for ref in known):
             hint = 'use a metric of one class, such as recall or f1, or leave out "for each class"'
             fit.problems.add("nothing in this rule differs from class to class", rule.at, hint)
     fit.check(rule.left, setting)
@@ -91,7 +93,7 @@ def _check_tuning(spec: Spec, problems: Problems) -> None:
 
 def _check_something_is_measured(spec: Spec, problems: Problems) -> None:
     if not (headline(spec) or spec.requirements or spec.stability or spec.target):
-        hint = "add: target COLUMN" + (", or a threshold, for selection_rate" if spec.task == "binary" else "")
+        hint = "add: target COLUMN" + (", or a threshold, for selection_rate" if spec.task.has_threshold else "")
         problems.add("without a target, nothing can be measured of this model", spec.models[0].at, hint)
 
 
@@ -126,11 +128,11 @@ class _Fit:
                 return complaint
             self._sound.add(key)
             return None
-        if ref.metric not in METRICS:  # a custom metric with errors of its own
+        if not find_metric(ref.metric):  # a custom metric with errors of its own
             return None
-        if ref.label is not None and self.spec.task != "regression":
+        if ref.label is not None and self.spec.task.has_classes:
             check_class(ref.label, ref.at, self.classes, self.problems)
-        elif setting.each_class and METRICS[ref.metric].one_class:
+        elif setting.each_class and declared(self.spec, ref).one_class:
             ref = replace(ref, label="")  # any one class
         return self._of_task(ref) or self._of_setting(ref, setting) or self._of_models(ref, setting)
 
@@ -165,24 +167,25 @@ class _Fit:
         return None
 
     def _of_task(self, ref: MetricRef) -> Complaint | None:
-        spec, metric = self.spec, METRICS[ref.metric]
-        if needs(spec, ref) is None and spec.task == "multiclass" and metric.one_class:
+        spec, metric = self.spec, declared(self.spec, ref)
+        if needs(spec, ref) is None and metric.needs_class and metric is spec.task.metrics.get(ref.metric):
             averages = [f"{average}_{ref.metric}" for average in ("macro", "weighted")]
             arguments = ref.name.removesuffix(")") + (", " if ref.number is not None else "(")
-            options = [name for name in averages if name in METRICS] + [f"{arguments}{quoted('LABEL')})"]
+            options = [name for name in averages if name in spec.task.metrics] + [f"{arguments}{quoted('LABEL')})"]
             return f"with several classes, {ref.name} alone is ambiguous", f"write {either(options)}"
         if needs(spec, ref) is None:
-            plain = ref.metric.partition("_")[2] if spec.task == "binary" else ""
-            tasks = " and ".join(metric.needs)
-            hint = f"write: {plain}" if plain in METRICS else f"it is for {tasks} tasks" if ref.label is None else ""
-            return f"{ref.name} does not apply to a {spec.task} task", hint
+            plain, tasks = ref.metric.partition("_")[2], " and ".join(tasks_of(ref.metric))
+            hint = f"it is for {tasks} tasks" if ref.label is None else ""
+            if spec.task.name in tasks_of(plain) and spec.task.metrics[plain].one_class:
+                hint = f"write: {plain}"
+            return f"{ref.name} does not apply to a {spec.task.name} task", hint
         if metric.needs_truth and spec.target is None and not self.problems.doubts("target"):
             return f"{ref.name} needs the truth, and the spec has no target", "add: target COLUMN"
         return None
 
     def _of_setting(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
-        metric = METRICS[ref.metric]
-        is_shift = metric.argument == "column"
+        metric = declared(self.spec, ref)
+        is_shift = metric.takes_column
         if setting.kind == "suggest" and ref.model is not None:
             return "a threshold is suggested for every model in turn", f"write {ref.name} without a model"
         if setting.kind == "suggest" and (is_shift or needs(self.spec, ref) not in ("labels", "nothing")):
@@ -199,7 +202,7 @@ class _Fit:
         return None
 
     def _of_models(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
-        if not self.knows_models or setting.kind == "suggest" or is_model_free(ref):
+        if not self.knows_models or setting.kind == "suggest" or is_model_free(self.spec, ref):
             return None
         needed = needs(self.spec, ref)
         if ref.model is not None:
@@ -217,7 +220,8 @@ class _Fit:
     def _lacking(self, ref: MetricRef, needed: Output | None, lack: str) -> Complaint:
         if needed == "labels":
             return f"{ref.name} needs a threshold, and {lack}", "it is never guessed; add to the model: threshold 0.5"
-        column = 'probabilities "p_{class}"' if self.spec.task == "multiclass" else "probability COLUMN"
+        role = next(role for role in self.spec.task.outputs if needed in role.gives)
+        column = forms()["model"][role.keyword].example if role.of_one_class else f"{role.keyword} COLUMN"
         has_columns = not all(isinstance(model, Learner) for model in self.spec.models)
         hint = f"add to the model: {column}" if has_columns else "id3, c45 and knn give probabilities"
-        return f"{ref.name} needs {_WANTED[str(needed)]}, and {lack}", hint
+        return f"{ref.name} needs {_WANTED.get(str(needed), role.keyword)}, and {lack}", hint

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from evalspec.language.expressions import inherit
 from evalspec.language.spec import Expression, MetricRef, Number, Operation, Spec
 from evalspec.language.supply import bounds, is_model_free
-from evalspec.metrics.catalogue import METRICS
+from evalspec.tasks.catalogue import find_metric
 
 _CELLS = {"positives": ("tp", "fn"), "negatives": ("tn", "fp"), "n": ("tp", "fp", "fn", "tn")}
 _RANKS: dict[str | None, int] = {"highest": 1, "lowest": -1}
@@ -55,14 +55,14 @@ class Ranges:
             if (ref.metric, model) not in self._custom:
                 self._custom[ref.metric, model] = range_of(self.form(formula.expression, replace(ref, scope=None)))
             own = self._custom[ref.metric, model]
-        elif ref.metric not in METRICS:  # a custom metric with errors of its own
+        elif not find_metric(ref.metric):  # a custom metric with errors of its own
             own = Range()
         elif ref.metric in _CELLS and not rank:
             return weighted_sum((1, self._metric(replace(ref, metric=cell))) for cell in _CELLS[ref.metric])
         else:
             lowest, highest = bounds(self._spec, ref)
             own = Range(-math.inf if lowest is None else lowest, math.inf if highest is None else highest)
-            model = None if is_model_free(ref) else model
+            model = None if is_model_free(self._spec, ref) else model
         identity = ref.metric, ref.number, ref.label, ref.column and ref.column.name, model, None if rank else ref.scope
         return {_Variable(identity, own, rank): 1.0}
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from evalspec.diagnostics import Diagnostic, did_you_mean
 from evalspec.language.parsing.syntax import NAMES, VALUES, Token, is_name_character
-from evalspec.language.vocabulary import FORMS, KEYWORDS, TOP, form_hint, unknown_statement
+from evalspec.language.vocabulary import KEYWORDS, TOP, form_hint, forms, unknown_statement
 
 _MEANT = {
     "'": "text goes in double quotes",
@@ -37,7 +37,7 @@ def unexpected(token: Token, before: Sequence[Token], section: str, expected: Co
     first = before[0] if before else token
     if token.type == "STRAY":
         return _stray(token)
-    if first.type in NAMES and section in FORMS and first.text not in FORMS[section]:
+    if first.type in NAMES and section in forms() and first.text not in forms()[section]:
         return unknown_statement(first, section)
     if not before:
         return Diagnostic(f"a statement cannot start with {describe(token)}", token.at, _start_hint(token))
@@ -70,7 +70,7 @@ def layout_hint(token: Token, before: Sequence[Token], section: str) -> str:
     """A hint for text that lacks its quotes, a comma too many, or two statements run together."""
     if run := unquoted_run(token):
         return f'put a name in backticks, `{run}`, and a label or a file in quotes, "{run}"'
-    keywords = FORMS.get(section, {})
+    keywords = forms().get(section, {})
     if len(before) > 2 and before[-2].text == "," and before[-1].at.line > before[-2].at.line:
         return "the line before ends with a comma, so it continues on this one"
     if token.text == "," and token.at.source[token.at.column :].lstrip().partition(" ")[0] in keywords:

@@ -17,7 +17,6 @@ from evalspec.language.spec import Column, Data, Derive, File, Join, Order, Read
 
 Folders = Mapping[str, Path]  # of each spec file, by the path that its places show
 
-_VALIDATIONS = ("folds", "leave_one_out", "by", "holdout", "on", "training")
 _MOST_REPEATS = 100
 
 
@@ -65,7 +64,7 @@ def read_validation(words: Words, folders: Folders, rows: RowExpressions) -> Val
         return Validation("rows", words.at, condition=rows.formula(words.take()))
     if words.accept("on"):
         return Validation("file", words.at, file=read_file(words, folders))
-    words.subject = words.choice("way to validate", _VALIDATIONS)
+    words.subject = words.value()
     validation = _way_to_validate(words)
     if words.peek() is None or not (validation.kind == "folds" or words.next_is("repeat")):
         return validation

@@ -17,14 +17,14 @@ from evalspec.language.reading.problems import Fault, Reported, mention
 from evalspec.language.reading.words import Block, Context, Words, column_of, label_of, number_of
 from evalspec.language.spec import Expression, Formula, MetricRef, Number, Operation, Scope
 from evalspec.language.vocabulary import METRIC_FUNCTIONS, SCOPES
-from evalspec.metrics.catalogue import ALIASES, METRICS
 from evalspec.metrics.declaration import Metric
-
-_EXAMPLES = {"beta": "2", "share": "10%"}
+from evalspec.tasks.catalogue import aliases, find_metric, metric_names
+from evalspec.tasks.task import Task
 
 
 class MetricExpressions(Struct):
     context: Context
+    task: Task | None
     formulas: dict[str, Formula] = {}  # the sound custom metrics, each after those that it uses
     _defined: dict[str, Place] = {}
     _depths: dict[str, int] = {}
@@ -38,7 +38,7 @@ class MetricExpressions(Struct):
             for name, formula in formulas.items()
         }
         for name in in_dependency_order(uses, self._defined, "metric", self.context.problems):
-            if all(used in self.formulas or used in METRICS for used in uses[name]):
+            if all(used in self.formulas or find_metric(used) for used in uses[name]):
                 expression = formulas[name].expression
                 self._depths[name] = self._depth(expression) + isinstance(expression, MetricRef)
                 if self._depths[name] <= MOST_DEPTH:
@@ -69,9 +69,9 @@ class MetricExpressions(Struct):
 
     def _declaration(self, words: Words) -> tuple[str, Item]:
         name = words.name()
-        if name in METRICS or name in ALIASES or name in METRIC_FUNCTIONS or name in SCOPES:
+        if find_metric(name) or name in METRIC_FUNCTIONS or name in SCOPES:
             raise Fault(f'"{name}" is built in', words.last_at, "give your metric another name")
-        if name.partition("(")[0] in (*METRICS, *ALIASES):
+        if find_metric(name.partition("(")[0]):
             raise Fault(f'"{name}" reads as a built-in metric', words.last_at, "give your metric another name")
         if earlier := self._defined.get(name):
             hint = f"it is also on {mention(earlier, words.at)}: keep one"
@@ -87,7 +87,7 @@ class MetricExpressions(Struct):
 
     def _within_limit(self, expression: Expression) -> Expression:
         is_sound = all(
-            leaf.metric in METRICS or leaf.metric in self.formulas
+            leaf.metric in self.formulas or find_metric(leaf.metric)
             for leaf in leaves(expression)
             if isinstance(leaf, MetricRef)
         )
@@ -164,7 +164,7 @@ class MetricExpressions(Struct):
                 hint = "for one class, name it in the formula, or write the rule for each class"
                 raise Fault(f'the custom metric "{name}" takes no arguments', item.at, hint)
             return MetricRef(name, name, item.at)
-        if metric := METRICS.get(ALIASES.get(name, name)):
+        if metric := find_metric(name, self.task):
             return self._with_arguments(MetricRef(name, metric.name, item.at), metric, given)
         if self.context.problems.doubts(f"metric {name}"):
             raise Reported
@@ -176,26 +176,23 @@ class MetricExpressions(Struct):
             return f"write: {METRIC_FUNCTIONS.get(name, f'{name}(MODEL.METRIC)')}"
         if name in self.context.params:
             return f"for the parameter, write: ${name}"
-        known = [*METRICS, *ALIASES, *self._defined, *METRIC_FUNCTIONS, *SCOPES]
+        known = [*metric_names(), *aliases(), *self._defined, *METRIC_FUNCTIONS, *SCOPES]
         whole = run.replace("-", "_")
         return did_you_mean(whole if whole in known else name, known) or "`evalspec metrics` lists them"
 
     def _with_arguments(self, ref: MetricRef, metric: Metric, given: list[Item]) -> MetricRef:
         rest, shown = [self._argument(item) for item in given], []
-        if metric.argument in _EXAMPLES:
-            example = f"write: {ref.name}({_EXAMPLES[metric.argument]})"
+        if metric.parameter:
+            example = f"write: {ref.name}({metric.parameter.example})"
             if not rest or rest[0].type != "NUMBER":
                 raise Fault(f"{ref.name} needs a number", ref.at, example)
             token = rest.pop(0)
             number = number_of(token)
-            if metric.argument == "share" and not 0 <= number <= 1:
-                raise Fault(f"a share is from 0 to 1, not {token.text}", token.at, example)
-            if metric.name == "lift" and number == 0:
-                raise Fault("lift needs a share above 0", token.at, example)
-            if metric.argument == "beta" and not 1e-100 <= number <= 1e100:
-                raise Fault(f"beta must be above 0 and of a usable size, not {token.text}", token.at, example)
+            for complaint, allows in metric.parameter.limits.items():
+                if not allows(number):
+                    raise Fault(complaint.format(token.text), token.at, example)
             ref, shown = replace(ref, number=number), [token.text]
-        if rest and metric.argument == "column":
+        if rest and metric.takes_column:
             column = column_of(rest.pop(0))
             ref, shown = replace(ref, column=column), [column.name]
         elif rest and metric.one_class:

@@ -1,44 +1,13 @@
 """Reads `model` and `explain errors`."""
 
-from collections.abc import Callable
+from functools import partial
 
 from evalspec.language.reading.data import Folders, read_join
 from evalspec.language.reading.problems import Fault
 from evalspec.language.reading.words import Block, Words, refuse_repeats
 from evalspec.language.spec import Column, ColumnModel, Explanation, Features, Label, Learner, Model
-from evalspec.language.vocabulary import FORMS, LEARNERS
-from evalspec.metrics.declaration import Task
-
-
-def _probability_threshold(words: Words) -> float:
-    return words.number(lambda value: 0 <= value <= 1, "from 0 to 1 for a probability")
-
-
-def _above_zero(words: Words) -> float:
-    return words.number(lambda value: value > 0, "above 0")
-
-
-_NUMERIC_OPTIONS: dict[str, Callable[[Words], float]] = {
-    "threshold": _probability_threshold,
-    "max_depth": lambda words: words.whole(0),
-    "min_leaf": lambda words: words.whole(1),
-    "min_gain": lambda words: words.number(lambda value: value >= 0, "0 or more"),
-    "pruning": lambda words: words.number(lambda value: 0 < value <= 0.5, "above 0 and at most 0.5"),
-    "neighbors": lambda words: words.whole(1),
-    "cost": _above_zero,
-    "gamma": _above_zero,
-}
-_NAMED_OPTIONS = {"criterion": ("gain", "gain_ratio", "gini"), "kernel": ("rbf", "linear")}
-
-# The statements of a model's block that each task has no use for, and what to write in their place.
-_UNFIT: dict[Task, tuple[tuple[str, ...], str]] = {
-    "binary": (("probabilities",), "write: probability COLUMN, that of the positive class"),
-    "multiclass": (("score", "threshold"), 'give prediction COLUMN, or probabilities "p_{class}"'),
-    "regression": (
-        ("probability", "probabilities", "score", "threshold", "invalid"),
-        "a regression model gives a number: prediction COLUMN",
-    ),
-}
+from evalspec.language.vocabulary import PROBABILITY, either, form_hint, forms
+from evalspec.tasks.task import Role, Task
 
 
 def read_model(words: Words, task: Task | None, folders: Folders) -> Model:
@@ -58,8 +27,8 @@ def read_explanation(words: Words) -> Explanation:
         default.model,
         default.at,
         _features(block),
-        block.one("max_depth", lambda words: words.whole(1)) or default.max_depth,
-        block.one("min_leaf", lambda words: words.whole(1)) or default.min_leaf,
+        block.one("max_depth", Words.value) or default.max_depth,
+        block.one("min_leaf", Words.value) or default.min_leaf,
     )
 
 
@@ -68,46 +37,53 @@ def _column_model(words: Words, name: str, task: Task | None, folders: Folders) 
     failures = problems.failures
     block = words.block("model")
 
-    def probability(words: Words) -> tuple[Label | None, Column]:
-        column = words.column()
-        label = words.label() if words.accept("for") else None
-        if label and task == "binary":
-            raise Fault("a binary model gives one probability", label.at, _UNFIT["binary"][1])
-        if not label and task == "multiclass":
-            hint = 'write: probability COLUMN for LABEL, once for each class, or probabilities "p_{class}"'
-            raise Fault("say which class this is the probability of", words.at, hint)
-        return label, column
-
-    single = block.one("probability", probability) if task == "binary" else None
-    several = block.every("probability", probability) if task != "binary" else ()
-    by_class = tuple((label, column) for label, column in several if label)
-    words.context.attempt(lambda: refuse_repeats((label.text, label.at) for label, _ in by_class))
-    score = block.one("score", lambda words: (words.column(), words.accept("lower_is_positive")))
+    roles = task.outputs if task else ()
+    columns, by_class, lower_is_positive = {}, {}, False
+    for role in roles:
+        if role.of_one_class and (each := block.every(role.of_one_class, partial(_for_one_class, role))):
+            words.context.attempt(partial(refuse_repeats, ((label.text, label.at) for label, _ in each)))
+            by_class[role.keyword] = each
+        if task and (read := block.one(role.keyword, partial(_output, task, role))):
+            columns[role.keyword], lower_is_positive = read[0], lower_is_positive or read[1]
+    is_probability = any(
+        role.type == "probability" and not role.of_one_class and role.keyword in columns for role in roles
+    )
     model = ColumnModel(
         name,
         at,
-        prediction=block.one("prediction", Words.column),
-        probability=single[1] if single else None,
-        score=score[0] if score else None,
-        lower_is_positive=bool(score and score[1]),
-        threshold=block.one("threshold", _probability_threshold if single else Words.number),
-        class_probabilities=by_class,
-        probability_pattern=block.one("probabilities", _pattern),
+        columns,
+        by_class,
+        lower_is_positive,
+        threshold=block.one(
+            "threshold", lambda words: words.number(*PROBABILITY) if is_probability else words.number()
+        ),
         source=block.one("from", lambda words: read_join(words, folders)),
         invalid_as_wrong=bool(block.one("invalid", _invalid)),
     )
-    if problems.failures == failures:
+    if task and problems.failures == failures:
         _check_outputs(block, model, task)
     if problems.failures > failures:
         problems.doubt("model", f"model {name}")
     return model
 
 
-def _pattern(words: Words) -> Column:
+def _output(task: Task, role: Role, words: Words) -> tuple[Column, bool]:
+    """The column, and whether it is a score that falls with the positive class."""
     column = words.column()
-    if "{class}" not in column.name:
+    if role.of_one_class and "{class}" not in column.name:
         raise Fault("this name needs {class}, where each class's label goes", column.at, words.form)
-    return column
+    if role.type == "probability" and not role.of_one_class and words.accept("for"):
+        raise Fault(f"a {task.name} model gives one {role.keyword}", words.label().at, task.outputs_hint)
+    return column, role.type == "score" and words.accept("lower_is_positive")
+
+
+def _for_one_class(role: Role, words: Words) -> tuple[Label, Column]:
+    column = words.column()
+    if not words.accept("for"):
+        pattern = forms()["model"][role.keyword].example
+        hint = f"write: {role.of_one_class} COLUMN for LABEL, once for each class, or {pattern}"
+        raise Fault(f"say which class this is the {role.of_one_class} of", words.at, hint)
+    return words.label(), column
 
 
 def _invalid(words: Words) -> bool:
@@ -115,17 +91,21 @@ def _invalid(words: Words) -> bool:
     return True
 
 
-def _check_outputs(block: Block, model: ColumnModel, task: Task | None) -> None:
+def _check_outputs(block: Block, model: ColumnModel, task: Task) -> None:
     given, add = block.places, block.context.problems.add
-    keywords, hint = _UNFIT[task] if task else ((), "")
-    for keyword in (unfit := [keyword for keyword in keywords if keyword in given]):
-        add(f"{keyword} does not apply to a {task} task", given[keyword], hint)
+    roles = {keyword: role for role in task.outputs for keyword in (role.keyword, role.of_one_class)}
+    fitting = {*roles, *["threshold"] * task.has_threshold, "from", *["invalid"] * task.has_classes}
+    for keyword in (unfit := [keyword for keyword in given if keyword not in fitting]):
+        add(f"{keyword} does not apply to a {task.name} task", given[keyword], task.outputs_hint)
     if unfit:
         return
-    graded = [keyword for keyword in given if keyword in ("probability", "probabilities", "score")]
-    if not graded and "prediction" not in given:
-        hint = "name its column: prediction COLUMN" + (", probability COLUMN or score COLUMN" * (task == "binary"))
-        add(f'the model "{model.name}" has no output', model.at, hint)
+    graded = [keyword for keyword in given if keyword in roles and "score" in roles[keyword].gives]
+    lacking = [role.keyword for role in task.outputs if role.required and role.keyword not in given]
+    if not given.keys() & roles.keys():
+        single = [f"{role.keyword} COLUMN" for role in task.outputs if not role.of_one_class]
+        add(f'the model "{model.name}" has no output', model.at, f"name its column: {either(single)}")
+    elif lacking:
+        add(f'the model "{model.name}" has no {lacking[0]}', model.at, form_hint("model", lacking[0]))
     elif len(graded) > 1:
         add(f"a model gives {graded[0]} or {graded[1]}, not both", given[graded[1]], "keep one")
     elif "threshold" in given and "prediction" in given:
@@ -136,21 +116,23 @@ def _check_outputs(block: Block, model: ColumnModel, task: Task | None) -> None:
 
 def _learner(words: Words, name: str, task: Task | None) -> Learner:
     at = words.items[1].at
-    kind = words.choice("learner", LEARNERS)
+    kind = words.value()
     add = words.context.problems.add
-    if kind == "c45" and task == "regression":
-        add("c45 learns classes, not numbers", words.last_at, "id3 grows regression trees")
+    if task and not task.learning:
+        add(f"a {task.name} task has no learners", words.last_at, task.outputs_hint)
+    elif task and task.learning and kind not in task.learning.outputs:
+        add(f"{kind} learns classes, not numbers", words.last_at, "id3 grows regression trees")
     block = words.block(kind)
     learner = Learner(name, at, kind, _features(block), {}, {})
-    for option in FORMS[kind]:
-        if option in _NUMERIC_OPTIONS or option in _NAMED_OPTIONS:
+    for option in forms()[kind]:
+        if option not in ("features", "nominal"):
             block.one(option, lambda words: _option(words, learner))
     given = block.places
-    if "threshold" in given and task not in ("binary", None):
-        add(f"threshold does not apply to a {task} task", given["threshold"], "leave it out")
+    if "threshold" in given and task and not task.has_threshold:
+        add(f"threshold does not apply to a {task.name} task", given["threshold"], "leave it out")
     elif "threshold" in given and kind == "majority":
         add("majority has no score to put a threshold on", given["threshold"], "leave it out")
-    if "criterion" in given and task == "regression":
+    if "criterion" in given and task and not task.has_classes:
         add("a regression tree always splits by variance reduction", given["criterion"], "leave it out")
     if "gamma" in given and learner.options.get("kernel") == "linear":
         add("gamma does not apply to the linear kernel", given["gamma"], "leave it out")
@@ -159,18 +141,17 @@ def _learner(words: Words, name: str, task: Task | None) -> Learner:
 
 def _option(words: Words, learner: Learner) -> None:
     option = words.keyword
-    if option in _NAMED_OPTIONS:
-        learner.options[option] = words.choice(option, _NAMED_OPTIONS[option])
+    if forms()[learner.kind][option].choices:
+        learner.options[option] = words.value()
         return
-    read = Words.number if (option, learner.kind) == ("threshold", "svm") else _NUMERIC_OPTIONS[option]
     if words.accept("try"):
-        values = words.several(lambda: (read(words), words.last_at))
+        values = words.several(lambda: (words.value(), words.last_at))
         refuse_repeats((str(value), place) for value, place in values)
         learner.tries[option] = tuple(value for value, _ in values)
     elif option == "pruning" and words.peek_value() == "none":
         learner.options[option] = words.text()
     else:
-        learner.options[option] = read(words)
+        learner.options[option] = words.value()
         if words.next_is(","):
             raise Fault(f"{option} takes one value", words.take().at, f"to choose among several: {option} try ...")
 

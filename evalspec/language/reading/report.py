@@ -31,14 +31,14 @@ def read_report(words: Words) -> ReportOptions:
     block, default = words.block("report"), ReportOptions()
     if words.statement.block is None:
         raise words.wanted('"{"')
-    curves = block.every("curves", lambda words: words.several(lambda: words.choice("curve", ("gain", "decision"))))
+    curves = block.every("curves", lambda words: words.several(words.value))
     signoff = block.every("signoff", lambda words: words.several(words.text))
     return ReportOptions(
-        language=block.one("language", lambda words: words.choice("language", ("en", "th"))) or default.language,
-        paper=block.one("paper", lambda words: words.choice("paper size", ("a4", "letter"))) or default.paper,
+        language=block.one("language", Words.value) or default.language,
+        paper=block.one("paper", Words.value) or default.paper,
         signoff=tuple(role for roles in signoff for role in roles),
         curves=tuple(dict.fromkeys(curve for listed in curves for curve in listed)),
-        min_rows=block.one("min_rows", lambda words: words.whole(1)),
+        min_rows=block.one("min_rows", Words.value),
     )
 
 

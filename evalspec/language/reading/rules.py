@@ -54,7 +54,7 @@ def read_requirement(words: Words, metrics: MetricExpressions) -> Requirement:
 
 def read_suggestion(words: Words, metrics: MetricExpressions) -> Suggestion:
     words.expect("threshold")
-    maximize = words.choice("goal", ("maximize", "minimize")) == "maximize"
+    maximize = words.value() == "maximize"
     failures = words.context.problems.failures
     objective = metrics.value(words.take())
     has_metric = any(isinstance(leaf, MetricRef) for leaf in leaves(objective))

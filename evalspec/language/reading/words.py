@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,10 +16,9 @@ from evalspec.language.parsing.errors import describe, layout_hint
 from evalspec.language.parsing.syntax import NAMES, Item, Node, Statement, Token, is_name_character, span, tokens
 from evalspec.language.reading.problems import Fault, Problems, Reported, mention
 from evalspec.language.spec import Column, Label
-from evalspec.language.vocabulary import FORMS, form_hint, unknown_statement
+from evalspec.language.vocabulary import either, form_hint, forms, unknown_statement
 
 T = TypeVar("T")
-Word = TypeVar("Word", bound=str)
 
 _LITERALS = (*NAMES, "STRING", "NUMBER")
 _LARGEST_WHOLE = 2**53
@@ -187,11 +186,17 @@ class Words:
             raise Fault("this number is too large", self.last_at)
         return int(value)
 
-    def choice(self, what: str, options: Sequence[Word]) -> Word:
+    def value(self) -> Any:
+        """The word or number that the statement's form allows."""
+        form = forms()[self.section][self.keyword]
+        if form.choices:
+            return self._choice(form.noun or self.keyword, form.choices)
+        return self.number(*form.within or ()) if form.least is None else self.whole(form.least)
+
+    def _choice(self, what: str, options: Sequence[str]) -> str:
         token = self.literal(either(options))
-        for option in options:
-            if token.value == option:
-                return option
+        if token.value in options:
+            return token.value
         hint = did_you_mean(token.value, options) or f"write {either(options)}"
         raise Fault(f'unknown {what} "{token.value}"', token.at, hint)
 
@@ -260,10 +265,10 @@ class Block:
         self._statements: list[tuple[str, Statement]] = []
         for statement in statements:
             keyword = statement.first.text
-            if keyword not in FORMS[section]:
+            if keyword not in forms()[section]:
                 if not statement.broken:
                     context.problems.record(unknown_statement(statement.first, section))
-                self._doubt(statement, closest(keyword, FORMS[section]) or keyword)
+                self._doubt(statement, closest(keyword, forms()[section]) or keyword)
                 continue
             self.places.setdefault(keyword, span(statement.items[0].at, statement.items[-1].at))
             if statement.broken:
@@ -308,7 +313,3 @@ def refuse_repeats(listed: Iterable[tuple[str, Place]]) -> None:
         if text in seen:
             raise Fault(f'"{text}" is listed twice', place, "keep one")
         seen.add(text)
-
-
-def either(options: Sequence[str]) -> str:
-    return " or ".join(filter(None, [", ".join(options[:-1]), options[-1]]))

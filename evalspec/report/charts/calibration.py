@@ -1,6 +1,6 @@
 """Charts of whether probabilities can be taken at their word."""
 
-from evalspec.record import Curves
+from evalspec.record.types import Curves
 from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Pen, Plot, above
 from evalspec.report.numbers import ends
 from evalspec.report.scales import scale_over
@@ -24,7 +24,7 @@ def reliability(w: Writer, model: str, curves: Curves) -> list[Plot]:
     if slope and intercept:
         fit = {"slope": w.inline(slope), "intercept": w.inline(intercept)}
         note += " " + w.say("Slope {slope}, ideally 1; intercept {intercept}, ideally 0.", **fit)
-    if w.results.task == "binary":
+    if w.task.has_positive:
         axes = w.say("Predicted probability"), w.say("Share that were positive")
     else:
         axes = w.say("Probability of the likeliest class"), w.say("Share that were correct")

@@ -6,7 +6,7 @@ from math import ceil, log
 
 from msgspec import Struct
 
-from evalspec.record import Estimate
+from evalspec.record.types import Estimate
 from evalspec.report.document import Block
 from evalspec.report.scales import Scale, legible
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from math import isclose
 
-from evalspec.record import Curves, Density, Histogram
+from evalspec.record.types import Curves, Density, Histogram
 from evalspec.report.charts.canvas import GUIDE, PENS, SHADES, Canvas, Plot, Point, shade
 from evalspec.report.numbers import amount, plain
 from evalspec.report.scales import Scale, scale_over

@@ -1,6 +1,6 @@
 """Charts of how well scores put the positives first."""
 
-from evalspec.record import Curves, Thresholds
+from evalspec.record.types import Curves, Thresholds
 from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Pen, Plot, staircase
 from evalspec.report.numbers import plain
 from evalspec.report.scales import UNIT, scale_over

@@ -1,6 +1,6 @@
 """Charts along things in order: periods, and the options that were tried."""
 
-from evalspec.record import Estimate, ModelResults, Slice, Trial, Tuning
+from evalspec.record.types import Estimate, ModelResults, Slice, Trial, Tuning
 from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Plot, category_scale
 from evalspec.report.numbers import ends, options_text, plain
 from evalspec.report.scales import scale_over

@@ -2,7 +2,7 @@
 
 from shlex import quote
 
-from evalspec.record import Definition, SpecFile
+from evalspec.record.types import Definition, SpecFile
 from evalspec.report.document import Block, Facts, Heading, Paragraph
 from evalspec.report.sections.summary import shown_value
 from evalspec.report.tables import Cell, Column, Row, Table

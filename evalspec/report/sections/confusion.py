@@ -9,7 +9,7 @@ from operator import itemgetter
 import numpy as np
 from msgspec import Struct
 
-from evalspec.record import ModelResults
+from evalspec.record.types import ModelResults
 from evalspec.report.charts.canvas import Mark
 from evalspec.report.document import Block
 from evalspec.report.numbers import amount
@@ -63,7 +63,7 @@ class Picture(Block, frozen=True):
 def _order(w: Writer, model: ModelResults) -> tuple[list[str], list[str]]:
     """The labels of the rows and of the columns. The columns begin with the rows', so that these form a diagonal."""
     results = w.results
-    truths = [label for label in results.classes if label in model.confusion or results.task == "binary"]
+    truths = [label for label in results.classes if label in model.confusion or w.task.has_positive]
     truths.sort(key=lambda label: label != results.positive)
     seen = set[str]().union(*model.confusion.values())
     return truths, list(dict.fromkeys([*truths, *(label for label in results.classes if label in seen), *sorted(seen)]))
@@ -97,7 +97,7 @@ def _withheld_note(w: Writer, counts: list[_Counts]) -> str:
 
 
 def _table(w: Writer, caption: str, labels: list[str], counts: list[_Counts]) -> Matrix:
-    binary = w.results.task == "binary" and len(labels) == 2
+    binary = w.task.has_positive and len(labels) == 2
     names = [w.label(label) for label in labels]
     totals = [_total([row.get(label, 0) for row in counts]) for label in labels]
     sums = [_total(row.values()) for row in counts]

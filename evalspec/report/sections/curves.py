@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from evalspec.record import Curves
+from evalspec.record.types import Curves
 from evalspec.report.charts import calibration, distributions, ranking
 from evalspec.report.charts.canvas import PENS, Plot
 from evalspec.report.document import Block, Gallery, Paragraph

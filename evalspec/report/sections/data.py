@@ -1,6 +1,6 @@
 """The files, what became of their rows, and the rows that were scored."""
 
-from evalspec.record import DataFile, ValidationUsed
+from evalspec.record.types import DataFile, ValidationUsed
 from evalspec.report.document import Block, Facts
 from evalspec.report.numbers import amount
 from evalspec.report.tables import Cell, Column, Row, Table, bar, most_important

@@ -5,10 +5,10 @@ from heapq import heappop, heappush
 
 from msgspec import Struct
 
-from evalspec.record import Node, Tree
+from evalspec.record.types import Node, Tree
 from evalspec.report.document import Block
 from evalspec.report.numbers import amount, percent
-from evalspec.report.outline import Outline, outcome, share_right, size
+from evalspec.report.outline import Outline, branch, outcome, share_right, size
 from evalspec.report.writer import Writer
 
 _ACROSS = 6  # boxes that fit side by side
@@ -101,7 +101,7 @@ class _Drawing:
         parts = []
         while self._waiting:
             number, node = self._waiting.popleft()
-            parts.append(Part(number, w.all_of(self._outline.path(node)), self._lines(node, 1)))
+            parts.append(Part(number, self._outline.path(w, node), self._lines(node, 1)))
         notes = [w.say("Follow the branch whose condition holds until a prediction, in bold, is reached.")]
         if any(node.distribution for node in self._tree.nodes):
             notes.append(w.say("Beside it are the training rows there, and the share of them that it gets right."))
@@ -146,7 +146,7 @@ class _Drawing:
 
     def _box(self, node: Node, opened: set[int]) -> tuple[Twig, int]:
         """The box with those under it, and how many boxes wide they are."""
-        twig = self._twig(node, self._outline.answer(node), last=node.id not in opened)
+        twig = self._twig(node, branch(self._w, node, with_feature=False), last=node.id not in opened)
         below = [self._box(child, opened) for child in self._branches[node.id]] if node.id in opened else []
         across = sum(width for _, width in below) or 1
         for child, width in below:
@@ -160,7 +160,7 @@ class _Drawing:
             # A node's leaves are not worth a part of their own.
             only_leaves = all(below.feature is None for below in self._branches.get(child.id, []))
             last = level >= _LEVELS_IN_A_PART and not only_leaves
-            twig = self._twig(child, f"{node.feature} {self._outline.answer(child)}", last=last)
+            twig = self._twig(child, branch(self._w, child), last=last)
             self._longest = max(self._longest, len(twig.condition) + len(twig.outcome) * twig.is_leaf)
             if child.id in self._branches and not last:
                 twig.children = self._lines(child, level + 1)

@@ -1,6 +1,6 @@
 """The segments in which a model goes wrong."""
 
-from evalspec.record import ModelResults
+from evalspec.record.types import ModelResults
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.forests import Entry, forests
 from evalspec.report.outline import readable
@@ -12,11 +12,11 @@ _MOST_SEGMENTS = 16
 
 def error_segments(w: Writer) -> list[Block]:
     blocks: list[Block] = []
-    title = w.say("Mean absolute error") if w.results.task == "regression" else w.say("Error rate")
+    title = w.say(w.task.metrics[w.task.row_error.metric].title) if w.task.row_error else ""
     for name, model in w.results.models.items():
         entries = [
             Entry(
-                Cell(w.all_of([readable(w, text) for text in segment.conditions])),
+                Cell(w.all_of([readable(w, test) for test in segment.tests or segment.conditions])),
                 {"error": segment.error},
                 segment.rows,
                 (segment.rows or 0) < 30,

@@ -1,6 +1,6 @@
 """Each group against its reference group."""
 
-from evalspec.record import Estimate, GroupGap
+from evalspec.record.types import Estimate, GroupGap
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.forests import Entry, forests
 from evalspec.report.sections.slices import Columns, by_columns, failing, heading, identity, most_rows

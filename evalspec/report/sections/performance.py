@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from evalspec.record import Estimate, ModelResults
+from evalspec.record.types import Estimate, ModelResults
 from evalspec.report.document import Block, Gallery, Heading, Paragraph
 from evalspec.report.fold_means import fold_mean_notes
 from evalspec.report.forests import Entry, forests
@@ -26,9 +26,7 @@ def _models(w: Writer) -> Table:
         "c45": w.say("C4.5 decision tree"),
         "knn": w.say("Nearest neighbours"),
         "svm": w.say("Support vector machine"),
-        "majority": w.say("Always the training mean")
-        if w.results.task == "regression"
-        else w.say("Always the largest class"),
+        "majority": w.say(w.task.learning.majority) if w.task.learning else "",
     }
     rows = [
         Row(
@@ -211,7 +209,7 @@ def _per_class(w: Writer) -> list[Block]:
 
 
 def _never_predicted(w: Writer, name: str, model: ModelResults) -> list[str]:
-    if not model.never_predicted or w.results.task != "multiclass":
+    if not model.never_predicted:
         return []
     labels = ", ".join(model.never_predicted[:10]) + ", …" * (len(model.never_predicted) > 10)
     return [

@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from msgspec.structs import replace
 
-from evalspec.record import Check, Status
+from evalspec.record.types import Check, Status
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.numbers import fixed, is_short, plain
 from evalspec.report.readings import Reading, is_exact, level_text, read

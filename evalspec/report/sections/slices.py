@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import TypeVar
 
-from evalspec.record import By, GroupGap, ModelResults, Shift, Slice
+from evalspec.record.types import By, GroupGap, ModelResults, Shift, Slice
 from evalspec.report.document import Block, Heading, Paragraph
 from evalspec.report.forests import MOST_COLUMNS, Entry, forests
 from evalspec.report.rules import FAILING

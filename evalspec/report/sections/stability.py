@@ -2,7 +2,7 @@
 
 import re
 
-from evalspec.record import Bin, Estimate, Shift, Slice
+from evalspec.record.types import Bin, Estimate, Shift, Slice
 from evalspec.report.charts.canvas import PENS
 from evalspec.report.charts.trends import trend
 from evalspec.report.document import Block, Gallery, Paragraph

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.record import Check, Finding
+from evalspec.record.types import Check, Finding
 from evalspec.report.document import Block, Facts
 from evalspec.report.numbers import amount, plain
 from evalspec.report.rules import FAILING, by_rule, status_of, worst_first
@@ -157,15 +157,8 @@ def _some(w: Writer, names: list[str], most: int = _MOST_NAMES) -> str:
 
 def _subject(w: Writer) -> list[tuple[str, str]]:
     results = w.results
-    if results.task == "regression":
-        task = w.say("Regression of {target}", target=results.target) if results.target else w.say("Regression")
-    elif results.task == "binary":
-        positive = f"{results.target} = {results.positive}" if results.target else results.positive
-        task = w.say("Binary classification; positive means {positive}", positive=positive)
-    elif results.target:
-        task = w.say("Classification of {target} into {n} classes", target=results.target, n=len(results.classes))
-    else:
-        task = w.say("Classification into {n} classes", n=len(results.classes))
+    template, values = w.task.describe(results)
+    task = w.say(template, **values)
     if results.target is None:
         task += " " + w.say("(the true outcomes are not known)")
 

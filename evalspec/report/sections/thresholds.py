@@ -1,10 +1,10 @@
 """The thresholds that `suggest threshold` found."""
 
-from evalspec.metrics.catalogue import ALIASES
-from evalspec.record import Estimate, SuggestedThreshold
+from evalspec.record.types import Estimate, SuggestedThreshold
 from evalspec.report.document import Block, Paragraph
 from evalspec.report.tables import Cell, Column, Row, Table
 from evalspec.report.writer import Writer
+from evalspec.tasks.catalogue import aliases
 
 
 def thresholds(w: Writer) -> list[Block]:
@@ -50,6 +50,6 @@ def _cells(w: Writer, name: str, suggestion: SuggestedThreshold) -> list[Cell]:
 
 
 def _achieved(w: Writer, value: str, metrics: dict[str, Estimate]) -> Cell:
-    once = {ALIASES.get(metric, metric): metric for metric in reversed(metrics)}.values()
+    once = {aliases().get(metric, metric): metric for metric in reversed(metrics)}.values()
     lines = [f"{w.metric(metric)} {w.inline(found, metric)}" for metric, found in metrics.items() if metric in once]
     return Cell("\n".join([f"{w.say('Goal’s value')} {value}", *lines]), style="lines")

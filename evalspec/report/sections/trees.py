@@ -1,6 +1,6 @@
 """Each learned tree: its diagram, rules, working and features; and the new cases that learners decided."""
 
-from evalspec.record import Node, Tree
+from evalspec.record.types import Node, Tree
 from evalspec.report.document import Block, Heading, Paragraph
 from evalspec.report.numbers import amount, fixed, percent, plain, usual_places
 from evalspec.report.outline import Outline, outcome, readable, share_right, size
@@ -65,7 +65,7 @@ def _rules(w: Writer, name: str, tree: Tree) -> list[Table]:
     rows = [
         Row(
             [
-                Cell(w.all_of(outline.path(leaf))),
+                Cell(outline.path(w, leaf)),
                 Cell(outcome(w, leaf.prediction), style="strong"),
                 Cell(w.rows(leaf.rows)),
             ]
@@ -118,7 +118,7 @@ def _node_working(w: Writer, outline: Outline, node: Node, impurity: str) -> lis
     largest = sorted(node.distribution.items(), key=lambda share: -(share[1] or 0))
     classes = ", ".join(f"{label}: {w.rows(rows)}" for label, rows in largest[:4]) + ", …" * (len(largest) > 4)
     facts = [size(w, node), classes, f"{impurity} {fixed(entropy, places)}"]
-    rows = [Row([Cell(w.all_of(outline.path(node)), below=" · ".join(filter(None, facts)))], "group")]
+    rows = [Row([Cell(outline.path(w, node), below=" · ".join(filter(None, facts)))], "group")]
     ranked = sorted(node.candidates, key=lambda candidate: (candidate.feature != node.feature, -candidate.gain))
     for candidate in ranked[:_MOST_CANDIDATES]:
         test = candidate.feature + ("" if candidate.threshold is None else f" ≤ {plain(candidate.threshold)}")
@@ -153,7 +153,7 @@ def new_cases(w: Writer) -> list[Block]:
             rows.append(Row([Cell(w.say("Case {number}", number=cases), below=values)], "group"))
         answered.add(prediction.model)
         likeliest = sorted(prediction.probabilities.items(), key=lambda pair: -pair[1])[:_MOST_PROBABILITIES]
-        steps = [readable(w, step) for step in prediction.path]
+        steps = [readable(w, step) for step in prediction.tests or prediction.path]
         if len(steps) > _MOST_STEPS:
             hidden = w.say("({n} more steps)", n=amount(len(steps) - _MOST_STEPS + 1))
             steps = [*steps[: _MOST_STEPS - 2], hidden, steps[-1]]

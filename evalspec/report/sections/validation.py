@@ -1,6 +1,6 @@
 """How learners were scored: each repeat's and fold's values, and the options that were tried."""
 
-from evalspec.record import Fold, ModelResults, Trial, Tuning
+from evalspec.record.types import Fold, ModelResults, Trial, Tuning
 from evalspec.report.charts.trends import is_chosen, trial_scores
 from evalspec.report.document import Block, Gallery, Heading, Paragraph
 from evalspec.report.numbers import amount, options_text

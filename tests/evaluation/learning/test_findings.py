@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evalspec.evaluation.learning.findings import overfit
-from evalspec.record import Estimate
+from evalspec.record.types import Estimate
 
 
 def rows(count, seed=0):
@@ -103,7 +103,7 @@ def test_a_new_label_in_the_test_rows_is_counted_however_rare(learned):
 
 def test_overfit(learned):
     result = learned("model t = id3; model k = knn", [HEAD, *rows(100)])
-    assert "c45" in overfit(result, "t", Estimate(0.66, 0.56, 0.75, 0.05)).message
-    assert overfit(result, "t", Estimate(0.85, 0.77, 0.91, 0.04)) is None
-    assert overfit(result, "t", Estimate(None, None, None, None)) is None
-    assert overfit(result, "k", Estimate(0.2, 0.1, 0.3, 0.05)) is None
+    assert "c45" in overfit(result, "t", "accuracy", Estimate(0.66, 0.56, 0.75, 0.05)).message
+    assert overfit(result, "t", "accuracy", Estimate(0.85, 0.77, 0.91, 0.04)) is None
+    assert overfit(result, "t", "accuracy", Estimate(None, None, None, None)) is None
+    assert overfit(result, "k", "accuracy", Estimate(0.2, 0.1, 0.3, 0.05)) is None

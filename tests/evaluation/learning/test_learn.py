@@ -54,7 +54,7 @@ def test_each_row_is_scored_by_the_model_that_did_not_see_it(learned):
     block = only_block(result.table)
     oracle = DecisionTreeRegressor(max_depth=3, min_samples_leaf=8)
     expected = cross_val_predict(oracle, x, y, cv=PredefinedSplit(block.fold))
-    np.testing.assert_allclose(block.outputs["t"].prediction, expected)
+    np.testing.assert_allclose(block.outputs["t"]["prediction"], expected)
     assert (result.validation.folds, np.bincount(block.fold).tolist()) == (10, [20] * 10)
     assert result.training_scores["t"] == pytest.approx(oracle.fit(x, y).score(x, y))
 
@@ -67,7 +67,7 @@ def test_count_equals_repeated_rows(learned, kind, validate):
     def outcomes(statement, lines):
         statements = f"model m = {kind} {{ features k, x }}; validate {validate}; slice by x; {statement}"
         block = only_block(learned(statements, ["k,x,y,n", *lines]).table)
-        cell = block.labels["x"].astype(int) * 2 + block.outputs["m"].prediction
+        cell = block.labels["x"].astype(int) * 2 + block.outputs["m"]["prediction"]
         return np.bincount(cell, block.count, 20).tolist()
 
     assert outcomes("count n", rows) == outcomes("", [row for row in rows for _ in range(row[3])])
@@ -77,7 +77,7 @@ def test_rows_split_over_folds_are_counted_once(learned):
     result = learned("count n; model t = id3", ["x,y,n", "a,1,3000000000000", "b,0,1000000000000"])
     block = only_block(result.table)
     assert (result.table.rows.scored, block.rows, block.count.sum()) == (2, 20, 4e12)
-    assert (block.outputs["t"].prediction == block.truth).all()
+    assert (block.outputs["t"]["prediction"] == block.truth["target"]).all()
 
 
 YEARS = [
@@ -96,25 +96,25 @@ def test_all_models_are_scored_on_the_held_out_rows(learned, learner):
     )
     block = only_block(result.table)
     assert (result.table.rows.scored, block.fold, sorted(block.cluster)) == (2, None, [0, 1])
-    assert block.outputs["old"].prediction.tolist() == [0, 1]
+    assert block.outputs["old"]["prediction"].tolist() == [0, 1]
     assert (result.validation.detail, result.validation.folds) == ("year >= 2026", bool(learner))
     if learner:
-        assert (block.outputs["t"].prediction.tolist(), result.models["t"].tree.nodes[0].rows) == ([1, 0], 8)
+        assert (block.outputs["t"]["prediction"].tolist(), result.models["t"].tree.nodes[0].rows) == ([1, 0], 8)
 
 
 def test_folds_by_a_column_carry_its_labels(learned):
     result = learned("model t = id3 { features x }; validate by year", YEARS)
     assert result.fold_names == ["2025", "2026"]
-    assert only_block(result.table).outputs["t"].prediction.tolist() == [0] * 8 + [1, 0]
+    assert only_block(result.table).outputs["t"]["prediction"].tolist() == [0] * 8 + [1, 0]
 
 
 def test_probabilities_are_smoothed_and_a_threshold_applies_to_them(learned):
     lines = ["x,y", *["a,1"] * 2, *["a,0"] * 6, *["b,0"] * 3]
     result = learned("model t = id3 { threshold 0.3 }; model plain = id3; validate training", lines)
     outputs = only_block(result.table).outputs
-    np.testing.assert_allclose(outputs["t"].score, [0.3] * 8 + [0.2] * 3)
-    assert outputs["t"].prediction.tolist() == [1] * 8 + [0] * 3
-    assert not outputs["plain"].prediction.any()
+    np.testing.assert_allclose(outputs["t"]["probability"], [0.3] * 8 + [0.2] * 3)
+    assert outputs["t"]["prediction"].tolist() == [1] * 8 + [0] * 3
+    assert not outputs["plain"]["prediction"].any()
     assert result.models["t"].threshold == 0.3
     assert [node.prediction for node in result.models["t"].tree.nodes] == ["0", "1", "0"]
 
@@ -138,7 +138,7 @@ def test_new_rows_are_answered_by_the_model_that_is_shown(opened, tmp_path):
 
     statements = "model t = id3 { features x }; validate on rows where year >= 2026"
     result = opened(predicted, statements, YEARS, new=["x", "a", "b", "c"])
-    np.testing.assert_allclose(result.outputs.score, [5 / 6, 1 / 6, 0.5])
+    np.testing.assert_allclose(result.outputs["probability"], [5 / 6, 1 / 6, 0.5])
     assert [each.code for each in result.findings] == ["unseen_value"]
 
 

@@ -29,7 +29,7 @@ def test_the_first_of_the_best_is_chosen_in_the_metrics_direction(learned, metri
     result = learned(f"model t = id3 {{ max_depth try 0, 3, 2 }}; {metrics}; validate folds 3", XOR)
     assert (result.models["t"].chosen, result.models["t"].options["max_depth"]) == ({"max_depth": 3}, 3)
     block = only_block(result.table)
-    assert (block.outputs["t"].prediction == block.truth).all()
+    assert (block.outputs["t"]["prediction"] == block.truth["target"]).all()
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_the_first_of_the_best_is_chosen_in_the_metrics_direction(learned, metri
 def test_trials_score_as_five_folds_of_each_value_do(learned, kind, option, values):
     def accuracy(value, validate):
         block = only_block(learned(f"model m = {kind} {{ {option} {value} }}; validate {validate}", noisy()).table)
-        return np.mean(block.outputs["m"].prediction == block.truth)
+        return np.mean(block.outputs["m"]["prediction"] == block.truth["target"])
 
     tried = f"model m = {kind} {{ {option} try {', '.join(map(str, values))} }}; metrics accuracy; validate training"
     trials = learned(tried, noisy()).models["m"].tuning.trials
@@ -57,7 +57,7 @@ def test_trials_score_as_five_folds_of_each_value_do(learned, kind, option, valu
 def test_a_fold_chooses_without_its_own_rows(learned):
     lines = ["g,a,b,y", *[f"one,{line}" for line in XOR[1:]], *["two,p,p,0", "two,p,q,0", "two,q,p,1", "two,q,q,1"] * 3]
     result = learned("model t = id3 { max_depth try 0, 1, 2 }; metrics accuracy; validate by g", lines)
-    assert only_block(result.table).outputs["t"].prediction.tolist() == [0, 0, 1, 1] * 25 + [0, 1, 1, 0] * 3
+    assert only_block(result.table).outputs["t"]["prediction"].tolist() == [0, 0, 1, 1] * 25 + [0, 1, 1, 0] * 3
 
 
 def test_two_options_make_a_grid(learned):

@@ -1,23 +1,36 @@
 """How much of the squared error a few rows make."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.of_numbers import by_error, squared_error
 from evalspec.metrics.passes import run
 from evalspec.metrics.ranking import Cells
-from evalspec.metrics.rows import Predictor
-from evalspec.metrics.sample import Sample
 from evalspec.metrics.sums import SumFormula
+from evalspec.record.estimates import percent
+from evalspec.record.types import Finding, ModelResults, finding
+from evalspec.tasks.scored import ScoredModel
 
 
-def share_of_largest_errors(sample: Sample, model: Predictor, rows: float, beyond: float) -> float | None:
+def outliers(model: ScoredModel, _: ModelResults) -> Iterator[Finding]:
+    is_squared = model.measured & {"rmse", "mse", "r2"}
+    if is_squared and model.rows >= 100 and (share := _share_of_largest(model, 0.01, 0.5)) is not None:
+        yield finding(
+            "outliers",
+            "1% of the rows make {share} of the squared error of {model}, so MAE describes it better than RMSE.",
+            model=model.name,
+            share=percent(share),
+        )
+
+
+def _share_of_largest(model: ScoredModel, rows: float, beyond: float) -> float | None:
     """The share of the squared error that the worst `rows` (a share) make, if it is more than `beyond`."""
     terms = squared_error, lambda own: np.square(squared_error(own))
     kurtosis = SumFormula(terms, lambda total, squares, fourths: total * fourths / (squares * squares))
-    if not rows * run(kurtosis(sample, Part("", model))).value[0] > beyond**2:
+    if not rows * run(kurtosis(model.sample, model.part("mse"))).value[0] > beyond**2:
         return None  # by the Cauchy–Schwarz inequality, which saves sorting
 
     def squares(cells: Cells) -> Floats:
@@ -26,5 +39,5 @@ def share_of_largest_errors(sample: Sample, model: Predictor, rows: float, beyon
             [np.sum(mass * cells.score**2) for mass in (np.clip(room, 0, cells.positives), cells.positives)]
         )
 
-    worst, whole = run(sample.ranking(by_error, model, None, EVERYONE).add(squares))
+    worst, whole = run(model.sample.ranking(by_error, model.predictor, None, EVERYONE).add(squares))
     return float(worst / whole) if worst > beyond * whole else None

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evalspec.arrays import Mask
+from evalspec.messages import translatable
 from evalspec.metrics.intervals import Estimates
-from evalspec.record import Amount, Estimate
+from evalspec.record.types import Amount, Estimate
 
 SMALL = 30  # rows
+TOO_FEW_ROWS = translatable("withheld, since it rests on too few rows")
+WITHHELD = Estimate(None, None, None, None, TOO_FEW_ROWS, withheld=True)
 
 
 def undefined(reason: str) -> Estimate:
@@ -50,3 +54,9 @@ def percent(share: float) -> str:
     """
     digits = next((d for d in range(1, 12) if share in (0, 1) or 0 < round(100 * share, d) < 100), 12)
     return f"{100 * share:.{digits}f}".rstrip("0").removesuffix(".") + "%"
+
+
+def withheld_where(few: Mask, estimates: Sequence[Estimate]) -> list[Estimate]:
+    """An undefined estimate keeps its reason, which may be why a rule failed."""
+    each = zip(few.tolist(), estimates, strict=True)
+    return [WITHHELD if is_few and estimate.value is not None else estimate for is_few, estimate in each]

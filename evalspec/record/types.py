@@ -4,8 +4,6 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from evalspec.metrics.declaration import Task
-
 FORMAT = 1
 OTHER = "(other)"  # the pooled predicted labels that are no class
 
@@ -179,10 +177,25 @@ class SuggestedThreshold(Part, frozen=True):
     held_out_metrics: dict[str, Estimate] = {}
 
 
+class Condition(Part, frozen=True):
+    """One outcome of a tree's test. A record also holds its English, for people."""
+
+    feature: str
+    operator: Literal["=", "<=", ">", "is missing", "is not missing", "is any other value"]
+    value: str = ""
+    has_branch: bool = True  # false for a new case's value that the tree never saw
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.feature, self.operator, self.value))) + " (no branch)" * (
+            not self.has_branch
+        )
+
+
 class ErrorSegment(Part, frozen=True):
     conditions: list[str]
     rows: Amount | None
     error: Estimate  # the error rate, or the mean absolute error
+    tests: list[Condition] = []  # the `conditions`
 
 
 class Thresholds(Part, frozen=True):
@@ -265,6 +278,7 @@ class Node(Part, frozen=True):
     feature: str | None  # None in a leaf
     threshold: float | None
     condition: str | None = None  # `outlook = sunny`, `age <= 60`
+    test: Condition | None = None  # the `condition`
     distribution: dict[str, Amount | None] = {}
     entropy: float | None = None  # the impurity: see `Tree.impurity`
     candidates: list[Candidate] = []
@@ -351,6 +365,7 @@ class Prediction(Part, frozen=True):
     path: list[str]
     probabilities: dict[str, float] = {}
     withheld: bool = False  # the answer rests on too few rows
+    tests: list[Condition] = []  # the `path`
 
 
 class Presentation(Part, frozen=True):
@@ -364,7 +379,7 @@ class Presentation(Part, frozen=True):
 class Results(Part, frozen=True):
     format: int
     title: str
-    task: Task
+    task: str
     target: str | None
     positive: str | None
     classes: list[str]

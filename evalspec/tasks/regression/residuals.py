@@ -4,13 +4,13 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
-from evalspec.evaluation.curves import histogram_of, rounded, shares_of
-from evalspec.evaluation.estimates import amount
-from evalspec.evaluation.study import Study
 from evalspec.metrics.passes import run
 from evalspec.metrics.rows import View
-from evalspec.record import Curves, Density
+from evalspec.record.estimates import amount
+from evalspec.record.types import Curves, Density
 from evalspec.rounding import round_edges
+from evalspec.tasks.histograms import histogram_of, rounded, shares_of
+from evalspec.tasks.scored import ScoredModel
 
 _MOST_BINS = 50  # along an axis; round edges make it between half as many and this
 
@@ -29,28 +29,29 @@ class _Axis(Struct, frozen=True):
         return np.minimum(scaled.astype(np.int16), np.int16(self.size - 1))
 
 
-def regression_curves(study: Study, model: str) -> Curves | None:
-    predictor, least = study.predictors[model], study.spec.report.min_rows or 1
-    if study.slicing().rows[0] < least:
+def residuals(model: ScoredModel) -> Curves | None:
+    model = model.each_repeat[0]
+    predictor, least = model.predictor, model.min_rows
+    if not model.has_truth or model.rows < least:
         return None
 
     def extents(view: View) -> list[tuple[float, float]]:
-        rows = view.rows(predictor)
+        rows = view.number_rows(predictor)
         return [(values.min(), values.max()) for values in (rows.true_number, rows.predicted_number, rows.error)]
 
-    found = np.array(run(study.sample.ask(extents)))
+    found = np.array(run(model.sample.ask(extents)))
     lowest, highest = found[..., 0].min(axis=0), found[..., 1].max(axis=0)
     if not (np.abs(found) < 1e300).all() or ((highest > lowest) & (highest - lowest < 1e-300)).any():
         return None
     most = _MOST_BINS
     if least > 1:  # wider bins, so that few are withheld
-        most = int(np.clip(2 * np.sqrt(study.slicing().rows[0] / least), 5, most))
+        most = int(np.clip(2 * np.sqrt(model.rows / least), 5, most))
     values = _Axis(round_edges(min(lowest[:2]), max(highest[:2]), most))
     errors = _Axis(round_edges(lowest[2], highest[2], most))
-    counts_apart = least > 1 and study.sample.weighted
+    counts_apart = least > 1 and model.sample.weighted
 
     def binned(view: View) -> Floats:
-        rows = view.rows(predictor)
+        rows = view.number_rows(predictor)
         prediction = values.bins(rows.predicted_number)
         places = (
             values.bins(rows.true_number) * _MOST_BINS + prediction,
@@ -60,11 +61,11 @@ def regression_curves(study: Study, model: str) -> Curves | None:
         return np.array([[np.bincount(place, own, _MOST_BINS**2) for own in amounts] for place in places], np.float64)
 
     # Each is the weight, then the rows, by x and y; without weights, one grid is both.
-    predicted, residuals = run(study.sample.add(binned)).reshape(2, -1, _MOST_BINS, _MOST_BINS)
-    by_error = residuals.sum(axis=1)[:, : errors.size]
+    predicted, by_prediction = run(model.sample.add(binned)).reshape(2, -1, _MOST_BINS, _MOST_BINS)
+    by_error = by_prediction.sum(axis=1)[:, : errors.size]
     return Curves(
         predicted=_density(values, values, predicted[0], predicted[-1], least),
-        residuals=_density(values, errors, residuals[0], residuals[-1], least),
+        residuals=_density(values, errors, by_prediction[0], by_prediction[-1], least),
         errors=histogram_of(errors.edges, {"all": shares_of(by_error[0], by_error[-1], least)}),
     )
 

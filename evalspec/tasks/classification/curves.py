@@ -1,26 +1,22 @@
 """What the report plots for a classifier, thinned to what the eye can tell apart."""
 
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
-from evalspec.evaluation.estimates import amount, number, recorded
-from evalspec.evaluation.formulas import Context, tabulate
-from evalspec.evaluation.rows_behind import rows_behind
-from evalspec.evaluation.study import Study, builtin
 from evalspec.metrics.confusion import ROWS
+from evalspec.metrics.fit import Part
 from evalspec.metrics.groups import EVERYONE
 from evalspec.metrics.order import by_score
 from evalspec.metrics.passes import Job, done, run, together
 from evalspec.metrics.ranking import Cells, Ranking
-from evalspec.metrics.refitting import factor_of
-from evalspec.metrics.reliability import reliability
 from evalspec.metrics.rows import Predictor, View
+from evalspec.metrics.rows_behind import rows_behind
 from evalspec.metrics.sample import MOST_CLASS_CURVES
-from evalspec.record import (
+from evalspec.record.estimates import amount, number, recorded
+from evalspec.record.types import (
     Calibration,
     CalibrationBin,
     Curves,
@@ -29,52 +25,28 @@ from evalspec.record import (
     OperatingPoint,
     Thresholds,
 )
-from evalspec.rounding import least_rows, round_edges, roundest, spaced
+from evalspec.rounding import round_edges, roundest, spaced
+from evalspec.tasks.classification.reliability import reliability
+from evalspec.tasks.histograms import histogram_of, rounded, shares_of
+from evalspec.tasks.scored import ScoredModel
 
 _POINTS = 60
 _MOST_BINS = 24  # of a histogram
 _ROWS_IN_A_BIN = 15
 
 
-def rounded(values: Iterable[float]) -> list[float]:
-    """Six digits are more than a plot shows, and keep the record small."""
-    return [float(f"{value:.6g}") + 0.0 for value in values]
-
-
-def least_for_curves(study: Study) -> int:
-    return least_rows(study.spec.report.min_rows, max(float(study.slicing().rows[0]), study.table.rows.used))
-
-
-def shares_of(masses: Floats, rows: Floats, least: int) -> list[float | None]:
-    """A histogram's bins, without those of under `least` rows."""
-    each = zip(rounded(masses / masses.sum()), rows.tolist(), strict=True)
-    return [None if 0 < own < least else share for share, own in each]
-
-
-def histogram_of(edges: list[float], shares: dict[str, list[float | None]]) -> Histogram | None:
-    """If any bin is withheld, the axis ends with those that are shown, or it would tell the extremes."""
-    if not any(None in own for own in shares.values()):
-        return Histogram(edges, shares)
-    shown = [place for place, own in enumerate(zip(*shares.values(), strict=True)) if any(own)]
-    if not shown:
-        return None
-    start, stop = shown[0], shown[-1] + 1
-    return Histogram(edges[start : stop + 1], {name: own[start:stop] for name, own in shares.items()})
-
-
 class _Scores:
     """One class against the rest, in order of score."""
 
-    def __init__(self, study: Study, predictor: Predictor, label: int) -> None:
-        self._sample, self._predictor, self._label = study.sample, predictor, label
-        self.ranking = study.sample.ranking(by_score, predictor, label, EVERYONE)
-        self.weighted = study.sample.weighted
+    def __init__(self, model: ScoredModel, label: int) -> None:
+        predictor = model.predictor
+        self._sample, self._predictor, self._label = model.sample, predictor, label
+        self.ranking = model.sample.ranking(by_score, predictor, label, EVERYONE)
+        self.weighted = model.sample.weighted
         self.sign = -1.0 if predictor.lower_is_positive else 1.0
         self.in_use = [] if predictor.threshold is None else [self.sign * predictor.threshold]
-        census = study.sample.census(EVERYONE)
-        self.rows, own = float(census.totals[ROWS, 0]), float(census.by_class[ROWS, label, 0])
-        self.least = least_for_curves(study)
-        self.least_in_a_cell = study.spec.report.min_rows or 1
+        self.rows, own = model.rows, float(model.census.by_class[ROWS, label, 0])
+        self.least, self.least_in_a_cell = model.curve_rows, model.min_rows
         self.smaller_class = min(own, self.rows - own) or self.rows
         self.has_few_of_a_class = self.smaller_class < self.least_in_a_cell
 
@@ -86,7 +58,7 @@ class _Scores:
         predictor, label = self._predictor, self._label
 
         def counted(view: View) -> Floats:
-            score, event = by_score(view.rows(predictor, label))
+            score, event = by_score(view.class_rows(predictor, label))
             places = 2 * thresholds.searchsorted(score, "right") + ~event
             return np.bincount(places, view.block.count, 2 * len(thresholds) + 2).astype(np.float64)
 
@@ -94,37 +66,45 @@ class _Scores:
         return masses, between[:0:-1].cumsum(axis=0)[::-1].T
 
 
-def classifier_curves(study: Study, model: str) -> Curves | None:
-    if not study.gives(model, "roc_auc") or study.slicing().rows[0] < least_for_curves(study):
+def of_each_class(model: ScoredModel) -> Curves | None:
+    """Calibration is of the likeliest class, whatever the model's own labels are."""
+    model, classes = model.each_repeat[0], model.classes
+    if not model.supplies("roc_auc") or model.rows < model.curve_rows:
         return None
-    predictor, classes, positive = study.predictors[model], study.table.classes, study.table.positive
-    calibration = _calibration(study, model) if predictor.is_probability else None
-    if positive is None:
-        few = range(len(classes) if len(classes) <= MOST_CLASS_CURVES else 0)
-        found = run(together([_thresholds(_Scores(study, predictor, label), _POINTS // 2) for label in few]))
-        return Curves(by_class={classes[i]: own for i, own in enumerate(found) if own}, calibration=calibration)
-    scores = _Scores(study, predictor, positive)
+    likeliest = Predictor(model.name, is_probability=True, likeliest=True)
+    calibration = Calibration(_calibration_bins(model, Part(model.metrics["accuracy"], likeliest)))
+    few = range(len(classes) if len(classes) <= MOST_CLASS_CURVES else 0)
+    found = run(together([_thresholds(_Scores(model, label), _POINTS // 2) for label in few]))
+    return Curves(by_class={classes[i]: own for i, own in enumerate(found) if own}, calibration=calibration)
+
+
+def of_positive_class(model: ScoredModel) -> Curves | None:
+    model, positive = model.each_repeat[0], model.sample.setting.positive or 0
+    if not model.supplies("roc_auc") or model.rows < model.curve_rows:
+        return None
+    is_probability, calibration = model.predictor.is_probability, None
+    if is_probability:
+        bins = _calibration_bins(model, Part(model.metrics["prevalence"], None, label=positive))
+        [slope], [intercept] = (model.estimates(f"calibration_{name}", [None]) for name in ("slope", "intercept"))
+        calibration = Calibration(bins, slope, intercept)
+    scores = _Scores(model, positive)
     if scores.has_few_of_a_class:  # every curve would trace those rows
         return Curves()
-    point = _operating_point(study, model) if study.gives(model, "recall") else None
-    names = classes[positive], classes[1 - positive]
-    wants_decision = predictor.is_probability and "decision" in study.spec.report.curves
+    point = _operating_point(model) if model.supplies("recall") else None
     jobs: list[Job[Any]] = [
         _thresholds(scores, _POINTS),
-        _histogram(scores, names, predictor.is_probability),
-        _decision(scores) if wants_decision else done(None),
+        _histogram(scores, (model.classes[positive], model.classes[1 - positive]), is_probability),
+        _decision(scores) if is_probability and "decision" in model.curves else done(None),
     ]
     thresholds, histogram, decision = run(together(jobs))
     return Curves(thresholds, operating_point=point, scores=histogram, calibration=calibration, decision=decision)
 
 
-def _operating_point(study: Study, model: str) -> OperatingPoint:
-    parts = [study.part(builtin(name), model, EVERYONE) for name in ("recall", "fpr", "precision")]
-    least = study.spec.report.min_rows
-    rates = zip(parts, study.measurer.values(parts), strict=True)
-    return OperatingPoint(
-        *(None if least and rows_behind(study, part)[0] < least else number(rate[0]) for part, rate in rates)
-    )
+def _operating_point(model: ScoredModel) -> OperatingPoint:
+    def rate(name: str) -> float | None:
+        return None if rows_behind(model.sample, model.part(name))[0] < model.min_rows else number(model.value(name))
+
+    return OperatingPoint(rate("recall"), rate("fpr"), rate("precision"))
 
 
 def _thresholds(scores: _Scores, points: int) -> Job[Thresholds | None]:
@@ -228,17 +208,8 @@ def _decision(scores: _Scores) -> Job[DecisionCurve]:
     return DecisionCurve(thresholds.tolist(), *map(rounded, benefits))
 
 
-def _calibration(study: Study, model: str) -> Calibration:
-    rows = float(study.sample.census(EVERYONE).totals[ROWS, 0])
-    least = least_for_curves(study)
-    count = int(np.clip(rows // max(_ROWS_IN_A_BIN, least), 2, 10))
-    predictor = study.predictors[model]
-    factor = factor_of(study.measurer, predictor)
-    stated, observed, sizes = reliability(study.sample, predictor, count, study.spec.confidence, least, factor)
-    estimates = recorded(observed, [""] * len(sizes))
-    found = [CalibrationBin(float(p), seen, amount(n)) for p, seen, n in zip(stated, estimates, sizes, strict=True)]
-    if study.table.positive is None:
-        return Calibration(found)
-    line = {name: builtin(f"calibration_{name}") for name in ("slope", "intercept")}
-    [fitted] = tabulate(study, line, Context(model, study.slicing()))
-    return Calibration(found, **fitted)
+def _calibration_bins(model: ScoredModel, observed: Part) -> list[CalibrationBin]:
+    count = int(np.clip(model.rows // max(_ROWS_IN_A_BIN, model.curve_rows), 2, 10))
+    stated, rates, sizes = reliability(model, observed, count)
+    estimates = recorded(rates, [""] * len(sizes))
+    return [CalibrationBin(float(p), seen, amount(n)) for p, seen, n in zip(stated, estimates, sizes, strict=True)]

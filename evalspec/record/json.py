@@ -3,7 +3,7 @@
 import msgspec
 
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
-from evalspec.record import FORMAT, Results
+from evalspec.record.types import FORMAT, Results
 
 
 class _Envelope(msgspec.Struct):

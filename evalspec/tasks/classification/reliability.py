@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
@@ -14,32 +15,29 @@ from evalspec.metrics.measurer import Measurer
 from evalspec.metrics.order import by_probability
 from evalspec.metrics.passes import run
 from evalspec.metrics.ranking import Cells
-from evalspec.metrics.rows import Predictor, View
-from evalspec.metrics.sample import Sample
+from evalspec.metrics.refitting import factor_of
+from evalspec.metrics.rows import View
 from evalspec.rounding import spaced
 from evalspec.runs import distinct
+from evalspec.tasks.scored import ScoredModel
 
 
-def reliability(
-    sample: Sample, model: Predictor, count: int, level: float, least: int = 1, variance_factor: float = 1.0
-) -> tuple[Floats, Estimates, Floats]:
-    """Each bin's mean stated probability, observed rate and rows. With several classes, of the likeliest one.
+def reliability(model: ScoredModel, rate: Part, count: int) -> tuple[Floats, Estimates, Floats]:
+    """Each bin's mean stated probability, observed `rate` and rows.
 
-    Ties and weights can leave a bin with under `least` rows, and then it joins its neighbour.
+    Ties and weights can leave a bin with too few rows, and then it joins its neighbour.
     """
-    setting, label = sample.setting, sample.setting.positive
-    ranking = sample.ranking(by_probability(sample, label), model, label, EVERYONE)
+    sample, predictor, least = model.sample, model.predictor, model.curve_rows
+    setting, label, factor = sample.setting, rate.label, factor_of(model.measurer, predictor)
+    ranking = sample.ranking(by_probability(sample, label), predictor, label, EVERYONE)
     edges = distinct(run(ranking.quantiles(np.arange(1, count)[:, None] / count)))
 
     def binned(edges: Floats) -> tuple[Grouping, Estimates]:
         def bin_of(block: Block) -> Codes:
-            return bins(View(block, setting).rows(model).claim[0], edges, closed_left=False)
+            return bins(View(block, setting).class_rows(predictor).claim[0], edges, closed_left=False)
 
         grouping = Grouping(len(edges) + 1, bin_of)
-        # In multiclass the claim is about the likeliest class, whatever the model's own labels are.
-        likeliest = Predictor(model.name, is_probability=True, likeliest=True)
-        part = Part("accuracy", likeliest, grouping) if label is None else Part("prevalence", None, grouping, label)
-        return grouping, Measurer(sample, variance_factor).estimates([part], level)[0]
+        return grouping, Measurer(sample, factor).estimates([replace(rate, grouping=grouping)], model.confidence)[0]
 
     grouping, observed = binned(edges)
     sizes = sample.census(grouping).totals[ROWS]

@@ -1,0 +1,56 @@
+"""Every task, and the names that any of them knows."""
+
+from collections.abc import Iterable
+
+from evalspec.metrics.declaration import Metric
+from evalspec.tasks.classification.binary import BINARY
+from evalspec.tasks.classification.multiclass import MULTICLASS
+from evalspec.tasks.regression.regression import REGRESSION
+from evalspec.tasks.task import Task
+
+TASKS: dict[str, Task] = {task.name: task for task in (BINARY, MULTICLASS, REGRESSION)}
+
+
+def usual_task(*, two_classes: bool = False, quantities: bool = False) -> Task:
+    """The task that such a target most often stands for."""
+    return BINARY if two_classes else REGRESSION if quantities else MULTICLASS
+
+
+def find_metric(name: str, task: Task | None = None) -> Metric | None:
+    """By its name or an alias: the task's own or, failing that, any task's."""
+    for own in filter(None, (task, *TASKS.values())):
+        if metric := own.metrics.get(name) or next((m for m in own.metrics.values() if name in m.aliases), None):
+            return metric
+    return None
+
+
+def metric_names() -> list[str]:
+    return merged(task.metrics for task in TASKS.values())
+
+
+def aliases() -> dict[str, str]:
+    """The metric that each stands for."""
+    return {alias: m.name for task in TASKS.values() for m in task.metrics.values() for alias in m.aliases}
+
+
+def tasks_of(metric: str) -> dict[str, Metric]:
+    """The tasks in which the bare name means something, and what it means in each."""
+    found = {name: task.metrics.get(metric) for name, task in TASKS.items()}
+    return {name: own for name, own in found.items() if own and not own.needs_class}
+
+
+def merged(lists: Iterable[Iterable[str]]) -> list[str]:
+    """All their names, keeping the order of each.
+
+    >>> merged(["ad", "abd", "cd"])
+    ['a', 'b', 'c', 'd']
+    """
+    names: list[str] = []
+    for own in lists:
+        place = len(names)
+        for name in reversed(list(own)):
+            if name in names:
+                place = names.index(name)
+            else:
+                names.insert(place, name)
+    return names

@@ -1,0 +1,33 @@
+"""What binary and multiclass tasks declare alike."""
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.messages import translatable
+from evalspec.metrics import of_labels, of_probabilities, of_scores
+from evalspec.metrics.declaration import Metric, by_name
+from evalspec.metrics.of_counts import CLASS_COUNTS, DROPPED_SHARE, ROW_COUNT
+from evalspec.metrics.rows import ClassRows
+from evalspec.metrics.stability import PSI
+from evalspec.tasks.task import Learning, Role, RowError
+
+TARGET = Role("target", "class", "The true classes.")
+PREDICTION = Role("prediction", "class", "The predicted class.", ("labels",))
+
+
+def metrics(averages: dict[str, Metric]) -> dict[str, Metric]:
+    families = of_labels.METRICS | averages | of_scores.METRICS | of_probabilities.METRICS
+    return families | by_name(PSI, ROW_COUNT) | CLASS_COUNTS | by_name(DROPPED_SHARE)
+
+
+def learning(probability: Role, *of_svm: Role) -> Learning:
+    outputs = dict.fromkeys(("id3", "c45", "knn"), (PREDICTION, probability))
+    others: dict[str, tuple[Role, ...]] = {"svm": (PREDICTION, *of_svm), "majority": (PREDICTION,)}
+    return Learning({**outputs, **others}, "accuracy", translatable("Always the largest class"))
+
+
+def _is_wrong(rows: ClassRows) -> Floats:
+    return np.asarray(rows.predicted_class != rows.true_class, np.float64)
+
+
+ROW_ERROR = RowError(_is_wrong, "error_rate")

@@ -1,0 +1,40 @@
+"""The regression task: a model predicts a number."""
+
+from evalspec.messages import translatable
+from evalspec.metrics import of_numbers
+from evalspec.metrics.declaration import by_name
+from evalspec.metrics.of_counts import DROPPED_SHARE, ROW_COUNT
+from evalspec.metrics.rows import NumberRows
+from evalspec.metrics.stability import PSI
+from evalspec.record.types import Results
+from evalspec.tasks.regression.outliers import outliers
+from evalspec.tasks.regression.residuals import residuals
+from evalspec.tasks.task import Learning, Phrase, Role, RowError, Task
+
+_PREDICTION = Role("prediction", "number", "In regression, the predicted number.", ("numbers",))
+
+
+def _describe(results: Results) -> Phrase:
+    template = translatable("Regression of {target}") if results.target else translatable("Regression")
+    return template, {"target": results.target}
+
+
+REGRESSION = Task(
+    name="regression",
+    truth=(Role("target", "number", "In regression, the true numbers."),),
+    outputs=(_PREDICTION,),
+    outputs_hint="a regression model gives a number: prediction COLUMN",
+    rows=NumberRows,
+    metrics=of_numbers.METRICS | by_name(PSI, ROW_COUNT, DROPPED_SHARE),
+    headline=("rmse", "mae", "r2"),
+    headline_without_truth=("mean_prediction",),
+    fairness=(("mean_prediction", "mean_error", "mae"),),
+    describe=_describe,
+    details={"curves": residuals},
+    model_findings=(outliers,),
+    first_rule=("r2",),
+    learning=Learning(
+        dict.fromkeys(("id3", "knn", "svm", "majority"), (_PREDICTION,)), "r2", translatable("Always the training mean")
+    ),
+    row_error=RowError(of_numbers.absolute_error, "mae"),
+)

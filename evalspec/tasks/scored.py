@@ -1,0 +1,64 @@
+"""One model on the scored rows, which is all that a task's details and findings see of a run."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from evalspec.metrics.confusion import ROWS, Confusion
+from evalspec.metrics.declaration import Metric, Output
+from evalspec.metrics.fit import Part
+from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.measurer import Measurer
+from evalspec.metrics.rows import Predictor
+from evalspec.metrics.sample import Sample
+from evalspec.record.types import Estimate
+
+
+class ScoredModel(Struct, frozen=True, kw_only=True):
+    predictor: Predictor
+    gives: frozenset[Output]
+    measurer: Measurer
+    # Under repeated cross-validation `measurer` averages over the repeats, and these are each of them alone.
+    repeats: Sequence["ScoredModel"] = ()
+    # A metric's estimate for each of some classes; None is the positive class, or no class.
+    estimates: Callable[[str, Sequence[int | None]], list[Estimate]]
+    metrics: dict[str, Metric]  # the task's
+    measured: frozenset[str]  # those that the record rests on
+    of_each_class: tuple[str, ...]  # those that a later run's `previous(…)` will ask of each class
+    classes: tuple[str, ...]
+    has_truth: bool
+    confidence: float
+    curves: tuple[str, ...]  # those asked for
+    min_rows: int  # withhold what rests on fewer
+    curve_rows: int  # between two points of a curve
+
+    @property
+    def name(self) -> str:
+        return self.predictor.name
+
+    @property
+    def sample(self) -> Sample:
+        return self.measurer.sample
+
+    @property
+    def census(self) -> Confusion:
+        return self.sample.census(EVERYONE)
+
+    @property
+    def rows(self) -> float:
+        return float(self.census.totals[ROWS, 0])
+
+    @property
+    def each_repeat(self) -> Sequence["ScoredModel"]:
+        return self.repeats or [self]
+
+    def supplies(self, metric: str) -> bool:
+        return self.metrics[metric].needs in self.gives and (self.has_truth or not self.metrics[metric].needs_truth)
+
+    def part(self, metric: str) -> Part:
+        own = self.metrics[metric]
+        return Part(own, self.predictor, EVERYONE, self.sample.setting.positive if own.one_class else None)
+
+    def value(self, metric: str) -> float:
+        """NaN if it is undefined."""
+        return float(self.measurer.values([self.part(metric)])[0][0])

@@ -1,0 +1,73 @@
+"""What is said of a task, once. The checker, the readers, the evaluator and the report all go by this."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+
+from evalspec.arrays import Floats
+from evalspec.metrics.declaration import Metric, Output
+from evalspec.metrics.rows import Rows
+
+if TYPE_CHECKING:
+    from evalspec.record.types import Finding, ModelResults, Results
+    from evalspec.tasks.scored import ScoredModel
+
+Phrase = tuple[str, dict[str, Any]]  # a translatable template, and what to fill it with
+
+
+class Role(Struct, frozen=True):
+    """A column that a statement names, as `target y` or `probability p` does."""
+
+    keyword: str
+    type: Literal["class", "number", "probability", "score"]  # a score is a number of which only the order matters
+    help: str
+    gives: tuple[Output, ...] = ()  # what a model with this column supplies to metrics
+    required: bool = False  # in every model; otherwise a model needs some output, whichever
+    # For a role with a column for each class, the keyword that names one of them. Its own names them by a pattern.
+    of_one_class: str = ""
+
+
+class Learning(Struct, frozen=True):
+    """What learners do in a task. They learn its one column of truth."""
+
+    outputs: dict[str, tuple[Role, ...]]  # of each kind of learner that can
+    metric: str  # on which training rows and held-out rows are compared
+    majority: str  # what the `majority` learner answers, for readers
+
+
+class RowError(Struct, frozen=True):
+    """How wrong a model is on each row, for `explain errors`."""
+
+    values: Callable[[Any], Floats]  # of the task's kind of Rows
+    metric: str  # their mean
+
+
+class Task(Struct, frozen=True, kw_only=True, eq=False):
+    name: str
+    truth: tuple[Role, ...]
+    outputs: tuple[Role, ...]  # what a model's block takes
+    outputs_hint: str  # for a model that names a column of another task's
+    metrics: dict[str, Metric]
+    headline: tuple[str, ...]  # the metrics of a spec that lists none
+    describe: Callable[["Results"], Phrase]  # on the report's first page
+
+    rows: type[Rows] = Rows  # how its metrics see a block
+    has_positive: bool = False  # its classes are the one that `positive` names and one other; any third is a fault
+    has_threshold: bool = False  # a `threshold` turns a model's score into a class
+    headline_without_truth: tuple[str, ...] = ()
+    fairness: tuple[tuple[str, ...], ...] = ()  # the first of these sets of which a model has any metric
+    # Curves and tables, by their key in a model's record. The report draws whatever keys it finds.
+    details: dict[str, Callable[["ScoredModel"], Any]] = {}
+    sample_findings: tuple[Callable[["ScoredModel"], Iterable["Finding"]], ...] = ()  # given the first model
+    model_findings: tuple[Callable[["ScoredModel", "ModelResults"], Iterable["Finding"]], ...] = ()
+    first_rule: tuple[str, ...] = ()  # the metric of the rule that `init` proposes; then one for a model without labels
+    learning: Learning | None = None
+    row_error: RowError | None = None
+
+    @property
+    def has_classes(self) -> bool:
+        return any(role.type == "class" for role in self.truth)
+
+    def output(self, keyword: str) -> Role:
+        return next(role for role in self.outputs if role.keyword == keyword)
