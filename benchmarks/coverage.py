@@ -21,15 +21,15 @@ from benchmarks.populations import HARD, ORDINARY, Design, Population
 from benchmarks.timing import markdown_table
 from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics.combining import Combination, Measured, combine, values_of
-from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.groups import Grouping
+from evalspec.metrics.builtin.psi import PSI, binned_numbers
+from evalspec.metrics.builtin.psi_interval import Psi
+from evalspec.metrics.engine.groups import Grouping
+from evalspec.metrics.engine.passes import Job
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor, Setting
+from evalspec.metrics.fit import Estimand, Fit
+from evalspec.metrics.intervals.mover import Combination, Measured, combine, values_of
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.passes import Job
-from evalspec.metrics.psi_fit import Psi
-from evalspec.metrics.rows import Predictor, Setting
-from evalspec.metrics.sample import Sample
-from evalspec.metrics.stability import PSI, binned_numbers
 from evalspec.tasks.catalogue import TASKS
 
 POPULATIONS = ORDINARY | HARD
@@ -76,7 +76,7 @@ def formulas(population: Population, samples: int) -> Iterator[tuple[str, Combin
         metric = task.metrics[name]
         label = 1 if task.has_positive and metric.one_class else None
         argument = 0.2 if metric.parameter and metric.parameter.example == "10%" else 2.0
-        return Measured(Part(metric, Predictor(model, is_probability=True), grouping, label, argument))
+        return Measured(Estimand(metric, Predictor(model, is_probability=True), grouping, label, argument))
 
     if population.distance:
         own, at = (Measured(_psi(grouping)), groups[1::2]) if population.distance == "psi" else (term("ece"), groups)
@@ -101,15 +101,15 @@ def formulas(population: Population, samples: int) -> Iterator[tuple[str, Combin
         yield "fpr / recall", Combination([term("fpr"), term("recall")], lambda t: t[0] / t[1], groups, (0, 1))
 
 
-def _psi(grouping: Grouping) -> Part:
+def _psi(grouping: Grouping) -> Estimand:
     """Of every other sample, from the one before it. So there are half as many intervals."""
     references = np.arange(grouping.size) // 2 * 2
 
-    def compute(sample: Sample, part: Part) -> Job[Fit]:
+    def compute(sample: ScoredSample, part: Estimand) -> Job[Fit]:
         binning = binned_numbers(sample, grouping, references, lambda view: view.rows(Predictor("a")).predicted_number)
         return Psi(binning, references, references >= 0)(sample, part)
 
-    return Part(replace(PSI, compute=compute), None, grouping)
+    return Estimand(replace(PSI, compute=compute), None, grouping)
 
 
 def chosen(population: Population, samples: int, rows: Sequence[str]) -> dict[str, Combination]:
@@ -119,7 +119,7 @@ def chosen(population: Population, samples: int, rows: Sequence[str]) -> dict[st
 def measurer_of(population: Population, block: Block) -> Measurer:
     positive = 1 if population.task == "binary" else None
     return Measurer(
-        Sample(MemoryEngine().blocks([block]), Setting(TASKS[population.task].rows, population.classes, positive))
+        ScoredSample(MemoryEngine().blocks([block]), Setting(TASKS[population.task].rows, population.classes, positive))
     )
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 import evalspec
 from benchmarks.timing import machine, markdown_table
-from evalspec.workflow.records import record_differences
+from evalspec.workflow.record_diff import record_differences
 
 CLASSES = "task multiclass; target y; model m { prediction a }"
 
@@ -48,7 +48,7 @@ PATHS = {
         "evalspec.learners.search.narrowing_pays",
         lambda *_: False,
     ),
-    "metrics/each_class.py": FastPath(
+    "metrics/formulas/each_class.py": FastPath(
         "A rule for each of 200 classes, with clusters",
         f"{CLASSES}; cluster person; require recall >= 0.5 with confidence for each class",
         answers,
@@ -56,12 +56,12 @@ PATHS = {
         "evalspec.metrics.measurer._MANY_CLASSES",
         10**9,
     ),
-    "metrics/moments.py": FastPath(
+    "metrics/intervals/variance.py": FastPath(
         "Two models compared on each of 200 classes",
         f"{CLASSES}; model old {{ prediction b }}; require m.f1 >= old.f1 - 0.1 with confidence for each class",
         answers,
         1_000_000,
-        "evalspec.metrics.moments._MANY_PAIRS",
+        "evalspec.metrics.intervals.variance._MANY_PAIRS",
         10**9,
     ),
 }

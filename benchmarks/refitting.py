@@ -22,13 +22,13 @@ from evalspec.learners import examples
 from evalspec.learners.fitting import Trainer
 from evalspec.learners.folds import Dealer
 from evalspec.learners.preparing import steady
-from evalspec.metrics.combining import Combination, Measured, combine, values_of
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import Grouping
+from evalspec.metrics.engine.groups import Grouping
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor, Setting
+from evalspec.metrics.fit import Estimand
+from evalspec.metrics.intervals.mover import Combination, Measured, combine, values_of
+from evalspec.metrics.intervals.refitting import RefitMeasurer, alike, variance_factor
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.refitting import RefitMeasurer, alike, variance_factor
-from evalspec.metrics.rows import Predictor, Setting
-from evalspec.metrics.sample import Sample
 from evalspec.tasks.catalogue import TASKS
 from evalspec.tasks.task import Task
 
@@ -67,7 +67,7 @@ def simulate(scenario: Scenario, seed: int) -> Simulated:
     afresh = {name: Pool(new.rows) for name in LEARNERS}
     for sample in range(samples):
         own, its_new = (np.arange(size) + sample * size for size in (rows, NEW_ROWS))
-        truth, everything = old.truth["target"][own], examples.Sample(np.arange(rows))
+        truth, everything = old.truth["target"][own], examples.Subset(np.arange(rows))
         trainer = Trainer(examples.Examples(list(x[:, own]), truth, classes, None, positive))
         labels = truth if classes else None
         dealers = (Dealer(everything, labels, None, repeat) for repeat in range(scenario.repeats))
@@ -112,7 +112,7 @@ def formulas(scenario: Scenario, samples: int, *, refitted: bool) -> Iterator[tu
     def term(name: str, model: str = "learner", grouping: Grouping = whole) -> Measured:
         predictor = Predictor(model, by_fold=refitted and model in LEARNERS)
         metric = scenario.task.metrics[name]
-        return Measured(Part(metric, predictor, grouping, 1 if metric.one_class else None))
+        return Measured(Estimand(metric, predictor, grouping, 1 if metric.one_class else None))
 
     first, *others = ("rmse", "mae", "r2") if scenario.is_regression else ("accuracy", "recall", "f1", "mcc")
     others += ["roc_auc"] * (not scenario.is_regression and scenario.folds < scenario.rows)
@@ -140,9 +140,9 @@ def false_passes(scenario: Scenario, simulated: Simulated, *, halved: bool = Tru
     """Unless `halved`, the intervals have Nadeau and Bengio's factor alone."""
     classes, positive = (0, None) if scenario.is_regression else (2, 1)
 
-    def sample_of(block: Block, halves: Sequence[Block] = ()) -> Sample:
+    def sample_of(block: Block, halves: Sequence[Block] = ()) -> ScoredSample:
         first, *others = (MemoryEngine().blocks([own]) for own in (block, *halves))
-        return Sample(first, Setting(scenario.task.rows, classes, positive), halves=others)
+        return ScoredSample(first, Setting(scenario.task.rows, classes, positive), halves=others)
 
     repeats = [Measurer(sample_of(block), variance_factor(scenario.folds)) for block in simulated.repeats]
     measurer = RefitMeasurer(sample_of(simulated.repeats[0], simulated.halves if halved else ()), repeats)

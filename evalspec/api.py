@@ -10,7 +10,7 @@ from evalspec.language.spec import File, Spec, parts_of
 
 if TYPE_CHECKING:
     from evalspec.record.types import Results, Verdict
-    from evalspec.report.outputs import Written
+    from evalspec.report.files.outputs import Written
 
 PathLike = str | os.PathLike[str]
 
@@ -48,13 +48,13 @@ class Evaluation:
 
     def to_html(self) -> str:
         """The text of `report.html`."""
-        from evalspec.report.html import render_html
+        from evalspec.report.page.html import render_html
 
         return render_html(self.results)
 
     def to_markdown(self) -> str:
         """The text of `summary.md`."""
-        from evalspec.report.markdown import render_markdown
+        from evalspec.report.text.markdown import render_markdown
 
         return render_markdown(self.results)
 
@@ -63,12 +63,12 @@ class Evaluation:
 
         The default is `html`, and `pdf` where Pango is installed.
         """
-        from evalspec.report.outputs import write_outputs
+        from evalspec.report.files.outputs import write_outputs
 
         return write_outputs(self.results, Path(folder), formats, self._inputs)
 
     def __str__(self) -> str:
-        from evalspec.report.terminal import render_terminal
+        from evalspec.report.text.terminal import render_terminal
 
         return render_terminal(self.results)
 
@@ -112,14 +112,14 @@ def run_text(
 
 def read(path: PathLike) -> Evaluation:
     """Open an earlier run from its `results.json`, `report.html` or `report.pdf`."""
-    from evalspec.report.stored import open_stored
+    from evalspec.report.files.stored import open_stored
 
     return Evaluation(open_stored(Path(path).read_bytes(), str(path)).results)
 
 
 def input_files(spec: Spec) -> list[Path]:
     """Every file that the spec reads, of those that exist."""
-    from evalspec.data.globs import matches
+    from evalspec.data.files.globs import matches
 
     paths = [source.location for source in spec.sources if source.location]
     paths += [file.folder / match for file in parts_of(spec, File) for match in matches(file)]

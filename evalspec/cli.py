@@ -69,7 +69,7 @@ def _dispatch(given: argparse.Namespace) -> bool:
     """Run the command. False is its answer "no"; what cannot be done is an exception."""
     match given.command:
         case "run":
-            from evalspec.report.head_start import pdf_expected
+            from evalspec.report.pdf.head_start import pdf_expected
 
             with pdf_expected(given.format):  # first, so that it also overlaps our own imports
                 from evalspec.workflow.run import run
@@ -88,7 +88,7 @@ def _dispatch(given: argparse.Namespace) -> bool:
 
             init(given.data, given.target, given.positive, given.task, given.encoding)
         case "verify":
-            from evalspec.report.head_start import pdf_expected
+            from evalspec.report.pdf.head_start import pdf_expected
 
             with pdf_expected("" if given.record_only else given.record.suffix):
                 from evalspec.workflow.verify import verify_command

@@ -6,7 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 from weakref import WeakSet
 
 from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, check_pieces, side_by_side
-from evalspec.blocks.spill import Entry, SpillFile
+from evalspec.blocks.spill import SpillEntry, SpillFile
 from evalspec.blocks.threads import default_threads, run_tasks
 
 T = TypeVar("T")
@@ -39,7 +39,7 @@ class DiskEngine:
 
 
 class DiskBlocks(Generic[T]):
-    def __init__(self, engine: DiskEngine, file: SpillFile, entries: list[Entry]) -> None:
+    def __init__(self, engine: DiskEngine, file: SpillFile, entries: list[SpillEntry]) -> None:
         self.engine = engine
         self.parts = [(file, entry) for entry in entries]
 
@@ -60,7 +60,7 @@ class DiskBlocks(Generic[T]):
         pieces, merged = self.engine.new_file(), self.engine.new_file()
         entries = self._each(lambda *blocks: pieces.store(check_pieces(split(*blocks), count)), beside)
 
-        def merge_share(index: int) -> Entry:
+        def merge_share(index: int) -> SpillEntry:
             return merged.store([merge(pieces.read(of_block[index] for of_block in entries))])[0]
 
         return DiskBlocks(self.engine, merged, run_tasks(merge_share, count, self.engine.threads, REGROUPING))

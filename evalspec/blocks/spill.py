@@ -19,18 +19,18 @@ LONG_FILE = 1 << 28
 SMALL_ARRAY = 4096  # bytes; a smaller one costs less inside the pickle
 
 
-class Stretch(NamedTuple):
+class SpillSpan(NamedTuple):
     file: "SpillFile"
     start: int
     size: int
 
 
-class Entry(NamedTuple):
+class SpillEntry(NamedTuple):
     """Where one value is: its pickle, then its large arrays, each padded to the alignment."""
 
     start: int
     sizes: tuple[int, ...]
-    borrowed: tuple[tuple[int, Stretch], ...] = ()  # by position, the arrays that another file already holds
+    borrowed: tuple[tuple[int, SpillSpan], ...] = ()  # by position, the arrays that another file already holds
 
     @property
     def length(self) -> int:
@@ -47,7 +47,7 @@ class SpillFile:
         self._end = 0
         self.close = weakref.finalize(self, _discard, self._file)
 
-    def store(self, values: Iterable[object]) -> list[Entry]:
+    def store(self, values: Iterable[object]) -> list[SpillEntry]:
         """An array that is a view of a stored one is not written again."""
         packed = [pack(value) for value in values]
         entries = []
@@ -56,13 +56,13 @@ class SpillFile:
             for parts in packed:
                 borrowed = {index: found for index, part in enumerate(parts) if (found := _stored_at(part))}
                 own = [part[:0] if index in borrowed else part for index, part in enumerate(parts)]
-                entries.append(Entry(self._end, tuple(map(len, own)), tuple(borrowed.items())))
+                entries.append(SpillEntry(self._end, tuple(map(len, own)), tuple(borrowed.items())))
                 for part in own:
                     self._end += self._file.write(part) + self._file.write(bytes(-len(part) % ALIGNMENT))
             self._file.flush()
         return entries
 
-    def view(self, entry: Entry) -> Any:
+    def view(self, entry: SpillEntry) -> Any:
         """The value, mapped: an array is read only if it is used, and leaves memory with the value."""
         return _unpack(self.mapped(entry.start, entry.length), entry, SpillFile.mapped)
 
@@ -70,7 +70,7 @@ class SpillFile:
         lead = start % mmap.ALLOCATIONGRANULARITY
         with _disk_errors():
             mapping = mmap.mmap(self._file.fileno(), lead + size, offset=start - lead, access=mmap.ACCESS_COPY)
-        _mappings[mapping] = Stretch(self, start - lead, lead + size)
+        _mappings[mapping] = SpillSpan(self, start - lead, lead + size)
         return memoryview(mapping)[lead:]
 
     def copied(self, start: int, size: int) -> memoryview:
@@ -80,22 +80,22 @@ class SpillFile:
             self._file.readinto(content)
         return content
 
-    def read(self, entries: Iterable[Entry]) -> list[Any]:
+    def read(self, entries: Iterable[SpillEntry]) -> list[Any]:
         """The values, copied: for many small ones, since each mapping holds a file descriptor."""
         return [_unpack(self.copied(entry.start, entry.length), entry, SpillFile.copied) for entry in entries]
 
 
-_mappings: weakref.WeakKeyDictionary[mmap.mmap, Stretch] = weakref.WeakKeyDictionary()
+_mappings: weakref.WeakKeyDictionary[mmap.mmap, SpillSpan] = weakref.WeakKeyDictionary()
 
 
-def _stored_at(array: memoryview) -> Stretch | None:
+def _stored_at(array: memoryview) -> SpillSpan | None:
     owner: Any = array
     while isinstance(owner, memoryview | np.ndarray | pickle.PickleBuffer):
         owner = owner.base if isinstance(owner, np.ndarray) else memoryview(owner).obj
     if not isinstance(owner, mmap.mmap) or (whole := _mappings.get(owner)) is None:
         return None
     inner, outer = (np.frombuffer(buffer, np.uint8).ctypes.data for buffer in (array, owner))
-    return Stretch(whole.file, whole.start + inner - outer, len(array))
+    return SpillSpan(whole.file, whole.start + inner - outer, len(array))
 
 
 def pack(value: object) -> list[memoryview]:
@@ -112,7 +112,7 @@ def pack(value: object) -> list[memoryview]:
     return [memoryview(pickled), *arrays]
 
 
-def _unpack(content: memoryview, entry: Entry, fetch: Callable[[SpillFile, int, int], memoryview]) -> Any:
+def _unpack(content: memoryview, entry: SpillEntry, fetch: Callable[[SpillFile, int, int], memoryview]) -> Any:
     parts, start = [], 0
     for size in entry.sizes:
         parts.append(content[start : start + size])

@@ -25,7 +25,7 @@ class Origin(Struct, frozen=True, order=True):
         return Origin(side, *divmod(packed, 2**32))
 
 
-class Fault(Struct, frozen=True):
+class RowFault(Struct, frozen=True):
     kind: str  # equal for faults that are the same but for the row
     origin: Origin
     message: str
@@ -42,9 +42,9 @@ class Flaw(Struct, frozen=True):
     explain: Callable[[Codes], tuple[str, str]]  # the message and the hint, given the rows that matter
 
 
-def merged(faults: Iterable[Fault]) -> list[Fault]:
+def merged(faults: Iterable[RowFault]) -> list[RowFault]:
     """The first fault of each kind, with all its rows counted, in file order."""
-    first: dict[str, Fault] = {}
+    first: dict[str, RowFault] = {}
     for fault in sorted(faults, key=lambda fault: fault.origin):
         known = first.get(fault.kind)
         first[fault.kind] = replace(known, rows=known.rows + fault.rows) if known else fault

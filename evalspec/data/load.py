@@ -9,21 +9,21 @@ from typing import Any
 
 from evalspec.blocks.base import Engine
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.data import findings, limits
-from evalspec.data.assembly import assemble
-from evalspec.data.batches import raise_faults
-from evalspec.data.classes import settle_classes
-from evalspec.data.dropped import Dropped
+from evalspec.data.checks import findings, limits
+from evalspec.data.checks.classes import settle_classes
+from evalspec.data.checks.features import Evidence, choose_features, mostly_numbers, typed
+from evalspec.data.checks.outputs import check_thresholds, shared_outputs
 from evalspec.data.faults import listed, quoted
-from evalspec.data.features import Evidence, choose_features, mostly_numbers, typed
-from evalspec.data.gathering import Gathered
-from evalspec.data.label_order import in_order
-from evalspec.data.names import folded
-from evalspec.data.outputs import check_thresholds, shared_outputs
-from evalspec.data.passes import first_plan, gather_all
-from evalspec.data.plan import Slot
-from evalspec.data.sides import open_sides
+from evalspec.data.files.header import folded
+from evalspec.data.files.sides import open_sides
+from evalspec.data.pipeline.assemble import assemble
+from evalspec.data.pipeline.dropped import Dropped
+from evalspec.data.pipeline.merge import MergedPieces
+from evalspec.data.pipeline.passes import first_plan, gather_all
+from evalspec.data.pipeline.read import raise_faults
+from evalspec.data.planning.plan import Slot
 from evalspec.data.table import Table
+from evalspec.data.values.label_order import in_order
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
 from evalspec.language.spec import Spec
 
@@ -44,7 +44,7 @@ def open_table(spec: Spec, *, frame: Any = None, engine: Engine | None = None) -
         yield _table(gather_all(engine or MemoryEngine(), schema, plan), size.columns)
 
 
-def _table(gathered: Gathered, columns: int) -> Table:
+def _table(gathered: MergedPieces, columns: int) -> Table:
     plan, spec, rows = gathered.plan, gathered.plan.spec, gathered.rows
     limits.check_memory(plan, rows.used, columns)
     classes = settle_classes(gathered)
@@ -91,7 +91,7 @@ def _table(gathered: Gathered, columns: int) -> Table:
     return table
 
 
-def _evidence(gathered: Gathered) -> Evidence:
+def _evidence(gathered: MergedPieces) -> Evidence:
     """Also refuses a column that is mostly numbers, but not wholly."""
     plan = gathered.plan
     filled = [summary for summary in gathered.summaries if summary.used]

@@ -13,24 +13,24 @@ from evalspec.arrays import Codes, Floats
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.batches import Batch, Receipt, raise_faults
-from evalspec.data.cells import Cells, Flaws, Matched, together, within
-from evalspec.data.expressions import Columns
-from evalspec.data.faults import Fault, quoted
+from evalspec.data.checks.odd_rows import refuse_new_totals
+from evalspec.data.checks.percentages import is_shown_in_percent, off_scale
+from evalspec.data.faults import RowFault, quoted
+from evalspec.data.files.header import Header, folded
+from evalspec.data.files.open import Input, failing_in, open_files, open_path
+from evalspec.data.files.sides import data_of, look_further, named_columns
 from evalspec.data.formats.source import UNREADABLE, ShowsPercentages
-from evalspec.data.gathering import read_pieces
-from evalspec.data.inputs import Input, failing_in, open_files, open_path
-from evalspec.data.joins import Link
-from evalspec.data.labels import recode, spelled
-from evalspec.data.names import Header, folded
-from evalspec.data.numbers import numbers_of
-from evalspec.data.odd_rows import refuse_new_totals
-from evalspec.data.percentages import is_shown_in_percent, off_scale
-from evalspec.data.plan import link_to
-from evalspec.data.schema import Field, Recipe, Schema, Side
-from evalspec.data.sides import data_of, look_further, named_columns
-from evalspec.data.sieve import Sieve, flaw, without_partner
+from evalspec.data.pipeline.join import Link
+from evalspec.data.pipeline.merge import read_pieces
+from evalspec.data.pipeline.read import ReadPiece, Receipt, raise_faults
+from evalspec.data.pipeline.sieve import Sieve, flaw, without_partner
+from evalspec.data.planning.plan import link_to
+from evalspec.data.planning.resolve import Field, Recipe, Schema, Side
 from evalspec.data.table import MISSING, Feature, Table
+from evalspec.data.values.columns import Flaws, Matched, RawColumns, together, within
+from evalspec.data.values.expressions import Columns
+from evalspec.data.values.labels import recode, spelled
+from evalspec.data.values.numbers import numbers_of
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.expressions import columns
 from evalspec.language.spec import Case, Column, Data, Derive, Number, Reading, Spec
@@ -118,10 +118,10 @@ def _piece(
     features: Sequence[Feature],
     table: Table,
     shown_in_percent: Collection[Field],
-    batch: Batch,
+    batch: ReadPiece,
     *matches: Matched,
-) -> tuple[NewRows, list[Fault]]:
-    cells = Cells(recipe, batch, matches)
+) -> tuple[NewRows, list[RowFault]]:
+    cells = RawColumns(recipe, batch, matches)
     rows, flaws = _coded(cells, features, table.labels)
     sieve = Sieve(cells)
     refuse_new_totals(sieve, [table.labels[feature.name] for feature in features if feature.nominal])
@@ -133,7 +133,7 @@ def _piece(
     return rows, [batch.receipt.fault] if batch.receipt.fault else sieve.faults
 
 
-def _other_notations(cells: Cells, table: Table, shown_in_percent: Collection[Field]) -> Iterator[Flaws]:
+def _other_notations(cells: RawColumns, table: Table, shown_in_percent: Collection[Field]) -> Iterator[Flaws]:
     """Beside 12%, a plain 12 could mean either."""
     for field, extent in list(cells.extents.items()):
         here, trained = extent.in_percent or field in shown_in_percent, table.extents.get(folded(field.name))
@@ -162,7 +162,7 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
         (Reading(date_format=data.reading.date_format, missing=data.reading.missing),),
     )
     values = {field(column.name): arrow.from_texts([label.text or None]) for column, label in case.values}
-    cells = Cells(recipe, Batch(0, 1, values, "", "data", Receipt(1)))
+    cells = RawColumns(recipe, ReadPiece(0, 1, values, "", "data", Receipt(1)))
     rows, flaws = _coded(cells, features, table.labels)
     if problems := [own.explain(np.zeros(1, np.intp))[0] for own in flaws.values() if own.rows[0]]:
         raise DataError(*(Diagnostic(f"in this case, {problem}", case.at) for problem in problems))
@@ -173,7 +173,9 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
     return rows
 
 
-def _coded(cells: Cells, features: Collection[Feature], known: dict[str, tuple[str, ...]]) -> tuple[NewRows, Flaws]:
+def _coded(
+    cells: RawColumns, features: Collection[Feature], known: dict[str, tuple[str, ...]]
+) -> tuple[NewRows, Flaws]:
     source, rows, flaws = Columns(cells), NewRows(cells.rows, {}, {}), []
     for feature in features:
         field = cells.recipe.fields[feature.name]

@@ -9,7 +9,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.numbers import WITH_COMMA, numbers_of
+from evalspec.data.values.numbers import WITH_COMMA, numbers_of
 from evalspec.language.labels import NUMBER
 from evalspec.language.spec import Reading
 

@@ -9,15 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.data.arrow import Array, matches, take
-from evalspec.data.dates import dates_of
-from evalspec.data.features import counts_rows, mostly_numbers
+from evalspec.data.checks.features import counts_rows, mostly_numbers
+from evalspec.data.checks.total_rows import stretches_of, totals_among
+from evalspec.data.files.header import folded
+from evalspec.data.files.open import failing_in, open_source
 from evalspec.data.formats.source import UNREADABLE, Odd, Raw, Undeclared, Unreadable
-from evalspec.data.inputs import failing_in, open_source
-from evalspec.data.labels import labels_of
-from evalspec.data.names import folded
-from evalspec.data.numbers import EITHER_WAY, NUMBER_LIKE, PERCENT_SIGN, WITH_COMMA, numbers_of
-from evalspec.data.totals import stretches_of, totals_among
-from evalspec.data.vocabulary import Vocabulary
+from evalspec.data.values.dates import dates_of
+from evalspec.data.values.labels import labels_of
+from evalspec.data.values.numbers import EITHER_WAY, NUMBER_LIKE, PERCENT_SIGN, WITH_COMMA, numbers_of
+from evalspec.data.values.vocabulary import Vocabulary
 from evalspec.language.labels import sort_key
 from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Reading

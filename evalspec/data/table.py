@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
-from evalspec.data.dropped import Dropped
-from evalspec.data.extents import Extent
+from evalspec.data.pipeline.dropped import Dropped
+from evalspec.data.values.extents import Extent
 from evalspec.record.types import DataFile, Finding, Rows
 
 MISSING = -1  # the code of a missing label

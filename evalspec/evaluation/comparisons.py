@@ -6,39 +6,43 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats
-from evalspec.evaluation.formulas import Compiled, Context, a_few_at_a_time, measure
-from evalspec.evaluation.study import Study
+from evalspec.evaluation.evaluator import Evaluator
+from evalspec.evaluation.expressions.formulas import Compiled, FormulaContext, a_few_at_a_time, measure
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import MetricRef, Operation
-from evalspec.metrics.distributions import normal_tails, sign_test, student_tails
-from evalspec.metrics.groups import EVERYONE
-from evalspec.metrics.passes import run
-from evalspec.metrics.rows import View
+from evalspec.metrics.engine.groups import EVERYONE
+from evalspec.metrics.engine.passes import run
+from evalspec.metrics.engine.scored_rows import View
+from evalspec.metrics.intervals.distributions import normal_tails, sign_test, student_tails
 from evalspec.record.types import Estimate
 
 
-def compare(study: Study, refs: list[MetricRef]) -> dict[str, dict[str, Estimate]]:
-    baseline, formulas = study.spec.baseline, study.spec.formulas
+def compare(evaluator: Evaluator, refs: list[MetricRef]) -> dict[str, dict[str, Estimate]]:
+    baseline, formulas = evaluator.spec.baseline, evaluator.spec.formulas
     if baseline is None:
         return {}
     differing = [
         ref
         for ref in refs
-        if any(part.model is None and not supply.is_model_free(study.spec, part) for part in references(ref, formulas))
+        if any(
+            part.model is None and not supply.is_model_free(evaluator.spec, part) for part in references(ref, formulas)
+        )
     ]
     comparisons: dict[str, dict[str, Estimate]] = {}
-    for models in a_few_at_a_time([model for model in study.models if model != baseline]):
+    for models in a_few_at_a_time([model for model in evaluator.models if model != baseline]):
         wanted = [(model, ref) for model in models for ref in differing]
         gaps = [
             Compiled(
-                study, Operation("-", (ref, replace(ref, model=baseline)), ref.at), Context(model, study.slicing())
+                evaluator,
+                Operation("-", (ref, replace(ref, model=baseline)), ref.at),
+                FormulaContext(model, evaluator.slicing()),
             )
             for model, ref in wanted
         ]
-        for (model, ref), formula, found in zip(wanted, gaps, measure(study, gaps), strict=True):
+        for (model, ref), formula, found in zip(wanted, gaps, measure(evaluator, gaps), strict=True):
             [gap], [freedom] = formula.recorded(found), found.freedom.tolist()
-            comparisons.setdefault(model, {})[ref.name] = _tested(study, ref, model, baseline, gap, freedom)
+            comparisons.setdefault(model, {})[ref.name] = _tested(evaluator, ref, model, baseline, gap, freedom)
     for name in {ref.name for ref in differing}:
         raw = {model: p for model, own in comparisons.items() if (p := own[name].p_value) is not None}
         for model, adjusted in holm(raw).items() if len(raw) > 1 else ():
@@ -58,32 +62,32 @@ def holm(p_values: dict[str, float]) -> dict[str, float]:
     return adjusted
 
 
-def _tested(study: Study, ref: MetricRef, model: str, baseline: str, gap: Estimate, freedom: float) -> Estimate:
+def _tested(evaluator: Evaluator, ref: MetricRef, model: str, baseline: str, gap: Estimate, freedom: float) -> Estimate:
     if gap.value is None:
         return gap
-    is_refitted = study.predictors[model].by_fold or study.predictors[baseline].by_fold
-    is_plain = not (study.sample.weighted or study.sample.clustered or is_refitted)
+    is_refitted = evaluator.predictors[model].by_fold or evaluator.predictors[baseline].by_fold
+    is_plain = not (evaluator.sample.weighted or evaluator.sample.clustered or is_refitted)
     if is_plain and ref.metric in ("accuracy", "error_rate"):
-        return replace(gap, p_value=sign_test(*_disagreements(study, model, baseline)), test="mcnemar")
+        return replace(gap, p_value=sign_test(*_disagreements(evaluator, model, baseline)), test="mcnemar")
     if gap.standard_error is None or gap.lower is None or gap.upper is None:
         return gap
     is_tie = abs(gap.value) <= 1e-12 * (gap.upper - gap.lower)
     if gap.standard_error == 0 and not is_tie:
         return gap
     statistic = 0.0 if is_tie else gap.value / gap.standard_error
-    one_ranking = ref.metric in study.spec.task.metrics and study.part(ref, model, EVERYONE).label is not None
+    one_ranking = ref.metric in evaluator.spec.task.metrics and evaluator.part(ref, model, EVERYONE).label is not None
     if is_plain and ref.metric in ("roc_auc", "gini") and one_ranking:
         return replace(gap, p_value=normal_tails(statistic), test="delong")
     return replace(gap, p_value=student_tails(statistic, freedom), test="wald") if math.isfinite(statistic) else gap
 
 
-def _disagreements(study: Study, model: str, baseline: str) -> list[float]:
+def _disagreements(evaluator: Evaluator, model: str, baseline: str) -> list[float]:
     """The rows that only the one, and only the other, gets right."""
-    predictors = study.predictors[model], study.predictors[baseline]
+    predictors = evaluator.predictors[model], evaluator.predictors[baseline]
 
     def counted(view: View) -> Floats:
         one, other = (rows.predicted_class == rows.true_class for rows in map(view.rows, predictors))
         mass = 1.0 if view.mass is None else view.mass
         return np.array([np.sum((one > other) * mass), np.sum((other > one) * mass)])
 
-    return [float(rows) for rows in run(study.sample.add(counted))]
+    return [float(rows) for rows in run(evaluator.sample.add(counted))]

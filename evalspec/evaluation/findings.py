@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalspec.evaluation.definitions import breakdowns
-from evalspec.evaluation.previous_findings import of_previous
-from evalspec.evaluation.program import COMPARISONS
-from evalspec.evaluation.references import columns_of
+from evalspec.evaluation.evaluator import Evaluator
+from evalspec.evaluation.expressions.program import COMPARISONS
+from evalspec.evaluation.previous.findings import of_previous
 from evalspec.evaluation.rules import rule_references
-from evalspec.evaluation.study import Study
+from evalspec.evaluation.slices.references import columns_of
 from evalspec.language.spec import Fairness, Stability
-from evalspec.metrics.confusion import ROWS, effective_rows
-from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.engine.confusion_cells import ROWS, effective_rows
+from evalspec.metrics.engine.groups import EVERYONE
 from evalspec.record.estimates import SMALL, shown
 from evalspec.record.types import Check, Finding, finding
 from evalspec.rounding import least_rows
@@ -20,17 +20,17 @@ _FEW_CLUSTERS = 20
 _TINY_SLICE, _MANY_LABELS = 10, 10
 
 
-def of_overrides(study: Study) -> Iterator[Finding]:
+def of_overrides(evaluator: Evaluator) -> Iterator[Finding]:
     def written(value: float | str) -> str:
         return f'"{value}"' if isinstance(value, str) else f"{value:.12g}"
 
-    for name, own in study.spec.overridden.items():
-        template_values = {"name": name, "value": written(study.spec.params[name]), "own": written(own)}
+    for name, own in evaluator.spec.overridden.items():
+        template_values = {"name": name, "value": written(evaluator.spec.params[name]), "own": written(own)}
         yield finding("override", "The parameter {name} was set to {value}; the spec says {own}.", **template_values)
 
 
-def of_sample(study: Study) -> Iterator[Finding]:
-    census = study.sample.census(EVERYONE)
+def of_sample(evaluator: Evaluator) -> Iterator[Finding]:
+    census = evaluator.sample.census(EVERYONE)
     rows = float(census.totals[ROWS, 0])
     if rows < SMALL:
         yield finding("small_sample", "The scored rows number only {rows}, so every value is rough.", rows=shown(rows))
@@ -40,22 +40,22 @@ def of_sample(study: Study) -> Iterator[Finding]:
             "The weights are so uneven that the rows are worth only {rows} of equal weight, so every value is rough.",
             rows=shown(size),
         )
-    if study.sample.clustered and (clusters := study.measurer.clusters(EVERYONE)[0]) < _FEW_CLUSTERS:
+    if evaluator.sample.clustered and (clusters := evaluator.measurer.clusters(EVERYONE)[0]) < _FEW_CLUSTERS:
         yield finding(
             "small_sample", "The clusters number only {clusters}, so every value is rough.", clusters=shown(clusters)
         )
 
 
-def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
-    yield from _tiny_slices(study, checks)
-    yield from of_previous(study, checks)
+def of_rules(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Finding]:
+    yield from _tiny_slices(evaluator, checks)
+    yield from of_previous(evaluator, checks)
     by_rule: dict[tuple[int, str | None], list[Check]] = {}
     for check in checks:
         if check.evidence == "plain" and check.status in ("pass", "fail"):
             by_rule.setdefault((check.rule, check.model), []).append(check)
     for (position, model), own in by_rule.items():
         doubtful = [check for check in own if _could_go_either_way(check)]
-        scopes = {ref.scope for ref in rule_references(study, study.spec.requirements[position])}
+        scopes = {ref.scope for ref in rule_references(evaluator, evaluator.spec.requirements[position])}
         values = {"rule": own[0].text, "count": shown(len(own))}
         if scopes & {"highest", "lowest"} and (failed := [check for check in doubtful if check.status == "fail"]):
             yield finding(
@@ -86,17 +86,17 @@ def of_rules(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
             )
 
 
-def _tiny_slices(study: Study, checks: Sequence[Check]) -> Iterator[Finding]:
+def _tiny_slices(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Finding]:
     """Columns whose labels the record holds, and which may be people."""
-    spec = study.spec
-    if least_rows(spec.report.min_rows, study.slicing().rows[0]) == 1:
+    spec = evaluator.spec
+    if least_rows(spec.report.min_rows, evaluator.slicing().rows[0]) == 1:
         return
     comparisons: list[Fairness | Stability] = [*spec.fairness, *spec.stability]
     groupings = [*breakdowns(spec)[0], *(tuple(columns_of(own)) for own in comparisons)]
     groupings += [tuple(check.by) for check in checks if check.by and spec.requirements[check.rule].each]
     grouping_of = {column: columns for columns in groupings for column in columns}
     for column, columns in grouping_of.items():
-        slicing, sizes = study.slicing(columns), Counter[str | None]()
+        slicing, sizes = evaluator.slicing(columns), Counter[str | None]()
         for by, rows in zip(slicing.by, slicing.rows.tolist(), strict=True):
             sizes[by[column]] += rows
         if len(sizes) >= _MANY_LABELS and sum(rows < _TINY_SLICE for rows in sizes.values()) > len(sizes) / 2:

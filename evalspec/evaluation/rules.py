@@ -6,20 +6,20 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
-from evalspec.evaluation.formulas import ALL_DROPPED, Compiled, Context, measure
-from evalspec.evaluation.having import could_hold
-from evalspec.evaluation.program import COMPARISONS, difference
-from evalspec.evaluation.references import reference_group, reference_slice, yardsticks
-from evalspec.evaluation.slicing import Slicing
-from evalspec.evaluation.study import Study
+from evalspec.evaluation.evaluator import Evaluator
+from evalspec.evaluation.expressions.formulas import ALL_DROPPED, Compiled, FormulaContext, measure
+from evalspec.evaluation.expressions.having import could_hold
+from evalspec.evaluation.expressions.program import COMPARISONS, difference
+from evalspec.evaluation.slices.references import reference_group, reference_slice, yardsticks
+from evalspec.evaluation.slices.slicing import Slicing
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.groupings import Yardsticks, expressions_of
 from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Requirement, Stability
 from evalspec.messages import translatable
-from evalspec.metrics.confusion import ROWS
-from evalspec.metrics.groups import EVERYONE
-from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.metrics.engine.groups import EVERYONE
+from evalspec.metrics.intervals.single import Estimates
 from evalspec.record.estimates import amount, undefined
 from evalspec.record.types import Amount, By, Check, Estimate, Status, Verdict
 
@@ -38,21 +38,21 @@ def verdict(checks: Sequence[Check]) -> Verdict:
     return "inconclusive" if "inconclusive" in statuses else "pass" if "pass" in statuses else "none"
 
 
-def rule_references(study: Study, rule: Requirement) -> list[MetricRef]:
-    return references(Operation("and", expressions_of(rule), rule.at), study.spec.formulas)
+def rule_references(evaluator: Evaluator, rule: Requirement) -> list[MetricRef]:
+    return references(Operation("and", expressions_of(rule), rule.at), evaluator.spec.formulas)
 
 
-def check_rules(study: Study) -> list[Check]:
-    groupings, checks = Yardsticks(study.spec), []
-    for position, rule in enumerate(study.spec.requirements):
-        refs = rule_references(study, rule)
-        named = {ref.model for ref in refs if ref.scope != "previous" and not supply.is_model_free(study.spec, ref)}
+def check_rules(evaluator: Evaluator) -> list[Check]:
+    groupings, checks = Yardsticks(evaluator.spec), []
+    for position, rule in enumerate(evaluator.spec.requirements):
+        refs = rule_references(evaluator, rule)
+        named = {ref.model for ref in refs if ref.scope != "previous" and not supply.is_model_free(evaluator.spec, ref)}
         models: list[str | None] = [named.pop() if len(named) == 1 else None]
-        if any(ref.model is None and not supply.is_model_free(study.spec, ref) for ref in refs):
-            models = [name for name in study.models if name != study.spec.baseline]
+        if any(ref.model is None and not supply.is_model_free(evaluator.spec, ref) for ref in refs):
+            models = [name for name in evaluator.models if name != evaluator.spec.baseline]
         for model in models:
-            checker = _Checker(study, rule, position, model, groupings)
-            if study.earlier is None and any(ref.scope == "previous" for ref in refs):
+            checker = _Checker(evaluator, rule, position, model, groupings)
+            if evaluator.earlier is None and any(ref.scope == "previous" for ref in refs):
                 checks.append(checker.unmeasured("skipped", NO_RECORD, checker.narrowed))
             else:
                 checks += checker.checks()
@@ -78,8 +78,10 @@ def statuses_of(rule: Requirement | Check, left: Floats, right: Floats, gap: Est
 class _Checker:
     """One rule for one model."""
 
-    def __init__(self, study: Study, rule: Requirement, position: int, model: str | None, groupings: Yardsticks):
-        self.study, self.rule, self.position, self.model = study, rule, position, model
+    def __init__(
+        self, evaluator: Evaluator, rule: Requirement, position: int, model: str | None, groupings: Yardsticks
+    ):
+        self.evaluator, self.rule, self.position, self.model = evaluator, rule, position, model
         self.narrowed: By = {column.name: label.text for column, label in rule.within}
         self.columns = list(dict.fromkeys([*self.narrowed, *(column.name for column in rule.each)]))
         self.groupings = groupings
@@ -89,7 +91,7 @@ class _Checker:
         return self._check(status, by, label, side, side, None, reason)
 
     def checks(self) -> list[Check]:
-        slicing = self.study.slicing(self.columns)
+        slicing = self.evaluator.slicing(self.columns)
         slicing = slicing.only([place for place, by in enumerate(slicing.by) if self._is_within(by)])
         checks = [*(self._of_scored(slicing) if slicing.by else ()), *self._of_emptied(), *self._of_lost_classes()]
         if all(check.status == "skipped" for check in checks):
@@ -100,7 +102,7 @@ class _Checker:
         return self.narrowed.items() <= by.items()
 
     def _of_scored(self, slicing: Slicing) -> list[Check]:
-        labels: list[int | None] = [*range(len(self.study.table.classes))] if self.rule.each_class else [None]
+        labels: list[int | None] = [*range(len(self.evaluator.table.classes))] if self.rule.each_class else [None]
         context = self._context(slicing)
         truths = {label: self._having(replace(context, label=label)) for label in labels}
         kept = {label: slicing.only(np.flatnonzero(truth == 1)) for label, truth in truths.items() if 1 in truth}
@@ -115,12 +117,12 @@ class _Checker:
 
     def _of_emptied(self) -> list[Check]:
         """A slice whose rows were all dropped still has to meet the rule, unless it was too small to be checked."""
-        dropped = self.study.dropped(self.columns) if self.columns else {}
+        dropped = self.evaluator.dropped(self.columns) if self.columns else {}
         slices = ((dict(zip(self.columns, labels, strict=True)), cases) for labels, cases in dropped.items())
         bys = [by for by, cases in slices if not cases.used and self._is_within(by)]
         if not bys:
             return []
-        context = Context(
+        context = FormulaContext(
             self.model, Slicing(EVERYONE, np.zeros(len(bys), np.intp), bys, np.zeros(len(bys))), emptied=True
         )
         checks = []
@@ -134,7 +136,7 @@ class _Checker:
 
     def _of_lost_classes(self) -> list[Check]:
         """Classes that occur only in dropped rows, as when the model has no answer for any of them."""
-        table, target = self.study.table, self.study.spec.target
+        table, target = self.evaluator.table, self.evaluator.spec.target
         if not (self.rule.each_class and target):
             return []
         lost = sorted(table.dropped.labels_of(target.name) - set(table.classes))
@@ -148,54 +150,54 @@ class _Checker:
 
     def _rows(self, slicing: Slicing, label: int | None) -> Sequence[Amount | None]:
         """Where `having` may skip some, the rows of each slice, or of the class in it."""
-        if self.rule.having is None or (label is not None and self.study.spec.target is None):
+        if self.rule.having is None or (label is not None and self.evaluator.spec.target is None):
             return [None] * len(slicing.by)
         rows = slicing.rows
         if label is not None:
-            rows = self.study.sample.census(slicing.grouping).by_class[ROWS, label, slicing.groups]
+            rows = self.evaluator.sample.census(slicing.grouping).by_class[ROWS, label, slicing.groups]
         return list(map(amount, rows.tolist()))
 
-    def _context(self, slicing: Slicing) -> Context:
-        study, rule = self.study, self.rule
+    def _context(self, slicing: Slicing) -> FormulaContext:
+        evaluator, rule = self.evaluator, self.rule
 
         def reference(comparison: Fairness | Stability | None, model: str | None) -> By | None:
-            known = model if model in study.models else None
-            return None if comparison is None else reference_slice(study, comparison, known)
+            known = model if model in evaluator.models else None
+            return None if comparison is None else reference_slice(evaluator, comparison, known)
 
         def group(model: str | None) -> int | None:
             """Each model has its own default reference, the group that it selects most."""
             by = reference(self.groupings.reference_of(rule), model)
-            return reference_group(study, self.columns, by and self.narrowed | by)
+            return reference_group(evaluator, self.columns, by and self.narrowed | by)
 
-        models = [self.model, *(ref.model or self.model for ref in rule_references(study, rule))]
-        return Context(
+        models = [self.model, *(ref.model or self.model for ref in rule_references(evaluator, rule))]
+        return FormulaContext(
             self.model,
             slicing,
             reference={model: group(model) for model in dict.fromkeys(models)},
-            yardsticks=yardsticks(study, self.columns, reference(self.groupings.stability_of(rule), None)),
-            by_fold=study.ranks_by_fold(Operation("-", (rule.left, rule.right), rule.at), self.model),
+            yardsticks=yardsticks(evaluator, self.columns, reference(self.groupings.stability_of(rule), None)),
+            by_fold=evaluator.ranks_by_fold(Operation("-", (rule.left, rule.right), rule.at), self.model),
         )
 
-    def _having(self, context: Context) -> Floats:
+    def _having(self, context: FormulaContext) -> Floats:
         """In each slice 1, 0, or between them if undefined. None is skipped for the rows that were dropped from it."""
         if self.rule.having is None:
             return np.ones(len(context.slices.by))
         context = replace(context, counts_rows=True)
-        truth = Compiled(self.study, self.rule.having.expression, context).values()
-        if self.study.table.dropped.pieces and (truth == 0).any():
-            return np.where((truth == 0) & could_hold(self.study, self.rule, context), 1.0, truth)
+        truth = Compiled(self.evaluator, self.rule.having.expression, context).values()
+        if self.evaluator.table.dropped.pieces and (truth == 0).any():
+            return np.where((truth == 0) & could_hold(self.evaluator, self.rule, context), 1.0, truth)
         return truth
 
-    def _measure(self, contexts: list[Context]) -> list[Check]:
-        study, rule = self.study, self.rule
-        level, tests = study.spec.confidence, sum(len(context.slices.by) for context in contexts)
+    def _measure(self, contexts: list[FormulaContext]) -> list[Check]:
+        evaluator, rule = self.evaluator, self.rule
+        level, tests = evaluator.spec.confidence, sum(len(context.slices.by) for context in contexts)
         is_widened = rule.evidence == "unless disproved" and tests > 1
         if is_widened:
             level = 1 - (1 - level) / tests
 
         def measured(expression: Expression) -> list[tuple[Estimates, list[Estimate]]]:
-            formulas = [Compiled(study, expression, context, level) for context in contexts]
-            each = zip(formulas, measure(study, formulas, level), strict=True)
+            formulas = [Compiled(evaluator, expression, context, level) for context in contexts]
+            each = zip(formulas, measure(evaluator, formulas, level), strict=True)
             return [(own, formula.recorded(own)) for formula, own in each]
 
         checks = []
@@ -225,7 +227,7 @@ class _Checker:
             text=rule.text,
             model=self.model,
             by=by or None,
-            class_=None if label is None else self.study.table.classes[label],
+            class_=None if label is None else self.evaluator.table.classes[label],
             status=status,
             left=left,
             right=right,

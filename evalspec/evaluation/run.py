@@ -8,22 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from evalspec.data.load import open_table
 from evalspec.data.table import Table
-from evalspec.evaluation import findings, previous, slices
-from evalspec.evaluation.chance import chance_shifts
+from evalspec.evaluation import findings
 from evalspec.evaluation.comparisons import compare
 from evalspec.evaluation.definitions import custom_metrics, define, recorded_metrics
-from evalspec.evaluation.formulas import Context, tabulate
+from evalspec.evaluation.evaluator import Evaluator, builtin
+from evalspec.evaluation.expressions.formulas import FormulaContext, tabulate
+from evalspec.evaluation.learning.repeats import each_repeat
 from evalspec.evaluation.models import described, measure_model, scored_model
-from evalspec.evaluation.repeats import each_repeat
+from evalspec.evaluation.previous import load
 from evalspec.evaluation.rules import check_rules, rule_references, verdict
-from evalspec.evaluation.study import Study, builtin
-from evalspec.evaluation.suggestions import shown_metrics
+from evalspec.evaluation.slices import breakdowns
+from evalspec.evaluation.slices.chance import chance_shifts
+from evalspec.evaluation.thresholds.suggestions import shown_metrics
 from evalspec.evaluation.withholding import withhold
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import ColumnModel, MetricRef, ReportOptions, Spec
-from evalspec.metrics.confusion import ROWS
-from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.metrics.engine.groups import EVERYONE
 from evalspec.record.estimates import amount
 from evalspec.record.types import FORMAT, DataFile, Finding, Presentation, Provenance, Results, Sample, SpecFile
 from evalspec.version import VERSION
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 
 def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results:
     """`frame` is a table to use in place of the spec's files; `scheduler` a Dask address or client."""
-    earlier = previous.load(spec)
+    earlier = load.load(spec)
     with ExitStack() as stack:
         engine = None
         if scheduler is not None:
@@ -50,26 +52,26 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
         scored, *later_repeats = [learned.table, *learned.later_repeats] if learned else [table]
         variance_factor = learned.validation.variance_factor if learned else 1.0
         halves = learned.halves if learned else []
-        study = Study(spec, scored, earlier[0] if earlier else None, later_repeats, variance_factor, halves)
-        return withhold(_results(study, table, learned, [*table.files, *([earlier[1]] if earlier else [])]))
+        evaluator = Evaluator(spec, scored, earlier[0] if earlier else None, later_repeats, variance_factor, halves)
+        return withhold(_results(evaluator, table, learned, [*table.files, *([earlier[1]] if earlier else [])]))
 
 
-def _results(study: Study, table: Table, learned: "Learned | None", files: list[DataFile]) -> Results:
-    spec, named = study.spec, recorded_metrics(study.spec)
+def _results(evaluator: Evaluator, table: Table, learned: "Learned | None", files: list[DataFile]) -> Results:
+    spec, named = evaluator.spec, recorded_metrics(evaluator.spec)
     headline = [ref for ref in supply.headline(spec) if ref.name in named]
-    comparisons = compare(study, list(named.values()))
+    comparisons = compare(evaluator, list(named.values()))
     known = dict(learned.models if learned else {})
     known |= {model.name: described(spec, model) for model in spec.models if isinstance(model, ColumnModel)}
     fold_names = learned.fold_names if learned else []
-    checks = check_rules(study)
+    checks = check_rules(evaluator)
     models = {}
     of_models: list[Finding] = []
     measured = frozenset(part.metric for ref in named.values() for part in references(ref, spec.formulas))
-    scored = [scored_model(study, name, measured, each_repeat(study)) for name in study.models]
-    for name, own in zip(study.models, scored, strict=True):
-        models[name] = measure_model(study, own, known[name], dict(named), fold_names)
+    scored = [scored_model(evaluator, name, measured, each_repeat(evaluator)) for name in evaluator.models]
+    for name, own in zip(evaluator.models, scored, strict=True):
+        models[name] = measure_model(evaluator, own, known[name], dict(named), fold_names)
         of_models += [found for look in spec.task.model_findings for found in look(own, models[name])]
-        study.sample.forget_rankings(name)
+        evaluator.sample.forget_rankings(name)
     return Results(
         format=FORMAT,
         title=spec.title,
@@ -80,56 +82,56 @@ def _results(study: Study, table: Table, learned: "Learned | None", files: list[
         confidence=spec.confidence,
         verdict=verdict(checks),
         provenance=_provenance(spec, files),
-        rows=study.table.rows,
-        sample=_sample(study, learned),
+        rows=evaluator.table.rows,
+        sample=_sample(evaluator, learned),
         headline=[ref.name for ref in headline],
-        definitions=define(spec, _mentioned(study, named)),
+        definitions=define(spec, _mentioned(evaluator, named)),
         baseline=spec.baseline,
         models=models,
         comparisons=comparisons,
         requirements=checks,
         predictions=learned.predictions if learned else [],
         findings=[
-            *findings.of_overrides(study),
+            *findings.of_overrides(evaluator),
             *table.findings,
-            *([*learned.findings, *_overfit(study, learned)] if learned else []),
-            *findings.of_sample(study),
+            *([*learned.findings, *_overfit(evaluator, learned)] if learned else []),
+            *findings.of_sample(evaluator),
             *(found for look in spec.task.sample_findings for found in look(scored[0])),
             *of_models,
-            *findings.of_rules(study, checks),
-            *chance_shifts(study, checks),
+            *findings.of_rules(evaluator, checks),
+            *chance_shifts(evaluator, checks),
         ],
         about=spec.about,
         report=_presentation(spec.report),
     )
 
 
-def _overfit(study: Study, learned: "Learned") -> Iterator[Finding]:
+def _overfit(evaluator: Evaluator, learned: "Learned") -> Iterator[Finding]:
     from evalspec.evaluation.learning.findings import overfit
 
     for name in learned.models:
-        assert study.spec.task.learning is not None
-        ref = builtin(study.spec.task.learning.metric)
-        [found] = tabulate(study, {ref.name: ref}, Context(name, study.slicing()))
+        assert evaluator.spec.task.learning is not None
+        ref = builtin(evaluator.spec.task.learning.metric)
+        [found] = tabulate(evaluator, {ref.name: ref}, FormulaContext(name, evaluator.slicing()))
         if warning := overfit(learned, name, ref.name, found[ref.name]):
             yield warning
 
 
-def _mentioned(study: Study, named: dict[str, MetricRef]) -> Iterator[MetricRef]:
-    spec = study.spec
+def _mentioned(evaluator: Evaluator, named: dict[str, MetricRef]) -> Iterator[MetricRef]:
+    spec = evaluator.spec
     yield from named.values()
     sides = [side for rule in spec.requirements for side in (rule.left, rule.right)]
     yield from map(builtin, custom_metrics(spec, [*named.values(), *sides]))
     for rule in spec.requirements:
         yield from (
-            ref for ref in rule_references(study, rule) if ref.metric == "psi" or supply.needs(spec, ref) is None
+            ref for ref in rule_references(evaluator, rule) if ref.metric == "psi" or supply.needs(spec, ref) is None
         )
-    for model in study.models if spec.fairness else ():
-        yield from slices.fairness_metrics(study, model)
+    for model in evaluator.models if spec.fairness else ():
+        yield from breakdowns.fairness_metrics(evaluator, model)
     for stability in spec.stability:
-        yield from slices.shift_metrics(stability)
+        yield from breakdowns.shift_metrics(stability)
     for suggestion in spec.suggestions:
-        yield from shown_metrics(study, suggestion).values()
+        yield from shown_metrics(evaluator, suggestion).values()
 
 
 def _provenance(spec: Spec, files: list[DataFile]) -> Provenance:
@@ -138,19 +140,19 @@ def _provenance(spec: Spec, files: list[DataFile]) -> Provenance:
     if any(not isinstance(model, ColumnModel) and model.kind in ("knn", "svm") for model in spec.models):
         libraries["scikit-learn"] = "sklearn"
     versions = {name: sys.modules[module].__version__ for name, module in libraries.items()}
-    absent = previous.absent(spec, files)
+    absent = load.absent(spec, files)
     return Provenance(VERSION, spec.seed, spec.params, specs, files, spec.overridden, versions, absent)
 
 
-def _sample(study: Study, learned: "Learned | None") -> Sample:
-    spec, by_class = study.spec, study.sample.census(EVERYONE).by_class[ROWS, :-1, 0]
+def _sample(evaluator: Evaluator, learned: "Learned | None") -> Sample:
+    spec, by_class = evaluator.spec, evaluator.sample.census(EVERYONE).by_class[ROWS, :-1, 0]
     return Sample(
-        size=amount(study.slicing().rows[0]),
-        balance=dict(zip(study.table.classes, map(amount, by_class), strict=True)) if spec.truth else {},
+        size=amount(evaluator.slicing().rows[0]),
+        balance=dict(zip(evaluator.table.classes, map(amount, by_class), strict=True)) if spec.truth else {},
         count=spec.count.name if spec.count else None,
         weight=spec.weight.name if spec.weight else None,
         cluster=spec.cluster.name if spec.cluster else None,
-        clusters=int(study.measurer.clusters(EVERYONE)[0]) if spec.cluster else None,
+        clusters=int(evaluator.measurer.clusters(EVERYONE)[0]) if spec.cluster else None,
         filters=[condition.text for condition in spec.data.filters] if spec.data else [],
         validation=learned.validation if learned else None,
     )

@@ -15,8 +15,8 @@ from evalspec.record.types import (
     Estimate,
     Finding,
     ModelResults,
-    Part,
     Provenance,
+    RecordPart,
     Results,
     Shift,
     SuggestedThreshold,
@@ -57,7 +57,7 @@ def _screened(value: Any, least: int) -> Any:
         return [_screened(item, least) for item in value]
     if isinstance(value, dict):
         return {key: _screened(item, least) for key, item in value.items()}
-    if not isinstance(value, Part) or isinstance(value, Estimate | Provenance):
+    if not isinstance(value, RecordPart) or isinstance(value, Estimate | Provenance):
         return value
     fields = asdict(value)
     if any(isinstance(rows := fields.get(name), int | float) and 0 < rows < least for name in ROW_FIELDS):
@@ -70,7 +70,7 @@ def _blank(value: Any) -> Any:
     """The same without any of its numbers."""
     if isinstance(value, Estimate):
         return WITHHELD
-    if isinstance(value, Part):
+    if isinstance(value, RecordPart):
         return replace(value, **{name: _blank(item) for name, item in asdict(value).items() if name not in _BOUNDS})
     if isinstance(value, dict):
         return {key: _blank(item) for key, item in value.items()}

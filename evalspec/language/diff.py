@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evalspec.language.changes.change import Change, change
-from evalspec.language.changes.facts import Facts
+from evalspec.language.changes.facts import SpecFacts
 from evalspec.language.changes.meanings import Meanings
 from evalspec.language.changes.rules import rule_changes
 from evalspec.language.spec import Spec
@@ -14,7 +14,7 @@ __all__ = ["Change", "diff_specs"]
 def diff_specs(old: Spec, new: Spec) -> list[Change]:
     """The changes in meaning, those that may make the spec easier to pass first. Layout and order do not count."""
     meanings = Meanings()
-    before, after = (Facts(spec, old, new, meanings).by_key() for spec in (old, new))
+    before, after = (SpecFacts(spec, old, new, meanings).by_key() for spec in (old, new))
     changes = [*rule_changes(old, new, meanings), *_confidence(old, new)]
     for key, was in before.items():
         if (now := after.get(key)) is None:

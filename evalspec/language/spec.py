@@ -219,7 +219,7 @@ class ReportOptions(Struct, frozen=True):
     min_rows: int | None = None  # withhold what rests on fewer; None asks for the defaults
 
 
-class Source(Struct, frozen=True):
+class SpecSource(Struct, frozen=True):
     """One spec file."""
 
     path: str  # relative to the main spec's folder, with forward slashes
@@ -230,7 +230,7 @@ class Source(Struct, frozen=True):
 class Spec(Struct, frozen=True, kw_only=True):
     title: str
     folder: Path
-    sources: tuple[Source, ...]  # the main spec first
+    sources: tuple[SpecSource, ...]  # the main spec first
     data: Data | None  # None only when the caller brings a table
     task: Task
     truth: dict[str, Column] = {}  # by role; empty when it is not known

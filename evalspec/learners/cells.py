@@ -13,7 +13,7 @@ from evalspec.learners.narrowing import Bar, narrowed
 from evalspec.runs import bits, lengths_of, starts_of, tally
 
 
-class Cells(Struct, frozen=True, kw_only=True):
+class ValueCells(Struct, frozen=True, kw_only=True):
     """Known values only. A run holds the cells of one feature at one node, in order of value."""
 
     place: Codes  # the run and the value's code
@@ -31,7 +31,7 @@ class Cells(Struct, frozen=True, kw_only=True):
 
 def cells_of(
     coded: Coded, frontier: Frontier, features: Codes, nodes: range, purity: Purity, bar: Bar | None
-) -> Cells | None:
+) -> ValueCells | None:
     """With a bar there is one feature, and values whose cuts cannot reach it are lumped together or left out."""
     entries = frontier.entries(nodes)
     label_bits, code_bits = bits(frontier.classes), bits(coded.space[features].max())
@@ -60,7 +60,7 @@ def cells_of(
         return None
     starts = starts_of(cell >> run_shift)
     feature, node = np.divmod(cell[starts].astype(np.intp) >> run_shift, len(nodes))
-    return Cells(
+    return ValueCells(
         place=cell >> label_bits,
         code_mask=code_mask,
         label=cell & (1 << label_bits) - 1,

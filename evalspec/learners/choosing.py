@@ -7,9 +7,9 @@ from msgspec import structs
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.coding import Coded
-from evalspec.learners.examples import SLACK, Sample, Settings
+from evalspec.learners.examples import SLACK, Settings, Subset
 from evalspec.learners.search import GAIN_TIE, Tests
-from evalspec.learners.summary import Summary
+from evalspec.learners.summary import NodeStatistics
 
 
 class Id3:
@@ -17,7 +17,7 @@ class Id3:
         self.coded = coded
         self.settings = settings
 
-    def mixed(self, summary: Summary) -> Mask:
+    def mixed(self, summary: NodeStatistics) -> Mask:
         return summary.others >= 1 - SLACK
 
     def judged(self, tests: Tests, mass: Floats) -> Tests:
@@ -35,7 +35,7 @@ class Id3:
 
 
 class C45:
-    def __init__(self, coded: Coded, samples: Sequence[Sample]) -> None:
+    def __init__(self, coded: Coded, samples: Sequence[Subset]) -> None:
         self.coded = coded
         # For each feature, the codes in each tree's training rows, as tree × space + code.
         self.present = [self._present(feature, samples) for feature in range(coded.features)]
@@ -47,14 +47,14 @@ class C45:
         many_valued = coded.nominal[:, None] & (np.array(values) >= 0.3 * rows - SLACK)
         self.averaged = ~many_valued | many_valued.all(axis=0)
 
-    def _present(self, feature: int, samples: Sequence[Sample]) -> Codes:
+    def _present(self, feature: int, samples: Sequence[Subset]) -> Codes:
         present = np.zeros((len(samples), self.coded.space[feature]), dtype=bool)
         for codes, sample in zip(present, samples, strict=True):
             codes[self.coded.codes[feature][sample.rows]] = True
         present[:, 0] = False
         return present.ravel().nonzero()[0]
 
-    def mixed(self, summary: Summary) -> Mask:
+    def mixed(self, summary: NodeStatistics) -> Mask:
         return summary.errors >= SLACK
 
     def judged(self, tests: Tests, mass: Floats) -> Tests:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
 from evalspec.learners.coding import Coded
-from evalspec.learners.examples import Sample, TooManyFractions
+from evalspec.learners.examples import Subset, TooManyFractions
 from evalspec.runs import number_keys, ranges
 
 MOST_FRACTIONS = 20_000_000  # made by the tests of one level; or, if that is more,
@@ -56,7 +56,7 @@ def joined(parts: Sequence[Entries]) -> Entries:
     )
 
 
-def at_roots(samples: Sequence[Sample], weight: Floats | None) -> Entries:
+def at_roots(samples: Sequence[Subset], weight: Floats | None) -> Entries:
     """Sample i at node i."""
     parts = []
     for root, sample in enumerate(samples):

@@ -35,7 +35,7 @@ class Examples(Struct, frozen=True):
     positive: int | None = None  # the class that a binary score speaks of
 
 
-class Sample(Struct, frozen=True):
+class Subset(Struct, frozen=True):
     """Some rows of the examples, in ascending order, and how many copies of each."""
 
     rows: Codes

@@ -12,12 +12,12 @@ from msgspec import Struct, structs
 from evalspec.arrays import Codes
 from evalspec.blocks.threads import default_threads
 from evalspec.learners.coding import Coded
-from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Sample, Settings, TooManyFractions
+from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Settings, Subset, TooManyFractions
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
 from evalspec.learners.majority import fit_majority
 from evalspec.learners.parallel import in_parallel
-from evalspec.learners.tree import Tree
+from evalspec.learners.tree import FittedTree
 
 if TYPE_CHECKING:
     from evalspec.learners.neighbors import Neighbors
@@ -28,8 +28,8 @@ TREES = ("id3", "c45")
 BATCH_CELLS = 2_500_000  # small trees are grown as one forest, up to about this many `Coded.cells` in all
 
 
-class Fold(Struct, frozen=True):
-    training: Sample
+class TrainingFold(Struct, frozen=True):
+    training: Subset
     scored: Codes  # rows of the examples
 
 
@@ -37,7 +37,7 @@ class Trainer:
     def __init__(self, examples: Examples) -> None:
         self.examples = examples
 
-    def fit(self, sample: Sample, settings: Settings) -> Fitted:
+    def fit(self, sample: Subset, settings: Settings) -> Fitted:
         """One model; a tree keeps its working."""
         if settings.kind in TREES:
             return self._trees([sample], [settings], working=True)[0][0]
@@ -45,7 +45,7 @@ class Trainer:
             return self._other(sample, settings)
 
     def validate(
-        self, folds: Iterable[Fold], candidates: Sequence[Settings], *, probabilities: bool = True
+        self, folds: Iterable[TrainingFold], candidates: Sequence[Settings], *, probabilities: bool = True
     ) -> Iterator[list[Answers]]:
         """For each fold in turn, each candidate's answers. The candidates are of one kind.
 
@@ -66,16 +66,18 @@ class Trainer:
                     for as_fitted, settings in zip(fitted, candidates, strict=True)
                 ]
 
-    def _work(self, fold: Fold, kind: str) -> int:
+    def _work(self, fold: TrainingFold, kind: str) -> int:
         """Roughly, the array cells that a fit and its answers go through."""
         rows = len(fold.training.rows)
         return rows * {"knn": len(fold.scored), "svm": rows}.get(kind, len(self.examples.columns))
 
-    def _answers(self, candidates: list[Settings], probabilities: bool, batch: list[Fold]) -> list[list[Answers]]:
+    def _answers(
+        self, candidates: list[Settings], probabilities: bool, batch: list[TrainingFold]
+    ) -> list[list[Answers]]:
         """Folds × candidates."""
         columns, kind = self.examples.columns, candidates[0].kind
 
-        def asked(models: Iterable[Fitted], fold: Fold) -> list[Answers]:
+        def asked(models: Iterable[Fitted], fold: TrainingFold) -> list[Answers]:
             return [model.answer(columns, fold.scored, probabilities=probabilities) for model in models]
 
         if kind in TREES:
@@ -92,7 +94,9 @@ class Trainer:
             return [self._neighbors(fold.training, max(wanted)).answers(columns, fold.scored, wanted, probabilities)]
         return [asked(in_parallel(partial(self._other, fold.training), candidates, self._work(fold, kind)), fold)]
 
-    def _trees(self, samples: Sequence[Sample], candidates: Sequence[Settings], working: bool) -> list[list[Tree]]:
+    def _trees(
+        self, samples: Sequence[Subset], candidates: Sequence[Settings], working: bool
+    ) -> list[list[FittedTree]]:
         """Samples × candidates. Those that differ only in depth or pruning come from one growing."""
         depths = [settings.max_depth for settings in candidates]
         deepest = None if None in depths else max(depth or 0 for depth in depths)
@@ -104,9 +108,9 @@ class Trainer:
                 grown[growth] = grow(self._coded, samples, growth, working=working)
             forests.append(self._finished(grown[growth].cut_at(settings.max_depth), samples, settings))
         classes, positive = self.examples.classes, self.examples.positive
-        return [[Tree(forest, root, classes, positive) for forest in forests] for root in range(len(samples))]
+        return [[FittedTree(forest, root, classes, positive) for forest in forests] for root in range(len(samples))]
 
-    def _finished(self, forest: Forest, samples: Sequence[Sample], settings: Settings) -> Forest:
+    def _finished(self, forest: Forest, samples: Sequence[Subset], settings: Settings) -> Forest:
         if settings.kind != "c45":
             return forest
         from evalspec.learners.pruning import collapse, prune
@@ -114,7 +118,7 @@ class Trainer:
         forest = collapse(forest)
         return forest if settings.pruning is None else prune(self._coded, samples, forest, settings.pruning)
 
-    def _other(self, sample: Sample, settings: Settings) -> Fitted:
+    def _other(self, sample: Subset, settings: Settings) -> Fitted:
         if settings.kind == "knn":
             return self._neighbors(sample, settings.neighbors)
         if settings.kind == "svm":
@@ -123,7 +127,7 @@ class Trainer:
             return fit_machine(self.examples, sample, settings)
         return fit_majority(self.examples, sample)
 
-    def _neighbors(self, sample: Sample, neighbors: int) -> "Neighbors":
+    def _neighbors(self, sample: Subset, neighbors: int) -> "Neighbors":
         from evalspec.learners.neighbors import Neighbors
 
         return Neighbors(self.examples, sample, neighbors, self._points)

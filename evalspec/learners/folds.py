@@ -4,17 +4,17 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Array, Codes, Floats, Mask
-from evalspec.learners.examples import Sample
+from evalspec.learners.examples import Subset
 from evalspec.runs import bits, number_keys, order_of, tally
 
 MOST_SHUFFLED = 4_000_000  # copies; past this, each row's are dealt out evenly instead of one by one
 TRAINING_ONLY = -1
 
 
-class Plan(Struct, frozen=True):
+class FoldPlan(Struct, frozen=True):
     """A sample's rows in pieces, in order of row. Each fold is scored by a model that learned from all the rest."""
 
-    sample: Sample
+    sample: Subset
     folds: int
     place: Codes  # of the piece's row in the sample
     fold: Codes  # or TRAINING_ONLY
@@ -31,36 +31,36 @@ class Plan(Struct, frozen=True):
         order = order_of(self.fold + 1, self.folds + 1)
         return np.split(order, np.bincount(self.fold + 1, minlength=self.folds + 1).cumsum()[:-1])[1:]
 
-    def held_out(self, pieces: Codes) -> Sample:
-        return Sample(self.sample.rows[self.place[pieces]], None if self.count is None else self.count[pieces])
+    def held_out(self, pieces: Codes) -> Subset:
+        return Subset(self.sample.rows[self.place[pieces]], None if self.count is None else self.count[pieces])
 
-    def training(self, pieces: Codes) -> Sample:
+    def training(self, pieces: Codes) -> Subset:
         """What is left without these pieces."""
         if self.sample.count is None or self.count is None:
-            return Sample(np.delete(self.sample.rows, self.place[pieces]))
+            return Subset(np.delete(self.sample.rows, self.place[pieces]))
         count = self.sample.count.copy()
         count[self.place[pieces]] -= 1 if self.one_copy_out else self.count[pieces]
-        return Sample(self.sample.rows[count > 0], count[count > 0])
+        return Subset(self.sample.rows[count > 0], count[count > 0])
 
 
-def whole_rows(sample: Sample, fold: Codes, *, one_copy_out: bool = False) -> Plan:
-    return Plan(sample, int(fold.max()) + 1, np.arange(len(fold)), fold.astype(np.intp), sample.count, one_copy_out)
+def whole_rows(sample: Subset, fold: Codes, *, one_copy_out: bool = False) -> FoldPlan:
+    return FoldPlan(sample, int(fold.max()) + 1, np.arange(len(fold)), fold.astype(np.intp), sample.count, one_copy_out)
 
 
-def held_rows(sample: Sample, held: Mask) -> Plan:
+def held_rows(sample: Subset, held: Mask) -> FoldPlan:
     return whole_rows(sample, np.where(held, 0, TRAINING_ONLY))
 
 
 class Dealer:
     """`classes` and `cluster` are for all rows of the examples; either may be None."""
 
-    def __init__(self, sample: Sample, classes: Codes | None, cluster: Codes | None, seed: int) -> None:
+    def __init__(self, sample: Subset, classes: Codes | None, cluster: Codes | None, seed: int) -> None:
         self.sample, self.seed = sample, seed
         self.classes = np.zeros(len(sample.rows), np.intp) if classes is None else classes[sample.rows].astype(np.intp)
         self.cluster = None if cluster is None else _by_first_row(cluster[sample.rows])
         self.units = int(sample.size) if self.cluster is None else int(self.cluster.max()) + 1
 
-    def folds(self, folds: int) -> Plan:
+    def folds(self, folds: int) -> FoldPlan:
         """Stratified. With fewer rows or clusters than folds, each is a fold."""
         folds = min(folds, self.units)
         place, first, copies = self._lined_up()
@@ -71,7 +71,7 @@ class Dealer:
         step = np.arange(len(line)) - (touched.cumsum() - touched)[line]
         return self._plan(folds, place[line], (first[line] + step) % folds, (copies[line] - step - 1) // folds + 1)
 
-    def holdout(self, share: float) -> Plan:
+    def holdout(self, share: float) -> FoldPlan:
         """One fold of that share, to the nearest row or cluster, and never all or none. There must be two."""
         held = min(max(int(self.units * share + 0.5), 1), self.units - 1)
         place, first, copies = self._lined_up()
@@ -86,7 +86,7 @@ class Dealer:
         fold = np.repeat([0, TRAINING_ONLY], len(place))
         return self._plan(1, np.tile(place, 2)[count > 0], fold[count > 0], count[count > 0])
 
-    def leave_one_out(self) -> Plan:
+    def leave_one_out(self) -> FoldPlan:
         if self.cluster is not None:
             return whole_rows(self.sample, self.cluster)
         return whole_rows(self.sample, np.arange(len(self.sample.rows)), one_copy_out=True)
@@ -126,12 +126,12 @@ class Dealer:
         strata: Codes = rarest * 64 + np.frexp(np.bincount(cluster, self.sample.count))[1]
         return strata
 
-    def _plan(self, folds: int, place: Codes, fold: Codes, copies: Array | None) -> Plan:
+    def _plan(self, folds: int, place: Codes, fold: Codes, copies: Array | None) -> FoldPlan:
         if self.sample.count is None or self.cluster is not None:
             return whole_rows(self.sample, fold)
         piece, (count,) = tally(place * (folds + 1) + fold + 1, len(self.sample.rows) * (folds + 1), [copies])
         place, fold = np.divmod(piece, folds + 1)
-        return Plan(self.sample, folds, place, fold - 1, count.astype(np.float64))
+        return FoldPlan(self.sample, folds, place, fold - 1, count.astype(np.float64))
 
 
 def _by_first_row(cluster: Codes) -> Codes:

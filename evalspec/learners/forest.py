@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.impurity import Measure
-from evalspec.learners.summary import Summary
+from evalspec.learners.summary import NodeStatistics
 
 
 class Offer(Struct, frozen=True):
@@ -22,7 +22,7 @@ class Offer(Struct, frozen=True):
 class Level(Struct, frozen=True):
     parent: Codes  # its place in the level above
     branch: Codes
-    summary: Summary
+    summary: NodeStatistics
     feature: Codes
     cut: Codes
     threshold: Floats
@@ -41,7 +41,7 @@ class Forest(Struct, frozen=True, kw_only=True):
     cut: Codes  # the highest code that goes left
     first_child: Codes
     children: Codes
-    summary: Summary
+    summary: NodeStatistics
     first_label: Codes  # into the summary's lists of classes
     working: dict[int, list[Offer]]
 
@@ -83,7 +83,9 @@ def stack(levels: Sequence[Level], measure: Measure) -> Forest:
     bounds = np.cumsum([0, *(len(level.parent) for level in levels)])
     parent = np.concatenate([level.parent + above for level, above in zip(levels, [0, *bounds[:-2]], strict=True)])
     children = np.bincount(parent[bounds[1] :], minlength=len(parent))
-    summary = Summary(*map(np.concatenate, zip(*(structs.astuple(level.summary) for level in levels), strict=True)))
+    summary = NodeStatistics(
+        *map(np.concatenate, zip(*(structs.astuple(level.summary) for level in levels), strict=True))
+    )
     return Forest(
         measure=measure,
         levels=bounds,

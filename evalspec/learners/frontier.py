@@ -10,7 +10,7 @@ from msgspec import Struct
 from evalspec.arrays import Array, Codes, Floats
 from evalspec.learners.entries import Entries
 from evalspec.learners.examples import SLACK, Examples
-from evalspec.learners.summary import Summary
+from evalspec.learners.summary import NodeStatistics
 
 PRECISION = 52  # bits in a node's total
 
@@ -50,7 +50,7 @@ class Frontier(Struct, frozen=True, kw_only=True):
 
 
 def frontier_of(
-    examples: Examples, entries: Entries, summary: Summary, nodes: Codes, training_classes: Codes
+    examples: Examples, entries: Entries, summary: NodeStatistics, nodes: Codes, training_classes: Codes
 ) -> Frontier:
     """`entries` are in order of node, and number their nodes by position in `nodes`."""
     node, mass = entries.node, entries.mass

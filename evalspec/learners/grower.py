@@ -9,7 +9,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.learners.choosing import C45, Id3
 from evalspec.learners.coding import Coded
 from evalspec.learners.entries import Entries, at_roots, descend
-from evalspec.learners.examples import SLACK, Sample, Settings
+from evalspec.learners.examples import SLACK, Settings, Subset
 from evalspec.learners.forest import Forest, Level, Offer, stack
 from evalspec.learners.frontier import frontier_of
 from evalspec.learners.impurity import Measure, Purity, x_log_x
@@ -21,7 +21,7 @@ WORKING_DEPTH = 3  # the deepest nodes that keep their working
 WORKING_NODES = 40  # of one level
 
 
-def grow(coded: Coded, samples: Sequence[Sample], settings: Settings, *, working: bool = False) -> Forest:
+def grow(coded: Coded, samples: Sequence[Subset], settings: Settings, *, working: bool = False) -> Forest:
     """Unpruned trees. With `working`, the tests that were on offer near the top are kept."""
     examples = coded.examples
     measure: Measure = "variance" if not examples.classes else "gini" if settings.criterion == "gini" else "entropy"

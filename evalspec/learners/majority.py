@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes
-from evalspec.learners.examples import Answers, Column, Examples, Sample, likeliest
+from evalspec.learners.examples import Answers, Column, Examples, Subset, likeliest
 
 
 class Constant(Struct, frozen=True):
@@ -17,7 +17,7 @@ class Constant(Struct, frozen=True):
         return Answers(np.full(len(rows), self.value), None if self.score is None else np.full(len(rows), self.score))
 
 
-def fit_majority(examples: Examples, sample: Sample) -> Constant:
+def fit_majority(examples: Examples, sample: Subset) -> Constant:
     """The score is the positive class's share."""
     target, mass = examples.target[sample.rows], sample.mass(examples.weight)
     if not examples.classes:

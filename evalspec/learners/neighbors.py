@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import KDTree, NearestNeighbors
 
 from evalspec.arrays import Codes, Floats
-from evalspec.learners.examples import Answers, Column, Examples, Sample, likeliest
+from evalspec.learners.examples import Answers, Column, Examples, Subset, likeliest
 from evalspec.learners.parallel import chunks, in_parallel
 from evalspec.learners.preparing import Preparation, one_thread
 from evalspec.runs import number_keys
@@ -26,7 +26,7 @@ MOST_DISTANCES = 1 << 21  # held at once while ties are followed
 
 
 class Neighbors:
-    def __init__(self, examples: Examples, sample: Sample, neighbors: int, point: Codes) -> None:
+    def __init__(self, examples: Examples, sample: Subset, neighbors: int, point: Codes) -> None:
         """`point` is `points_of(examples)`."""
         self.classes, self.positive, self.neighbors = examples.classes, examples.positive, neighbors
         mass = sample.mass(examples.weight)

@@ -38,7 +38,7 @@ def _controller() -> Any:
     return ThreadpoolController()  # knows only the libraries loaded by now; importing scikit-learn loads them
 
 
-class Scale:
+class Standardiser:
     """Standardises numbers. A gap becomes the mean, and a constant column 0."""
 
     def __init__(self, values: Floats, mass: Floats) -> None:
@@ -61,14 +61,14 @@ class Preparation:
     """A label has an indicator column; a gap becomes the commonest label, and an unseen label has no indicator."""
 
     def __init__(self, columns: Sequence[Column], rows: Codes, mass: Floats) -> None:
-        self.scales: dict[int, Scale] = {}
+        self.scales: dict[int, Standardiser] = {}
         self.indicators: dict[int, Codes] = {}  # by code; then -1 for the unseen, and last the gap's
         self.width = 0
         squares = total = 0.0  # of the prepared values, averaged over rows
         for feature, column in enumerate(columns):
             values = column[rows]
             if not is_nominal(column):
-                self.scales[feature] = Scale(values, mass)
+                self.scales[feature] = Standardiser(values, mass)
                 squares += float(np.average(np.square(self.scales[feature](values)), weights=mass))
             elif (known := values >= 0).any():
                 held = np.bincount(values[known], mass[known])

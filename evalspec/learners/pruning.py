@@ -8,9 +8,9 @@ import numpy as np
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.coding import Coded
 from evalspec.learners.entries import Entries, at_roots, descend, joined
-from evalspec.learners.examples import SLACK, Sample
+from evalspec.learners.examples import SLACK, Subset
 from evalspec.learners.forest import Forest, Level, stack
-from evalspec.learners.summary import Summary, summarise
+from evalspec.learners.summary import NodeStatistics, summarise
 from evalspec.runs import first_best, lengths_of, number_keys, order_of, ranges, starts_of
 
 MARGIN = 0.1 + SLACK  # expected errors that a smaller tree may add
@@ -40,7 +40,7 @@ def expected_errors(mass: Floats, errors: Floats, confidence: float) -> Floats:
     return np.where(errors < 1, for_none + errors * (from_one - for_none), from_one)
 
 
-def prune(coded: Coded, samples: Sequence[Sample], forest: Forest, confidence: float) -> Forest:
+def prune(coded: Coded, samples: Sequence[Subset], forest: Forest, confidence: float) -> Forest:
     """Children first: each wave settles every node whose children are all settled."""
     roots = np.arange(len(samples))
     training = at_roots(samples, coded.examples.weight)
@@ -149,7 +149,7 @@ class _Pruner:
     def _features(self, test: Codes) -> Codes:
         return np.where(test >= 0, self.forest.feature[test], -1)
 
-    def _as_leaves(self, entries: Entries, nodes: int) -> tuple[Summary, Floats]:
+    def _as_leaves(self, entries: Entries, nodes: int) -> tuple[NodeStatistics, Floats]:
         summary = summarise(self.coded.examples, entries, nodes, "gini")
         return summary, expected_errors(summary.mass, summary.errors, self.confidence)
 

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Array, Codes, Floats
-from evalspec.learners.cells import Cells, cells_of
+from evalspec.learners.cells import ValueCells, cells_of
 from evalspec.learners.coding import FEW_VALUES, Coded
 from evalspec.learners.examples import SLACK, Settings
 from evalspec.learners.frontier import Frontier
@@ -82,7 +82,7 @@ def _pieces(coded: Coded, frontier: Frontier, narrow: bool) -> Iterator[tuple[Co
 
 
 def _numeric_tests(
-    cells: Cells, frontier: Frontier, purity: Purity, settings: Settings, tie: Floats, tests: Tests
+    cells: ValueCells, frontier: Frontier, purity: Purity, settings: Settings, tie: Floats, tests: Tests
 ) -> None:
     starts, lengths, node = cells.starts, cells.lengths, cells.node
     left, known = running(cells.mass, starts)
@@ -114,7 +114,7 @@ def _numeric_tests(
 
 
 def _terms_on_each_side(
-    cells: Cells, purity: Purity, classes: int, left: Array, right: Array, known: Array
+    cells: ValueCells, purity: Purity, classes: int, left: Array, right: Array, known: Array
 ) -> tuple[Floats, Floats]:
     """The sum over classes of the purity's term, for the cells up to each one and for those after it."""
 
@@ -137,7 +137,7 @@ def _terms_on_each_side(
     return left_terms, right_terms
 
 
-def _terms_by_steps(cells: Cells, purity: Purity, classes: int, known: Array) -> tuple[Floats, Floats]:
+def _terms_by_steps(cells: ValueCells, purity: Purity, classes: int, known: Array) -> tuple[Floats, Floats]:
     """The same at a cost that does not grow with the classes: a cell that changes sides changes one term of each.
 
     The terms are rounded to integers, so that their differences add up without error.
@@ -163,7 +163,7 @@ def _terms_by_steps(cells: Cells, purity: Purity, classes: int, known: Array) ->
     return left / scale, (right - lost.repeat(cells.lengths)) / scale
 
 
-def _nominal_tests(cells: Cells, frontier: Frontier, purity: Purity, settings: Settings, tests: Tests) -> None:
+def _nominal_tests(cells: ValueCells, frontier: Frontier, purity: Purity, settings: Settings, tests: Tests) -> None:
     node = cells.node
     first_cell = starts_of(cells.place)  # of each branch
     first_branch = first_cell.searchsorted(cells.starts)  # of each run
@@ -186,7 +186,7 @@ def _nominal_tests(cells: Cells, frontier: Frontier, purity: Purity, settings: S
     tests.split_information[at] = (purity.x_log_x(whole) - parts) / whole
 
 
-def _terms_of_runs(cells: Cells, summed: Array, purity: Purity, classes: int) -> Floats:
+def _terms_of_runs(cells: ValueCells, summed: Array, purity: Purity, classes: int) -> Floats:
     """The sum over classes of the purity's term, for each run as a whole."""
     runs = len(cells.starts)
     keys = np.arange(0, runs * classes, classes).repeat(cells.lengths) + cells.label

@@ -10,7 +10,7 @@ from evalspec.learners.impurity import Measure, x_log_x
 from evalspec.runs import first_best, lengths_of, starts_of, tally
 
 
-class Summary(Struct, frozen=True):
+class NodeStatistics(Struct, frozen=True):
     size: Floats  # rows, with their fractions and copies
     mass: Floats  # the same, weighted
     value: Array  # the largest class, or the mean
@@ -22,7 +22,7 @@ class Summary(Struct, frozen=True):
     label_mass: Floats
 
 
-def summarise(examples: Examples, entries: Entries, nodes: int, measure: Measure) -> Summary:
+def summarise(examples: Examples, entries: Entries, nodes: int, measure: Measure) -> NodeStatistics:
     """Every node must have an entry."""
     target = examples.target[entries.row]
     if measure == "variance":
@@ -38,10 +38,10 @@ def summarise(examples: Examples, entries: Entries, nodes: int, measure: Measure
     largest = first_best(share, starts, classes, TIE)
     impurity = np.add.reduceat(-x_log_x(share) if measure == "entropy" else share * (1 - share), starts) + 0.0
     errors, others = mass - cell_mass[largest], size - cell_size[largest]
-    return Summary(size, mass, label[largest], impurity, errors, others, classes, label, cell_mass)
+    return NodeStatistics(size, mass, label[largest], impurity, errors, others, classes, label, cell_mass)
 
 
-def _of_numbers(target: Floats, entries: Entries, nodes: int) -> Summary:
+def _of_numbers(target: Floats, entries: Entries, nodes: int) -> NodeStatistics:
     node, each = entries.node, entries.mass
 
     def total(values: Floats) -> Array:
@@ -56,6 +56,6 @@ def _of_numbers(target: Floats, entries: Entries, nodes: int) -> Summary:
     mean = total(offset) / mass
     variance = total(np.square(offset - mean[node])) / mass
     none = np.zeros(nodes, dtype=np.intp)
-    return Summary(
+    return NodeStatistics(
         size, mass, origin + mean, variance, variance * mass, size * (variance > 0), none, none[:0], mass[:0]
     )

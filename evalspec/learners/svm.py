@@ -7,17 +7,17 @@ import numpy as np
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from evalspec.arrays import Codes
-from evalspec.learners.examples import Answers, Column, Examples, Fitted, NotConverged, Sample, Settings
+from evalspec.learners.examples import Answers, Column, Examples, Fitted, NotConverged, Settings, Subset
 from evalspec.learners.majority import Constant
 from evalspec.learners.parallel import chunks, in_parallel
-from evalspec.learners.preparing import Preparation, Scale, one_thread
+from evalspec.learners.preparing import Preparation, Standardiser, one_thread
 
 MOST_STEPS = 10_000_000  # as in LIBSVM itself; scikit-learn's default is to go on for ever
 MOST_EXACT_ROWS = 10_000  # with more, a linear kernel is left to LIBLINEAR, whose time grows only as the rows do
 CHUNK = 8192  # rows asked about at once
 
 
-def fit_machine(examples: Examples, sample: Sample, settings: Settings) -> Fitted:
+def fit_machine(examples: Examples, sample: Subset, settings: Settings) -> Fitted:
     target = examples.target[sample.rows]
     if target.min() < target.max():
         return Machine(examples, sample, settings)
@@ -26,13 +26,13 @@ def fit_machine(examples: Examples, sample: Sample, settings: Settings) -> Fitte
 
 
 class Machine:
-    def __init__(self, examples: Examples, sample: Sample, settings: Settings) -> None:
+    def __init__(self, examples: Examples, sample: Subset, settings: Settings) -> None:
         self.positive = examples.positive
         mass = sample.mass(examples.weight)
         mass = np.ones(len(sample.rows)) if mass is None else mass
         self.prepare = Preparation(examples.columns, sample.rows, mass)
         target = examples.target[sample.rows]
-        self.scale = None if examples.classes else Scale(target, mass)
+        self.scale = None if examples.classes else Standardiser(target, mass)
         self.machine = _machine(examples, settings, settings.gamma or 1 / (self.prepare.spread or 1))
         points = self.prepare(examples.columns, sample.rows)
         self.machine.fit(points, target if self.scale is None else self.scale(target), sample_weight=mass)

@@ -29,7 +29,7 @@ def _joined(parts: Sequence[Travellers]) -> Travellers:
     return Travellers(*map(np.concatenate, zip(*((part.place, part.node, part.share) for part in parts), strict=True)))
 
 
-class Tree(Struct, frozen=True):
+class FittedTree(Struct, frozen=True):
     forest: Forest
     root: int
     classes: int

@@ -7,17 +7,17 @@ from msgspec import Struct
 
 from evalspec.arrays import Floats
 from evalspec.blocks.base import Blocks
-from evalspec.metrics.groups import EVERYONE, Grouping
-from evalspec.metrics.passes import Job
-from evalspec.metrics.rows import Predictor, View
+from evalspec.metrics.engine.groups import EVERYONE, Grouping
+from evalspec.metrics.engine.passes import Job
+from evalspec.metrics.engine.scored_rows import Predictor, View
 
 if TYPE_CHECKING:
     from evalspec.metrics.declaration import Metric
-    from evalspec.metrics.intervals import Estimates, Spread
-    from evalspec.metrics.sample import Sample
+    from evalspec.metrics.engine.sample import ScoredSample
+    from evalspec.metrics.intervals.single import Estimates, Spread
 
 
-class Part(Struct, frozen=True):
+class Estimand(Struct, frozen=True):
     """One metric of one model, in every group of a grouping."""
 
     metric: "Metric"
@@ -53,4 +53,4 @@ class Fit(Struct, frozen=True, kw_only=True):
     corrected: Callable[["Estimates", "Spread", float], Job["Estimates"]] | None = None
 
 
-Compute = Callable[["Sample", Part], Job[Fit]]
+Compute = Callable[["ScoredSample", Estimand], Job[Fit]]

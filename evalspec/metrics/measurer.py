@@ -7,37 +7,37 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats
-from evalspec.metrics import moments
-from evalspec.metrics.confusion import EACH_CLASS, ROWS, effective_rows
-from evalspec.metrics.distributions import normal_quantile
-from evalspec.metrics.fit import Fit, Part
-from evalspec.metrics.groups import Grouping
-from evalspec.metrics.intervals import Estimates, Spread, interval, without_rounding
-from evalspec.metrics.moments import Pair
-from evalspec.metrics.passes import Job, run, together
-from evalspec.metrics.rows import View
-from evalspec.metrics.sample import Sample
-from evalspec.metrics.small_classes import allowance
-from evalspec.metrics.tally import TallyFormula
+from evalspec.metrics.engine.confusion_cells import EACH_CLASS, ROWS, effective_rows
+from evalspec.metrics.engine.groups import Grouping
+from evalspec.metrics.engine.passes import Job, run, together
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import View
+from evalspec.metrics.fit import Estimand, Fit
+from evalspec.metrics.formulas.confusion import TallyFormula
+from evalspec.metrics.intervals import variance
+from evalspec.metrics.intervals.distributions import normal_quantile
+from evalspec.metrics.intervals.single import Estimates, Spread, interval, without_rounding
+from evalspec.metrics.intervals.small_classes import allowance
+from evalspec.metrics.intervals.variance import Pair
 
 _MANY_CLASSES = 8
 
 
 class Measurer:
-    def __init__(self, sample: Sample, variance_factor: float = 1.0) -> None:
+    def __init__(self, sample: ScoredSample, variance_factor: float = 1.0) -> None:
         self.sample, self._variance_factor = sample, variance_factor
-        self._fits: dict[Part, Fit] = {}
-        self._spreads: dict[Part, Spread] = {}
+        self._fits: dict[Estimand, Fit] = {}
+        self._spreads: dict[Estimand, Spread] = {}
         self._products: dict[Pair, Floats] = {}
-        self._estimates: dict[tuple[Part, float], Estimates] = {}
+        self._estimates: dict[tuple[Estimand, float], Estimates] = {}
         self._clusters: dict[Grouping, Floats] = {}
 
-    def values(self, parts: Sequence[Part]) -> list[Floats]:
+    def values(self, parts: Sequence[Estimand]) -> list[Floats]:
         """Values alone, NaN where undefined."""
         run(together(self._fit(part) for part in dict.fromkeys(parts) if part not in self._fits))
         return [np.where(np.isfinite(value := self._fits[part].value), value + 0.0, np.nan) for part in parts]
 
-    def estimates(self, parts: Sequence[Part], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
+    def estimates(self, parts: Sequence[Estimand], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
         """Values with intervals. Pairs named here have their correlations found in the same passes."""
         self._through_each_class(parts, level)
         new = [part for part in dict.fromkeys(parts) if (part, level) not in self._estimates]
@@ -65,7 +65,7 @@ class Measurer:
             correlation *= units / (units + normal_quantile(level) ** 2)
         return np.asarray(correlation)
 
-    def spread_of_sum(self, parts: Sequence[Part], slopes: Floats) -> Spread | None:
+    def spread_of_sum(self, parts: Sequence[Estimand], slopes: Floats) -> Spread | None:
         """Of estimated parts of one grouping, each times its slope in each group. None if it cannot be found."""
         makers = [self._fits[part].influence if part in self._spreads else None for part in parts]
         functions = [influence for make in makers if make and callable(influence := make())]
@@ -78,12 +78,12 @@ class Measurer:
             return np.asarray(sum(own(view) * slope[at] for own, slope in zip(functions, slopes, strict=True)))
 
         fit = replace(self._fits[first], influence=lambda: summed)
-        squares, cubes, fourths = moments.from_rows(self.sample, {first: fit}, [first], [])[first]
+        squares, cubes, fourths = variance.from_rows(self.sample, {first: fit}, [first], [])[first]
         return replace(self._spreads[first], squares=squares, cubes=cubes, fourths=fourths)
 
     def clusters(self, grouping: Grouping) -> Floats:
         if grouping not in self._clusters:
-            self._clusters[grouping] = moments.clusters_with(self.sample, grouping)
+            self._clusters[grouping] = variance.clusters_with(self.sample, grouping)
         return self._clusters[grouping]
 
     def _direct(self, pair: Pair) -> Pair | None:
@@ -92,15 +92,15 @@ class Measurer:
             return pair
         return None if pair.first == pair.second else Pair(pair.first, pair.second)
 
-    def _fit(self, part: Part) -> Job[None]:
+    def _fit(self, part: Estimand) -> Job[None]:
         compute = part.metric.compute
         assert compute is not None
         if part not in self._fits:
             self._fits[part] = yield from compute(self.sample, part)
 
-    def _through_each_class(self, parts: Sequence[Part], level: float) -> None:
+    def _through_each_class(self, parts: Sequence[Estimand], level: float) -> None:
         """Where a formula over a tally is wanted for many classes, measure it for all of them at once."""
-        alike: dict[Part, list[Part]] = {}
+        alike: dict[Estimand, list[Estimand]] = {}
         for part in dict.fromkeys(parts):
             is_new = part.label not in (None, EACH_CLASS) and (part, level) not in self._estimates
             if is_new and isinstance(part.metric.compute, TallyFormula):
@@ -112,7 +112,7 @@ class Measurer:
                 self._estimates[part, level] = found.at(places[part.label])
                 self._spreads[part] = self._spreads[whole].at(places[part.label])
 
-    def _find_spreads(self, parts: list[Part], pairs: Iterable[Pair]) -> None:
+    def _find_spreads(self, parts: list[Estimand], pairs: Iterable[Pair]) -> None:
         wanted = [
             pair
             for pair in dict.fromkeys(map(self._direct, pairs))
@@ -122,7 +122,7 @@ class Measurer:
         self.sample.paired.update(paired)
         parts = [*dict.fromkeys(parts) | paired]
         shortcuts = run(together(self._shortcut(part, part in paired) for part in parts))
-        found: dict[Part | Pair, Floats] = {
+        found: dict[Estimand | Pair, Floats] = {
             p: sums for p, sums in zip(parts, shortcuts, strict=True) if sums is not None
         }
         by_row = {part: fit for part in parts if (fit := self._fits[part]).influence}
@@ -130,14 +130,14 @@ class Measurer:
         wanted = [pair for pair in wanted if pair.first in by_row and pair.second in by_row]
         needed = [*singles, *(part for pair in wanted for part in (pair.first, pair.second))]
         with np.errstate(all="ignore"):
-            found |= moments.from_rows(self.sample, {part: by_row[part] for part in needed}, singles, wanted)
+            found |= variance.from_rows(self.sample, {part: by_row[part] for part in needed}, singles, wanted)
             for own, sums in found.items():
                 if isinstance(own, Pair):
                     self._products[own] = sums
                 else:
                     self._spreads[own] = self._spread(own, sums)
 
-    def _shortcut(self, part: Part, is_paired: bool) -> Job[Floats | None]:
+    def _shortcut(self, part: Estimand, is_paired: bool) -> Job[Floats | None]:
         """A paired part's moments come almost free with its products."""
         yield from self._fit(part)
         shortcut = None if part in self._spreads else self._fits[part].moments
@@ -145,7 +145,7 @@ class Measurer:
             return shortcut
         return None if is_paired else (yield from shortcut())
 
-    def _spread(self, part: Part, sums: Floats) -> Spread:
+    def _spread(self, part: Estimand, sums: Floats) -> Spread:
         sample, fit, grouping = self.sample, self._fits[part], part.grouping
         totals = sample.census(grouping).totals
         behind = effective_rows(totals) if fit.behind is None else fit.behind
@@ -158,7 +158,7 @@ class Measurer:
             behind = np.where((holding > 1) & (behind > 0), np.minimum(holding, behind), 0)
         return Spread(squares, cubes, fourths, units, behind, sample.clustered, sample.weighted, self._variance_factor)
 
-    def _finish(self, part: Part, value: Floats, level: float) -> Job[Estimates]:
+    def _finish(self, part: Estimand, value: Floats, level: float) -> Job[Estimates]:
         metric = part.metric
         if part not in self._spreads:
             return Estimates.exact(value) if metric.interval == "exact" else Estimates.bare(value)
@@ -167,5 +167,5 @@ class Measurer:
         return found if fit.corrected is None else (yield from fit.corrected(found, spread, level))
 
 
-def _has_spread(part: Part) -> bool:
+def _has_spread(part: Estimand) -> bool:
     return part.metric.interval not in (None, "exact")

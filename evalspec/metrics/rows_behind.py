@@ -4,15 +4,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats
-from evalspec.metrics.confusion import ROWS
-from evalspec.metrics.fit import Part
-from evalspec.metrics.order import OrderFormula
-from evalspec.metrics.psi_fit import Psi
-from evalspec.metrics.sample import Sample
-from evalspec.metrics.tally import TallyFormula
+from evalspec.metrics.builtin.psi_interval import Psi
+from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.fit import Estimand
+from evalspec.metrics.formulas.confusion import TallyFormula
+from evalspec.metrics.formulas.score_order import OrderFormula
 
 
-def rows_behind(sample: Sample, part: Part) -> Floats:
+def rows_behind(sample: ScoredSample, part: Estimand) -> Floats:
     """In each group: a count's own rows, a rate's denominator, the smaller side of a ranking, or else all the rows."""
     compute, census = part.metric.compute, sample.census(part.grouping)
     rows: Floats = census.totals[ROWS]

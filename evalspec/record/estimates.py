@@ -7,7 +7,7 @@ import numpy as np
 
 from evalspec.arrays import Mask
 from evalspec.messages import translatable
-from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.intervals.single import Estimates
 from evalspec.record.types import Amount, Estimate
 
 SMALL = 30  # rows

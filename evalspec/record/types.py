@@ -14,11 +14,11 @@ Verdict = Literal["pass", "fail", "inconclusive", "none"]
 Status = Literal["pass", "fail", "inconclusive", "undefined", "skipped"]
 
 
-class Part(Struct, frozen=True, omit_defaults=True):
+class RecordPart(Struct, frozen=True, omit_defaults=True):
     """A field that has a default is left out of the JSON when it holds it."""
 
 
-class Estimate(Part, frozen=True):
+class Estimate(RecordPart, frozen=True):
     """A value with its interval, or no value and the reason."""
 
     value: float | None
@@ -32,7 +32,7 @@ class Estimate(Part, frozen=True):
     holm_p_value: float | None = None  # adjusted for the other models that this metric compares with the baseline
 
 
-class Finding(Part, frozen=True):
+class Finding(RecordPart, frozen=True):
     """`message` is `template.format(**values)`; a report translates the template."""
 
     code: str
@@ -49,13 +49,13 @@ def finding(code: str, template: str, /, *, model: str | None = None, **values: 
     return Finding(code, model, template.format(**values), template, values)
 
 
-class SpecFile(Part, frozen=True):
+class SpecFile(RecordPart, frozen=True):
     path: str
     sha256: str
     text: str
 
 
-class DataFile(Part, frozen=True):
+class DataFile(RecordPart, frozen=True):
     path: str
     sha256: str
     bytes: int
@@ -64,7 +64,7 @@ class DataFile(Part, frozen=True):
     unused_rows: int = 0  # joined rows that nothing used
 
 
-class Provenance(Part, frozen=True):
+class Provenance(RecordPart, frozen=True):
     evalspec: str
     seed: int
     params: dict[str, float | str]
@@ -75,7 +75,7 @@ class Provenance(Part, frozen=True):
     absent_previous: str | None = None  # the path of an optional `previous` record that did not exist
 
 
-class Rows(Part, frozen=True):
+class Rows(RecordPart, frozen=True):
     """Rows of the files: read = filtered + dropped + used."""
 
     read: int
@@ -85,7 +85,7 @@ class Rows(Part, frozen=True):
     scored: int
 
 
-class ValidationUsed(Part, frozen=True):
+class ValidationUsed(RecordPart, frozen=True):
     kind: Literal["folds", "leave_one_out", "by", "holdout", "rows", "file", "training"]
     folds: int  # models fitted for scoring, in each repeat
     detail: str | None = None  # the column, share, condition or file
@@ -93,7 +93,7 @@ class ValidationUsed(Part, frozen=True):
     variance_factor: float = 1.0  # by which the learners' variances were multiplied, to allow for refitting
 
 
-class Sample(Part, frozen=True):
+class Sample(RecordPart, frozen=True):
     """The scored rows."""
 
     size: Amount  # with `count` summed
@@ -106,7 +106,7 @@ class Sample(Part, frozen=True):
     validation: ValidationUsed | None = None
 
 
-class Definition(Part, frozen=True):
+class Definition(RecordPart, frozen=True):
     """What a metric's name means. A custom metric has only its formula."""
 
     title: str
@@ -118,7 +118,7 @@ class Definition(Part, frozen=True):
     interval: str | None = None  # a `Metric.interval`, or "formula"
 
 
-class ClassMetrics(Part, frozen=True):
+class ClassMetrics(RecordPart, frozen=True):
     support: Amount | None
     precision: Estimate
     recall: Estimate
@@ -126,14 +126,14 @@ class ClassMetrics(Part, frozen=True):
     metrics: dict[str, Estimate] = {}  # those that a later run's `previous(…)` will ask of each class
 
 
-class Slice(Part, frozen=True):
+class Slice(RecordPart, frozen=True):
     by: By
     rows: Amount | None
     metrics: dict[str, Estimate]
     small: bool = False  # under 30 rows
 
 
-class GroupGap(Part, frozen=True):
+class GroupGap(RecordPart, frozen=True):
     """A group against its reference: group / reference, and group - reference."""
 
     by: By
@@ -145,7 +145,7 @@ class GroupGap(Part, frozen=True):
     small: bool = False
 
 
-class Bin(Part, frozen=True):
+class Bin(RecordPart, frozen=True):
     """One bin of a PSI: of a label or single number, of a range of numbers, of missing values, or all other bins."""
 
     kind: Literal["value", "range", "missing", "other"]
@@ -157,7 +157,7 @@ class Bin(Part, frozen=True):
     up_to: float | None = None
 
 
-class Shift(Part, frozen=True):
+class Shift(RecordPart, frozen=True):
     """A slice's PSI from the reference, as `psi` for the model's output and `psi(COLUMN)`."""
 
     by: By
@@ -167,7 +167,7 @@ class Shift(Part, frozen=True):
     bins: dict[str, list[Bin]] = {}  # in the reference and the slices that shifted most, the same bins in each
 
 
-class SuggestedThreshold(Part, frozen=True):
+class SuggestedThreshold(RecordPart, frozen=True):
     goal: str
     threshold: float | None
     value: float | None
@@ -177,7 +177,7 @@ class SuggestedThreshold(Part, frozen=True):
     held_out_metrics: dict[str, Estimate] = {}
 
 
-class Condition(Part, frozen=True):
+class Condition(RecordPart, frozen=True):
     """One outcome of a tree's test. A record also holds its English, for people."""
 
     feature: str
@@ -191,14 +191,14 @@ class Condition(Part, frozen=True):
         )
 
 
-class ErrorSegment(Part, frozen=True):
+class ErrorSegment(RecordPart, frozen=True):
     conditions: list[str]
     rows: Amount | None
     error: Estimate  # the error rate, or the mean absolute error
     tests: list[Condition] = []  # the `conditions`
 
 
-class Thresholds(Part, frozen=True):
+class Thresholds(RecordPart, frozen=True):
     """Thinned thresholds, from the one that selects fewest rows to all, with the rates at each."""
 
     threshold: list[float]
@@ -209,30 +209,30 @@ class Thresholds(Part, frozen=True):
     selection_rate: list[float]
 
 
-class OperatingPoint(Part, frozen=True):
+class OperatingPoint(RecordPart, frozen=True):
     tpr: float | None
     fpr: float | None
     precision: float | None
 
 
-class Histogram(Part, frozen=True):
+class Histogram(RecordPart, frozen=True):
     edges: list[float]
     shares: dict[str, list[float | None]]  # for each class, or for "all", the share of its rows in each bin
 
 
-class CalibrationBin(Part, frozen=True):
+class CalibrationBin(RecordPart, frozen=True):
     predicted: float
     observed: Estimate
     rows: Amount
 
 
-class Calibration(Part, frozen=True):
+class Calibration(RecordPart, frozen=True):
     bins: list[CalibrationBin]
     slope: Estimate | None = None  # binary only; multiclass bins are of the likeliest class's probability
     intercept: Estimate | None = None
 
 
-class DecisionCurve(Part, frozen=True):
+class DecisionCurve(RecordPart, frozen=True):
     """Net benefit of acting on the model, and on everyone, at each probability threshold."""
 
     threshold: list[float]
@@ -240,7 +240,7 @@ class DecisionCurve(Part, frozen=True):
     everyone: list[float]
 
 
-class Density(Part, frozen=True):
+class Density(RecordPart, frozen=True):
     """A binned scatter plot."""
 
     x_edges: list[float]
@@ -248,7 +248,7 @@ class Density(Part, frozen=True):
     cells: list[tuple[int, int, Amount]]  # x bin, y bin, rows
 
 
-class Curves(Part, frozen=True):
+class Curves(RecordPart, frozen=True):
     thresholds: Thresholds | None = None  # for ROC, precision-recall, gain, and metrics against threshold
     by_class: dict[str, Thresholds] = {}  # multiclass with few classes: each against the rest
     operating_point: OperatingPoint | None = None
@@ -260,7 +260,7 @@ class Curves(Part, frozen=True):
     errors: Histogram | None = None
 
 
-class Candidate(Part, frozen=True):
+class Candidate(RecordPart, frozen=True):
     """A feature's best test at a node. `conditional_entropy` is in the tree's own measure of impurity."""
 
     feature: str
@@ -270,7 +270,7 @@ class Candidate(Part, frozen=True):
     threshold: float | None = None
 
 
-class Node(Part, frozen=True):
+class Node(RecordPart, frozen=True):
     id: int
     parent: int | None
     rows: Amount | None
@@ -285,7 +285,7 @@ class Node(Part, frozen=True):
     withheld: bool = False  # something here would give a few rows away, and is null or left out
 
 
-class Tree(Part, frozen=True):
+class Tree(RecordPart, frozen=True):
     leaves: int
     depth: int
     training_accuracy: float | None  # None in regression
@@ -294,7 +294,7 @@ class Tree(Part, frozen=True):
     importance: dict[str, float] = {}  # shares of the whole gain, largest first
 
 
-class Trial(Part, frozen=True):
+class Trial(RecordPart, frozen=True):
     """One candidate of `try`, scored on the first metric."""
 
     options: dict[str, float]
@@ -302,18 +302,18 @@ class Trial(Part, frozen=True):
     held_out: float | None
 
 
-class Tuning(Part, frozen=True):
+class Tuning(RecordPart, frozen=True):
     metric: str
     trials: list[Trial]
 
 
-class Fold(Part, frozen=True):
+class Fold(RecordPart, frozen=True):
     name: str
     rows: Amount | None
     metrics: dict[str, float | None]
 
 
-class ModelResults(Part, frozen=True):
+class ModelResults(RecordPart, frozen=True):
     kind: Literal["columns", "id3", "c45", "knn", "svm", "majority"]
     metrics: dict[str, Estimate]
     columns: dict[str, str] = {}  # role to column: `prediction`, `probability`, `score`, `probabilities`
@@ -337,7 +337,7 @@ class ModelResults(Part, frozen=True):
     tree: Tree | None = None
 
 
-class Check(Part, frozen=True):
+class Check(RecordPart, frozen=True):
     """One rule, for one model and one slice or class."""
 
     level: Literal["require", "warn"]
@@ -358,7 +358,7 @@ class Check(Part, frozen=True):
     confidence: float | None = None  # the level of its intervals, where that is not the record's
 
 
-class Prediction(Part, frozen=True):
+class Prediction(RecordPart, frozen=True):
     model: str
     case: dict[str, str]
     prediction: str | float | None
@@ -368,7 +368,7 @@ class Prediction(Part, frozen=True):
     tests: list[Condition] = []  # the `path`
 
 
-class Presentation(Part, frozen=True):
+class Presentation(RecordPart, frozen=True):
     language: Literal["en", "th"] = "en"
     paper: Literal["a4", "letter"] = "a4"
     signoff: list[str] = []
@@ -376,7 +376,7 @@ class Presentation(Part, frozen=True):
     min_rows: int | None = None
 
 
-class Results(Part, frozen=True):
+class Results(RecordPart, frozen=True):
     format: int
     title: str
     task: str

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from evalspec.metrics.confusion import ROWS, Confusion
 from evalspec.metrics.declaration import Metric, Output
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.engine.confusion_cells import ROWS, Confusion
+from evalspec.metrics.engine.groups import EVERYONE
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor
+from evalspec.metrics.fit import Estimand
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.rows import Predictor
-from evalspec.metrics.sample import Sample
 from evalspec.record.types import Estimate
 
 
@@ -37,7 +37,7 @@ class ScoredModel(Struct, frozen=True, kw_only=True):
         return self.predictor.name
 
     @property
-    def sample(self) -> Sample:
+    def sample(self) -> ScoredSample:
         return self.measurer.sample
 
     @property
@@ -55,9 +55,9 @@ class ScoredModel(Struct, frozen=True, kw_only=True):
     def supplies(self, metric: str) -> bool:
         return self.metrics[metric].needs in self.gives and (self.has_truth or not self.metrics[metric].needs_truth)
 
-    def part(self, metric: str) -> Part:
+    def part(self, metric: str) -> Estimand:
         own = self.metrics[metric]
-        return Part(own, self.predictor, EVERYONE, self.sample.setting.positive if own.one_class else None)
+        return Estimand(own, self.predictor, EVERYONE, self.sample.setting.positive if own.one_class else None)
 
     def value(self, metric: str) -> float:
         """NaN if it is undefined."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from evalspec.arrays import Floats
 from evalspec.metrics.declaration import Metric, Output
-from evalspec.metrics.rows import Rows
+from evalspec.metrics.engine.scored_rows import ScoredRows
 
 if TYPE_CHECKING:
     from evalspec.record.types import Finding, ModelResults, Results
@@ -52,7 +52,7 @@ class Task(Struct, frozen=True, kw_only=True, eq=False):
     headline: tuple[str, ...]  # the metrics of a spec that lists none
     describe: Callable[["Results"], Phrase]  # on the report's first page
 
-    rows: type[Rows] = Rows  # how its metrics see a block
+    rows: type[ScoredRows] = ScoredRows  # how its metrics see a block
     has_positive: bool = False  # its classes are the one that `positive` names and one other; any third is a fault
     has_threshold: bool = False  # a `threshold` turns a model's score into a class
     headline_without_truth: tuple[str, ...] = ()

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import TextIO
 
 from evalspec.diagnostics import Diagnostic, Place
-from evalspec.report.annotations import Level, annotation, in_github_actions
-from evalspec.report.inert import inert, inert_line
+from evalspec.report.text.annotations import Level, annotation, in_github_actions
+from evalspec.report.text.escape import inert, inert_line
 
 
 def say(*lines: str) -> None:

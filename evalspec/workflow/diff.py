@@ -28,7 +28,7 @@ def diff(paths: Sequence[Path], base: str | None) -> bool:
         raise EvalspecError(Diagnostic("diff compares two files", hint="give OLD and NEW, or --base REV and a file"))
     old, new = paths
     if old.is_dir() or new.is_dir():
-        from evalspec.report.stored import record_at
+        from evalspec.report.files.stored import record_at
 
         old, new = record_at(old), record_at(new)
     if _is_record(old) != _is_record(new):
@@ -56,9 +56,9 @@ def _report(changes: Sequence[Change], path: Path) -> bool:
 
 
 def _diff_records(old_content: bytes, old_name: str, path: Path) -> bool:
-    from evalspec.report.stored import open_stored
-    from evalspec.report.terminal import render_section
-    from evalspec.workflow.movement import movement, passes_less
+    from evalspec.report.files.stored import open_stored
+    from evalspec.report.text.terminal import render_section
+    from evalspec.workflow.run_diff import movement, passes_less
 
     old, new = open_stored(old_content, old_name).results, open_stored(path.read_bytes(), str(path)).results
     sections = movement(old, new)

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from evalspec.data.files.header import Header
 from evalspec.data.formats.text import ENCODING_HINT
 from evalspec.data.load import open_table
-from evalspec.data.names import Header
 from evalspec.data.survey import Survey, SurveyedColumn, survey
 from evalspec.diagnostics import DataError, Diagnostic, EvalspecError, Place, did_you_mean, printable
 from evalspec.language.formatter import format_source
 from evalspec.language.labels import canonical
 from evalspec.language.layout import quoted, written_name
 from evalspec.language.load import spec_from_text
-from evalspec.report.brief import shortened
+from evalspec.report.text.summary import shortened
 from evalspec.tasks.catalogue import TASKS, usual_task
 from evalspec.tasks.task import Task
 from evalspec.workflow import console

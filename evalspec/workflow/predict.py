@@ -13,8 +13,8 @@ from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
 from evalspec.evaluation.learning.predict import predict_rows
 from evalspec.language.load import Params
 from evalspec.language.spec import Learner, Spec
-from evalspec.report.atomic import put_in_place
-from evalspec.report.outputs import check_destinations
+from evalspec.report.files.atomic import put_in_place
+from evalspec.report.files.outputs import check_destinations
 from evalspec.tasks.task import Task
 from evalspec.workflow import console
 

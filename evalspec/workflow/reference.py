@@ -2,8 +2,8 @@
 
 from evalspec.diagnostics import Diagnostic, EvalspecError, did_you_mean
 from evalspec.metrics.declaration import Metric
-from evalspec.report.markdown import escape
-from evalspec.report.terminal import aligned
+from evalspec.report.text.markdown import escape
+from evalspec.report.text.terminal import aligned
 from evalspec.tasks.catalogue import TASKS, aliases, find_metric, metric_names, tasks_of
 from evalspec.workflow import console
 

@@ -73,7 +73,7 @@ def _report_unformatted(path: Path) -> None:
 
 
 def _rewrite(path: Path, content: bytes) -> None:
-    from evalspec.report.atomic import put_in_place
+    from evalspec.report.files.atomic import put_in_place
 
     put_in_place({path.resolve(): content})
     console.say(f"Formatted {path}")

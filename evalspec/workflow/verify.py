@@ -9,23 +9,23 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from evalspec import api, progress
-from evalspec.data.line_ends import line_ends_hint
+from evalspec.data.files.line_ends import line_ends_hint
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
-from evalspec.evaluation import previous
+from evalspec.evaluation.previous import load
 from evalspec.language.load import load_spec
 from evalspec.language.spec import Spec
 from evalspec.record.types import Results
-from evalspec.report.brief import counted, qualifications
-from evalspec.report.outputs import FILE_NAMES
-from evalspec.report.stored import Stored, open_stored, record_at
+from evalspec.report.files.outputs import FILE_NAMES
+from evalspec.report.files.stored import Stored, open_stored, record_at
+from evalspec.report.text.summary import counted, qualifications
 from evalspec.version import VERSION
 from evalspec.workflow import console
-from evalspec.workflow.pages import page_differences
-from evalspec.workflow.records import Difference, file_differences, lines_of, record_differences
+from evalspec.workflow.record_diff import Difference, file_differences, lines_of, record_differences
+from evalspec.workflow.report_diff import page_differences
 from evalspec.workflow.soundness import contradictions, stray_keys
 
 
-class _Outcome(NamedTuple):
+class _Verification(NamedTuple):
     path: str
     results: Results  # as recorded
     reports: list[str]  # the files whose pages are to be confirmed
@@ -80,7 +80,7 @@ def verify_command(spec: Path, record: Path, scheduler: str | None, *, record_on
     return not outcome.objections
 
 
-def _conclusion(outcome: _Outcome, record_only: bool) -> str:
+def _conclusion(outcome: _Verification, record_only: bool) -> str:
     path, results, reports, differences, changes = outcome
     if differences:
         names = dict.fromkeys(line.partition(": ")[0] for line in differences)
@@ -100,7 +100,7 @@ def _conclusion(outcome: _Outcome, record_only: bool) -> str:
     return f"Verified {subject}{exception}: {agreed}{', and so do the pages' * bool(reports)}."
 
 
-def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_only: bool) -> _Outcome:
+def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_only: bool) -> _Verification:
     record = record_at(given)
     stored = open_stored(record.read_bytes(), str(record))
     results, provenance = stored.results, stored.results.provenance
@@ -117,7 +117,7 @@ def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_on
         if not (is_own_previous and spec.previous and spec.previous.optional):
             return api.Evaluation.of(spec, table=table, scheduler=scheduler).results
         first = api.Evaluation.of(replace(spec, previous=None), table=table, scheduler=scheduler).results
-        return replace(first, provenance=replace(first.provenance, absent_previous=previous.absent(spec, [])))
+        return replace(first, provenance=replace(first.provenance, absent_previous=load.absent(spec, [])))
 
     changes: list[str] = []
     if replaced:
@@ -138,13 +138,15 @@ def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_on
     draws = provenance.evalspec == VERSION and not record_only
     for kind, path in reports.items():
         differences += [f"{path}: {line}" for line in _report_differences(kind, path, stored, draws=draws)]
-    return _Outcome(str(given), results, [] if record_only else [*map(str, reports.values())], differences, changes)
+    return _Verification(
+        str(given), results, [] if record_only else [*map(str, reports.values())], differences, changes
+    )
 
 
 def _is_own_previous(results: Results, spec: Spec) -> bool:
     """Whether the record was approved: it now stands where the spec looks for its `previous`."""
     try:
-        found = previous.load(spec)
+        found = load.load(spec)
     except EvalspecError:
         return False
     return found is not None and found[0] == results

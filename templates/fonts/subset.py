@@ -7,7 +7,7 @@ from fontTools import subset
 from fontTools.ttLib import TTFont
 from fontTools.ttLib.woff2 import WOFF2FlavorData
 
-from evalspec.report.typesetting import BEYOND_LATIN, WEIGHTS
+from evalspec.report.page.typesetting import BEYOND_LATIN, WEIGHTS
 
 
 def widen_underscore(font: TTFont) -> None:

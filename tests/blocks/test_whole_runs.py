@@ -14,11 +14,12 @@ from msgspec.structs import replace
 
 import evalspec
 from evalspec.blocks import futures, spill
-from evalspec.data import buckets, limits
+from evalspec.data.checks import limits
 from evalspec.data.formats import source
+from evalspec.data.pipeline import partition
 from evalspec.diagnostics import DataError
-from evalspec.metrics import ranking
-from evalspec.workflow.records import record_differences
+from evalspec.metrics.engine import sorted_scores
+from evalspec.workflow.record_diff import record_differences
 from tests.blocks.dask_processes import dask_processes
 
 PARTS, PART_ROWS = 40, 150
@@ -119,9 +120,9 @@ def dask(tmp_path_factory):
 def small_blocks(*, streamed=False):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "PIECE_ROWS", 2000)
-        patch.setattr(buckets, "BUCKET_ROWS", 450)
-        patch.setattr(ranking, "RANGE_ROWS", 1500)
-        patch.setattr(ranking, "STRETCH_CELLS", 600)
+        patch.setattr(partition, "BUCKET_ROWS", 450)
+        patch.setattr(sorted_scores, "RANGE_ROWS", 1500)
+        patch.setattr(sorted_scores, "STRETCH_CELLS", 600)
         if streamed:
             patch.setattr(limits, "MOST_CELLS_IN_MEMORY", 0)
         yield
@@ -215,7 +216,7 @@ def streaming_command(folder, tmp_path, preparation):
 import resource, signal, time
 from evalspec import cli
 from evalspec.blocks import disk
-from evalspec.data import limits
+from evalspec.data.checks import limits
 limits.MOST_CELLS_IN_MEMORY = 0
 signal.signal(signal.SIGINT, signal.default_int_handler)
 {preparation}

@@ -1,7 +1,7 @@
 import pytest
 
-from evalspec.data import buckets
 from evalspec.data.formats import source
+from evalspec.data.pipeline import partition
 from tests.data.folders import Folder
 
 
@@ -16,4 +16,4 @@ def small_pieces(monkeypatch):
     """Make a few hundred rows go through everything that millions would."""
     monkeypatch.setattr(source, "PIECE_BYTES", 200)
     monkeypatch.setattr(source, "PIECE_ROWS", 24)
-    monkeypatch.setattr(buckets, "BUCKET_ROWS", 16)
+    monkeypatch.setattr(partition, "BUCKET_ROWS", 16)

@@ -7,9 +7,10 @@ import pytest
 
 from evalspec.blocks.disk import DiskEngine
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.data import arrow, limits
-from evalspec.data.buckets import buckets_of
+from evalspec.data import arrow
+from evalspec.data.checks import limits
 from evalspec.data.load import open_table
+from evalspec.data.pipeline.partition import buckets_of
 from tests.data.folders import REGRESSION, content
 
 SPEC = f'data "d.csv" {{ join "j.parquet" on id; where y < 100 or y > 300 }}; {REGRESSION}; slice by g'

@@ -1,6 +1,6 @@
 import pytest
 
-from evalspec.data import limits
+from evalspec.data.checks import limits
 from evalspec.data.load import open_table
 from evalspec.data.new_rows import case_rows, read_new_rows
 from evalspec.data.survey import survey

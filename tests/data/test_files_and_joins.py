@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from evalspec.data import gathering
 from evalspec.data.load import open_table
+from evalspec.data.pipeline import merge
 from evalspec.language.load import load_spec
 from tests.data.folders import FORMATS, MULTICLASS, REGRESSION
 
@@ -60,8 +60,8 @@ def test_a_file_that_changes_while_it_is_read(folder, monkeypatch):
         folder.write("d.csv", "y,p", "10,10")
         return make_part(*arguments)
 
-    make_part = gathering.make_part
-    monkeypatch.setattr(gathering, "make_part", meddle)
+    make_part = merge.make_part
+    monkeypatch.setattr(merge, "make_part", meddle)
     assert "changed" in folder.refuse(REGRESSION, "y,p", "1,1")
 
 

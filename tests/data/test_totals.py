@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evalspec.data.totals import stretches_of, totals_among
+from evalspec.data.checks.total_rows import stretches_of, totals_among
 from tests.data.folders import BINARY, FORMATS, MULTICLASS, REGRESSION
 
 EAST = [["East", 10, 14], ["East", 12, 9], ["East", 11, 13]]

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from evalspec.api import input_files
-from evalspec.data import line_ends
+from evalspec.data.files import line_ends
 from tests.data.folders import BINARY
 
 ROWS = ["id,y,p", *(f"{n},{n % 2},1" for n in range(20))]

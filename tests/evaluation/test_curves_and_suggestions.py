@@ -3,7 +3,7 @@ import pytest
 from pytest import approx
 from sklearn import metrics as sk
 
-from evalspec.metrics import ranking
+from evalspec.metrics.engine import sorted_scores
 
 BINARY = "task binary; target y; positive 1\n"
 
@@ -11,8 +11,8 @@ BINARY = "task binary; target y; positive 1\n"
 @pytest.fixture(params=["one range", "many ranges"])
 def scored(request, monkeypatch):
     if request.param == "many ranges":
-        monkeypatch.setattr(ranking, "RANGE_ROWS", 100)
-        monkeypatch.setattr(ranking, "STRETCH_CELLS", 30)
+        monkeypatch.setattr(sorted_scores, "RANGE_ROWS", 100)
+        monkeypatch.setattr(sorted_scores, "STRETCH_CELLS", 30)
     random = np.random.default_rng(0)
     p = random.beta(2, 4, 900).round(3)
     return {"y": (random.random(900) < p).astype(int), "p": p, "s": -p, "w": random.integers(1, 4, 900)}

@@ -7,11 +7,11 @@ from pytest import approx
 from statsmodels.stats.proportion import proportion_confint
 
 import evalspec
-from evalspec.report.html import render_html
-from evalspec.report.junit import render_junit
-from evalspec.report.markdown import render_markdown
-from evalspec.report.skipped import skipped
-from evalspec.report.terminal import render_terminal
+from evalspec.report.page.html import render_html
+from evalspec.report.text.junit import render_junit
+from evalspec.report.text.markdown import render_markdown
+from evalspec.report.text.skipped import skipped
+from evalspec.report.text.terminal import render_terminal
 
 HEAD = "task binary; target y; positive 1; count k; model m { prediction p }\n"
 OUTPUTS = [render_terminal, render_markdown, render_junit, render_html]

@@ -4,10 +4,10 @@ from pytest import approx
 
 from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.evaluation.streamed_folds import dealt
-from evalspec.metrics import ranking
-from evalspec.metrics.rows import Predictor
-from evalspec.metrics.sample import Sample
+from evalspec.evaluation.thresholds.streamed_folds import dealt
+from evalspec.metrics.engine import sorted_scores
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor
 from tests.metrics.samples import setting_of
 
 BINARY = "task binary; target y; positive 1; "
@@ -27,7 +27,7 @@ def in_folds(y, s, *, blocks=1, seed=0, **columns):
     whole = Block(rows=len(y), truth={"target": y}, outputs={"m": {"score": s}}, **columns)
     parts = MemoryEngine().blocks([whole.take(own) for own in np.array_split(np.arange(len(y)), blocks)])
     return np.hstack(
-        dealt(Sample(parts, setting_of("binary")), Predictor("m"), 3, seed).collect(
+        dealt(ScoredSample(parts, setting_of("binary")), Predictor("m"), 3, seed).collect(
             lambda b: [
                 b.truth["target"],
                 b.outputs["m"]["score"],
@@ -113,7 +113,7 @@ def test_a_lower_score_may_be_the_positive_one(evaluate, rows):
 @pytest.mark.parametrize("goal", ["maximize f1", "maximize recall - 1e-9 * tn", "minimize selection_rate"])
 @pytest.mark.parametrize("stretch", [1, 1000])
 def test_the_threshold_is_no_ones_score_but_selects_the_same_rows(evaluate, rows, monkeypatch, goal, stretch):
-    monkeypatch.setattr(ranking, "STRETCH_CELLS", stretch)
+    monkeypatch.setattr(sorted_scores, "STRETCH_CELLS", stretch)
     spec, few = f"{BINARY}model m {{ score s }}; suggest threshold {goal}; ", {name: rows[name][:50] for name in "ys"}
     [rounded], [exact] = (evaluate(spec + more, few).models["m"].suggestions for more in ("", "report { min_rows 1 }"))
     assert exact.threshold in few["s"] and rounded.threshold not in few["s"]

@@ -4,8 +4,8 @@ from pytest import approx
 
 from benchmarks.refitting import Scenario, false_passes, simulate
 from evalspec.evaluation.learning import learn
-from evalspec.metrics.instability import with_instability
-from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.intervals.instability import with_instability
+from evalspec.metrics.intervals.single import Estimates
 from evalspec.tasks.catalogue import find_metric
 
 BINARY = "task binary; target y; positive 1; "

@@ -8,8 +8,8 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import evalspec
-from evalspec.metrics.combining import Combination, combine
-from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.intervals.mover import Combination, combine
+from evalspec.metrics.intervals.single import Estimates
 from tests.metrics.samples import made_up, measurer_of
 
 BINARY = "task binary; target y; positive 1\n"

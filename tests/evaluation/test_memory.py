@@ -3,8 +3,8 @@ import gc
 import numpy as np
 import pytest
 
-from evalspec.metrics.ranking import Cells
-from evalspec.metrics.rows import View
+from evalspec.metrics.engine.scored_rows import View
+from evalspec.metrics.engine.sorted_scores import DistinctScores
 
 
 @pytest.mark.parametrize("design", ["", "cluster c", "weight w"])
@@ -19,6 +19,6 @@ def test_no_block_waits_for_the_garbage_collector(evaluate, design):
     gc.disable()
     try:
         evaluate(spec, rows)
-        assert not [held for held in gc.get_objects() if type(held) in (View, Cells)]
+        assert not [held for held in gc.get_objects() if type(held) in (View, DistinctScores)]
     finally:
         gc.enable()

@@ -14,7 +14,7 @@ from sklearn import metrics as sk
 import evalspec
 from evalspec.evaluation import withholding
 from evalspec.record import types as record
-from evalspec.report import brief
+from evalspec.report.text import summary
 from evalspec.rounding import round_edges, roundest
 
 BINARY = "task binary; target y; positive 1\n"
@@ -54,7 +54,7 @@ def outputs(folder, spec, rows):
     run = evalspec.run_text('data "d.csv"\n' + spec, folder=folder)
     run.write(folder / "out", formats=["html", "md", "junit"])
     texts = [path.read_text(encoding="utf-8") for path in (folder / "out").iterdir() if path.is_file()]
-    return run.results, "\n".join([*texts, repr(brief.sections(run.results))])
+    return run.results, "\n".join([*texts, repr(summary.sections(run.results))])
 
 
 def exposed(text, rows):

@@ -12,7 +12,7 @@ import evalspec
 from evalspec.language import spec as records
 from evalspec.language.changes import facts
 from evalspec.language.diff import diff_specs
-from evalspec.language.reading.words import Block
+from evalspec.language.reading.words import StatementBlock
 from evalspec.language.vocabulary import LEARNERS, forms
 from tests.language.specs import BINARY, TASK, load
 
@@ -40,8 +40,8 @@ def test_each_form_is_read(monkeypatch, tmp_path):
 
         return noted
 
-    monkeypatch.setattr(Block, "one", noting(Block.one))
-    monkeypatch.setattr(Block, "every", noting(Block.every))
+    monkeypatch.setattr(StatementBlock, "one", noting(StatementBlock.one))
+    monkeypatch.setattr(StatementBlock, "every", noting(StatementBlock.every))
     monkeypatch.chdir(tmp_path)
     Path("empty.eval").touch()
     load(EVERY_BLOCK)

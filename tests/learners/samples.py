@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evalspec.learners.examples import Examples, Sample, is_nominal
+from evalspec.learners.examples import Examples, Subset, is_nominal
 from evalspec.learners.fitting import Trainer
 from tests.learners import reference
 
@@ -27,7 +27,7 @@ def random_examples(seed, rows=60, classes=2, missing=0.0, weighted=False):
 
 
 def everything(examples, count=None):
-    return Sample(np.arange(len(examples.target)), count)
+    return Subset(np.arange(len(examples.target)), count)
 
 
 def fit(examples, settings, count=None):

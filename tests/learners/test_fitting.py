@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from evalspec.learners import fitting, parallel, svm
-from evalspec.learners.examples import Examples, NotConverged, Sample, Settings
-from evalspec.learners.fitting import Fold, Trainer
+from evalspec.learners.examples import Examples, NotConverged, Settings, Subset
+from evalspec.learners.fitting import Trainer, TrainingFold
 from evalspec.learners.grower import grow
 from tests.learners.samples import random_examples
 
@@ -14,7 +14,7 @@ from tests.learners.samples import random_examples
 def folds_of(rows, folds, count=None):
     for fold in range(folds):
         held = np.arange(rows) % folds == fold
-        yield Fold(Sample(np.flatnonzero(~held), None if count is None else count[~held]), np.flatnonzero(held))
+        yield TrainingFold(Subset(np.flatnonzero(~held), None if count is None else count[~held]), np.flatnonzero(held))
 
 
 @pytest.mark.parametrize("kind", ["id3", "c45", "knn", "svm"])

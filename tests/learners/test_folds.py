@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from evalspec.learners import folds
-from evalspec.learners.examples import Sample
+from evalspec.learners.examples import Subset
 from evalspec.learners.folds import Dealer
 
 CLASSES = np.random.default_rng(0).choice(3, 203, p=[0.7, 0.25, 0.05])
-ALL = Sample(np.arange(203))
+ALL = Subset(np.arange(203))
 
 
 def table(plan, classes=CLASSES):
@@ -29,15 +29,15 @@ def test_folds_follow_the_generators_raw_stream():
 
 
 def test_fewer_rows_than_folds():
-    plan = Dealer(Sample(np.array([2, 5, 9])), CLASSES, None, 0).folds(10)
+    plan = Dealer(Subset(np.array([2, 5, 9])), CLASSES, None, 0).folds(10)
     assert (plan.folds, sorted(plan.fold)) == (3, [0, 1, 2])
 
 
 @pytest.mark.parametrize("deal", [lambda dealer: dealer.folds(5), lambda dealer: dealer.holdout(0.3)])
 def test_copies_are_dealt_as_separate_rows_are(deal):
     count = np.random.default_rng(1).integers(1, 9, 203)
-    counted = deal(Dealer(Sample(ALL.rows, count.astype(float)), CLASSES, None, 3))
-    spelled = deal(Dealer(Sample(np.arange(count.sum())), CLASSES.repeat(count), None, 3))
+    counted = deal(Dealer(Subset(ALL.rows, count.astype(float)), CLASSES, None, 3))
+    spelled = deal(Dealer(Subset(np.arange(count.sum())), CLASSES.repeat(count), None, 3))
     expanded = zip(
         counted.place.repeat(counted.count.astype(int)), counted.fold.repeat(counted.count.astype(int)), strict=True
     )
@@ -48,7 +48,7 @@ def test_huge_counts_are_not_expanded():
     count = np.random.default_rng(1).integers(1, 10**12, 203).astype(float)
     count[:20] = 3
     assert count.sum() > folds.MOST_SHUFFLED
-    dealer = Dealer(Sample(ALL.rows, count), CLASSES, None, 0)
+    dealer = Dealer(Subset(ALL.rows, count), CLASSES, None, 0)
     plan = dealer.folds(10)
     assert np.bincount(plan.place, plan.count).tolist() == count.tolist()
     assert np.ptp(table(plan)[:-1], axis=0).max() <= 1
@@ -76,12 +76,12 @@ def test_clusters_stay_whole_whatever_their_names(deal):
 def test_clusters_with_a_rare_class_are_spread_out():
     classes = (np.arange(200) % 40 == 0).astype(int)
     assert (
-        table(Dealer(Sample(np.arange(200)), classes, np.arange(200) // 4, 0).folds(5), classes)[:-1, 1].tolist()
+        table(Dealer(Subset(np.arange(200)), classes, np.arange(200) // 4, 0).folds(5), classes)[:-1, 1].tolist()
         == [1] * 5
     )
 
 
 def test_leaving_one_out_leaves_out_one_copy():
-    plan = Dealer(Sample(np.arange(2), np.array([1.0, 5])), None, None, 0).leave_one_out()
+    plan = Dealer(Subset(np.arange(2), np.array([1.0, 5])), None, None, 0).leave_one_out()
     trainings = [plan.training(pieces) for pieces in plan.scored()]
     assert [(part.rows.tolist(), part.count.tolist()) for part in trainings] == [([1], [5]), ([0, 1], [1, 4])]

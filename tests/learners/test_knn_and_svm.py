@@ -11,8 +11,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
 from evalspec.learners import neighbors, preparing, svm
-from evalspec.learners.examples import Examples, NotConverged, Sample, Settings
-from evalspec.learners.fitting import Fold, Trainer, decided
+from evalspec.learners.examples import Examples, NotConverged, Settings, Subset
+from evalspec.learners.fitting import Trainer, TrainingFold, decided
 from tests.learners.samples import answers, fit, random_examples
 
 KNN, SVM, MAJORITY = Settings(kind="knn"), Settings(kind="svm"), Settings(kind="majority")
@@ -39,7 +39,7 @@ def pipeline(examples, model):
 
 
 def held_out(examples, settings):
-    return Trainer(examples).fit(Sample(TRAINING), settings).answer(examples.columns, NEW)
+    return Trainer(examples).fit(Subset(TRAINING), settings).answer(examples.columns, NEW)
 
 
 @pytest.mark.parametrize("most_dense", [0, 100])
@@ -103,7 +103,7 @@ def test_numbers_of_neighbours_tried_together_answer_as_they_do_alone(tied):
     if tied:
         examples = structs.replace(examples, columns=[examples.columns[feature] for feature in (1, 3, 4)])
     candidates = [Settings(kind="knn", neighbors=k) for k in (1, 500, 7, 20)]
-    (together,) = Trainer(examples).validate([Fold(Sample(TRAINING), NEW)], candidates)
+    (together,) = Trainer(examples).validate([TrainingFold(Subset(TRAINING), NEW)], candidates)
     for got, settings in zip(together, candidates, strict=True):
         assert got.probabilities.tobytes() == held_out(examples, settings).probabilities.tobytes()
 
@@ -142,7 +142,7 @@ def test_identical_rows_all_vote():
 @pytest.mark.parametrize("settings", [KNN, SVM, MAJORITY])
 def test_a_fold_with_one_class_and_no_values(settings):
     examples = Examples([np.array([np.nan, np.nan, 1]), np.array([-1, -1, 0])], np.array([1, 1, 0]), 2, None, 1)
-    assert answers(Trainer(examples).fit(Sample(np.arange(2)), settings), examples).prediction.tolist() == [1, 1, 1]
+    assert answers(Trainer(examples).fit(Subset(np.arange(2)), settings), examples).prediction.tolist() == [1, 1, 1]
 
 
 def test_majority_is_weighted_and_has_no_score():

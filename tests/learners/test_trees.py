@@ -6,8 +6,8 @@ from msgspec import structs
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from evalspec.learners import entries, parallel, search, tree
-from evalspec.learners.examples import Examples, Sample, Settings, TooManyFractions, is_nominal
-from evalspec.learners.fitting import Fold, Trainer
+from evalspec.learners.examples import Examples, Settings, Subset, TooManyFractions, is_nominal
+from evalspec.learners.fitting import Trainer, TrainingFold
 from evalspec.learners.pruning import expected_errors
 from tests.learners.samples import answers, assert_same_outline, everything, fit, outline, random_examples
 
@@ -110,10 +110,10 @@ def test_any_two_numbers_can_be_told_apart(values, settings):
 @pytest.mark.parametrize("kind", ["id3", "c45"])
 def test_trees_grown_together_equal_trees_grown_alone(kind):
     examples = random_examples(3, 300, 3, missing=0.1, weighted=True)
-    samples = [Sample(np.flatnonzero(np.arange(300) % 5 != fold)) for fold in range(5)]
+    samples = [Subset(np.flatnonzero(np.arange(300) % 5 != fold)) for fold in range(5)]
     candidates = [Settings(kind=kind, max_depth=depth, min_leaf=leaf) for depth in (0, 2, 5) for leaf in (2, 6)]
     rows = np.arange(300)
-    answered = Trainer(examples).validate([Fold(sample, rows) for sample in samples], candidates)
+    answered = Trainer(examples).validate([TrainingFold(sample, rows) for sample in samples], candidates)
     for sample, together in zip(samples, answered, strict=True):
         own = Examples(
             [column[sample.rows] for column in examples.columns],
@@ -169,7 +169,7 @@ def test_the_limit_on_fractions_is_for_one_tree(monkeypatch):
     labels = np.concatenate([np.arange(30).repeat(2), np.full(40, -1)])
     examples = Examples([np.zeros(100), labels], np.arange(100) // 2 % 2, 2)
     monkeypatch.setattr(entries, "MOST_FRACTIONS", 1500)
-    assert len(list(Trainer(examples).validate([Fold(everything(examples), np.arange(100))] * 3, [ID3]))) == 3
+    assert len(list(Trainer(examples).validate([TrainingFold(everything(examples), np.arange(100))] * 3, [ID3]))) == 3
     monkeypatch.setattr(entries, "MOST_FRACTIONS", 1000)
     with pytest.raises(TooManyFractions) as raised:
         fit(examples, ID3)

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE, Grouping
+from evalspec.metrics.engine.groups import EVERYONE, Grouping
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor, Setting
+from evalspec.metrics.fit import Estimand
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.rows import Predictor, Setting
-from evalspec.metrics.sample import Sample
 from evalspec.tasks.catalogue import TASKS
 
 ARGUMENTS = {"2": 2.0, "10%": 0.2}  # by the example of each parameter
@@ -87,7 +87,7 @@ def made_up(task, seed, rows=150):
 def measurer_of(data, blocks=1):
     pieces = [data.take(rows).block() for rows in np.array_split(np.arange(len(data.truth)), blocks)]
     return Measurer(
-        Sample(
+        ScoredSample(
             MemoryEngine(1).blocks(pieces),
             setting_of(data.task, positive=data.label),
             data.dropped / (data.dropped + len(data.truth)),
@@ -99,7 +99,7 @@ def part_of(name, data, grouping=EVERYONE):
     metric = task_of(data.task).metrics[name]
     label = data.label if metric.one_class and data.task in ("binary", "one class") else None
     model = None if metric.needs == "nothing" else MODEL
-    return Part(metric, model, grouping, label, metric.parameter and ARGUMENTS[metric.parameter.example])
+    return Estimand(metric, model, grouping, label, metric.parameter and ARGUMENTS[metric.parameter.example])
 
 
 def measured(name, data, grouping=EVERYONE, blocks=1):

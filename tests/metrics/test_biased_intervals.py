@@ -8,13 +8,13 @@ from scipy import stats
 
 from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import Grouping
+from evalspec.metrics.builtin.psi import PSI, Binning
+from evalspec.metrics.builtin.psi_interval import Psi
+from evalspec.metrics.engine.groups import Grouping
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor
+from evalspec.metrics.fit import Estimand
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.psi_fit import Psi
-from evalspec.metrics.rows import Predictor
-from evalspec.metrics.sample import Sample
-from evalspec.metrics.stability import PSI, Binning
 from tests.metrics.samples import setting_of, task_of
 
 SAMPLES, ROWS = 600, 200
@@ -32,7 +32,7 @@ def measured(part, truth, score, copies=1):
         fold=(rows % 10).astype(np.int8),
         cluster=rows if copies > 1 else None,
     )
-    return Measurer(Sample(MemoryEngine(1).blocks([block]), setting_of("binary"))).estimates([part], 0.95)[0]
+    return Measurer(ScoredSample(MemoryEngine(1).blocks([block]), setting_of("binary"))).estimates([part], 0.95)[0]
 
 
 def of_scores(name, distance, argument=None, by_fold=False, copies=1, rounded=False):
@@ -40,7 +40,7 @@ def of_scores(name, distance, argument=None, by_fold=False, copies=1, rounded=Fa
     random = np.random.default_rng(0)
     truth = random.random(SAMPLES * ROWS) < 0.3
     score = random.normal(distance * truth)
-    part = Part(task_of("binary").metrics[name], Predictor("m", by_fold=by_fold), BY_SAMPLE, 1, argument)
+    part = Estimand(task_of("binary").metrics[name], Predictor("m", by_fold=by_fold), BY_SAMPLE, 1, argument)
     return measured(part, truth, np.floor(score) if rounded else score, copies)
 
 
@@ -97,7 +97,10 @@ def of_probabilities(excess, copies=1):
     stated = random.uniform(excess, 1, SAMPLES * ROWS)
     truth = random.random(len(stated)) < stated - excess
     return measured(
-        Part(task_of("binary").metrics["ece"], Predictor("m", is_probability=True), BY_SAMPLE, 1), truth, stated, copies
+        Estimand(task_of("binary").metrics["ece"], Predictor("m", is_probability=True), BY_SAMPLE, 1),
+        truth,
+        stated,
+        copies,
     )
 
 
@@ -111,7 +114,9 @@ def test_ece_covers_and_reaches_zero_when_calibrated(copies):
 def test_ece_of_confident_answers_that_are_all_right_is_not_certain():
     stated = np.random.default_rng(0).uniform(0.999, 1, SAMPLES * ROWS)
     found = measured(
-        Part(task_of("binary").metrics["ece"], Predictor("m", is_probability=True), BY_SAMPLE, 1), stated > 0, stated
+        Estimand(task_of("binary").metrics["ece"], Predictor("m", is_probability=True), BY_SAMPLE, 1),
+        stated > 0,
+        stated,
     )
     assert found.upper == approx(1 - stats.binomtest(ROWS, ROWS).proportion_ci(method="wilson").low)
 
@@ -121,7 +126,7 @@ def of_labels(before, now, copies=1):
     random, references = np.random.default_rng(0), np.abs(np.arange(SAMPLES) - 1)
     labels = np.stack([random.choice(len(own), (SAMPLES // 2, ROWS), p=own) for own in (before, now)], axis=1).ravel()
     binning = Binning(lambda view: view.block.outputs["m"]["score"].astype(int), len(before))
-    part = Part(replace(PSI, compute=Psi(binning, references, references >= 0)), None, BY_SAMPLE)
+    part = Estimand(replace(PSI, compute=Psi(binning, references, references >= 0)), None, BY_SAMPLE)
     return measured(part, labels < 0, labels * 1.0, copies)
 
 

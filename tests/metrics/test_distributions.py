@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from evalspec.metrics.distributions import normal_quantile, sign_test, student_quantile, student_tails
+from evalspec.metrics.intervals.distributions import normal_quantile, sign_test, student_quantile, student_tails
 
 
 @pytest.mark.parametrize("level", [0.5, 0.8, 0.95, 0.99, 1 - 0.05 / 10_000])

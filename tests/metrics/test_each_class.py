@@ -6,14 +6,15 @@ from msgspec.structs import replace
 from numpy.testing import assert_allclose
 
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics import confusion, moments
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE, Grouping
+from evalspec.metrics.engine import confusion_cells
+from evalspec.metrics.engine.groups import EVERYONE, Grouping
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor
+from evalspec.metrics.fit import Estimand
+from evalspec.metrics.formulas.confusion import TallyFormula
+from evalspec.metrics.intervals import variance
+from evalspec.metrics.intervals.variance import Pair
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.moments import Pair
-from evalspec.metrics.rows import Predictor
-from evalspec.metrics.sample import Sample
-from evalspec.metrics.tally import TallyFormula
 from tests.metrics.samples import BY_GROUP, GROUPS, MODEL, Data, part_of, setting_of, task_of
 
 METRICS = task_of("multiclass").metrics
@@ -39,7 +40,9 @@ def many_classes(design, groups=GROUPS):
 
 def measured(data, parts):
     blocks = [data.take(rows).block() for rows in np.split(np.arange(len(data.truth)), [120]) if len(rows)]
-    found = Measurer(Sample(MemoryEngine(1).blocks(blocks), setting_of("multiclass", CLASSES))).estimates(parts, 0.95)
+    found = Measurer(ScoredSample(MemoryEngine(1).blocks(blocks), setting_of("multiclass", CLASSES))).estimates(
+        parts, 0.95
+    )
     return np.array([[own.value, own.lower, own.upper, own.standard_error] for own in found])
 
 
@@ -58,29 +61,33 @@ def test_all_classes_at_once_equal_each_alone(name, design):
 @pytest.mark.parametrize("name", [metric.name for metric in TALLIES if not metric.one_class])
 def test_slices_that_lack_most_classes(name, design, monkeypatch):
     data, grouping = many_classes(design, groups=60), Grouping(60, lambda block: block.labels["group"])
-    part = Part(METRICS[name], part_of(name, data).model, grouping)
-    monkeypatch.setattr(confusion, "SHORT_TABLE", 0)
+    part = Estimand(METRICS[name], part_of(name, data).model, grouping)
+    monkeypatch.setattr(confusion_cells, "SHORT_TABLE", 0)
     compact = measured(data, [part])
     monkeypatch.undo()
-    monkeypatch.setattr(confusion.Confusion, "compact", property(lambda whole: whole))
+    monkeypatch.setattr(confusion_cells.Confusion, "compact", property(lambda whole: whole))
     assert np.isfinite(compact[0, 1]).any()
     assert_allclose(compact, measured(data, [part]), rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_many_pairs_at_once_equal_each_alone(design, monkeypatch):
-    monkeypatch.setattr(moments, "_MANY_PAIRS", 2)
+    monkeypatch.setattr(variance, "_MANY_PAIRS", 2)
     data, rival = many_classes(design), Predictor("rival")
     block = data.block()
     block = replace(block, outputs=block.outputs | {"rival": {"prediction": np.roll(data.prediction, 1) % 5}})
     pairs = [
-        Pair(Part(METRICS["f1"], MODEL, BY_GROUP, label), Part(METRICS["specificity"], rival, grouping, label), pinned)
+        Pair(
+            Estimand(METRICS["f1"], MODEL, BY_GROUP, label),
+            Estimand(METRICS["specificity"], rival, grouping, label),
+            pinned,
+        )
         for label in range(CLASSES)
         for grouping, pinned in ((BY_GROUP, None), (EVERYONE, 0))
     ]
 
     def correlations(some):
-        measurer = Measurer(Sample(MemoryEngine(1).blocks([block]), setting_of("multiclass", CLASSES)))
+        measurer = Measurer(ScoredSample(MemoryEngine(1).blocks([block]), setting_of("multiclass", CLASSES)))
         measurer.estimates([part for pair in some for part in (pair.first, pair.second)], 0.95, some)
         return [measurer.correlation(pair, None) for pair in some]
 

@@ -5,8 +5,8 @@ import pytest
 from msgspec.structs import replace
 from numpy.testing import assert_allclose
 
-from evalspec.metrics import ranking, rows, sample
-from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.engine import sample, scored_rows, sorted_scores
+from evalspec.metrics.engine.groups import EVERYONE
 from tests.metrics.oracles import oracle
 from tests.metrics.samples import BY_GROUP, CASES, GROUPS, made_up, measured, measurer_of, part_of, task_of
 
@@ -64,9 +64,9 @@ def test_blocks_and_ranges_change_nothing(name, task, seed, monkeypatch):
         return np.hstack([measured(name, data, by, blocks) for data in samples for by in (EVERYONE, BY_GROUP)])
 
     whole = everything(1)
-    monkeypatch.setattr(ranking, "RANGE_ROWS", 90)
-    monkeypatch.setattr(ranking, "STRETCH_CELLS", 30)
-    monkeypatch.setattr(rows, "STRETCH_ROWS", 50)
+    monkeypatch.setattr(sorted_scores, "RANGE_ROWS", 90)
+    monkeypatch.setattr(sorted_scores, "STRETCH_CELLS", 30)
+    monkeypatch.setattr(scored_rows, "STRETCH_ROWS", 50)
     monkeypatch.setattr(sample, "STRETCH_ROWS", 25)
     assert_same(everything(5), whole)
     assert_same(everything(1), whole)

@@ -8,7 +8,7 @@ from scipy import stats
 from benchmarks.coverage import Rates, chosen, rates, true_values
 from benchmarks.coverage import measurer_of as simulated
 from benchmarks.populations import HARD, ORDINARY
-from evalspec.metrics.combining import combine
+from evalspec.metrics.intervals.mover import combine
 from tests.metrics.samples import Data, made_up, measured, measurer_of, part_of
 
 

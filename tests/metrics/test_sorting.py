@@ -4,8 +4,8 @@ from msgspec.structs import replace
 from numpy.testing import assert_allclose
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from evalspec.metrics import ranking
-from evalspec.metrics.groups import Grouping
+from evalspec.metrics.engine import sorted_scores
+from evalspec.metrics.engine.groups import Grouping
 from tests.metrics.samples import made_up, measured
 
 AWKWARD = [-1.7e308, -1, -5e-324, -0.0, 0.0, 5e-324, 1, np.nextafter(1, 2), 1.7e308]
@@ -14,8 +14,8 @@ AWKWARD = [-1.7e308, -1, -5e-324, -0.0, 0.0, 5e-324, 1, np.nextafter(1, 2), 1.7e
 @pytest.mark.parametrize("groups", [1, 3, 150])
 @pytest.mark.parametrize("scores", ["awkward", "mostly one", "signed", "sorted"])
 def test_any_scores_in_any_number_of_groups(scores, groups, monkeypatch):
-    monkeypatch.setattr(ranking, "RANGE_ROWS", 500)
-    monkeypatch.setattr(ranking, "STRETCH_CELLS", 200)
+    monkeypatch.setattr(sorted_scores, "RANGE_ROWS", 500)
+    monkeypatch.setattr(sorted_scores, "STRETCH_CELLS", 200)
     random, rows = np.random.default_rng(groups), 6000
     score = {
         "awkward": random.choice(AWKWARD, rows),

@@ -2,7 +2,7 @@
 
 import tinyhtml5
 
-from evalspec.report.html import render_html
+from evalspec.report.page.html import render_html
 
 
 def page(results):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from evalspec.report.html import render_html
+from evalspec.report.page.html import render_html
 from tests.report import awkward
 from tests.report.browser import Browser
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from evalspec.record.types import Estimate
 from evalspec.report.charts.canvas import PENS, Canvas, above, category_scale, staircase, thinned
-from evalspec.report.scales import UNIT, Scale, legible, scale_over
-from evalspec.report.tables import batches, forest_scale, strip, strip_against
+from evalspec.report.charts.scales import UNIT, AxisScale, legible, scale_over
+from evalspec.report.page.tables import batches, forest_scale, strip, strip_against
 
 quick = settings(derandomize=True, deadline=None, max_examples=300)
 
@@ -44,11 +44,11 @@ def test_ticks_are_round_numbers(values, labels):
 
 
 def test_crowded_ticks_are_thinned_around_zero():
-    assert [label for _, label in legible(Scale(-0.1, 0.4, 0.1).ticks(), 15)] == ["0", "0.2", "0.4"]
+    assert [label for _, label in legible(AxisScale(-0.1, 0.4, 0.1).ticks(), 15)] == ["0", "0.2", "0.4"]
 
 
 def test_a_strip_puts_each_thing_in_proportion():
-    drawn = strip_against(Scale(0.5, 1, 0.1), Estimate(0.7, 0.6, 0.75, None), 0.9, at_least=True)
+    drawn = strip_against(AxisScale(0.5, 1, 0.1), Estimate(0.7, 0.6, 0.75, None), 0.9, at_least=True)
     assert (drawn.point, drawn.interval, drawn.line, drawn.zone) == (40, (20, 30), 80, (80, 20))
     assert strip_against(UNIT, Estimate(0.7, None, None, None), 0.9, at_least=False).zone == (0, 90)
     assert strip(UNIT, Estimate(None, None, None, None)) is None
@@ -62,7 +62,7 @@ def test_a_small_slice_runs_off_the_scale_and_says_so():
 
 
 def test_a_line_runs_from_corner_to_corner_of_the_box():
-    canvas = Canvas(UNIT, Scale(-5, 5, 1))
+    canvas = Canvas(UNIT, AxisScale(-5, 5, 1))
     canvas.line([(0, -5), (1, 5)], PENS[0])
     plot = canvas.plot("", "", "", "")
     left, top, right, bottom = plot.box

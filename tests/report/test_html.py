@@ -8,8 +8,8 @@ from msgspec.structs import replace
 import evalspec
 from evalspec.record.json import from_json, to_json
 from evalspec.record.types import Trial, Tuning
-from evalspec.report.environment import CompiledTemplates, environment
-from evalspec.report.html import render_html
+from evalspec.report.page.environment import CompiledTemplates, environment
+from evalspec.report.page.html import render_html
 from tests.report import awkward
 from tests.report.awkward import BINARY
 from tests.report.reading import page, section, table, text

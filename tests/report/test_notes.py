@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from evalspec.report.markdown import render_markdown
-from evalspec.report.terminal import render_terminal
+from evalspec.report.text.markdown import render_markdown
+from evalspec.report.text.terminal import render_terminal
 from tests.report.reading import page, table, text
 
 PERIODS = 'data "d.csv"; task regression; model m { prediction p }; stability by t { reference "old" }\n'

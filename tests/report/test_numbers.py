@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from evalspec.record.types import Check, Estimate
 from evalspec.report.numbers import amount, fixed, is_short, p_value, percent, places_against, plain, usual_places
-from evalspec.report.readings import read
+from evalspec.report.sections.shown_checks import read
 
 quick = settings(derandomize=True, deadline=None, max_examples=300)
 

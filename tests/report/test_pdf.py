@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from pypdf import PdfReader
 
 from evalspec.record.json import to_json
-from evalspec.report import press
-from evalspec.report.pdf import PangoMissing, render_pdf
+from evalspec.report.pdf import press
+from evalspec.report.pdf.render import PangoMissing, render_pdf
 from tests.report import awkward
 
 
@@ -73,7 +73,7 @@ def test_a_long_table_repeats_its_header(case):
 
 def test_another_process_at_another_time_gives_the_same_bytes(case, pdf):
     script = (
-        "import sys; from evalspec.record.json import from_json; from evalspec.report.pdf import render_pdf;"
+        "import sys; from evalspec.record.json import from_json; from evalspec.report.pdf.render import render_pdf;"
         "sys.stdout.buffer.write(render_pdf(from_json(sys.stdin.buffer.read(), '')).content)"
     )
     elsewhere = {**os.environ, "PYTHONHASHSEED": "7", "TZ": "Asia/Bangkok", "SOURCE_DATE_EPOCH": "1", "LC_ALL": "C"}

@@ -8,8 +8,8 @@ import pytest
 from fontTools.ttLib import TTFont
 from msgspec.structs import replace
 
-from evalspec.report.environment import TEMPLATES
-from evalspec.report.typesetting import BEYOND_LATIN
+from evalspec.report.page.environment import TEMPLATES
+from evalspec.report.page.typesetting import BEYOND_LATIN
 from templates.translations import update
 from tests.report.reading import page, text
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import evalspec
+from evalspec.metrics.builtin.counts import DROPPED_SHARE, ROW_COUNT
+from evalspec.metrics.builtin.psi import PSI
 from evalspec.metrics.declaration import Metric, by_name
-from evalspec.metrics.of_counts import DROPPED_SHARE, ROW_COUNT
-from evalspec.metrics.passes import run
-from evalspec.metrics.stability import PSI
-from evalspec.metrics.sums import mean_of
+from evalspec.metrics.engine.passes import run
+from evalspec.metrics.formulas.sums import mean_of
 from evalspec.record.types import Curves, Histogram, finding
 from evalspec.tasks.catalogue import TASKS
 from evalspec.tasks.task import Role, Task

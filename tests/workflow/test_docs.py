@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import evalspec
-from evalspec.report import outputs
+from evalspec.report.files import outputs
 
 ROOT = Path(__file__).parents[2]
 

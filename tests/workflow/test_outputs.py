@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from evalspec.diagnostics import EvalspecError
-from evalspec.report import atomic
-from evalspec.report.atomic import put_in_place
+from evalspec.report.files import atomic
+from evalspec.report.files.atomic import put_in_place
 
 
 def names(folder):

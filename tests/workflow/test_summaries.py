@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 import evalspec
 from evalspec.record.types import finding
-from evalspec.report.markdown import _item, table_row
-from evalspec.report.terminal import aligned, render_terminal
+from evalspec.report.text.markdown import _item, table_row
+from evalspec.report.text.terminal import aligned, render_terminal
 
 
 def test_the_summary_gives_intervals_failures_and_the_verdict(command, classifier):

@@ -9,7 +9,7 @@ from pypdf.annotations import FreeText
 from pypdf.generic import ContentStream, NameObject
 
 import evalspec
-from evalspec.report import pdf
+from evalspec.report.pdf import render
 from evalspec.version import VERSION
 
 
@@ -148,11 +148,11 @@ def test_a_pdf_is_verified_by_what_its_pages_show(command, classifier, monkeypat
     assert command("verify s.eval out/report.pdf").status == 0
 
     with monkeypatch.context() as patch:  # other pages around the same record
-        real = pdf.render_page
-        patch.setattr(pdf, "render_page", lambda *arguments: real(*arguments).replace(">0.700<", ">0.900<", 1))
+        real = render.render_page
+        patch.setattr(render, "render_page", lambda *arguments: real(*arguments).replace(">0.700<", ">0.900<", 1))
         evalspec.read("out/report.pdf").write("edited", "pdf")
-    drawn = pdf.Pdf(Path("out/report.pdf").read_bytes(), [])
-    monkeypatch.setattr(pdf, "render_pdf", lambda *_: drawn)  # it is the same each time, and slow
+    drawn = render.Pdf(Path("out/report.pdf").read_bytes(), [])
+    monkeypatch.setattr(render, "render_pdf", lambda *_: drawn)  # it is the same each time, and slow
     done = command("verify s.eval edited/report.pdf")
     assert done.status == 1
     # pypdf 6.0 reads no space between a value and its interval

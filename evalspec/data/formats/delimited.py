@@ -15,11 +15,11 @@ from msgspec import Struct
 from evalspec.arrays import Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
+from evalspec.data.files.header import Header
 from evalspec.data.formats import quoting, sheets, source
 from evalspec.data.formats.layout import Layout, find_layout, records
 from evalspec.data.formats.source import CutInsideQuotes, Odd, Piece, Raw, Unreadable
-from evalspec.data.formats.text import ENCODING_HINT, Stretch, TextFile, count_lines, decoded, is_garbled, line_end
-from evalspec.data.names import Header
+from evalspec.data.formats.text import ENCODING_HINT, Lines, TextFile, count_lines, decoded, is_garbled, line_end
 from evalspec.language.spec import Reading
 
 _HEAD = 2**16
@@ -51,7 +51,7 @@ class Delimited:
 
 
 class DelimitedPiece(Struct, frozen=True):
-    stretch: Stretch
+    stretch: Lines
     layout: Layout
     positions: tuple[int, ...]
     careful: bool

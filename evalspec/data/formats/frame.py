@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
+from evalspec.data.files.header import Header
 from evalspec.data.formats.source import Loaded, Piece, Raw, Unreadable, piece_rows
 from evalspec.data.formats.typed import categories_of, from_values, plain
-from evalspec.data.names import Header
 
 
 class Frame:

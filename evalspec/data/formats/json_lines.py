@@ -15,11 +15,11 @@ from msgspec import Struct
 
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
+from evalspec.data.files.header import Header, folded
 from evalspec.data.formats import source
 from evalspec.data.formats.source import Piece, Raw, Unreadable
-from evalspec.data.formats.text import ENCODING_HINT, Stretch, TextFile, count_lines, line_end
+from evalspec.data.formats.text import ENCODING_HINT, Lines, TextFile, count_lines, line_end
 from evalspec.data.formats.typed import EXACT, from_values
-from evalspec.data.names import Header, folded
 from evalspec.language.spec import Reading
 
 _HEAD = 2**16
@@ -63,7 +63,7 @@ class JsonLines:
 
 
 class JsonPiece(Struct, frozen=True):
-    stretch: Stretch
+    stretch: Lines
     keys: tuple[str, ...]
     decimal: str | None
 

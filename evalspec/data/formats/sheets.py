@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from evalspec.data.files.header import folded
 from evalspec.data.formats.source import Odd
-from evalspec.data.names import folded
-from evalspec.data.numbers import NUMBER_LIKE
+from evalspec.data.values.numbers import NUMBER_LIKE
 
 Row = Sequence[str]
 

@@ -6,7 +6,7 @@ from typing import Literal, Protocol, runtime_checkable
 from msgspec import Struct
 
 from evalspec.data.arrow import Array
-from evalspec.data.names import Header
+from evalspec.data.files.header import Header
 from evalspec.language.spec import Reading
 
 # Starts the text that stands in for a cell with no value to read, such as a workbook's #DIV/0!. It is a noncharacter.
@@ -66,7 +66,7 @@ class Piece(Protocol):
     def lines(self) -> int: ...
 
 
-class Source(Protocol):
+class DataSource(Protocol):
     header: Header
     lines_above: int  # the first piece
     estimated_rows: int

@@ -20,7 +20,7 @@ _STEP = 2**16
 _SAMPLED = 2**20  # bytes of a file, to tell how large its text is
 
 
-class Stretch(Struct, frozen=True):
+class Lines(Struct, frozen=True):
     """Whole lines: a range of a plain file, or the bytes themselves where a file can only be read from its start."""
 
     path: Path
@@ -72,7 +72,7 @@ class TextFile:
                 length, taken = length + len(text), consumed()
         return length * size // taken
 
-    def stretches(self, start: int, most: int, find_end: Callable[[bytes, int], int] | None) -> Iterator[Stretch]:
+    def stretches(self, start: int, most: int, find_end: Callable[[bytes, int], int] | None) -> Iterator[Lines]:
         """Cut the text after `start` every `most` bytes or fewer: at the next line end, or where `find_end` says."""
         size = piece_bytes(self.estimated_size, most)
         if self.plain and not find_end:
@@ -87,12 +87,12 @@ class TextFile:
                     text += more
                     continue
                 piece, text = text[:end], text[end:] + more
-                yield Stretch(self.path, start, start + end, not text, None if self.plain else piece)
+                yield Lines(self.path, start, start + end, not text, None if self.plain else piece)
                 if not text:
                     return
                 start += end
 
-    def _by_seeking(self, start: int, size: int) -> Iterator[Stretch]:
+    def _by_seeking(self, start: int, size: int) -> Iterator[Lines]:
         total = self.path.stat().st_size
         with self.path.open("rb") as file:
             while start + size < total:
@@ -101,9 +101,9 @@ class TextFile:
                     stop = file.seek(stop + _STEP - 1)  # the last byte may be half of a line end
                 if stop + end == total or not text:
                     break
-                yield Stretch(self.path, start, stop + end, False)
+                yield Lines(self.path, start, stop + end, False)
                 start = stop + end
-        yield Stretch(self.path, start, total, True)
+        yield Lines(self.path, start, total, True)
 
     @contextmanager
     def _reader(self) -> Iterator[tuple[Callable[[int], bytes], Callable[[], int]]]:

@@ -16,7 +16,7 @@ from evalspec.data.arrow import Array
 from evalspec.data.formats import pandas_types
 from evalspec.data.formats.narrow_floats import as_printed
 from evalspec.data.formats.source import UNREADABLE
-from evalspec.data.labels import spell_number, spell_times, spelled
+from evalspec.data.values.labels import spell_number, spell_times, spelled
 from evalspec.language.spec import Reading
 
 EXACT = 2**53  # a float64 holds every whole number up to this

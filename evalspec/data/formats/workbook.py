@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from evalspec.data.faults import listed, quoted
+from evalspec.data.files.header import Header, folded
 from evalspec.data.formats import sheets
 from evalspec.data.formats.source import UNREADABLE, Loaded, Odd, Piece, Raw, Undeclared, Unreadable
 from evalspec.data.formats.typed import as_text, from_values
 from evalspec.data.formats.workbook_cells import Book
-from evalspec.data.names import Header, folded
 from evalspec.diagnostics import did_you_mean
 from evalspec.language.spec import Reading
 from evalspec.progress import stage

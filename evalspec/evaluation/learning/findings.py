@@ -6,11 +6,11 @@ from evalspec.arrays import Floats
 from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.evaluation.learning.learned import Learned
-from evalspec.evaluation.learning.pupil import Pupil
+from evalspec.evaluation.learning.learner_run import LearnerRun
 from evalspec.evaluation.learning.rows import target_of
 from evalspec.evaluation.learning.splits import Split
 from evalspec.language.spec import Validation
-from evalspec.learners.examples import Answers, Sample
+from evalspec.learners.examples import Answers, Subset
 from evalspec.record.types import Estimate, Finding, finding
 
 OVERFIT_MARGIN = 0.15  # above the upper end of the held-out interval
@@ -55,7 +55,7 @@ def rare_class(table: Table, block: Block, validation: Validation, split: Split)
     if not table.classes:
         return []
 
-    def rows_by_class(sample: Sample) -> Floats:
+    def rows_by_class(sample: Subset) -> Floats:
         return np.bincount(target_of(block)[sample.rows].astype(np.intp), sample.count, len(table.classes)).astype(
             float
         )
@@ -82,24 +82,28 @@ def rare_class(table: Table, block: Block, validation: Validation, split: Split)
     return []
 
 
-def unseen_in_scored_rows(pupil: Pupil, answers: Answers, split: Split) -> list[Finding]:
+def unseen_in_scored_rows(learner_run: LearnerRun, answers: Answers, split: Split) -> list[Finding]:
     """Any large tree sends a few rows to a branch that it lacks. Many are worth a word, as is a wholly new label."""
     if answers.strayed is None or answers.strayed.max() < 0:
         return []
-    rows, columns = split.scored.rows, pupil.examples.columns
+    rows, columns = split.scored.rows, learner_run.examples.columns
     if np.average(answers.strayed >= 0, weights=split.scored.count) < STRAY_SHARE and all(
         np.isin(columns[feature][rows[answers.strayed == feature]], columns[feature][split.final.rows]).all()
         for feature in np.bincount(answers.strayed + 1)[1:].nonzero()[0].tolist()
     ):
         return []
-    return unseen_value(pupil, answers, count=split.scored.count)
+    return unseen_value(learner_run, answers, count=split.scored.count)
 
 
-def unseen_value(pupil: Pupil, answers: Answers, *, count: Floats | None = None, cases: bool = False) -> list[Finding]:
+def unseen_value(
+    learner_run: LearnerRun, answers: Answers, *, count: Floats | None = None, cases: bool = False
+) -> list[Finding]:
     if answers.strayed is None or not (strayed := answers.strayed >= 0).any():
         return []
     by_feature = np.bincount(answers.strayed[strayed], None if count is None else count[strayed])
-    names = [pupil.features[feature].name for feature in np.argsort(-by_feature, kind="stable") if by_feature[feature]]
+    names = [
+        learner_run.features[feature].name for feature in np.argsort(-by_feature, kind="stable") if by_feature[feature]
+    ]
     total = len(strayed) if count is None else count.sum()
     values = {"rows": f"{by_feature.sum():,.0f}", "total": f"{total:,.0f}", "features": _some(names)}
     if cases:
@@ -108,7 +112,7 @@ def unseen_value(pupil: Pupil, answers: Answers, *, count: Floats | None = None,
                 "unseen_value",
                 "In {rows} of {total} new cases, {model} has no branch for the value of {features}, and answers from "
                 "all the training rows at that node.",
-                model=pupil.learner.name,
+                model=learner_run.learner.name,
                 **values,
             )
         ]
@@ -117,7 +121,7 @@ def unseen_value(pupil: Pupil, answers: Answers, *, count: Floats | None = None,
             "unseen_value",
             "In {rows} of {total} rows, {model} has no branch for the value of {features}, and answers from all the "
             "training rows at that node.",
-            model=pupil.learner.name,
+            model=learner_run.learner.name,
             **values,
         )
     ]

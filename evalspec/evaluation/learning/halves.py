@@ -10,17 +10,17 @@ from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.evaluation.learning.rows import Pool, target_of
 from evalspec.evaluation.learning.splits import Split, crossed
-from evalspec.learners.examples import Answers, Sample, Settings
+from evalspec.learners.examples import Answers, Settings, Subset
 from evalspec.learners.fitting import Trainer
 from evalspec.learners.folds import Dealer
-from evalspec.metrics.groups import totals_by
+from evalspec.metrics.engine.groups import totals_by
 
 HALVINGS = 10
 _DEALS_EACH = 3
 MOST_HALVED = 20_000  # rows; the halves take longer than ten folds do
 
 
-def halvings(sample: Sample, classes: Codes | None, cluster: Codes | None, seed: int) -> list[Split]:
+def halvings(sample: Subset, classes: Codes | None, cluster: Codes | None, seed: int) -> list[Split]:
     """Divisions in two. Unlike folds they are not stratified: class shares vary between samples, and sway a learner.
 
     Of several times as many, those at even steps from the most lopsided down are kept, so that rare ones show.

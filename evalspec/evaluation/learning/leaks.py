@@ -9,7 +9,7 @@ from evalspec.blocks.block import Block
 from evalspec.data.table import Feature, Table
 from evalspec.evaluation.learning.rows import columns_of, target_of
 from evalspec.evaluation.learning.splits import Split, spanning_clusters
-from evalspec.learners.examples import Column, Sample, is_missing, is_nominal
+from evalspec.learners.examples import Column, Subset, is_missing, is_nominal
 from evalspec.record.types import Finding, finding
 from evalspec.runs import distinct
 
@@ -56,7 +56,7 @@ def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split)
     return found
 
 
-def _gives_away(column: Column, block: Block, sample: Sample, classified: bool) -> bool:
+def _gives_away(column: Column, block: Block, sample: Subset, classified: bool) -> bool:
     if sample.size < LEAST_ROWS:
         return False
     for rows in (sample.rows[:: max(1, len(sample.rows) // GLANCE)], sample.rows):

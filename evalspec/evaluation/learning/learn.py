@@ -11,17 +11,17 @@ from evalspec.evaluation.learning import findings
 from evalspec.evaluation.learning.halves import MOST_HALVED, answers_across, classes_of, halves_of, halvings
 from evalspec.evaluation.learning.leaks import leaks
 from evalspec.evaluation.learning.learned import Learned
+from evalspec.evaluation.learning.learner_run import LearnerRun
 from evalspec.evaluation.learning.predict import predict_cases
-from evalspec.evaluation.learning.pupil import Pupil
 from evalspec.evaluation.learning.rows import only_block, outputs_of, taken, with_block
 from evalspec.evaluation.learning.splits import CROSS_VALIDATION, Split, detail_of, split_for
 from evalspec.evaluation.learning.training import choose, cross_validate
 from evalspec.evaluation.learning.wording import Wording
 from evalspec.language.spec import Learner, Spec
-from evalspec.learners.examples import Answers, Sample, Settings
+from evalspec.learners.examples import Answers, Settings, Subset
 from evalspec.learners.fitting import TREES, decided
-from evalspec.learners.tree import Tree
-from evalspec.metrics.refitting import variance_factor
+from evalspec.learners.tree import FittedTree
+from evalspec.metrics.intervals.refitting import variance_factor
 from evalspec.record.types import Finding, ModelResults, Prediction, ValidationUsed
 from evalspec.runs import starts_of
 
@@ -46,16 +46,16 @@ def learn(spec: Spec, table: Table) -> Learned:
     split = split_for(spec, table, block, validation)
     folds = max(len(split.fold_names), 1) if learners else 0
     for learner in learners:  # all are checked before any is fitted
-        Pupil(spec, table, block, learner).check(split.final, folds * validation.repeats)
+        LearnerRun(spec, table, block, learner).check(split.final, folds * validation.repeats)
     cases = case_rows(spec, table) if spec.cases and learners else None
     is_halved = validation.kind in ("folds", "leave_one_out") and split.final.size <= MOST_HALVED
     halved = halvings(split.final, classes_of(table, block), block.cluster, spec.seed) if is_halved else []
     outcomes, across = {}, {}
     for learner in learners:
-        pupil = Pupil(spec, table, block, learner)
-        with pupil.learning():
-            outcomes[learner.name] = outcome = _outcome(pupil, split, cases)
-            across[learner.name] = list(answers_across(pupil.trainer, outcome.settings, halved))
+        learner_run = LearnerRun(spec, table, block, learner)
+        with learner_run.learning():
+            outcomes[learner.name] = outcome = _outcome(learner_run, split, cases)
+            across[learner.name] = list(answers_across(learner_run.trainer, outcome.settings, halved))
 
     found = []
     if learners:
@@ -105,52 +105,54 @@ def _repeat(spec: Spec, table: Table, block: Block, learners: list[Learner]) -> 
     assert spec.validation is not None
     split, answers = split_for(spec, table, block, spec.validation), {}
     for learner in learners:
-        pupil = Pupil(spec, table, block, learner)
-        with pupil.learning():
-            answers[learner.name] = cross_validate(pupil, split)
+        learner_run = LearnerRun(spec, table, block, learner)
+        with learner_run.learning():
+            answers[learner.name] = cross_validate(learner_run, split)
     return _scored(spec, table, block, split, answers)
 
 
-def _outcome(pupil: Pupil, split: Split, cases: NewRows | None) -> _Outcome:
-    learner = pupil.learner
-    choice = choose(pupil, split.final, record=True)
+def _outcome(learner_run: LearnerRun, split: Split, cases: NewRows | None) -> _Outcome:
+    learner = learner_run.learner
+    choice = choose(learner_run, split.final, record=True)
     settings = choice.settings
     final = None
     if split.fold is None or cases is not None or learner.kind in TREES:
-        final = pupil.trainer.fit(split.final, settings)
+        final = learner_run.trainer.fit(split.final, settings)
     if final is None or split.fold is not None:
-        answers = cross_validate(pupil, split)
+        answers = cross_validate(learner_run, split)
     else:
-        answers = pupil.answer(final, settings, split.scored.rows)
+        answers = learner_run.answer(final, settings, split.scored.rows)
 
     tree = training_score = None
-    if isinstance(final, Tree):
+    if isinstance(final, FittedTree):
         own = answers
         if split.plan is not None:
-            own = pupil.answer(final, settings, split.final.rows, probabilities=False)
-        training_score = _training_score(pupil, split.final, own.prediction)
-        accuracy = training_score if pupil.table.classes else None
-        verdicts = decided(final.at_nodes(), settings, pupil.table.positive).prediction
-        tree = Wording(pupil, final.forest, cases).tree(verdicts, accuracy)
-    predictions, found = ([], []) if final is None or cases is None else predict_cases(pupil, final, settings, cases)
+            own = learner_run.answer(final, settings, split.final.rows, probabilities=False)
+        training_score = _training_score(learner_run, split.final, own.prediction)
+        accuracy = training_score if learner_run.table.classes else None
+        verdicts = decided(final.at_nodes(), settings, learner_run.table.positive).prediction
+        tree = Wording(learner_run, final.forest, cases).tree(verdicts, accuracy)
+    predictions, found = (
+        ([], []) if final is None or cases is None else predict_cases(learner_run, final, settings, cases)
+    )
     results = ModelResults(
         kind=learner.kind,
         metrics={},
-        features=[feature.name for feature in pupil.features],
-        options=pupil.options(settings),
+        features=[feature.name for feature in learner_run.features],
+        options=learner_run.options(settings),
         threshold=settings.threshold,
         chosen=choice.chosen,
         tuning=choice.tuning,
         tree=tree,
     )
-    found = findings.unseen_in_scored_rows(pupil, answers, split) + found
+    found = findings.unseen_in_scored_rows(learner_run, answers, split) + found
     return _Outcome(answers, settings, results, training_score, predictions, found)
 
 
-def _training_score(pupil: Pupil, training: Sample, prediction: Array) -> float | None:
+def _training_score(learner_run: LearnerRun, training: Subset, prediction: Array) -> float | None:
     """Accuracy, or R²."""
-    truth, mass = pupil.examples.target[training.rows], training.mass(pupil.examples.weight)
-    if pupil.table.classes:
+    truth, mass = learner_run.examples.target[training.rows], training.mass(learner_run.examples.weight)
+    if learner_run.table.classes:
         return float(np.average(prediction == truth, weights=mass))
     spread = np.average(np.square(truth - np.average(truth, weights=mass)), weights=mass)
     return float(1 - np.average(np.square(truth - prediction), weights=mass) / spread) if np.ptp(truth) else None

@@ -8,14 +8,14 @@ from evalspec.blocks.block import ByRole
 from evalspec.data.new_rows import NewRows
 from evalspec.data.table import Table
 from evalspec.evaluation.learning.findings import unseen_value
-from evalspec.evaluation.learning.pupil import Pupil
+from evalspec.evaluation.learning.learner_run import LearnerRun
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, outputs_of
 from evalspec.evaluation.learning.splits import CROSS_VALIDATION, split_for
 from evalspec.evaluation.learning.training import choose
 from evalspec.evaluation.learning.wording import Wording, least_for_answers
 from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Fitted, Settings, is_missing
-from evalspec.learners.tree import Tree
+from evalspec.learners.tree import FittedTree
 from evalspec.record.types import Condition, Finding, Prediction
 
 
@@ -31,43 +31,45 @@ def predict_rows(spec: Spec, table: Table, new_rows: NewRows, model_name: str) -
     training = all_rows(block)
     if spec.validation is not None and spec.validation.kind not in CROSS_VALIDATION:
         training = split_for(spec, table, block, spec.validation).final
-    pupil = Pupil(spec, table, block, learner)
-    pupil.check(training, 1)
-    with pupil.learning():
-        settings = choose(pupil, training, record=False).settings
-        model = pupil.trainer.fit(training, settings)
-    answers = pupil.answer(model, settings, np.arange(new_rows.rows), new_rows)
-    return Predicted(outputs_of(spec, learner, answers), unseen_value(pupil, answers))
+    learner_run = LearnerRun(spec, table, block, learner)
+    learner_run.check(training, 1)
+    with learner_run.learning():
+        settings = choose(learner_run, training, record=False).settings
+        model = learner_run.trainer.fit(training, settings)
+    answers = learner_run.answer(model, settings, np.arange(new_rows.rows), new_rows)
+    return Predicted(outputs_of(spec, learner, answers), unseen_value(learner_run, answers))
 
 
 def predict_cases(
-    pupil: Pupil, model: Fitted, settings: Settings, cases: NewRows
+    learner_run: LearnerRun, model: Fitted, settings: Settings, cases: NewRows
 ) -> tuple[list[Prediction], list[Finding]]:
-    answers = pupil.answer(model, settings, np.arange(cases.rows), cases)
-    classes = pupil.table.classes
-    wording = Wording(pupil, model.forest, cases) if isinstance(model, Tree) else None
-    least = least_for_answers(pupil)
+    answers = learner_run.answer(model, settings, np.arange(cases.rows), cases)
+    classes = learner_run.table.classes
+    wording = Wording(learner_run, model.forest, cases) if isinstance(model, FittedTree) else None
+    least = least_for_answers(learner_run)
     predictions = []
-    for place, case in enumerate(pupil.spec.cases):
+    for place, case in enumerate(learner_run.spec.cases):
         values = {column.name: label.text for column, label in case.values}
-        path, rows = [], settings.neighbors if settings.kind == "knn" else float(pupil.table.rows.used)
-        if wording and isinstance(model, Tree):
-            node = int(model.ends(columns_of(cases, pupil.features), np.array([place]))[0])
+        path, rows = [], settings.neighbors if settings.kind == "knn" else float(learner_run.table.rows.used)
+        if wording and isinstance(model, FittedTree):
+            node = int(model.ends(columns_of(cases, learner_run.features), np.array([place]))[0])
             path, rows = _path(wording, node, cases, place, values), model.forest.summary.size[node]
-        prediction = Prediction(pupil.learner.name, values, None, list(map(str, path)), tests=path)
+        prediction = Prediction(learner_run.learner.name, values, None, list(map(str, path)), tests=path)
         if least > 1 and rows < least:
             predictions.append(replace(prediction, withheld=True))
             continue
         answer = classes[answers.prediction[place]] if classes else float(answers.prediction[place])
-        predictions.append(replace(prediction, prediction=answer, probabilities=_probabilities(pupil, answers, place)))
-    return predictions, unseen_value(pupil, answers, cases=True)
+        predictions.append(
+            replace(prediction, prediction=answer, probabilities=_probabilities(learner_run, answers, place))
+        )
+    return predictions, unseen_value(learner_run, answers, cases=True)
 
 
-def _probabilities(pupil: Pupil, answers: Answers, place: int) -> dict[str, float]:
-    table = pupil.table
+def _probabilities(learner_run: LearnerRun, answers: Answers, place: int) -> dict[str, float]:
+    table = learner_run.table
     if answers.probabilities is not None:
         return dict(zip(table.classes, answers.probabilities[place].tolist(), strict=True))
-    if answers.score is None or pupil.learner.kind == "svm":
+    if answers.score is None or learner_run.learner.kind == "svm":
         return {}
     score = float(answers.score[place])
     return {label: score if code == table.positive else 1 - score for code, label in enumerate(table.classes)}

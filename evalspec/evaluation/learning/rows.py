@@ -12,7 +12,7 @@ from evalspec.blocks.block import Block, ByRole
 from evalspec.data.table import Feature, Table
 from evalspec.language.spec import Learner, Spec
 from evalspec.language.supply import roles
-from evalspec.learners.examples import Answers, Column, Sample
+from evalspec.learners.examples import Answers, Column, Subset
 
 
 class HasFeatures(Protocol):
@@ -33,15 +33,15 @@ def with_block(table: Table, block: Block) -> Table:
     return structs.replace(table, blocks=table.blocks.engine.blocks([block]))
 
 
-def all_rows(block: Block) -> Sample:
-    return Sample(np.arange(block.rows), block.count)
+def all_rows(block: Block) -> Subset:
+    return Subset(np.arange(block.rows), block.count)
 
 
 def columns_of(rows: HasFeatures, features: Sequence[Feature]) -> list[Column]:
     return [(rows.labels if feature.nominal else rows.numbers)[feature.name] for feature in features]
 
 
-def taken(block: Block, sample: Sample) -> Block:
+def taken(block: Block, sample: Subset) -> Block:
     """The sample's rows, which may repeat, with its counts."""
     is_whole = len(sample.rows) == block.rows and np.array_equal(sample.rows, np.arange(block.rows))
     return structs.replace(block if is_whole else block.take(sample.rows), count=sample.count, held_out=None)

@@ -5,16 +5,16 @@ from msgspec import Struct, structs
 
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
-from evalspec.evaluation import scoring
+from evalspec.evaluation.learning import scoring
 from evalspec.evaluation.learning.conditions import Conditions
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, taken
 from evalspec.language.spec import Explanation, Spec
 from evalspec.learners.coding import Coded
-from evalspec.learners.examples import Column, Examples, Sample, Settings, is_missing, is_nominal
+from evalspec.learners.examples import Column, Examples, Settings, Subset, is_missing, is_nominal
 from evalspec.learners.folds import Dealer
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
-from evalspec.learners.tree import Tree
+from evalspec.learners.tree import FittedTree
 from evalspec.record.estimates import amount
 from evalspec.record.types import Condition, ErrorSegment
 from evalspec.runs import number_keys
@@ -58,9 +58,9 @@ def error_segments(
     weight = None if block.weight is None else block.weight[growing.rows]
     examples = Examples([question.column[growing.rows] for question in questions], target, classes, weight)
     settings = Settings(kind="id3", max_depth=explanation.max_depth, min_leaf=explanation.min_leaf)
-    forest = grow(Coded(examples), [Sample(np.arange(len(target)), growing.count)], settings)
+    forest = grow(Coded(examples), [Subset(np.arange(len(target)), growing.count)], settings)
 
-    ends = Tree(forest, 0, classes, None).ends([question.column for question in questions], measured.rows)
+    ends = FittedTree(forest, 0, classes, None).ends([question.column for question in questions], measured.rows)
     nodes, place = number_keys(ends, len(forest.parent))
     rules: dict[tuple[Condition, ...], int] = {}  # rows that met no branch join those of any other value
     of_nodes = [rules.setdefault(_rule(forest, questions, node, wording), len(rules)) for node in nodes.tolist()]
@@ -92,7 +92,7 @@ def error_segments(
 
 
 def _questions(
-    name: str, column: Column, table: Table, growing: Sample, min_leaf: int, wording: Conditions
+    name: str, column: Column, table: Table, growing: Subset, min_leaf: int, wording: Conditions
 ) -> list[_Question]:
     missing = is_missing(column)
     if not is_nominal(column):

@@ -9,9 +9,9 @@ from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.evaluation.learning.rows import all_rows, target_of
 from evalspec.language.spec import Spec, Validation
-from evalspec.learners.examples import Sample
-from evalspec.learners.fitting import Fold
-from evalspec.learners.folds import Dealer, Plan, held_rows, whole_rows
+from evalspec.learners.examples import Subset
+from evalspec.learners.fitting import TrainingFold
+from evalspec.learners.folds import Dealer, FoldPlan, held_rows, whole_rows
 from evalspec.runs import distinct, number_keys
 
 CROSS_VALIDATION = ("folds", "leave_one_out", "by")
@@ -20,9 +20,9 @@ CROSS_VALIDATION = ("folds", "leave_one_out", "by")
 class Split(Struct, frozen=True):
     """With no plan, the final model scores its own training rows."""
 
-    plan: Plan | None
-    final: Sample  # what the model that is shown learns from
-    scored: Sample  # a row comes once for each fold that has copies of it
+    plan: FoldPlan | None
+    final: Subset  # what the model that is shown learns from
+    scored: Subset  # a row comes once for each fold that has copies of it
     fold: Codes | None  # of each scored row, under cross-validation
     fold_names: list[str]
 
@@ -31,19 +31,19 @@ class Split(Struct, frozen=True):
         assert self.plan is not None
         return self.plan.scored()
 
-    def fold_at(self, places: Codes) -> Fold:
+    def fold_at(self, places: Codes) -> TrainingFold:
         assert self.plan is not None
-        return Fold(self.plan.training(places), self.scored.rows[places])
+        return TrainingFold(self.plan.training(places), self.scored.rows[places])
 
 
-def dealer_for(spec: Spec, table: Table, block: Block, sample: Sample) -> Dealer:
+def dealer_for(spec: Spec, table: Table, block: Block, sample: Subset) -> Dealer:
     classes = None if not block.truth or not table.classes else target_of(block).astype(np.int16, copy=False)
     return Dealer(sample, classes, block.cluster, spec.seed)
 
 
-def crossed(plan: Plan, names: list[str] | None = None) -> Split:
+def crossed(plan: FoldPlan, names: list[str] | None = None) -> Split:
     names = names or [str(fold + 1) for fold in range(plan.folds)]
-    return Split(plan, plan.sample, Sample(plan.sample.rows[plan.place], plan.count), plan.fold, names)
+    return Split(plan, plan.sample, Subset(plan.sample.rows[plan.place], plan.count), plan.fold, names)
 
 
 def split_for(spec: Spec, table: Table, block: Block, validation: Validation) -> Split:

@@ -8,7 +8,7 @@ from evalspec.arrays import Array
 from evalspec.data.new_rows import NewRows
 from evalspec.data.table import Feature
 from evalspec.evaluation.learning.conditions import Conditions
-from evalspec.evaluation.learning.pupil import Pupil
+from evalspec.evaluation.learning.learner_run import LearnerRun
 from evalspec.evaluation.learning.small_nodes import without_small_counts, without_small_values
 from evalspec.learners.forest import Forest
 from evalspec.record import types as record
@@ -17,17 +17,22 @@ from evalspec.record.estimates import amount
 MOST_NODES = 2000
 
 
-def least_for_answers(pupil: Pupil) -> int:
+def least_for_answers(learner_run: LearnerRun) -> int:
     """The fewest rows whose answer is recorded. A class is no one row's own, so it is withheld only on request."""
-    if pupil.table.classes:
-        return pupil.spec.report.min_rows or 1
-    return Conditions(pupil.spec, pupil.table, pupil.block).least
+    if learner_run.table.classes:
+        return learner_run.spec.report.min_rows or 1
+    return Conditions(learner_run.spec, learner_run.table, learner_run.block).least
 
 
 class Wording:
-    def __init__(self, pupil: Pupil, forest: Forest, cases: NewRows | None) -> None:
-        self.pupil, self.table, self.features, self.forest = pupil, pupil.table, pupil.features, forest
-        self.conditions = Conditions(pupil.spec, pupil.table, pupil.block, cases)
+    def __init__(self, learner_run: LearnerRun, forest: Forest, cases: NewRows | None) -> None:
+        self.learner_run, self.table, self.features, self.forest = (
+            learner_run,
+            learner_run.table,
+            learner_run.features,
+            forest,
+        )
+        self.conditions = Conditions(learner_run.spec, learner_run.table, learner_run.block, cases)
 
     def feature(self, node: int) -> Feature:
         return self.features[int(self.forest.feature[node])]
@@ -60,12 +65,12 @@ class Wording:
                 if importance[feature] > 0
             },
         )
-        if (least := least_for_answers(self.pupil)) == 1:
+        if (least := least_for_answers(self.learner_run)) == 1:
             return tree
         tree = without_small_values(tree, least)
-        if self.pupil.spec.report.min_rows is None:
+        if self.learner_run.spec.report.min_rows is None:
             return tree
-        return without_small_counts(tree, least, weighted=self.pupil.block.weight is not None)
+        return without_small_counts(tree, least, weighted=self.learner_run.block.weight is not None)
 
     def _node(self, node: int, ids: dict[int, int], predictions: Array) -> record.Node:
         forest, summary, classes = self.forest, self.forest.summary, self.table.classes

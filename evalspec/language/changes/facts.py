@@ -82,7 +82,7 @@ def _value(value: object) -> str:
     return quoted(value) if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
-class Facts:
+class SpecFacts:
     """Lists what one of the two specs says. How much a fact matters can depend on the rest of both."""
 
     def __init__(self, spec: Spec, old: Spec, new: Spec, meanings: Meanings) -> None:

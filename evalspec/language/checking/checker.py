@@ -14,7 +14,7 @@ from evalspec.language.reading.data import read_data, read_file, read_validation
 from evalspec.language.reading.metric_expressions import MetricExpressions
 from evalspec.language.reading.models import read_explanation, read_model
 from evalspec.language.reading.params import in_force, prevailing, value_of
-from evalspec.language.reading.problems import Fault, Problems
+from evalspec.language.reading.problems import Problems, StatementError
 from evalspec.language.reading.report import read_about, read_case, read_report
 from evalspec.language.reading.row_expressions import RowExpressions
 from evalspec.language.reading.rules import (
@@ -25,7 +25,7 @@ from evalspec.language.reading.rules import (
     read_suggestion,
 )
 from evalspec.language.reading.sources import Sources
-from evalspec.language.reading.words import Block, Context, Words
+from evalspec.language.reading.words import ReadingContext, StatementBlock, Words
 from evalspec.language.spec import Label, Learner, MetricRef, Previous, ReportOptions, Spec, Validation
 from evalspec.language.vocabulary import TOP, form_hint
 from evalspec.tasks.catalogue import TASKS
@@ -37,7 +37,7 @@ def check(sources: Sources, *, needs_data: bool) -> Spec:
     definitions = prevailing(sources.params, sources.reaches, problems)
     values = in_force(definitions, sources.overrides, problems)
     own = in_force(definitions, {}, Problems()) if sources.overrides else values
-    block = Block(sources.statements, TOP, Context(problems, values))
+    block = StatementBlock(sources.statements, TOP, ReadingContext(problems, values))
 
     task = block.one("task", _task)
     spec = _read(block, sources, task)
@@ -57,11 +57,11 @@ def read_unchecked(sources: Sources) -> Spec:
     """The spec as far as it can be read, without holding its statements against each other."""
     problems = sources.problems
     values = in_force(prevailing(sources.params, sources.reaches, problems), sources.overrides, problems)
-    block = Block(sources.statements, TOP, Context(problems, values))
+    block = StatementBlock(sources.statements, TOP, ReadingContext(problems, values))
     return _read(block, sources, block.one("task", _task))
 
 
-def _read(block: Block, sources: Sources, task: Task | None) -> Spec:
+def _read(block: StatementBlock, sources: Sources, task: Task | None) -> Spec:
     """The spec as far as it can be read."""
     folders = sources.folders
     rows, metrics = RowExpressions(block.context), MetricExpressions(block.context, task)
@@ -111,11 +111,11 @@ def _task(words: Words) -> Task:
 def _classes(words: Words) -> tuple[Label, ...]:
     labels = words.labels()
     if len(labels) > MOST_CLASSES:
-        raise Fault(f"there are more classes than the limit of {MOST_CLASSES:,}", labels[MOST_CLASSES].at)
+        raise StatementError(f"there are more classes than the limit of {MOST_CLASSES:,}", labels[MOST_CLASSES].at)
     return labels
 
 
-def _listed(block: Block, metrics: MetricExpressions) -> tuple[MetricRef, ...]:
+def _listed(block: StatementBlock, metrics: MetricExpressions) -> tuple[MetricRef, ...]:
     found: dict[tuple[str, str | None], MetricRef] = {}
     for listed in block.every("metrics", lambda words: words.several(lambda: metrics.listed(words.take()))):
         for ref in filter(None, listed):
@@ -123,7 +123,7 @@ def _listed(block: Block, metrics: MetricExpressions) -> tuple[MetricRef, ...]:
     return tuple(found.values())
 
 
-def _check_required(block: Block, task: Task | None, file: Place, *, needs_data: bool) -> None:
+def _check_required(block: StatementBlock, task: Task | None, file: Place, *, needs_data: bool) -> None:
     problems = block.context.problems
     absent = [word for word in ("data", "task", "model") if word not in block.places and not problems.doubts(word)]
     if len(absent) == 3:

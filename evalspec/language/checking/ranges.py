@@ -19,18 +19,18 @@ _CELLS = {"positives": ("tp", "fn"), "negatives": ("tn", "fp"), "n": ("tp", "fp"
 _RANKS: dict[str | None, int] = {"highest": 1, "lowest": -1}
 
 
-class Range(NamedTuple):
+class ValueRange(NamedTuple):
     lowest: float = -math.inf
     highest: float = math.inf
 
 
 class _Variable(NamedTuple):
     identity: Hashable
-    range: Range
+    range: ValueRange
     rank: int = 0  # of those with one identity, a higher rank never has a lower value
 
 
-_ONE = _Variable("one", Range(1, 1))
+_ONE = _Variable("one", ValueRange(1, 1))
 Form = dict[_Variable, float]  # the coefficient of each variable
 
 
@@ -39,7 +39,7 @@ class Ranges:
         self._spec = spec
         judged = [model.name for model in spec.models if model.name != spec.baseline]
         self._sole_model = judged[0] if len(judged) == 1 else None
-        self._custom: dict[tuple[str, str | None], Range] = {}
+        self._custom: dict[tuple[str, str | None], ValueRange] = {}
 
     def form(self, expression: Expression, outer: MetricRef | None = None) -> Form:
         if isinstance(expression, Number):
@@ -56,12 +56,12 @@ class Ranges:
                 self._custom[ref.metric, model] = range_of(self.form(formula.expression, replace(ref, scope=None)))
             own = self._custom[ref.metric, model]
         elif not find_metric(ref.metric):  # a custom metric with errors of its own
-            own = Range()
+            own = ValueRange()
         elif ref.metric in _CELLS and not rank:
             return weighted_sum((1, self._metric(replace(ref, metric=cell))) for cell in _CELLS[ref.metric])
         else:
             lowest, highest = bounds(self._spec, ref)
-            own = Range(-math.inf if lowest is None else lowest, math.inf if highest is None else highest)
+            own = ValueRange(-math.inf if lowest is None else lowest, math.inf if highest is None else highest)
             model = None if is_model_free(self._spec, ref) else model
         identity = ref.metric, ref.number, ref.label, ref.column and ref.column.name, model, None if rank else ref.scope
         return {_Variable(identity, own, rank): 1.0}
@@ -75,18 +75,18 @@ def weighted_sum(parts: Iterable[tuple[float, Form]]) -> Form:
     return total
 
 
-def range_of(form: Form) -> Range:
+def range_of(form: Form) -> ValueRange:
     """A linear form is at its extremes where each variable is at an end of its own range."""
     lowest = highest = 0.0
     for chain in _chains(form):
         (low, high), tails = chain[0].range, _tails(form, chain)
         corners = [_plus(_times(_plus(tails[0], -tail), low), _times(tail, high)) for tail in (*tails, 0.0)]
-        corners = [end for corner in corners for end in (Range() if math.isnan(corner) else (corner,))]
+        corners = [end for corner in corners for end in (ValueRange() if math.isnan(corner) else (corner,))]
         lowest, highest = _plus(lowest, min(corners)), _plus(highest, max(corners))
-    return Range() if math.isnan(lowest) or math.isnan(highest) else Range(lowest, highest)
+    return ValueRange() if math.isnan(lowest) or math.isnan(highest) else ValueRange(lowest, highest)
 
 
-def range_after(operator: str, operands: Iterable[Range]) -> Range:
+def range_after(operator: str, operands: Iterable[ValueRange]) -> ValueRange:
     """Of an operation on numbers that vary apart from one another."""
     return range_of(_apply(operator, [{_Variable(place, own): 1.0} for place, own in enumerate(operands)]))
 
@@ -120,43 +120,43 @@ def _apply(operator: str, operands: list[Form]) -> Form:
     return {_Variable(identity, _nonlinear(operator, operands, ranges)): 1.0}
 
 
-def _nonlinear(operator: str, operands: list[Form], ranges: list[Range]) -> Range:
+def _nonlinear(operator: str, operands: list[Form], ranges: list[ValueRange]) -> ValueRange:
     low, high = ranges[0]
-    size = Range(max(low, -high, 0), max(-low, high))
+    size = ValueRange(max(low, -high, 0), max(-low, high))
     if operator == "abs":
         return size
     if operator == "sqrt":
-        return Range(math.sqrt(max(low, 0)), math.sqrt(max(high, 0)))
+        return ValueRange(math.sqrt(max(low, 0)), math.sqrt(max(high, 0)))
     if operator in ("min", "max"):
-        return Range(*map(min if operator == "min" else max, zip(*ranges, strict=True)))
+        return ValueRange(*map(min if operator == "min" else max, zip(*ranges, strict=True)))
     if operator == "*":
         return _product(size, size) if operands[0] == operands[1] else _product(*ranges)
     apart, together = _product(ranges[0], _reciprocal(ranges[1])), _share(*operands)
-    return Range(max(apart.lowest, together.lowest), min(apart.highest, together.highest))
+    return ValueRange(max(apart.lowest, together.lowest), min(apart.highest, together.highest))
 
 
-def _product(one: Range, other: Range) -> Range:
+def _product(one: ValueRange, other: ValueRange) -> ValueRange:
     corners = [_times(a, b) for a in one for b in other]
-    return Range(min(corners), max(corners))
+    return ValueRange(min(corners), max(corners))
 
 
-def _reciprocal(divisor: Range) -> Range:
+def _reciprocal(divisor: ValueRange) -> ValueRange:
     low, high = divisor
     if low < 0 < high:
-        return Range()
-    return Range(1 / high if high else -math.inf, 1 / low if low else math.inf)
+        return ValueRange()
+    return ValueRange(1 / high if high else -math.inf, 1 / low if low else math.inf)
 
 
-def _share(top: Form, bottom: Form) -> Range:
+def _share(top: Form, bottom: Form) -> ValueRange:
     """A quotient of sums of variables that are never negative lies among the quotients of their coefficients."""
     variables = top | bottom
     slopes = [
         pair for chain in _chains(variables) for pair in zip(_tails(top, chain), _tails(bottom, chain), strict=True)
     ]
     if any(own.range.lowest < 0 for own in variables) or not all(math.isfinite(a + b) and b >= 0 for a, b in slopes):
-        return Range()
+        return ValueRange()
     quotients = [a / b if b else math.copysign(math.inf, a) for a, b in slopes if a or b]
-    return Range(min(quotients), max(quotients)) if any(b for _, b in slopes) else Range()
+    return ValueRange(min(quotients), max(quotients)) if any(b for _, b in slopes) else ValueRange()
 
 
 def _plus(a: float, b: float) -> float:

@@ -15,7 +15,16 @@ from msgspec.structs import replace
 from evalspec.diagnostics import Diagnostic, Place, SpecError
 from evalspec.language.limits import MOST_DEPTH, MOST_ERRORS, too_deep
 from evalspec.language.parsing.errors import never_closed, unexpected
-from evalspec.language.parsing.syntax import Braces, Item, Node, NodeKind, Statement, Token, is_name_character, span
+from evalspec.language.parsing.syntax import (
+    Braces,
+    Item,
+    NodeKind,
+    Statement,
+    SyntaxNode,
+    Token,
+    is_name_character,
+    span,
+)
 from evalspec.language.vocabulary import LEARNERS, TOP
 
 _MOST_STACK = 8 * MOST_DEPTH  # no expression within the limit needs more of the parser's stack
@@ -50,9 +59,9 @@ def lark_parser() -> Lark:
 
 
 def _node(kind: NodeKind) -> Any:
-    def build(children: list[Item]) -> Node:
-        inner = max((child.depth for child in children if isinstance(child, Node)), default=0)
-        node = Node(kind, tuple(children), inner + (kind != "group"), span(children[0].at, children[-1].at))
+    def build(children: list[Item]) -> SyntaxNode:
+        inner = max((child.depth for child in children if isinstance(child, SyntaxNode)), default=0)
+        node = SyntaxNode(kind, tuple(children), inner + (kind != "group"), span(children[0].at, children[-1].at))
         if node.depth > MOST_DEPTH:
             raise SpecError(too_deep(node.at))
         return node

@@ -32,7 +32,7 @@ class Token(Struct, frozen=True):
 NodeKind = Literal["infix", "prefix", "membership", "absence", "qualified", "group", "call"]
 
 
-class Node(Struct, frozen=True):
+class SyntaxNode(Struct, frozen=True):
     """An expression of more than one token."""
 
     kind: NodeKind
@@ -41,7 +41,7 @@ class Node(Struct, frozen=True):
     at: Place
 
 
-Item = Token | Node
+Item = Token | SyntaxNode
 
 
 class Braces(Struct, frozen=True):

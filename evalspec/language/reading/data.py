@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from evalspec.language.expressions import columns
 from evalspec.language.labels import canonical
 from evalspec.language.reading.ordering import in_dependency_order
-from evalspec.language.reading.problems import Fault, mention
+from evalspec.language.reading.problems import StatementError, mention
 from evalspec.language.reading.row_expressions import RowExpressions
-from evalspec.language.reading.words import Block, Words, refuse_repeats
+from evalspec.language.reading.words import StatementBlock, Words, refuse_repeats
 from evalspec.language.spec import Column, Data, Derive, File, Join, Order, Reading, Relabel, Validation
 
 Folders = Mapping[str, Path]  # of each spec file, by the path that its places show
@@ -70,7 +70,9 @@ def read_validation(words: Words, folders: Folders, rows: RowExpressions) -> Val
         return validation
     words.expect("repeat")
     if validation.kind != "folds":
-        raise Fault("only `validate folds` can be repeated", words.last_at, "write `validate folds 10 repeat 5`")
+        raise StatementError(
+            "only `validate folds` can be repeated", words.last_at, "write `validate folds 10 repeat 5`"
+        )
     words.subject = "repeat"
     repeats = words.number(
         lambda times: times in range(1, _MOST_REPEATS + 1), f"a whole number from 1 to {_MOST_REPEATS}"
@@ -91,7 +93,7 @@ def _way_to_validate(words: Words) -> Validation:
             return Validation("training", words.at)
         case "leave_one_out":
             return Validation("leave_one_out", words.at)
-    raise Fault('"on" goes without quotes', words.last_at, words.form)
+    raise StatementError('"on" goes without quotes', words.last_at, words.form)
 
 
 def _drop(words: Words) -> bool:
@@ -99,7 +101,7 @@ def _drop(words: Words) -> bool:
     return True
 
 
-def _reading(block: Block) -> Reading:
+def _reading(block: StatementBlock) -> Reading:
     markers = block.every("missing", lambda words: words.several(lambda: canonical(words.text())))
     return Reading(
         sheet=block.one("sheet", Words.text),
@@ -118,7 +120,7 @@ def _encoding(words: Words) -> str:
         "a".encode(name)
     except (LookupError, ValueError):
         hint = 'common ones are "utf-8", "utf-16", "cp1252" (Western Windows) and "cp874" (Thai Windows)'
-        raise Fault(f'unknown encoding "{name}"', words.last_at, hint) from None
+        raise StatementError(f'unknown encoding "{name}"', words.last_at, hint) from None
     return name
 
 
@@ -127,13 +129,13 @@ def _separator(words: Words) -> str:
     if text == "tab":
         return "\t"
     if len(text) != 1 or not text.isascii() or text.isalnum() or text in '"\n':
-        raise Fault("a separator is one ASCII punctuation mark, a space, or tab", words.last_at, words.form)
+        raise StatementError("a separator is one ASCII punctuation mark, a space, or tab", words.last_at, words.form)
     return text
 
 
 def _decimal(words: Words) -> str:
     if (mark := words.text()) not in (",", "."):
-        raise Fault('the decimal mark is "," or "."', words.last_at)
+        raise StatementError('the decimal mark is "," or "."', words.last_at)
     return mark
 
 
@@ -145,18 +147,20 @@ def _date_format(words: Words) -> str:
         names_year = False
     if not names_year:
         hint = 'write %Y for the year, %m for the month and %d for the day, as in "%d/%m/%Y"'
-        raise Fault("dates cannot be read with this format", words.last_at, hint)
+        raise StatementError("dates cannot be read with this format", words.last_at, hint)
     return pattern
 
 
 def _sha256(words: Words) -> str:
     digest = words.text().strip().lower()
     if not re.fullmatch(r"[0-9a-f]{64}", digest):
-        raise Fault("a SHA-256 is 64 hexadecimal digits", words.last_at, "a report's Data section shows each file's")
+        raise StatementError(
+            "a SHA-256 is 64 hexadecimal digits", words.last_at, "a report's Data section shows each file's"
+        )
     return digest
 
 
-def _relabels(block: Block) -> tuple[Relabel, ...]:
+def _relabels(block: StatementBlock) -> tuple[Relabel, ...]:
     """One for each column: its statements add up, and all rename at once."""
     found: dict[str, Relabel] = {}
 
@@ -167,7 +171,7 @@ def _relabels(block: Block) -> tuple[Relabel, ...]:
         def rename() -> None:
             old = words.label()
             if old.text in names:
-                raise Fault(f'"{old.text}" is relabelled twice', old.at, "keep one")
+                raise StatementError(f'"{old.text}" is relabelled twice', old.at, "keep one")
             words.expect("as")
             names[old.text] = words.label().text
 
@@ -177,7 +181,7 @@ def _relabels(block: Block) -> tuple[Relabel, ...]:
     return tuple(found.values())
 
 
-def _derives(block: Block, rows: RowExpressions) -> tuple[Derive, ...]:
+def _derives(block: StatementBlock, rows: RowExpressions) -> tuple[Derive, ...]:
     """Each after those that it uses."""
     found: dict[str, Derive] = {}
     uses: dict[str, list[str]] = {}
@@ -191,7 +195,7 @@ def _derives(block: Block, rows: RowExpressions) -> tuple[Derive, ...]:
         expression, _ = rows.value(body)
         sources = [source.name for source in columns(expression)]
         if column.name in sources:
-            raise Fault(f'"{column.name}" is derived from itself', column.at, "give the new column a new name")
+            raise StatementError(f'"{column.name}" is derived from itself', column.at, "give the new column a new name")
         found[column.name], uses[column.name] = Derive(column, expression, words.context.text([body])), sources
 
     block.every("derive", read)
@@ -204,4 +208,4 @@ def _once_each(named: list[Column], complaint: str) -> None:
     for column in named:
         if (earlier := first.setdefault(column.name, column)) is not column:
             hint = f"it is also on {mention(earlier.at, column.at)}: keep one"
-            raise Fault(f'"{column.name}" {complaint}', column.at, hint)
+            raise StatementError(f'"{column.name}" {complaint}', column.at, hint)

@@ -10,11 +10,11 @@ from evalspec.language.expressions import leaves
 from evalspec.language.layout import quoted
 from evalspec.language.limits import MOST_DEPTH, too_deep
 from evalspec.language.parsing.errors import unquoted_run
-from evalspec.language.parsing.syntax import NAMES, Item, Node, Token, span
+from evalspec.language.parsing.syntax import NAMES, Item, SyntaxNode, Token, span
 from evalspec.language.reading.operators import COMPARISONS, arguments, signed, word
 from evalspec.language.reading.ordering import in_dependency_order
-from evalspec.language.reading.problems import Fault, Reported, mention
-from evalspec.language.reading.words import Block, Context, Words, column_of, label_of, number_of
+from evalspec.language.reading.problems import Reported, StatementError, mention
+from evalspec.language.reading.words import ReadingContext, StatementBlock, Words, column_of, label_of, number_of
 from evalspec.language.spec import Expression, Formula, MetricRef, Number, Operation, Scope
 from evalspec.language.vocabulary import METRIC_FUNCTIONS, SCOPES
 from evalspec.metrics.declaration import Metric
@@ -23,13 +23,13 @@ from evalspec.tasks.task import Task
 
 
 class MetricExpressions(Struct):
-    context: Context
+    context: ReadingContext
     task: Task | None
     formulas: dict[str, Formula] = {}  # the sound custom metrics, each after those that it uses
     _defined: dict[str, Place] = {}
     _depths: dict[str, int] = {}
 
-    def define(self, block: Block) -> None:
+    def define(self, block: StatementBlock) -> None:
         """Read the custom metrics."""
         bodies = dict(block.every("metric", self._declaration))
         formulas = {name: Formula(self._number(body), self.context.text([body])) for name, body in bodies.items()}
@@ -62,20 +62,22 @@ class MetricExpressions(Struct):
         if self.context.problems.failures > failures:
             raise Reported
         if not isinstance(ref, MetricRef):
-            raise Fault("metrics lists names, not formulas", item.at, "name the formula first: metric NAME = ...")
+            raise StatementError(
+                "metrics lists names, not formulas", item.at, "name the formula first: metric NAME = ..."
+            )
         if ref.model:
-            raise Fault("metrics are listed for every model", item.at, f"write: {ref.name}")
+            raise StatementError("metrics are listed for every model", item.at, f"write: {ref.name}")
         return ref
 
     def _declaration(self, words: Words) -> tuple[str, Item]:
         name = words.name()
         if find_metric(name) or name in METRIC_FUNCTIONS or name in SCOPES:
-            raise Fault(f'"{name}" is built in', words.last_at, "give your metric another name")
+            raise StatementError(f'"{name}" is built in', words.last_at, "give your metric another name")
         if find_metric(name.partition("(")[0]):
-            raise Fault(f'"{name}" reads as a built-in metric', words.last_at, "give your metric another name")
+            raise StatementError(f'"{name}" reads as a built-in metric', words.last_at, "give your metric another name")
         if earlier := self._defined.get(name):
             hint = f"it is also on {mention(earlier, words.at)}: keep one"
-            raise Fault(f'the metric "{name}" is defined twice', words.last_at, hint)
+            raise StatementError(f'the metric "{name}" is defined twice', words.last_at, hint)
         self._defined[name] = words.last_at
         words.expect("=")
         return name, words.take()
@@ -96,7 +98,7 @@ class MetricExpressions(Struct):
         return expression
 
     def _condition(self, item: Item) -> Expression:
-        if isinstance(item, Node):
+        if isinstance(item, SyntaxNode):
             parts = item.children
             if item.kind == "group":
                 return self._condition(parts[1])
@@ -105,7 +107,7 @@ class MetricExpressions(Struct):
             if item.kind == "infix" and word(parts[1]) in ("and", "or", *COMPARISONS):
                 read = self._number if word(parts[1]) in COMPARISONS else self._condition
                 return Operation(word(parts[1]), tuple(map(read, parts[::2])), item.at)
-        raise Fault("expected a comparison of metrics", item.at, "write something like: n >= 30")
+        raise StatementError("expected a comparison of metrics", item.at, "write something like: n >= 30")
 
     def _number(self, item: Item) -> Expression:
         """With a fault recorded and a stand-in returned, so that the rest of the expression is checked too."""
@@ -115,7 +117,7 @@ class MetricExpressions(Struct):
         if isinstance(item, Token):
             token = self.context.resolve(item)
             if token is not item and token.type != "NUMBER":
-                raise Fault(f"expected a number, but {item.text} is {token.text}", item.at)
+                raise StatementError(f"expected a number, but {item.text} is {token.text}", item.at)
             if token.type != "NUMBER":
                 return self._reference(token)
             return Number(number_of(token), token.at, token.text.endswith("%") or token.set_as_percentage)
@@ -134,22 +136,24 @@ class MetricExpressions(Struct):
             return self._reference(item)
         if item.kind == "qualified":
             return replace(self._reference(parts[2]), model=word(parts[0]), at=item.at)
-        raise Fault("expected a number, but this is a condition", item.at)
+        raise StatementError("expected a number, but this is a condition", item.at)
 
-    def _function(self, node: Node) -> Operation:
+    def _function(self, node: SyntaxNode) -> Operation:
         name, given = word(node.children[0]), arguments(node)
         if (len(given) > 1) != (name in ("min", "max")):
-            raise Fault(f"{name} has the wrong number of arguments", node.at, f"write: {METRIC_FUNCTIONS[name]}")
+            raise StatementError(
+                f"{name} has the wrong number of arguments", node.at, f"write: {METRIC_FUNCTIONS[name]}"
+            )
         return Operation(name, tuple(map(self._number, given)), node.at)
 
-    def _scoped(self, node: Node) -> MetricRef:
+    def _scoped(self, node: SyntaxNode) -> MetricRef:
         scope: Scope = next(scope for scope in SCOPES if scope == word(node.children[0]))
         given = arguments(node)
         ref = self._checked_number(given[0])
         if len(given) > 1 or not isinstance(ref, MetricRef):
-            raise Fault(f"{scope} takes one metric", node.at, "name a formula first: metric NAME = ...")
+            raise StatementError(f"{scope} takes one metric", node.at, "name a formula first: metric NAME = ...")
         if ref.scope:
-            raise Fault(f"{ref.scope} cannot stand inside {scope}", ref.at)
+            raise StatementError(f"{ref.scope} cannot stand inside {scope}", ref.at)
         return replace(ref, scope=scope, at=node.at)
 
     def _reference(self, item: Item) -> MetricRef:
@@ -158,17 +162,19 @@ class MetricExpressions(Struct):
         assert isinstance(head, Token)
         name = head.value
         if head.type not in NAMES:
-            raise Fault("expected a metric or a number, but this is text", head.at, "a metric goes without quotes")
+            raise StatementError(
+                "expected a metric or a number, but this is text", head.at, "a metric goes without quotes"
+            )
         if name in self._defined:
             if given:
                 hint = "for one class, name it in the formula, or write the rule for each class"
-                raise Fault(f'the custom metric "{name}" takes no arguments', item.at, hint)
+                raise StatementError(f'the custom metric "{name}" takes no arguments', item.at, hint)
             return MetricRef(name, name, item.at)
         if metric := find_metric(name, self.task):
             return self._with_arguments(MetricRef(name, metric.name, item.at), metric, given)
         if self.context.problems.doubts(f"metric {name}"):
             raise Reported
-        raise Fault(f'unknown metric "{name}"', head.at, self._hint(name, unquoted_run(head)))
+        raise StatementError(f'unknown metric "{name}"', head.at, self._hint(name, unquoted_run(head)))
 
     def _hint(self, name: str, run: str) -> str:
         """`run` is the text around it that may be meant as one name, such as roc-auc."""
@@ -185,12 +191,12 @@ class MetricExpressions(Struct):
         if metric.parameter:
             example = f"write: {ref.name}({metric.parameter.example})"
             if not rest or rest[0].type != "NUMBER":
-                raise Fault(f"{ref.name} needs a number", ref.at, example)
+                raise StatementError(f"{ref.name} needs a number", ref.at, example)
             token = rest.pop(0)
             number = number_of(token)
             for complaint, allows in metric.parameter.limits.items():
                 if not allows(number):
-                    raise Fault(complaint.format(token.text), token.at, example)
+                    raise StatementError(complaint.format(token.text), token.at, example)
             ref, shown = replace(ref, number=number), [token.text]
         if rest and metric.takes_column:
             column = column_of(rest.pop(0))
@@ -199,7 +205,7 @@ class MetricExpressions(Struct):
             label = label_of(rest.pop(0)).text
             ref, shown = replace(ref, label=label), [*shown, quoted(label)]
         if rest:
-            raise Fault(f"{ref.name} takes no {'further ' if shown else ''}argument", rest[0].at)
+            raise StatementError(f"{ref.name} takes no {'further ' if shown else ''}argument", rest[0].at)
         return replace(ref, name=f"{ref.name}({', '.join(shown)})") if shown else ref
 
     def _argument(self, item: Item) -> Token:
@@ -208,4 +214,4 @@ class MetricExpressions(Struct):
         sign, number = item.children[0], item.children[-1]
         if item.kind == "prefix" and isinstance(number, Token) and number.type == "NUMBER" and word(sign) != "not":
             return replace(number, text=word(sign) + number.text, at=span(sign.at, number.at))
-        raise Fault("a metric's argument is a plain number, label or column", item.at)
+        raise StatementError("a metric's argument is a plain number, label or column", item.at)

@@ -3,8 +3,8 @@
 from functools import partial
 
 from evalspec.language.reading.data import Folders, read_join
-from evalspec.language.reading.problems import Fault
-from evalspec.language.reading.words import Block, Words, refuse_repeats
+from evalspec.language.reading.problems import StatementError
+from evalspec.language.reading.words import StatementBlock, Words, refuse_repeats
 from evalspec.language.spec import Column, ColumnModel, Explanation, Features, Label, Learner, Model
 from evalspec.language.vocabulary import PROBABILITY, either, form_hint, forms
 from evalspec.tasks.task import Role, Task
@@ -71,9 +71,9 @@ def _output(task: Task, role: Role, words: Words) -> tuple[Column, bool]:
     """The column, and whether it is a score that falls with the positive class."""
     column = words.column()
     if role.of_one_class and "{class}" not in column.name:
-        raise Fault("this name needs {class}, where each class's label goes", column.at, words.form)
+        raise StatementError("this name needs {class}, where each class's label goes", column.at, words.form)
     if role.type == "probability" and not role.of_one_class and words.accept("for"):
-        raise Fault(f"a {task.name} model gives one {role.keyword}", words.label().at, task.outputs_hint)
+        raise StatementError(f"a {task.name} model gives one {role.keyword}", words.label().at, task.outputs_hint)
     return column, role.type == "score" and words.accept("lower_is_positive")
 
 
@@ -82,7 +82,7 @@ def _for_one_class(role: Role, words: Words) -> tuple[Label, Column]:
     if not words.accept("for"):
         pattern = forms()["model"][role.keyword].example
         hint = f"write: {role.of_one_class} COLUMN for LABEL, once for each class, or {pattern}"
-        raise Fault(f"say which class this is the {role.of_one_class} of", words.at, hint)
+        raise StatementError(f"say which class this is the {role.of_one_class} of", words.at, hint)
     return words.label(), column
 
 
@@ -91,7 +91,7 @@ def _invalid(words: Words) -> bool:
     return True
 
 
-def _check_outputs(block: Block, model: ColumnModel, task: Task) -> None:
+def _check_outputs(block: StatementBlock, model: ColumnModel, task: Task) -> None:
     given, add = block.places, block.context.problems.add
     roles = {keyword: role for role in task.outputs for keyword in (role.keyword, role.of_one_class)}
     fitting = {*roles, *["threshold"] * task.has_threshold, "from", *["invalid"] * task.has_classes}
@@ -153,15 +153,19 @@ def _option(words: Words, learner: Learner) -> None:
     else:
         learner.options[option] = words.value()
         if words.next_is(","):
-            raise Fault(f"{option} takes one value", words.take().at, f"to choose among several: {option} try ...")
+            raise StatementError(
+                f"{option} takes one value", words.take().at, f"to choose among several: {option} try ..."
+            )
 
 
-def _features(block: Block) -> Features:
+def _features(block: StatementBlock) -> Features:
     def read(words: Words) -> Features:
         if not words.accept("all"):
             return Features(words.columns())
         if words.next_is(","):
-            raise Fault('"all" stands for every column', words.last_at, "for a column of that name, write: `all`")
+            raise StatementError(
+                '"all" stands for every column', words.last_at, "for a column of that name, write: `all`"
+            )
         return Features(None, words.columns() if words.accept("except") else ())
 
     features = block.one("features", read) or Features()

@@ -12,12 +12,12 @@ from evalspec.language.labels import NUMBER
 from evalspec.language.layout import quoted
 from evalspec.language.parsing.syntax import NAMES, Statement, Token, is_name_character
 from evalspec.language.reading.ordering import in_dependency_order
-from evalspec.language.reading.problems import Fault, Problems, mention
-from evalspec.language.reading.words import Block, Context, Words, number_of
+from evalspec.language.reading.problems import Problems, StatementError, mention
+from evalspec.language.reading.words import ReadingContext, StatementBlock, Words, number_of
 from evalspec.language.vocabulary import TOP
 
 
-class Definition(Struct, frozen=True):
+class ParamDefinition(Struct, frozen=True):
     name: str
     at: Place
     statement: Statement
@@ -28,17 +28,17 @@ class Definition(Struct, frozen=True):
         return [item for item in self.statement.items[3:] if isinstance(item, Token)]
 
 
-def definitions(statements: Iterable[Statement], problems: Problems) -> list[Definition]:
+def definitions(statements: Iterable[Statement], problems: Problems) -> list[ParamDefinition]:
     """The `param` statements of one file."""
-    found: dict[str, Definition] = {}
+    found: dict[str, ParamDefinition] = {}
 
     def read(words: Words) -> None:
         name = words.literal("a name", NAMES)
         if not name.value or not all(map(is_name_character, name.value)):
-            raise Fault("a parameter's name has only letters, digits and _", name.at)
+            raise StatementError("a parameter's name has only letters, digits and _", name.at)
         if earlier := found.get(name.value):
             hint = f"it is also on {mention(earlier.at, name.at)}: keep one"
-            raise Fault(f'the parameter "{name.value}" is given twice', name.at, hint)
+            raise StatementError(f'the parameter "{name.value}" is given twice', name.at, hint)
         words.expect("=")
         if not words.accept("-"):
             words.accept("+")
@@ -46,17 +46,17 @@ def definitions(statements: Iterable[Statement], problems: Problems) -> list[Def
             raise words.wanted("a number or text in quotes")
         words.take()
         words.end()
-        found[name.value] = Definition(name.value, name.at, words.statement)
+        found[name.value] = ParamDefinition(name.value, name.at, words.statement)
 
-    Block(statements, TOP, Context(problems)).every("param", read)
+    StatementBlock(statements, TOP, ReadingContext(problems)).every("param", read)
     return list(found.values())
 
 
 def prevailing(
-    params: Iterable[Definition], reaches: Mapping[str, set[str]], problems: Problems
-) -> dict[str, Definition]:
+    params: Iterable[ParamDefinition], reaches: Mapping[str, set[str]], problems: Problems
+) -> dict[str, ParamDefinition]:
     """For each name, the definition that no using file overrides."""
-    by_name: dict[str, list[Definition]] = {}
+    by_name: dict[str, list[ParamDefinition]] = {}
     for param in params:
         by_name.setdefault(param.name, []).append(param)
     chosen = {}
@@ -71,7 +71,7 @@ def prevailing(
 
 
 def in_force(
-    params: Mapping[str, Definition], overrides: Mapping[str, str | float], problems: Problems
+    params: Mapping[str, ParamDefinition], overrides: Mapping[str, str | float], problems: Problems
 ) -> dict[str, Token]:
     """Each parameter's value, as a STRING or a NUMBER."""
     for name in overrides:
@@ -79,9 +79,9 @@ def in_force(
             hint = did_you_mean(name, params) or (f"it has {', '.join(params)}" if params else "it has none")
             problems.add(f'the spec has no parameter "{name}" to set', None, hint)
     values: dict[str, Token] = {}
-    context = Context(problems, values)
+    context = ReadingContext(problems, values)
 
-    def evaluate(param: Definition) -> Token:
+    def evaluate(param: ParamDefinition) -> Token:
         token = Words(param.statement, TOP, context, start=3).literal("a number or text in quotes")
         if token.type in NAMES:
             token = replace(token, type="STRING", text=quoted(token.value))
@@ -104,14 +104,16 @@ def value_of(token: Token) -> float | str:
     return number_of(token) if token.type == "NUMBER" else token.value
 
 
-def _overridden(own: Token, param: Definition, given: str | float) -> Token:
+def _overridden(own: Token, param: ParamDefinition, given: str | float) -> Token:
     text = given if isinstance(given, str) else str(given).lower().removesuffix(".0")
     if own.type == "STRING":
         if not text.isprintable() and any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
-            raise Fault(f'the value given for "{param.name}" is not UTF-8 text', param.at)
+            raise StatementError(f'the value given for "{param.name}" is not UTF-8 text', param.at)
         return replace(own, text=quoted(text))
     if not re.fullmatch(f"{NUMBER}%?", text.strip()):
-        raise Fault(f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, "write it as 0.8 or 80%")
+        raise StatementError(
+            f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, "write it as 0.8 or 80%"
+        )
     value = number_of(replace(own, text=text.strip()))
     # Spelled from its value alone, which is all that a record keeps for running again.
     spelled = replace(own, text=repr(value).removesuffix(".0"), set_as_percentage=text.strip().endswith("%"))

@@ -4,7 +4,7 @@ from evalspec.diagnostics import Diagnostic, Place, SpecError
 from evalspec.language.limits import MOST_ERRORS
 
 
-class Fault(Exception):
+class StatementError(Exception):
     """Ends the reading of one statement."""
 
     def __init__(self, message: str, place: Place, hint: str = "") -> None:

@@ -5,14 +5,14 @@ from functools import partial
 from typing import TypeVar
 
 from evalspec.language.labels import canonical
-from evalspec.language.reading.problems import Fault
-from evalspec.language.reading.words import Block, Words, refuse_repeats
+from evalspec.language.reading.problems import StatementError
+from evalspec.language.reading.words import StatementBlock, Words, refuse_repeats
 from evalspec.language.spec import Case, Column, Label, ReportOptions
 
 T = TypeVar("T")
 
 
-def read_about(block: Block) -> dict[str, str]:
+def read_about(block: StatementBlock) -> dict[str, str]:
     """Several `about` blocks add up."""
     fields = [field for fields in block.every("about", partial(_fields, read=Words.text)) for field in fields]
     block.context.attempt(lambda: refuse_repeats((key.name, key.at) for key, _ in fields))
@@ -23,7 +23,7 @@ def read_case(words: Words) -> Case:
     values = _fields(words, lambda words: Label(canonical(words.text()), words.last_at))
     refuse_repeats((column.name, column.at) for column, _ in values)
     if not words.statements():
-        raise Fault("this case has no values", words.at, words.form)
+        raise StatementError("this case has no values", words.at, words.form)
     return Case(values, words.at)
 
 
@@ -49,7 +49,7 @@ def _fields(words: Words, read: Callable[[Words], T]) -> tuple[tuple[Column, T],
         entry.form = words.form
         key, value = entry.column(), read(entry)
         if entry.next_is(","):
-            raise Fault('unexpected ","', entry.take().at, 'put ";" or a new line between entries')
+            raise StatementError('unexpected ","', entry.take().at, 'put ";" or a new line between entries')
         entry.end()
         return key, value
 

@@ -5,7 +5,7 @@ from typing import Literal
 from evalspec.language.expressions import leaves
 from evalspec.language.parsing.syntax import Token
 from evalspec.language.reading.metric_expressions import MetricExpressions
-from evalspec.language.reading.problems import Fault
+from evalspec.language.reading.problems import StatementError
 from evalspec.language.reading.words import Words, refuse_repeats
 from evalspec.language.spec import Column, Fairness, Label, MetricRef, Requirement, Stability, Suggestion
 
@@ -19,10 +19,12 @@ def read_requirement(words: Words, metrics: MetricExpressions) -> Requirement:
     assert isinstance(comparison, Token)
     operator = next((operator for operator in _OPERATORS if operator == comparison.text), None)
     if operator is None:
-        raise Fault("a rule compares with <, <=, > or >=", comparison.at, "for a range, write a rule for each end")
+        raise StatementError(
+            "a rule compares with <, <=, > or >=", comparison.at, "for a range, write a rule for each end"
+        )
     has_metric = any(isinstance(leaf, MetricRef) for side in (left, right) for leaf in leaves(side))
     if not has_metric and words.context.problems.failures == failures:
-        raise Fault("this rule names no metric", words.at, words.form)
+        raise StatementError("this rule names no metric", words.at, words.form)
 
     evidence: Literal["plain", "with confidence", "unless disproved"] = "plain"
     if words.accept("with", "confidence"):
@@ -59,7 +61,7 @@ def read_suggestion(words: Words, metrics: MetricExpressions) -> Suggestion:
     objective = metrics.value(words.take())
     has_metric = any(isinstance(leaf, MetricRef) for leaf in leaves(objective))
     if not has_metric and words.context.problems.failures == failures:
-        raise Fault("this goal names no metric", objective.at, words.form)
+        raise StatementError("this goal names no metric", objective.at, words.form)
     constraint = metrics.condition(words.take()) if words.accept("subject", "to") else None
     direction = "maximize" if maximize else "minimize"
     goal = words.context.text(words.items[3:])
@@ -76,7 +78,7 @@ def read_fairness(words: Words) -> Fairness:
     columns = words.columns("and")
     if words.next_is(","):
         hint = 'write a fairness statement for each column, or join them with "and" for their combinations'
-        raise Fault("fairness takes one grouping", words.take().at, hint)
+        raise StatementError("fairness takes one grouping", words.take().at, hint)
 
     def reference(words: Words) -> tuple[Label, ...]:
         labels = [words.label()]
@@ -84,7 +86,7 @@ def read_fairness(words: Words) -> Fairness:
             labels.append(words.label())
         if len(labels) != len(columns):
             names = " and ".join(column.name for column in columns)
-            raise Fault(f"the reference needs one label for each column: {names}", words.at)
+            raise StatementError(f"the reference needs one label for each column: {names}", words.at)
         return tuple(labels)
 
     return Fairness(columns, words.block("fairness").one("reference", reference) or ())

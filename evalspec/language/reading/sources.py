@@ -11,10 +11,10 @@ from evalspec.diagnostics import Diagnostic, Place, SpecError
 from evalspec.language.limits import MOST_BYTES, MOST_DEPTH
 from evalspec.language.parsing.parser import parse
 from evalspec.language.parsing.syntax import Statement, Token, tokens
-from evalspec.language.reading.params import Definition, definitions, in_force
-from evalspec.language.reading.problems import Fault, Problems
-from evalspec.language.reading.words import Block, Context, Words
-from evalspec.language.spec import Source
+from evalspec.language.reading.params import ParamDefinition, definitions, in_force
+from evalspec.language.reading.problems import Problems, StatementError
+from evalspec.language.reading.words import ReadingContext, StatementBlock, Words
+from evalspec.language.spec import SpecSource
 from evalspec.language.vocabulary import TOP
 
 Read = Callable[[Path], bytes]  # raises OSError
@@ -78,17 +78,17 @@ class Sources(Struct):
     overrides: Mapping[str, str | float]
     problems: Problems
     resolve: Resolve = real_path
-    files: list[Source] = []
+    files: list[SpecSource] = []
     statements: list[Statement] = []  # with those of a used file in the place of its `use`
-    params: list[Definition] = []
+    params: list[ParamDefinition] = []
     folders: dict[str, Path] = {}  # of each file, by the path that its places show
     reaches: dict[str, set[str]] = {}  # the files that each one uses, directly or not
     _shown: dict[Path, str] = {}  # by real path
-    _open: dict[str, list[Definition]] = {}  # the files being read, outermost first
+    _open: dict[str, list[ParamDefinition]] = {}  # the files being read, outermost first
     _bytes: int = 0
 
     def add(self, text: str, shown: str, relative: str, location: Path | None) -> None:
-        self.files.append(Source(relative, text, location))
+        self.files.append(SpecSource(relative, text, location))
         self.folders[shown] = location.parent if location else self.folder
         self.reaches[shown] = set()
         self.problems.paths.append(shown)
@@ -103,10 +103,12 @@ class Sources(Struct):
         self._open[shown] = definitions([s for s in statements if s.first.text == "param"], self.problems)
         self.params += self._open[shown]
         uses = [item for statement in statements if statement.first.text == "use" for item in tokens(statement.items)]
-        context = Context(self.problems, self._visible() if any(item.type == "PARAMETER" for item in uses) else {})
+        context = ReadingContext(
+            self.problems, self._visible() if any(item.type == "PARAMETER" for item in uses) else {}
+        )
         for statement in statements:
             if statement.first.text == "use":
-                Block([statement], TOP, context).every("use", lambda words: self._use(words, relative))
+                StatementBlock([statement], TOP, context).every("use", lambda words: self._use(words, relative))
             elif statement.first.text != "param":
                 self.statements.append(statement)
         del self._open[shown]
@@ -126,16 +128,16 @@ class Sources(Struct):
         if known in self._open:
             chain = list(self._open)
             circle = " uses ".join([*chain[chain.index(known) :], known])
-            raise Fault("these files use each other in a circle", words.last_at, circle)
+            raise StatementError("these files use each other in a circle", words.last_at, circle)
         if len(self._open) > MOST_DEPTH:
-            raise Fault(f"use is nested more than {MOST_DEPTH} deep", words.last_at)
+            raise StatementError(f"use is nested more than {MOST_DEPTH} deep", words.last_at)
         shown = known or os.path.normpath(used_path(Path(user).parent, written))
         if not known:
             try:
                 text = decode(self.read(location), shown)
             except OSError as error:
                 hint = "a path is relative to the file that names it"
-                raise Fault(f'cannot read "{written}": {_reason(error)}', words.last_at, hint) from None
+                raise StatementError(f'cannot read "{written}": {_reason(error)}', words.last_at, hint) from None
             relative = used_path(Path(user_relative).parent, written)
             relative = Path(os.path.relpath(relative, self.folder) if relative.is_absolute() else relative)
             if shown in self.folders:  # another file by the same name, through a link

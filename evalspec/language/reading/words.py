@@ -13,8 +13,8 @@ from evalspec.diagnostics import Place, closest, did_you_mean
 from evalspec.language.labels import canonical
 from evalspec.language.layout import spaced
 from evalspec.language.parsing.errors import describe, layout_hint
-from evalspec.language.parsing.syntax import NAMES, Item, Node, Statement, Token, is_name_character, span, tokens
-from evalspec.language.reading.problems import Fault, Problems, Reported, mention
+from evalspec.language.parsing.syntax import NAMES, Item, Statement, SyntaxNode, Token, is_name_character, span, tokens
+from evalspec.language.reading.problems import Problems, Reported, StatementError, mention
 from evalspec.language.spec import Column, Label
 from evalspec.language.vocabulary import either, form_hint, forms, unknown_statement
 
@@ -25,7 +25,7 @@ _LARGEST_WHOLE = 2**53
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
 
-class Context(Struct):
+class ReadingContext(Struct):
     problems: Problems
     params: Mapping[str, Token] = {}  # each a STRING or a NUMBER
 
@@ -38,7 +38,7 @@ class Context(Struct):
         if self.problems.doubts(f"param {token.value}"):
             raise Reported
         hint = did_you_mean(token.value, self.params) or f"define it: param {token.value} = ..."
-        raise Fault(f'unknown parameter "{token.value}"', token.at, hint)
+        raise StatementError(f'unknown parameter "{token.value}"', token.at, hint)
 
     def text(self, items: Iterable[Item]) -> str:
         """Items in canonical layout, with parameters filled in."""
@@ -51,7 +51,7 @@ class Context(Struct):
         """The result, or None with the fault recorded."""
         try:
             return read()
-        except Fault as fault:
+        except StatementError as fault:
             self.problems.record(fault.diagnostic)
         except Reported:
             self.problems.doubt()
@@ -67,26 +67,26 @@ def number_of(token: Token) -> float:
         whole = whole.rjust(2, "0")
         text = f"{'-' if text[0] == '-' else ''}{whole[:-2]}.{whole[-2:]}{fraction}e{exponent or 0}"
     if not math.isfinite(value := float(text)):
-        raise Fault("this number is too large", token.at)
+        raise StatementError("this number is too large", token.at)
     return value + 0.0  # no negative zero
 
 
 def label_of(token: Token) -> Label:
     if not (text := canonical(token.value)):
-        raise Fault("a label cannot be empty", token.at, "an empty cell is a missing value")
+        raise StatementError("a label cannot be empty", token.at, "an empty cell is a missing value")
     return Label(text, token.at)
 
 
 def column_of(token: Token) -> Column:
     if not (name := unicodedata.normalize("NFC", token.value.strip())):
-        raise Fault("a column's name cannot be empty", token.at)
+        raise StatementError("a column's name cannot be empty", token.at)
     return Column(name, token.at)
 
 
 class Words:
     """One statement, and how far it has been read."""
 
-    def __init__(self, statement: Statement, section: str, context: Context, *, start: int = 1) -> None:
+    def __init__(self, statement: Statement, section: str, context: ReadingContext, *, start: int = 1) -> None:
         self.statement, self.section, self.context = statement, section, context
         self.items = statement.items
         self.position = start
@@ -139,7 +139,7 @@ class Words:
         if token.type not in types or (sign and token.type != "NUMBER"):
             if token is item:
                 raise self.wanted(what)
-            raise Fault(f"expected {what}, but {item.text} is {token.text}", item.at)
+            raise StatementError(f"expected {what}, but {item.text} is {token.text}", item.at)
         self.take()
         if isinstance(sign, Token):
             text = token.text.removeprefix("+")
@@ -151,7 +151,7 @@ class Words:
     def name(self) -> str:
         token = self.literal("a name", (*NAMES, "STRING"))
         if not (name := unicodedata.normalize("NFC", token.value.strip())):
-            raise Fault("a name cannot be empty", token.at)
+            raise StatementError("a name cannot be empty", token.at)
         return name
 
     def column(self) -> Column:
@@ -168,22 +168,22 @@ class Words:
     def path(self) -> str:
         token = self.literal("a file's name in quotes", ["STRING"])
         if not token.value.strip() or "\n" in token.value:
-            raise Fault("this is no file's name", token.at)
+            raise StatementError("this is no file's name", token.at)
         if _URL.match(token.value):
-            raise Fault("only local files are read", token.at, "download it, and give its path")
+            raise StatementError("only local files are read", token.at, "download it, and give its path")
         return token.value
 
     def number(self, allowed: Callable[[float], bool] = math.isfinite, described: str = "") -> float:
         token = self.literal("a number", ["NUMBER"])
         if not allowed(value := number_of(token)):
             hint = f"for a percentage, write: {token.text}%" if value > 1 and allowed(value / 100) else ""
-            raise Fault(f"{self.subject} must be {described}, not {token.text}", token.at, hint)
+            raise StatementError(f"{self.subject} must be {described}, not {token.text}", token.at, hint)
         return value
 
     def whole(self, least: int) -> int:
         value = self.number(lambda value: value.is_integer() and value >= least, f"a whole number from {least} up")
         if value >= _LARGEST_WHOLE:
-            raise Fault("this number is too large", self.last_at)
+            raise StatementError("this number is too large", self.last_at)
         return int(value)
 
     def value(self) -> Any:
@@ -198,7 +198,7 @@ class Words:
         if token.value in options:
             return token.value
         hint = did_you_mean(token.value, options) or f"write {either(options)}"
-        raise Fault(f'unknown {what} "{token.value}"', token.at, hint)
+        raise StatementError(f'unknown {what} "{token.value}"', token.at, hint)
 
     def several(self, read: Callable[[], T], separator: str = ",") -> tuple[T, ...]:
         found = [read()]
@@ -222,8 +222,8 @@ class Words:
         self.end()
         return self.statement.block.statements if self.statement.block else ()
 
-    def block(self, section: str) -> "Block":
-        return Block(self.statements(), section, self.context)
+    def block(self, section: str) -> "StatementBlock":
+        return StatementBlock(self.statements(), section, self.context)
 
     def end(self) -> None:
         if item := self.peek():
@@ -233,9 +233,9 @@ class Words:
             hint = self._layout_hint(token) or (listing if is_listed else "")
             if (name := self._name_with_spaces()) and (not hint or (hint != listing and not self.peek(1))):
                 hint = f"a name with spaces goes in backticks: `{name}`"
-            raise Fault(f"unexpected {describe(token)}", token.at, hint or self.form)
+            raise StatementError(f"unexpected {describe(token)}", token.at, hint or self.form)
         if self.statement.block and not self._block_was_read:
-            raise Fault(f"{self.keyword} takes no block", self.statement.block.opening.at, self.form)
+            raise StatementError(f"{self.keyword} takes no block", self.statement.block.opening.at, self.form)
 
     def _name_with_spaces(self) -> str:
         """The column just read and the rest of the statement, if they are all bare words."""
@@ -243,23 +243,23 @@ class Words:
         is_name = self.position == self._after_column and all(map(is_name_character, "".join(words)))
         return " ".join(words) if is_name else ""
 
-    def wanted(self, what: str, spellings: Sequence[str] = ()) -> Fault:
+    def wanted(self, what: str, spellings: Sequence[str] = ()) -> StatementError:
         """The fault of not finding `what` next."""
         item = self.peek()
-        if item is None or isinstance(item, Node):
+        if item is None or isinstance(item, SyntaxNode):
             last = [*tokens(self.items[: self.position])][-1]
-            return Fault(f"expected {what} after {describe(last)}", last.at, self.form)
+            return StatementError(f"expected {what} after {describe(last)}", last.at, self.form)
         hint = did_you_mean(item.text, spellings) or self._layout_hint(item) or self.form
-        return Fault(f"expected {what}, not {describe(item)}", item.at, hint)
+        return StatementError(f"expected {what}, not {describe(item)}", item.at, hint)
 
     def _layout_hint(self, token: Token) -> str:
         return layout_hint(token, [*tokens(self.items[: self.position])] or [token], self.section)
 
 
-class Block:
+class StatementBlock:
     """The statements of a spec or of one pair of braces, by keyword."""
 
-    def __init__(self, statements: Iterable[Statement], section: str, context: Context) -> None:
+    def __init__(self, statements: Iterable[Statement], section: str, context: ReadingContext) -> None:
         self.section, self.context = section, context
         self.places: dict[str, Place] = {}  # of the first statement with each keyword, read or not
         self._statements: list[tuple[str, Statement]] = []
@@ -311,5 +311,5 @@ def refuse_repeats(listed: Iterable[tuple[str, Place]]) -> None:
     seen = set()
     for text, place in listed:
         if text in seen:
-            raise Fault(f'"{text}" is listed twice', place, "keep one")
+            raise StatementError(f'"{text}" is listed twice', place, "keep one")
         seen.add(text)

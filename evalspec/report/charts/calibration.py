@@ -2,9 +2,9 @@
 
 from evalspec.record.types import Curves
 from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Pen, Plot, above
+from evalspec.report.charts.scales import scale_over
 from evalspec.report.numbers import ends
-from evalspec.report.scales import scale_over
-from evalspec.report.writer import Writer
+from evalspec.report.page.writer import Writer
 
 
 def reliability(w: Writer, model: str, curves: Curves) -> list[Plot]:

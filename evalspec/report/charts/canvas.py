@@ -7,8 +7,8 @@ from math import ceil, log
 from msgspec import Struct
 
 from evalspec.record.types import Estimate
-from evalspec.report.document import Block
-from evalspec.report.scales import Scale, legible
+from evalspec.report.charts.scales import AxisScale, legible
+from evalspec.report.page.document import Element
 
 WIDTH, HEIGHT = 320, 192
 _TOP, _BOTTOM = 6, HEIGHT - 18
@@ -51,7 +51,7 @@ class Key(Struct, frozen=True):
     marked: bool
 
 
-class Plot(Block, frozen=True):
+class Plot(Element, frozen=True):
     template = "plot"
     title: str
     note: str
@@ -66,9 +66,9 @@ class Plot(Block, frozen=True):
     size: tuple[int, int] = (WIDTH, HEIGHT)
 
 
-def category_scale(count: int) -> Scale:
+def category_scale(count: int) -> AxisScale:
     """For things in order, at 0, 1, 2…"""
-    return Scale(-0.5, count - 0.5, 1)
+    return AxisScale(-0.5, count - 0.5, 1)
 
 
 def staircase(points: Sequence[Point]) -> list[Point]:
@@ -117,7 +117,7 @@ def shade(rows: float, most: float) -> str:
 
 
 class Canvas:
-    def __init__(self, x: Scale, y: Scale, categories: Sequence[str] = ()) -> None:
+    def __init__(self, x: AxisScale, y: AxisScale, categories: Sequence[str] = ()) -> None:
         self._x, self._y, self._categories = x, y, categories
         self._left = round(max(26, 8 + _DIGIT * max((len(label) for _, label in y.ticks()), default=0)))
         self._right = WIDTH - round(max(14, 0 if categories else 2 + _DIGIT * len(x.ticks()[-1][1]) / 2))

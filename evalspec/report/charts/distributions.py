@@ -5,9 +5,9 @@ from math import isclose
 
 from evalspec.record.types import Curves, Density, Histogram
 from evalspec.report.charts.canvas import GUIDE, PENS, SHADES, Canvas, Plot, Point, shade
+from evalspec.report.charts.scales import AxisScale, scale_over
 from evalspec.report.numbers import amount, plain
-from evalspec.report.scales import Scale, scale_over
-from evalspec.report.writer import Writer
+from evalspec.report.page.writer import Writer
 
 
 def _outline(edges: list[float], shares: list[float | None]) -> list[Point]:
@@ -97,7 +97,7 @@ def _shading(w: Writer, density: Density) -> str:
     return note
 
 
-def _scatter(density: Density, x: Scale, y: Scale) -> Canvas:
+def _scatter(density: Density, x: AxisScale, y: AxisScale) -> Canvas:
     canvas, most = Canvas(x, y), _fullest(density)
     xs, ys = density.x_edges, density.y_edges
     boxes: dict[str, list[tuple[float, float, float, float]]] = {fill: [] for fill in SHADES}

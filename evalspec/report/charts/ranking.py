@@ -2,10 +2,10 @@
 
 from evalspec.record.types import Curves, Thresholds
 from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Pen, Plot, staircase
+from evalspec.report.charts.scales import UNIT, scale_over
 from evalspec.report.numbers import plain
-from evalspec.report.scales import UNIT, scale_over
-from evalspec.report.tables import batches
-from evalspec.report.writer import Writer
+from evalspec.report.page.tables import batches
+from evalspec.report.page.writer import Writer
 
 _DIAGONAL = [(0.0, 0.0), (1.0, 1.0)]
 

@@ -2,10 +2,10 @@
 
 from evalspec.record.types import Estimate, ModelResults, Slice, Trial, Tuning
 from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Plot, category_scale
+from evalspec.report.charts.scales import scale_over
 from evalspec.report.numbers import ends, options_text, plain
-from evalspec.report.scales import scale_over
-from evalspec.report.tables import in_proportion
-from evalspec.report.writer import Writer
+from evalspec.report.page.tables import in_proportion
+from evalspec.report.page.writer import Writer
 
 _MOST_WITH_INTERVALS = 60  # periods in a trend
 

@@ -3,16 +3,16 @@
 from shlex import quote
 
 from evalspec.record.types import Definition, SpecFile
-from evalspec.report.document import Block, Facts, Heading, Paragraph
+from evalspec.report.page.document import Element, FactList, Heading, Paragraph
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn
+from evalspec.report.page.writer import Writer
 from evalspec.report.sections.summary import shown_value
-from evalspec.report.tables import Cell, Column, Row, Table
-from evalspec.report.writer import Writer
 
 _MOST_SPEC_LINES = 400
 _LONGEST_SPEC_LINE = 5000
 
 
-class Listing(Block, frozen=True):
+class Listing(Element, frozen=True):
     template = "listing"
     path: str
     sha256: str
@@ -20,21 +20,21 @@ class Listing(Block, frozen=True):
     cut_short: bool
 
 
-class Verification(Block, frozen=True):
+class Verification(Element, frozen=True):
     template = "verification"
     spec: str  # as a word of a shell command
 
 
-class SignOff(Block, frozen=True):
+class SignOff(Element, frozen=True):
     template = "signoff"
     roles: list[str]
 
 
-def sign_off(w: Writer) -> list[Block]:
+def sign_off(w: Writer) -> list[Element]:
     return [SignOff(w.results.report.signoff)] if w.results.report.signoff else []
 
 
-def appendix(w: Writer) -> list[Block]:
+def appendix(w: Writer) -> list[Element]:
     provenance = w.results.provenance
     spec = provenance.specs[0].path if provenance.specs else "SPEC"
     return [
@@ -49,7 +49,7 @@ def appendix(w: Writer) -> list[Block]:
     ]
 
 
-def _definitions(w: Writer) -> list[Block]:
+def _definitions(w: Writer) -> list[Element]:
     names: dict[Definition, list[str]] = {}  # `psi` and `psi(age)` share an entry
     for name, definition in w.results.definitions.items():
         names.setdefault(definition, []).append(name)
@@ -58,11 +58,13 @@ def _definitions(w: Writer) -> list[Block]:
         for d, shared in names.items()
     ]
     columns = [
-        Column(w.say("Metric"), 22, "text"),
-        Column(w.say("Meaning"), 48, "text"),
-        Column(w.say("Formula"), 30, "text"),
+        TableColumn(w.say("Metric"), 22, "text"),
+        TableColumn(w.say("Meaning"), 48, "text"),
+        TableColumn(w.say("Formula"), 30, "text"),
     ]
-    return [Heading(w.say("Definitions")), Table(w.say("The metrics in this report"), columns, rows)] if rows else []
+    return (
+        [Heading(w.say("Definitions")), ReportTable(w.say("The metrics in this report"), columns, rows)] if rows else []
+    )
 
 
 def _title(w: Writer, definition: Definition) -> str:
@@ -74,7 +76,7 @@ def _meaning(w: Writer, definition: Definition) -> Cell:
     return Cell(f"{w.translate(definition.meaning) or w.say('Defined in the spec.')} {better}".strip())
 
 
-def _methods(w: Writer) -> list[Block]:
+def _methods(w: Writer) -> list[Element]:
     results = w.results
     methods = {
         "proportion": w.say("Wilson’s score interval."),
@@ -125,8 +127,8 @@ def _methods(w: Writer) -> list[Block]:
                     "its intervals grow if its values vary more between those."
                 )
             )
-    columns = [Column(w.say("For"), 40, "text"), Column(w.say("Method"), 60, "text")]
-    return [Paragraph(" ".join(sentences)), *([Table(w.say("Interval methods"), columns, rows)] if rows else [])]
+    columns = [TableColumn(w.say("For"), 40, "text"), TableColumn(w.say("Method"), 60, "text")]
+    return [Paragraph(" ".join(sentences)), *([ReportTable(w.say("Interval methods"), columns, rows)] if rows else [])]
 
 
 def _listing(spec: SpecFile) -> Listing:
@@ -135,7 +137,7 @@ def _listing(spec: SpecFile) -> Listing:
     return Listing(spec.path, spec.sha256, "\n".join(shown), cut_short=shown != lines)
 
 
-def _versions(w: Writer) -> Facts:
+def _versions(w: Writer) -> FactList:
     provenance = w.results.provenance
     versions = {"evalspec": provenance.evalspec, **provenance.libraries}
     facts = [
@@ -144,4 +146,4 @@ def _versions(w: Writer) -> Facts:
     ]
     if provenance.params:
         facts.append((w.say("Parameters"), ", ".join(f"{k} = {shown_value(v)}" for k, v in provenance.params.items())))
-    return Facts(facts)
+    return FactList(facts)

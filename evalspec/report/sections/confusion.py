@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from evalspec.record.types import ModelResults
 from evalspec.report.charts.canvas import Mark
-from evalspec.report.document import Block
+from evalspec.report.charts.scales import scale_over
 from evalspec.report.numbers import amount
-from evalspec.report.scales import scale_over
-from evalspec.report.tables import Cell, Column, Row, Table, bar
-from evalspec.report.writer import Writer
+from evalspec.report.page.document import Element
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar
+from evalspec.report.page.writer import Writer
 
 _MOST_IN_A_TABLE = 15  # predicted labels
 _MOST_MISTAKES = 12
@@ -36,7 +36,7 @@ class Square(Struct, frozen=True):
     correct: bool
 
 
-class Matrix(Block, frozen=True):
+class Matrix(Element, frozen=True):
     template = "matrix"
     caption: str
     headings: list[str]
@@ -51,7 +51,7 @@ class Matrix(Block, frozen=True):
         return self.wide
 
 
-class Picture(Block, frozen=True):
+class Picture(Element, frozen=True):
     template = "picture"
     title: str
     note: str
@@ -75,7 +75,7 @@ def class_numbers(w: Writer, model: ModelResults) -> dict[str, str]:
     return {label: f"{i}. " for i, label in enumerate(truths, 1)} if len(predicted) > _MOST_IN_A_TABLE else {}
 
 
-def matrix(w: Writer, name: str, model: ModelResults) -> Block:
+def matrix(w: Writer, name: str, model: ModelResults) -> Element:
     truths, predicted = _order(w, model)
     draw = _picture if len(predicted) > _MOST_IN_A_TABLE else _table
     return draw(w, w.of_model(w.say("Confusion matrix"), name), predicted, [model.confusion.get(t, {}) for t in truths])
@@ -171,7 +171,7 @@ def _picture(w: Writer, caption: str, labels: list[str], counts: list[_Counts]) 
     return Picture(caption, note + _withheld_note(w, counts), side, marks, ticks)
 
 
-def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]:
+def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[ReportTable]:
     known = {truth: _shown(row) for truth, row in model.confusion.items()}
     kinds = sum(len(row) - (truth in row) for truth, row in known.items())
     if len(w.results.classes) <= 6 or not kinds:
@@ -180,11 +180,11 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]
     mistakes = ((rows, truth, label) for truth, row in known.items() for label, rows in row.items() if label != truth)
     shown = nlargest(_MOST_MISTAKES if len(w.results.models) <= 2 else _MOST_MISTAKES // 2, mistakes, itemgetter(0))
     columns = [
-        Column(w.say("True class"), 32, "text"),
-        Column(w.say("Predicted as"), 32, "text"),
-        Column(w.say("Rows"), 9),
-        Column(w.say("Of the class"), 12),
-        Column("", 15, "plot"),
+        TableColumn(w.say("True class"), 32, "text"),
+        TableColumn(w.say("Predicted as"), 32, "text"),
+        TableColumn(w.say("Rows"), 9),
+        TableColumn(w.say("Of the class"), 12),
+        TableColumn("", 15, "plot"),
     ]
     table_rows = [
         Row(
@@ -199,4 +199,4 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Table]
         for rows, truth, label in shown
     ]
     caption = w.of_model(w.say("Commonest mistakes"), name)
-    return [Table(caption, columns, table_rows, w.left_out(len(shown), kinds))]
+    return [ReportTable(caption, columns, table_rows, w.left_out(len(shown), kinds))]

@@ -1,6 +1,7 @@
 """The sections that follow the summary, in order. One with nothing to say is left out."""
 
-from evalspec.report.document import Section
+from evalspec.report.page.document import Section
+from evalspec.report.page.writer import Writer
 from evalspec.report.sections.appendix import appendix, sign_off
 from evalspec.report.sections.curves import curves
 from evalspec.report.sections.data import data
@@ -14,7 +15,6 @@ from evalspec.report.sections.summary import all_findings
 from evalspec.report.sections.thresholds import thresholds
 from evalspec.report.sections.trees import new_cases, trees
 from evalspec.report.sections.validation import validation
-from evalspec.report.writer import Writer
 
 
 def sections(w: Writer) -> list[Section]:

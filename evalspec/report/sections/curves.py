@@ -5,9 +5,9 @@ from collections.abc import Callable
 from evalspec.record.types import Curves
 from evalspec.report.charts import calibration, distributions, ranking
 from evalspec.report.charts.canvas import PENS, Plot
-from evalspec.report.document import Block, Gallery, Paragraph
-from evalspec.report.tables import batches
-from evalspec.report.writer import Writer
+from evalspec.report.page.document import Element, Gallery, Paragraph
+from evalspec.report.page.tables import batches
+from evalspec.report.page.writer import Writer
 
 # A binary task's models share these, each with a pen of its own. More models than pens get the charts again.
 SHARED: list[Callable[[Writer, dict[str, Curves]], list[Plot]]] = [
@@ -24,15 +24,15 @@ OF_ONE_MODEL: list[list[Callable[[Writer, str, Curves], list[Plot]]]] = [
 ]
 
 
-def curves(w: Writer) -> list[Block]:
+def curves(w: Writer) -> list[Element]:
     results = w.results
     drawn = {name: model.curves for name, model in results.models.items() if model.curves}
-    figures: list[Block] = []
+    figures: list[Element] = []
     for models in batches([(name, c) for name, c in drawn.items() if c.thresholds or c.decision], len(PENS)):
         figures += [plot for chart in SHARED for plot in chart(w, dict(models))]
     for group in OF_ONE_MODEL:
         figures += [plot for name, found in drawn.items() for chart in group for plot in chart(w, name, found)]
-    notes: list[Block] = []
+    notes: list[Element] = []
     if (least := results.report.min_rows or 1) > 1 and (figures or drawn):
         notes.append(
             Paragraph(w.say("A chart that would show only what rests on under {n} rows is left out.", n=least))

@@ -1,16 +1,16 @@
 """The files, what became of their rows, and the rows that were scored."""
 
 from evalspec.record.types import DataFile, ValidationUsed
-from evalspec.report.document import Block, Facts
 from evalspec.report.numbers import amount
-from evalspec.report.tables import Cell, Column, Row, Table, bar, most_important
-from evalspec.report.writer import Writer
+from evalspec.report.page.document import Element, FactList
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar, most_important
+from evalspec.report.page.writer import Writer
 
 _MOST_FILES = 24
 _MOST_CLASSES = 15
 
 
-def data(w: Writer) -> list[Block]:
+def data(w: Writer) -> list[Element]:
     return [*_files(w), _rows(w), *_treatment(w), *_balance(w)]
 
 
@@ -29,17 +29,17 @@ def validation_words(w: Writer, validation: ValidationUsed) -> str:
     }[validation.kind]
 
 
-def _files(w: Writer) -> list[Block]:
+def _files(w: Writer) -> list[Element]:
     files = w.results.provenance.files
     columns = [
-        Column(w.say("File and its SHA-256"), 59, "text"),
-        Column(w.say("Used as"), 16, "text"),
-        Column(w.say("Rows"), 12),
-        Column(w.say("Bytes"), 13),
+        TableColumn(w.say("File and its SHA-256"), 59, "text"),
+        TableColumn(w.say("Used as"), 16, "text"),
+        TableColumn(w.say("Rows"), 12),
+        TableColumn(w.say("Bytes"), 13),
     ]
     shown = most_important(files, _MOST_FILES, lambda file: (file.role == "data", -file.bytes))
     rows = [_file(w, file) for file in shown]
-    return [Table(w.say("Files"), columns, rows, w.left_out(len(shown), len(files)))] if files else []
+    return [ReportTable(w.say("Files"), columns, rows, w.left_out(len(shown), len(files)))] if files else []
 
 
 def _file(w: Writer, file: DataFile) -> Row:
@@ -56,7 +56,7 @@ def _file(w: Writer, file: DataFile) -> Row:
     return Row([Cell(file.path, below=file.sha256), Cell(role), rows, Cell(amount(file.bytes))])
 
 
-def _rows(w: Writer) -> Table:
+def _rows(w: Writer) -> ReportTable:
     counts = w.results.rows
     steps = [
         (w.say("Read"), counts.read),
@@ -65,11 +65,11 @@ def _rows(w: Writer) -> Table:
         *([(w.say("Used only for training"), counts.used - counts.scored)] if counts.used > counts.scored else []),
         (w.say("Scored"), counts.scored),
     ]
-    columns = [Column(heading, 1) for heading, _ in steps]
-    return Table(w.say("What became of the rows"), columns, [Row([Cell(amount(rows)) for _, rows in steps])])
+    columns = [TableColumn(heading, 1) for heading, _ in steps]
+    return ReportTable(w.say("What became of the rows"), columns, [Row([Cell(amount(rows)) for _, rows in steps])])
 
 
-def _treatment(w: Writer) -> list[Block]:
+def _treatment(w: Writer) -> list[Element]:
     sample = w.results.sample
     facts = [(w.say("Rows kept where"), condition) for condition in sample.filters]
     if sample.count:
@@ -104,10 +104,10 @@ def _treatment(w: Writer) -> list[Block]:
                 "sample, so the intervals do not include the effect of training on other rows."
             )
         facts.append((w.say("Validation"), text))
-    return [Facts(facts)] if facts else []
+    return [FactList(facts)] if facts else []
 
 
-def _balance(w: Writer) -> list[Block]:
+def _balance(w: Writer) -> list[Element]:
     counts, total = w.results.sample.balance, w.results.sample.size
     balance = {label: rows or 0 for label, rows in counts.items()}  # a withheld count draws no bar
     if not any(balance.values()):
@@ -126,14 +126,14 @@ def _balance(w: Writer) -> list[Block]:
         for label in shown
     ]
     columns = [
-        Column(w.say("True class"), 36, "text"),
-        Column(w.say("Rows"), 18),
-        Column(w.say("Share"), 10),
-        Column("", 36, "plot"),
+        TableColumn(w.say("True class"), 36, "text"),
+        TableColumn(w.say("Rows"), 18),
+        TableColumn(w.say("Share"), 10),
+        TableColumn("", 36, "plot"),
     ]
     notes = w.left_out(len(shown), len(balance))
     if notes and None not in counts.values():
         notes.append(
             w.count("The smallest class has {n} row.", "The smallest class has {n} rows.", min(balance.values()))
         )
-    return [Table(w.say("Class balance of the scored rows"), columns, rows, notes)]
+    return [ReportTable(w.say("Class balance of the scored rows"), columns, rows, notes)]

@@ -6,10 +6,10 @@ from heapq import heappop, heappush
 from msgspec import Struct
 
 from evalspec.record.types import Node, Tree
-from evalspec.report.document import Block
 from evalspec.report.numbers import amount, percent
-from evalspec.report.outline import Outline, branch, outcome, share_right, size
-from evalspec.report.writer import Writer
+from evalspec.report.page.document import Element
+from evalspec.report.page.writer import Writer
+from evalspec.report.sections.outline import Outline, branch, outcome, share_right, size
 
 _ACROSS = 6  # boxes that fit side by side
 _LEVELS_OF_BOXES = 4
@@ -34,7 +34,7 @@ class Twig(Struct):
     children: list["Twig"] = []
 
 
-class Part(Struct, frozen=True):
+class Subtree(Struct, frozen=True):
     number: int
     path: str
     twigs: list[Twig]
@@ -46,13 +46,13 @@ class Part(Struct, frozen=True):
         return len(twigs)
 
 
-class Diagram(Block, frozen=True):
+class Diagram(Element, frozen=True):
     template = "diagram"
     title: str
     note: str
     top: Twig | None
     across: int
-    parts: list[Part]
+    parts: list[Subtree]
     narrow: bool  # whether the parts fit two abreast
 
 
@@ -101,7 +101,7 @@ class _Drawing:
         parts = []
         while self._waiting:
             number, node = self._waiting.popleft()
-            parts.append(Part(number, self._outline.path(w, node), self._lines(node, 1)))
+            parts.append(Subtree(number, self._outline.path(w, node), self._lines(node, 1)))
         notes = [w.say("Follow the branch whose condition holds until a prediction, in bold, is reached.")]
         if any(node.distribution for node in self._tree.nodes):
             notes.append(w.say("Beside it are the training rows there, and the share of them that it gets right."))

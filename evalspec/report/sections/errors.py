@@ -1,21 +1,21 @@
 """The segments in which a model goes wrong."""
 
 from evalspec.record.types import ModelResults
-from evalspec.report.document import Block, Paragraph
-from evalspec.report.forests import Entry, forests
-from evalspec.report.outline import readable
-from evalspec.report.tables import Cell
-from evalspec.report.writer import Writer
+from evalspec.report.page.document import Element, Paragraph
+from evalspec.report.page.forests import ForestRow, forests
+from evalspec.report.page.tables import Cell
+from evalspec.report.page.writer import Writer
+from evalspec.report.sections.outline import readable
 
 _MOST_SEGMENTS = 16
 
 
-def error_segments(w: Writer) -> list[Block]:
-    blocks: list[Block] = []
+def error_segments(w: Writer) -> list[Element]:
+    blocks: list[Element] = []
     title = w.say(w.task.metrics[w.task.row_error.metric].title) if w.task.row_error else ""
     for name, model in w.results.models.items():
         entries = [
-            Entry(
+            ForestRow(
                 Cell(w.all_of([readable(w, test) for test in segment.tests or segment.conditions])),
                 {"error": segment.error},
                 segment.rows,

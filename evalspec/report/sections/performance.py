@@ -3,23 +3,23 @@
 from msgspec.structs import replace
 
 from evalspec.record.types import Estimate, ModelResults
-from evalspec.report.document import Block, Gallery, Heading, Paragraph
-from evalspec.report.fold_means import fold_mean_notes
-from evalspec.report.forests import Entry, forests
 from evalspec.report.numbers import amount, options_text, p_value, plain
+from evalspec.report.page.document import Element, Gallery, Heading, Paragraph
+from evalspec.report.page.forests import ForestRow, forests
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, axis, forest_scale, most_important, strip
+from evalspec.report.page.writer import Writer
 from evalspec.report.sections.confusion import class_numbers, commonest_mistakes, matrix
-from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip
-from evalspec.report.writer import Writer
+from evalspec.report.text.fold_means import fold_mean_notes
 
 _MOST_FEATURES = 20
 _MOST_CLASS_ROWS = 60  # shared among the models
 
 
-def performance(w: Writer) -> list[Block]:
+def performance(w: Writer) -> list[Element]:
     return [_models(w), *_metrics(w), *_comparisons(w), *_confusion(w), *_per_class(w)]
 
 
-def _models(w: Writer) -> Table:
+def _models(w: Writer) -> ReportTable:
     kinds = {
         "columns": w.say("Outputs read from the data"),
         "id3": w.say("ID3 decision tree"),
@@ -39,11 +39,11 @@ def _models(w: Writer) -> Table:
         for name, model in w.results.models.items()
     ]
     columns = [
-        Column(w.say("Model"), 22, "text"),
-        Column(w.say("Kind"), 26, "text"),
-        Column(w.say("Set-up"), 52, "text"),
+        TableColumn(w.say("Model"), 22, "text"),
+        TableColumn(w.say("Kind"), 26, "text"),
+        TableColumn(w.say("Set-up"), 52, "text"),
     ]
-    return Table(w.say("What was evaluated"), columns, rows)
+    return ReportTable(w.say("What was evaluated"), columns, rows)
 
 
 def _set_up(w: Writer, model: ModelResults) -> Cell:
@@ -62,12 +62,13 @@ def _set_up(w: Writer, model: ModelResults) -> Cell:
     return Cell("; ".join(parts), below=features if model.features else "")
 
 
-def _metrics(w: Writer) -> list[Table]:
+def _metrics(w: Writer) -> list[ReportTable]:
     results = w.results
     metrics = list(dict.fromkeys([*results.headline, *(m for model in results.models.values() for m in model.metrics)]))
     if len(results.models) > 1:
         entries = [
-            Entry(Cell(name), model.metrics, total=name == results.baseline) for name, model in results.models.items()
+            ForestRow(Cell(name), model.metrics, total=name == results.baseline)
+            for name, model in results.models.items()
         ]
         lines = {m: e.value for m, e in results.models[results.baseline].metrics.items()} if results.baseline else {}
         notes = [w.say("The upright line is the baseline, {model}.", model=results.baseline)] if lines else []
@@ -76,11 +77,11 @@ def _metrics(w: Writer) -> list[Table]:
     [model] = results.models.values()
     others = [metric for metric in metrics if metric not in results.headline]
     rows = [Row([Cell(w.metric(metric)), w.estimate(model.metrics[metric], metric)]) for metric in others]
-    columns = [Column(w.say("Metric"), 48, "text"), Column(w.say("Value and interval"), 52, "text")]
-    return [Table(w.say("Metrics beyond the headline"), columns, rows)] if rows else []
+    columns = [TableColumn(w.say("Metric"), 48, "text"), TableColumn(w.say("Value and interval"), 52, "text")]
+    return [ReportTable(w.say("Metrics beyond the headline"), columns, rows)] if rows else []
 
 
-def _comparisons(w: Writer) -> list[Block]:
+def _comparisons(w: Writer) -> list[Element]:
     comparisons, baseline = w.results.comparisons, w.results.baseline
     metrics = dict.fromkeys(metric for differences in comparisons.values() for metric in differences)
     if not metrics:
@@ -98,11 +99,11 @@ def _comparisons(w: Writer) -> list[Block]:
                 rows.append(Row([Cell(w.metric(metric))], "group"))
                 rows += _differences(w, [(model, metric, difference) for model, difference in differences.items()])
     columns = [
-        Column(heading, 21, "text"),
-        Column(w.say("Difference"), 24),
-        Column("", 26, "plot"),
-        Column(w.say("p-value"), 16),
-        Column(w.say("Reading"), 13, "text", leading=True),
+        TableColumn(heading, 21, "text"),
+        TableColumn(w.say("Difference"), 24),
+        TableColumn("", 26, "plot"),
+        TableColumn(w.say("p-value"), 16),
+        TableColumn(w.say("Reading"), 13, "text", leading=True),
     ]
     text = w.say(
         "Differences are paired: both models are measured on the same rows. A model is called better or worse only "
@@ -111,7 +112,7 @@ def _comparisons(w: Writer) -> list[Block]:
     )
     if any(own.holm_p_value is not None for differences in comparisons.values() for own in differences.values()):
         text += " " + w.say("Holm’s p-value does allow for the number of models compared on that metric.")
-    table = Table(caption, columns, rows, fold_mean_notes(w.results, metrics, w.number, w.translate))
+    table = ReportTable(caption, columns, rows, fold_mean_notes(w.results, metrics, w.number, w.translate))
     return [Heading(w.say("Against the baseline")), Paragraph(text), table] if rows else []
 
 
@@ -163,33 +164,33 @@ def _reading(w: Writer, metric: str, difference: Estimate) -> Cell:
     return Cell(w.say("better") if direction == definition.better else w.say("worse"), style="strong")
 
 
-def _confusion(w: Writer) -> list[Block]:
+def _confusion(w: Writer) -> list[Element]:
     models = {name: model for name, model in w.results.models.items() if model.confusion}
     if not models:
         return []
     mistakes = [table for name, model in models.items() for table in commonest_mistakes(w, name, model)]
     matrices = [matrix(w, name, model) for name, model in models.items()]
-    blocks: list[Block] = [Heading(w.say("True against predicted classes"))]
+    blocks: list[Element] = [Heading(w.say("True against predicted classes"))]
     if any(model.repeats for model in models.values()):
         text = w.say("A learner’s counts are means over the repeats of cross-validation, so they can be fractions.")
         blocks.append(Paragraph(text))
     return [*blocks, Gallery(matrices), *mistakes]
 
 
-def _per_class(w: Writer) -> list[Block]:
+def _per_class(w: Writer) -> list[Element]:
     models = {name: model for name, model in w.results.models.items() if model.per_class}
     if not models:
         return []
     titles = {"precision": w.say("Precision"), "recall": w.say("Recall"), "f1": w.say("F1")}
     most = min(max(_MOST_CLASS_ROWS // len(models), 10), 30)
     together = len(models) > 1 and len(w.results.classes) <= 4  # then one table holds every model
-    blocks: list[Block] = [Heading(w.say("Each class against the rest"))]
-    entries: list[Entry] = []
+    blocks: list[Element] = [Heading(w.say("Each class against the rest"))]
+    entries: list[ForestRow] = []
     notes: list[str] = []
     for name, model in models.items():
         numbers = class_numbers(w, model)
         every = [
-            Entry(
+            ForestRow(
                 Cell(numbers.get(label, "") + label),
                 {"precision": c.precision, "recall": c.recall, "f1": c.f1},
                 c.support,

@@ -5,13 +5,22 @@ from itertools import zip_longest
 from msgspec.structs import replace
 
 from evalspec.record.types import Check, Status
-from evalspec.report.document import Block, Paragraph
+from evalspec.report.charts.scales import AxisScale
 from evalspec.report.numbers import fixed, is_short, plain
-from evalspec.report.readings import Reading, is_exact, level_text, read
+from evalspec.report.page.document import Element, Paragraph
+from evalspec.report.page.tables import (
+    Cell,
+    ReportTable,
+    Row,
+    TableColumn,
+    axis,
+    forest_scale,
+    most_important,
+    strip_against,
+)
+from evalspec.report.page.writer import Writer
 from evalspec.report.rules import by_rule, rule_text, worst_first
-from evalspec.report.scales import Scale
-from evalspec.report.tables import Cell, Column, Row, Table, axis, forest_scale, most_important, strip_against
-from evalspec.report.writer import Writer
+from evalspec.report.sections.shown_checks import ShownCheck, is_exact, level_text, read
 
 _SIGNS = {"<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _MOST_CHECKS = 240  # in the whole table, shared among the rules
@@ -55,7 +64,7 @@ def compared(w: Writer, check: Check) -> str:
     return w.say("measured {value}; needed {limit}", **values)
 
 
-def requirements(w: Writer) -> list[Block]:
+def requirements(w: Writer) -> list[Element]:
     rules = by_rule(w.results).values()
     if not rules:
         return []
@@ -63,11 +72,11 @@ def requirements(w: Writer) -> list[Block]:
     rows = [row for checks in rules for row in _rule(w, checks, most)]
     needed = max([11, *(len(row.cells[2].text) + 2 for row in rows if not row.kind)])
     columns = [
-        Column(w.say("Checked on"), max(36 - needed, 15), "text"),
-        Column(w.say("Measured"), 23),
-        Column(w.say("Needed"), needed),
-        Column("", _PLOT_WIDTH, "plot"),
-        Column(w.say("Status"), 14, "text", leading=True),
+        TableColumn(w.say("Checked on"), max(36 - needed, 15), "text"),
+        TableColumn(w.say("Measured"), 23),
+        TableColumn(w.say("Needed"), needed),
+        TableColumn("", _PLOT_WIDTH, "plot"),
+        TableColumn(w.say("Status"), 14, "text", leading=True),
     ]
     legend = w.say(
         "The point is the measured value and the line through it is its {level} interval. "
@@ -81,7 +90,7 @@ def requirements(w: Writer) -> list[Block]:
             "The level is {level}, except where a rule says “unless disproved” of several slices or classes.",
             level=w.confidence(),
         )
-    return [Paragraph(legend), Table(w.say("Rules and their checks"), columns, rows, _how_decided(w))]
+    return [Paragraph(legend), ReportTable(w.say("Rules and their checks"), columns, rows, _how_decided(w))]
 
 
 def _how_decided(w: Writer) -> list[str]:
@@ -135,7 +144,7 @@ def _rule(w: Writer, checks: list[Check], most: int) -> list[Row]:
     return rows
 
 
-def _room_around_limit(reading: Reading) -> list[float]:
+def _room_around_limit(reading: ShownCheck) -> list[float]:
     """So that both the side that passes and the side that fails can be seen."""
     value, limit = reading.measured.value, reading.limit.value
     if value is None or limit is None:
@@ -149,7 +158,7 @@ def _reason(w: Writer, check: Check) -> str:
     return w.translate(next(filter(None, [check.reason, *sides]), None))
 
 
-def _measured(w: Writer, check: Check, reading: Reading) -> Cell:
+def _measured(w: Writer, check: Check, reading: ShownCheck) -> Cell:
     cell = w.estimate(reading.measured, places=reading.places())
     if reading.is_difference and check.left and check.right:
         sides = {"left": w.estimate(check.left).text, "right": w.estimate(check.right).text}
@@ -157,7 +166,7 @@ def _measured(w: Writer, check: Check, reading: Reading) -> Cell:
     return cell
 
 
-def _limit(w: Writer, reading: Reading) -> str:
+def _limit(w: Writer, reading: ShownCheck) -> str:
     limit = reading.limit.value
     if limit is None:
         return w.estimate(reading.limit).text
@@ -174,7 +183,7 @@ def _what_differs(w: Writer, checks: list[Check]) -> list[Cell]:
     return [Cell(" · ".join(p for p, same in zip(part, shared, strict=False) if p and not same)) for part in parts]
 
 
-def _check(w: Writer, check: Check, where: Cell, scale: Scale) -> Row:
+def _check(w: Writer, check: Check, where: Cell, scale: AxisScale) -> Row:
     status = replace(status_cell(w, check.level, check.status), footnote=_reason(w, check))
     reading = read(check)
     if reading is None:

@@ -5,11 +5,11 @@ from itertools import chain
 from typing import TypeVar
 
 from evalspec.record.types import By, GroupGap, ModelResults, Shift, Slice
-from evalspec.report.document import Block, Heading, Paragraph
-from evalspec.report.forests import MOST_COLUMNS, Entry, forests
+from evalspec.report.page.document import Element, Heading, Paragraph
+from evalspec.report.page.forests import MOST_COLUMNS, ForestRow, forests
+from evalspec.report.page.tables import Cell, ReportTable
+from evalspec.report.page.writer import Writer
 from evalspec.report.rules import FAILING
-from evalspec.report.tables import Cell, Table
-from evalspec.report.writer import Writer
 
 Part = TypeVar("Part", Slice, GroupGap, Shift)
 Columns = tuple[str, ...]
@@ -53,7 +53,7 @@ def slice_metrics(w: Writer, found: list[Slice]) -> list[str]:
     return defined or ordered[:1]
 
 
-def slices(w: Writer) -> list[Block]:
+def slices(w: Writer) -> list[Element]:
     tables: dict[Columns, list[tuple[str, list[Slice], list[str]]]] = {}
     for name, model in w.results.models.items():
         for columns, found in by_columns(model.slices).items():
@@ -70,7 +70,7 @@ def slices(w: Writer) -> list[Block]:
         "Among many slices, a few will stand apart by chance alone.",
         level=w.confidence(),
     )
-    blocks: list[Block] = [Paragraph(text)]
+    blocks: list[Element] = [Paragraph(text)]
     for columns, together in tables.items():
         blocks.append(heading(w, columns))
         for name, found, metrics in together:
@@ -87,7 +87,7 @@ def _not_shown_elsewhere(model: ModelResults, columns: Columns, metrics: list[st
 
 def slice_tables(
     w: Writer, name: str, found: list[Slice], metrics: list[str], most: int, widest: int | None = None
-) -> list[Table]:
+) -> list[ReportTable]:
     model = w.results.models[name]
     overall = {metric: estimate.value for metric, estimate in model.metrics.items()}
     notes = []
@@ -105,8 +105,8 @@ def slice_tables(
     kept = _keeping_pairs(metrics, widest)
     if others := [w.metric(metric) for metric in metrics if metric not in kept]:
         notes.append(w.say("The record also holds: {metrics}.", metrics=", ".join(others)))
-    entries = [Entry(Cell(w.say("All rows")), model.metrics, w.results.sample.size, total=True)]
-    entries += [Entry(Cell(w.labels(part.by)), part.metrics, part.rows, part.small) for part in shown]
+    entries = [ForestRow(Cell(w.say("All rows")), model.metrics, w.results.sample.size, total=True)]
+    entries += [ForestRow(Cell(w.labels(part.by)), part.metrics, part.rows, part.small) for part in shown]
     columns = " × ".join(found[0].by)
     caption = w.of_model(w.say("Metrics by {columns}", columns=columns), name)
     return forests(w, caption, columns, entries, kept, lines=overall, notes=notes)

@@ -5,12 +5,12 @@ import re
 from evalspec.record.types import Bin, Estimate, Shift, Slice
 from evalspec.report.charts.canvas import PENS
 from evalspec.report.charts.trends import trend
-from evalspec.report.document import Block, Gallery, Paragraph
-from evalspec.report.forests import MOST_COLUMNS
 from evalspec.report.numbers import fixed, percent, places_against, plain, usual_places
+from evalspec.report.page.document import Element, Gallery, Paragraph
+from evalspec.report.page.forests import MOST_COLUMNS
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar, batches, most_important
+from evalspec.report.page.writer import Writer
 from evalspec.report.sections.slices import Columns, by_columns, heading, most_rows, slice_metrics, slice_tables
-from evalspec.report.tables import Cell, Column, Row, Table, bar, batches, most_important
-from evalspec.report.writer import Writer
 
 _MODERATE, _LARGE = 0.1, 0.25  # the customary readings of PSI
 _MOST_PERIODS = 24  # in a table
@@ -19,22 +19,22 @@ _FRACTION, _LONG_FRACTION = re.compile(r"-?\d+(\.\d+)?"), re.compile(r"-?\d+\.\d
 _MOST_BINNED, _MOST_BINS = 3, 12  # PSIs whose bins are shown, and bins of each
 
 
-def stability(w: Writer) -> list[Block]:
-    studies: dict[Columns, dict[str, list[Shift]]] = {}
+def stability(w: Writer) -> list[Element]:
+    evaluators: dict[Columns, dict[str, list[Shift]]] = {}
     for name, model in w.results.models.items():
         for columns, shifts in by_columns(model.stability).items():
-            studies.setdefault(columns, {})[name] = shifts
-    if not studies:
+            evaluators.setdefault(columns, {})[name] = shifts
+    if not evaluators:
         return []
     text = w.say(
         "The population stability index (PSI) says how far a distribution has moved from the reference. "
         "By custom, under 0.1 is little change, up to 0.25 is moderate, and more is large."
     )
-    blocks: list[Block] = [Paragraph(text)]
-    for columns, study in studies.items():
-        periods = {name: by_columns(w.results.models[name].slices).get(columns, []) for name in study}
+    blocks: list[Element] = [Paragraph(text)]
+    for columns, evaluator in evaluators.items():
+        periods = {name: by_columns(w.results.models[name].slices).get(columns, []) for name in evaluator}
         periods = {name: found for name, found in periods.items() if found and slice_metrics(w, found)}
-        blocks += [heading(w, columns), *_shifts(w, study), *_bins(w, study)]
+        blocks += [heading(w, columns), *_shifts(w, evaluator), *_bins(w, evaluator)]
         if trends := _trends(w, periods):
             blocks.append(Gallery(trends))
         widest = MOST_COLUMNS if len(periods) > 2 else None
@@ -44,22 +44,22 @@ def stability(w: Writer) -> list[Block]:
     return blocks
 
 
-def _series(w: Writer, study: dict[str, list[Shift]]) -> dict[str, tuple[str, list[Shift]]]:
+def _series(w: Writer, evaluator: dict[str, list[Shift]]) -> dict[str, tuple[str, list[Shift]]]:
     """By title, a PSI's name and the shifts that hold it: each model's output, then each column of the data."""
     series = {
         w.say("Output of {model}", model=name): ("psi", shifts)
-        for name, shifts in study.items()
+        for name, shifts in evaluator.items()
         if any("psi" in shift.psi for shift in shifts)
     }
-    for shifts in study.values():
+    for shifts in evaluator.values():
         for metric in dict.fromkeys(metric for shift in shifts for metric in shift.psi if metric != "psi"):
             series[metric.removeprefix("psi(").removesuffix(")").strip("`")] = metric, shifts
     return series
 
 
-def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
-    periods = next(iter(study.values()))
-    series = {title: [s.psi.get(metric) for s in shifts] for title, (metric, shifts) in _series(w, study).items()}
+def _shifts(w: Writer, evaluator: dict[str, list[Shift]]) -> list[ReportTable]:
+    periods = next(iter(evaluator.values()))
+    series = {title: [s.psi.get(metric) for s in shifts] for title, (metric, shifts) in _series(w, evaluator).items()}
 
     def largest(index: int) -> float:
         return max((e.value or 0 for values in series.values() if (e := values[index])), default=0)
@@ -73,8 +73,8 @@ def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
         notes.append(w.say("“Chance” marks a PSI whose interval reaches 0: these rows could give it with no shift."))
     tables = []
     for part, run in enumerate(batches(list(series), 4) if shown else []):
-        columns = [Column(" × ".join(periods[0].by), 22, "text"), Column(w.say("Rows"), 9, leading=True)]
-        columns += [Column(title, 69 / len(run), "plot") for title in run]
+        columns = [TableColumn(" × ".join(periods[0].by), 22, "text"), TableColumn(w.say("Rows"), 9, leading=True)]
+        columns += [TableColumn(title, 69 / len(run), "plot") for title in run]
         rows = [
             Row(
                 [
@@ -85,7 +85,7 @@ def _shifts(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
             )
             for i in shown
         ]
-        tables.append(Table(w.continued(caption, part), columns, rows, notes))
+        tables.append(ReportTable(w.continued(caption, part), columns, rows, notes))
     return tables
 
 
@@ -109,10 +109,10 @@ def _is_chance(estimate: Estimate | None) -> bool:
     return estimate is not None and (estimate.value or 0) >= _MODERATE and estimate.lower == 0
 
 
-def _bins(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
+def _bins(w: Writer, evaluator: dict[str, list[Shift]]) -> list[ReportTable]:
     """The bins behind the surest shift, and behind the next few unless small or chance. One period for each series."""
     surest = []
-    for title, (metric, shifts) in _series(w, study).items():
+    for title, (metric, shifts) in _series(w, evaluator).items():
         reference = next((shift.bins.get(metric, []) for shift in shifts if shift.by == shift.reference), [])
         sizes = [
             ((shift.psi[metric].lower or 0, shift.psi[metric].value or 0), shift)
@@ -138,18 +138,18 @@ def _bins(w: Writer, study: dict[str, list[Shift]]) -> list[Table]:
             term = withheld if now.psi is None else Cell(fixed(now.psi, 3))
             rows.append(Row([Cell(_bin(w, now, bins)), *shares, term, bar(now.psi or 0, full)]))
     columns = [
-        Column(w.say("Bin"), 28, "text"),
-        Column(w.say("Share of the reference"), 20),
-        Column(w.say("Share of the slice"), 18),
-        Column(w.say("Part of the PSI"), 16),
-        Column("", 18, "plot"),
+        TableColumn(w.say("Bin"), 28, "text"),
+        TableColumn(w.say("Share of the reference"), 20),
+        TableColumn(w.say("Share of the slice"), 18),
+        TableColumn(w.say("Part of the PSI"), 16),
+        TableColumn("", 18, "plot"),
     ]
     notes = w.left_out(len(shown) // 2, total)
     if any(own.rows is None for own in shown):
         notes.append(w.say("Cells of under {n} rows are withheld.", n=w.results.report.min_rows))
     if any(own.rows == 0 for own in shown):
         notes.append(w.say("An empty bin counts as half a row."))
-    return [Table(w.say("The bins behind the largest shifts"), columns, rows, notes)] if rows else []
+    return [ReportTable(w.say("The bins behind the largest shifts"), columns, rows, notes)] if rows else []
 
 
 def _bin(w: Writer, own: Bin, bins: list[Bin]) -> str:
@@ -176,7 +176,7 @@ def _short(number: float, bins: list[Bin]) -> str:
     return plain(number)
 
 
-def _trends(w: Writer, periods: dict[str, list[Slice]]) -> list[Block]:
+def _trends(w: Writer, periods: dict[str, list[Slice]]) -> list[Element]:
     dated = {name: [part for part in found if None not in part.by.values()] for name, found in periods.items()}
     metrics = slice_metrics(w, [part for found in dated.values() for part in found])
     most = _MOST_TRENDS if any(len(found) > 2 for found in dated.values()) else 2  # two points are hardly a trend

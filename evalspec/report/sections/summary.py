@@ -7,15 +7,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.record.types import Check, Finding
-from evalspec.report.document import Block, Facts
+from evalspec.report.charts.scales import UNIT
 from evalspec.report.numbers import amount, plain
+from evalspec.report.page.document import Element, FactList
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, axis, batches, strip
+from evalspec.report.page.writer import Writer
 from evalspec.report.rules import FAILING, by_rule, status_of, worst_first
-from evalspec.report.scales import UNIT
 from evalspec.report.sections.data import validation_words
 from evalspec.report.sections.requirements import compared, scope, status_cell
-from evalspec.report.skipped import skipped
-from evalspec.report.tables import Cell, Column, Row, Table, axis, batches, strip
-from evalspec.report.writer import Writer
+from evalspec.report.text.skipped import skipped
 
 _MOST_RULES = 5
 _MOST_FINDINGS = 6
@@ -33,18 +33,18 @@ class Concern(Struct, frozen=True):
     detail: str
 
 
-class Findings(Block, frozen=True):
+class Findings(Element, frozen=True):
     template = "findings"
     sentences: list[str]
 
 
-class Summary(Struct, frozen=True):
+class FirstPage(Struct, frozen=True):
     verdict: str
     tally: str
     qualifications: list[str]  # what was skipped or overridden
-    facts: Facts
-    afterword: Facts  # `about`, when it is so long that it would push a failed rule off the page
-    headline: list[Table]
+    facts: FactList
+    afterword: FactList  # `about`, when it is so long that it would push a failed rule off the page
+    headline: list[ReportTable]
     concerns: list[Concern]
     more_concerns: int
     findings: Findings
@@ -66,7 +66,7 @@ def _lines(texts: Iterable[str]) -> int:
     return sum(1 + len(line) // 90 for text in texts for line in text.split("\n"))
 
 
-def summary(w: Writer) -> Summary:
+def summary(w: Writer) -> FirstPage:
     results = w.results
     verdicts = {
         "pass": w.say("Pass"),
@@ -79,12 +79,12 @@ def summary(w: Writer) -> Summary:
     findings = _one_of_each_kind_first(results.findings)
     about = _about(w)
     long_about = _lines(text for _, text in about) > _MOST_ABOUT_LINES
-    return Summary(
+    return FirstPage(
         verdicts[results.verdict],
         _tally(w),
         [*(line[:1].upper() + line[1:] for line in skipped(results, w.translate)), *_overrides(w)],
-        Facts(_subject(w) + ([] if long_about else about)),
-        Facts(about if long_about else []),
+        FactList(_subject(w) + ([] if long_about else about)),
+        FactList(about if long_about else []),
         _headline(w),
         [_concern(w, checks) for checks in unmet[:_MOST_RULES]],
         len(unmet[_MOST_RULES:]),
@@ -93,7 +93,7 @@ def summary(w: Writer) -> Summary:
     )
 
 
-def all_findings(w: Writer) -> list[Block]:
+def all_findings(w: Writer) -> list[Element]:
     """A section of their own, when the first page cannot hold them."""
     findings = w.results.findings
     return [Findings([w.finding(finding) for finding in findings])] if len(findings) > _MOST_FINDINGS else []
@@ -200,7 +200,7 @@ def _concern(w: Writer, checks: list[Check]) -> Concern:
     return Concern(first.rule + 1, first.text, status_cell(w, first.level, status), detail)
 
 
-def _headline(w: Writer) -> list[Table]:
+def _headline(w: Writer) -> list[ReportTable]:
     results = w.results
     caption = w.say("Headline metrics, with {level} intervals", level=w.confidence())
     if not results.headline:
@@ -209,22 +209,25 @@ def _headline(w: Writer) -> list[Table]:
         return [_one_model(w, caption)]
     tables = []
     for part, names in enumerate(batches(list(results.models), _MOST_MODELS_ACROSS)):
-        columns = [Column(w.say("Metric"), 22, "text"), *(Column(name, max(78 / len(names), 15)) for name in names)]
+        columns = [
+            TableColumn(w.say("Metric"), 22, "text"),
+            *(TableColumn(name, max(78 / len(names), 15)) for name in names),
+        ]
         rows = [
             Row([Cell(w.metric(metric)), *(w.estimate(results.models[n].metrics.get(metric), metric) for n in names)])
             for metric in results.headline
         ]
         if len(results.models) == 2 and results.comparisons:
             [(name, differences)] = results.comparisons.items()
-            columns = [Column(column.heading, 25, column.kind) for column in columns]
-            columns.append(Column(f"{name} − {results.baseline}", 25))
+            columns = [TableColumn(column.heading, 25, column.kind) for column in columns]
+            columns.append(TableColumn(f"{name} − {results.baseline}", 25))
             for row, metric in zip(rows, results.headline, strict=True):
                 row.cells.append(w.estimate(differences.get(metric), metric))
-        tables.append(Table(w.continued(caption, part), columns, rows))
+        tables.append(ReportTable(w.continued(caption, part), columns, rows))
     return tables
 
 
-def _one_model(w: Writer, caption: str) -> Table:
+def _one_model(w: Writer, caption: str) -> ReportTable:
     """Each metric that cannot exceed 1 is drawn on a scale from 0 to 1."""
     [model] = w.results.models.values()
     rows = []
@@ -237,7 +240,12 @@ def _one_model(w: Writer, caption: str) -> Table:
         )
         drawn = Cell(strip=strip(UNIT, estimate) if estimate and is_share else None)
         rows.append(Row([title, replace(cell, style=cell.style or "strong"), drawn]))
-    columns = [Column(w.say("Metric"), 38, "text"), Column(w.say("Value and interval"), 26, "text", leading=True)]
+    columns = [
+        TableColumn(w.say("Metric"), 38, "text"),
+        TableColumn(w.say("Value and interval"), 26, "text", leading=True),
+    ]
     if not any(row.cells[-1].strip for row in rows):
-        return Table(caption, [columns[0], replace(columns[1], width=62)], [Row(row.cells[:-1]) for row in rows])
-    return Table(caption, [*columns, Column("", 36, "plot")], [*rows, Row([Cell(), Cell(), axis(UNIT, 36)], "axis")])
+        return ReportTable(caption, [columns[0], replace(columns[1], width=62)], [Row(row.cells[:-1]) for row in rows])
+    return ReportTable(
+        caption, [*columns, TableColumn("", 36, "plot")], [*rows, Row([Cell(), Cell(), axis(UNIT, 36)], "axis")]
+    )

@@ -1,34 +1,34 @@
 """The thresholds that `suggest threshold` found."""
 
 from evalspec.record.types import Estimate, SuggestedThreshold
-from evalspec.report.document import Block, Paragraph
-from evalspec.report.tables import Cell, Column, Row, Table
-from evalspec.report.writer import Writer
+from evalspec.report.page.document import Element, Paragraph
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn
+from evalspec.report.page.writer import Writer
 from evalspec.tasks.catalogue import aliases
 
 
-def thresholds(w: Writer) -> list[Block]:
+def thresholds(w: Writer) -> list[Element]:
     suggestions = [(name, own) for name, model in w.results.models.items() for own in model.suggestions]
     if not suggestions:
         return []
     columns = [
-        Column(w.say("Goal"), 20, "text"),
-        Column(w.say("Threshold"), 13),
-        Column(w.say("On the rows that chose it"), 34, "text"),
+        TableColumn(w.say("Goal"), 20, "text"),
+        TableColumn(w.say("Threshold"), 13),
+        TableColumn(w.say("On the rows that chose it"), 34, "text"),
     ]
     text = w.say(
         "These are advice, and change no other number in this report. Each was chosen on the rows that it is "
         "measured on, so expect it to do a little worse on new ones."
     )
     if any(suggestion.held_out for _, suggestion in suggestions):
-        columns.append(Column(w.say("On held-out rows"), 33, "text"))
+        columns.append(TableColumn(w.say("On held-out rows"), 33, "text"))
         text = w.say(
             "These are advice, and change no other number in this report. The rows that chose a threshold flatter "
             "it. The held-out figures are what to expect of new rows: each row was judged by the threshold that "
             "other rows chose."
         )
     rows = [Row(_cells(w, name, suggestion)[: len(columns)]) for name, suggestion in suggestions]
-    return [Paragraph(text), Table(w.say("Suggested thresholds"), columns, rows)]
+    return [Paragraph(text), ReportTable(w.say("Suggested thresholds"), columns, rows)]
 
 
 def _cells(w: Writer, name: str, suggestion: SuggestedThreshold) -> list[Cell]:

@@ -1,12 +1,12 @@
 """Each learned tree: its diagram, rules, working and features; and the new cases that learners decided."""
 
 from evalspec.record.types import Node, Tree
-from evalspec.report.document import Block, Heading, Paragraph
 from evalspec.report.numbers import amount, fixed, percent, plain, usual_places
-from evalspec.report.outline import Outline, outcome, readable, share_right, size
+from evalspec.report.page.document import Element, Heading, Paragraph
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar, most_important
+from evalspec.report.page.writer import Writer
 from evalspec.report.sections.diagram import diagram
-from evalspec.report.tables import Cell, Column, Row, Table, bar, most_important
-from evalspec.report.writer import Writer
+from evalspec.report.sections.outline import Outline, outcome, readable, share_right, size
 from evalspec.rounding import FEW_ROWS
 
 _MOST_RULES = 20
@@ -17,8 +17,8 @@ _MOST_STEPS = 16  # of a case's path
 _MOST_PROBABILITIES = 4
 
 
-def trees(w: Writer) -> list[Block]:
-    blocks: list[Block] = []
+def trees(w: Writer) -> list[Element]:
+    blocks: list[Element] = []
     for name, model in w.results.models.items():
         if tree := model.tree:
             if len(w.results.models) > 1:
@@ -50,7 +50,7 @@ def _description(w: Writer, tree: Tree) -> Paragraph:
     return Paragraph(text)
 
 
-def _rules(w: Writer, name: str, tree: Tree) -> list[Table]:
+def _rules(w: Writer, name: str, tree: Tree) -> list[ReportTable]:
     outline = Outline(tree)
     leaves, waiting = [], [outline.root]
     while waiting:  # in the diagram's order
@@ -61,7 +61,11 @@ def _rules(w: Writer, name: str, tree: Tree) -> list[Table]:
     if len(leaves) < 2:
         return []
     shown = most_important(leaves, _MOST_RULES, lambda leaf: (-(leaf.rows or 0),))
-    columns = [Column(w.say("If"), 62, "text"), Column(w.say("Then"), 19, "text"), Column(w.say("Rows"), 10)]
+    columns = [
+        TableColumn(w.say("If"), 62, "text"),
+        TableColumn(w.say("Then"), 19, "text"),
+        TableColumn(w.say("Rows"), 10),
+    ]
     rows = [
         Row(
             [
@@ -73,7 +77,7 @@ def _rules(w: Writer, name: str, tree: Tree) -> list[Table]:
         for leaf in shown
     ]
     if any(leaf.distribution for leaf in shown):
-        columns.append(Column(w.say("Right"), 9))
+        columns.append(TableColumn(w.say("Right"), 9))
         for row, leaf in zip(rows, shown, strict=True):
             row.cells.append(Cell("–" if (right := share_right(leaf)) is None else percent(right)))
     notes = []
@@ -82,10 +86,10 @@ def _rules(w: Writer, name: str, tree: Tree) -> list[Table]:
         notes.append(
             w.say("Of {leaves} rules the record holds {recorded}; these {shown} cover the most rows.", **counts)
         )
-    return [Table(w.of_model(w.say("The tree as rules"), name), columns, rows, notes)]
+    return [ReportTable(w.of_model(w.say("The tree as rules"), name), columns, rows, notes)]
 
 
-def _working(w: Writer, name: str, tree: Tree) -> list[Table]:
+def _working(w: Writer, name: str, tree: Tree) -> list[ReportTable]:
     worked = [node for node in tree.nodes if node.candidates and node.entropy is not None]
     if not worked:
         return []
@@ -95,11 +99,11 @@ def _working(w: Writer, name: str, tree: Tree) -> list[Table]:
         "variance": (w.say("Variance"), w.say("Variance left")),
     }[tree.impurity]
     columns = [
-        Column(w.say("Candidate test"), 36, "text"),
-        Column(remaining, 19),
-        Column(w.say("Gain"), 13),
-        Column("", 19, "plot"),
-        Column(w.say("Gain ratio"), 13),
+        TableColumn(w.say("Candidate test"), 36, "text"),
+        TableColumn(remaining, 19),
+        TableColumn(w.say("Gain"), 13),
+        TableColumn("", 19, "plot"),
+        TableColumn(w.say("Gain ratio"), 13),
     ]
     outline, shown = Outline(tree), worked[:_MOST_WORKED_NODES]
     rows = [row for node in shown for row in _node_working(w, outline, node, impurity)]
@@ -108,7 +112,7 @@ def _working(w: Writer, name: str, tree: Tree) -> list[Table]:
     ]
     if len(shown) < len(worked) or any(len(node.candidates) > _MOST_CANDIDATES for node in shown):
         notes.append(w.say("These are the best candidates at the top nodes; the record holds more."))
-    return [Table(w.of_model(w.say("The working, node by node"), name), columns, rows, notes)]
+    return [ReportTable(w.of_model(w.say("The working, node by node"), name), columns, rows, notes)]
 
 
 def _node_working(w: Writer, outline: Outline, node: Node, impurity: str) -> list[Row]:
@@ -134,16 +138,22 @@ def _node_working(w: Writer, outline: Outline, node: Node, impurity: str) -> lis
     return rows
 
 
-def _importance(w: Writer, name: str, tree: Tree) -> list[Table]:
+def _importance(w: Writer, name: str, tree: Tree) -> list[ReportTable]:
     shares = list(tree.importance.items())
     if not any(share > 0 for _, share in shares):
         return []
     rows = [Row([Cell(f), Cell(percent(share)), bar(share, shares[0][1])]) for f, share in shares[:_MOST_FEATURES]]
-    columns = [Column(w.say("Feature"), 36, "text"), Column(w.say("Share of the gain"), 19), Column("", 45, "plot")]
-    return [Table(w.of_model(w.say("Feature importance"), name), columns, rows, w.left_out(len(rows), len(shares)))]
+    columns = [
+        TableColumn(w.say("Feature"), 36, "text"),
+        TableColumn(w.say("Share of the gain"), 19),
+        TableColumn("", 45, "plot"),
+    ]
+    return [
+        ReportTable(w.of_model(w.say("Feature importance"), name), columns, rows, w.left_out(len(rows), len(shares)))
+    ]
 
 
-def new_cases(w: Writer) -> list[Block]:
+def new_cases(w: Writer) -> list[Element]:
     rows: list[Row] = []
     case, cases, answered = None, 0, set[str]()
     for prediction in w.results.predictions:
@@ -165,10 +175,10 @@ def new_cases(w: Writer) -> list[Block]:
         ]
         rows.append(Row(cells))
     columns = [
-        Column(w.say("Model"), 16, "text"),
-        Column(w.say("Prediction"), 17, "text"),
-        Column(w.say("Probabilities"), 21, "text"),
-        Column(w.say("Path through the tree"), 46, "text"),
+        TableColumn(w.say("Model"), 16, "text"),
+        TableColumn(w.say("Prediction"), 17, "text"),
+        TableColumn(w.say("Probabilities"), 21, "text"),
+        TableColumn(w.say("Path through the tree"), 46, "text"),
     ]
     has_smoothing = any(p.probabilities and w.results.models[p.model].tree for p in w.results.predictions)
     notes = (
@@ -176,4 +186,4 @@ def new_cases(w: Writer) -> list[Block]:
     )
     if any(prediction.withheld for prediction in w.results.predictions):
         notes.append(w.say("An answer that rests on too few rows is withheld; “evalspec predict” gives it."))
-    return [Table(w.say("Each learner’s answer"), columns, rows, notes)] if rows else []
+    return [ReportTable(w.say("Each learner’s answer"), columns, rows, notes)] if rows else []

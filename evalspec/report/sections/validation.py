@@ -2,17 +2,17 @@
 
 from evalspec.record.types import Fold, ModelResults, Trial, Tuning
 from evalspec.report.charts.trends import is_chosen, trial_scores
-from evalspec.report.document import Block, Gallery, Heading, Paragraph
 from evalspec.report.numbers import amount, options_text
-from evalspec.report.tables import Cell, Column, Row, Table, batches, most_important
-from evalspec.report.writer import Writer
+from evalspec.report.page.document import Element, Gallery, Heading, Paragraph
+from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, batches, most_important
+from evalspec.report.page.writer import Writer
 
 _MOST_FOLDS = 20
 _MOST_TRIALS = 24
 
 
-def validation(w: Writer) -> list[Block]:
-    blocks: list[Block] = []
+def validation(w: Writer) -> list[Element]:
+    blocks: list[Element] = []
     is_repeated = any(model.repeats for model in w.results.models.values())
     if is_repeated:
         text = w.say(
@@ -36,7 +36,7 @@ def validation(w: Writer) -> list[Block]:
             "Options were chosen inside the training rows, so the rows that were scored had no part in the choice. "
             "A training score far above the held-out one is a sign of overfitting."
         )
-        plots: list[Block] = [plot for tried in tuned for plot in trial_scores(w, *tried)]
+        plots: list[Element] = [plot for tried in tuned for plot in trial_scores(w, *tried)]
         blocks += [Heading(w.say("Options tried")), Paragraph(text), Gallery(plots)]
         blocks += [_trial_table(w, *tried) for tried in tuned]
     return blocks
@@ -46,7 +46,9 @@ def _overall(model: ModelResults) -> dict[str, float | None]:
     return {metric: found.value for metric, found in model.metrics.items()}
 
 
-def _values(w: Writer, caption: str, heading: str, folds: list[Fold], overall: dict[str, float | None]) -> list[Table]:
+def _values(
+    w: Writer, caption: str, heading: str, folds: list[Fold], overall: dict[str, float | None]
+) -> list[ReportTable]:
     """The values in each fold, or in each repeat."""
     metrics = [m for m in folds[0].metrics if any(fold.metrics.get(m) is not None for fold in folds)]
     if not metrics:
@@ -59,19 +61,19 @@ def _values(w: Writer, caption: str, heading: str, folds: list[Fold], overall: d
     label_width = min(max(len(fold.name) for fold in shown) + 9, 26)
     tables = []
     for part, run in enumerate(batches(metrics, 8)):
-        columns = [Column(heading, label_width, "text"), Column(w.say("Rows"), 9, leading=True)]
-        columns += [Column(w.metric(metric), (91 - label_width) / len(run)) for metric in run]
+        columns = [TableColumn(heading, label_width, "text"), TableColumn(w.say("Rows"), 9, leading=True)]
+        columns += [TableColumn(w.metric(metric), (91 - label_width) / len(run)) for metric in run]
         rows = [
             Row([Cell(fold.name), Cell(w.rows(fold.rows)), *(Cell(w.number(fold.metrics.get(m))) for m in run)])
             for fold in shown
         ]
         totals = [Cell(w.number(overall.get(m))) for m in run]
         rows.append(Row([Cell(w.say("Overall")), Cell(amount(w.results.sample.size)), *totals], "total"))
-        tables.append(Table(w.continued(caption, part), columns, rows, notes))
+        tables.append(ReportTable(w.continued(caption, part), columns, rows, notes))
     return tables
 
 
-def _trial_table(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> Table:
+def _trial_table(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> ReportTable:
     def best_first(trial: Trial) -> tuple[bool, bool, float]:
         return not is_chosen(model, trial), trial.held_out is None, -w.badness(tuning.metric, trial.held_out)
 
@@ -87,6 +89,10 @@ def _trial_table(w: Writer, name: str, model: ModelResults, tuning: Tuning) -> T
         )
         for trial in shown
     ]
-    columns = [Column(w.say("Options"), 56, "text"), Column(w.say("Training"), 22), Column(w.say("Held out"), 22)]
+    columns = [
+        TableColumn(w.say("Options"), 56, "text"),
+        TableColumn(w.say("Training"), 22),
+        TableColumn(w.say("Held out"), 22),
+    ]
     caption = w.of_model(w.say("{metric} of each trial", metric=w.metric(tuning.metric)), name)
-    return Table(caption, columns, rows, w.left_out(len(shown), len(tuning.trials)))
+    return ReportTable(caption, columns, rows, w.left_out(len(shown), len(tuning.trials)))

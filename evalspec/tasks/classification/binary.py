@@ -5,7 +5,7 @@ import numpy as np
 from evalspec.arrays import Codes, Floats
 from evalspec.caching import cached
 from evalspec.messages import translatable
-from evalspec.metrics.rows import ClassRows
+from evalspec.metrics.engine.scored_rows import ClassRows
 from evalspec.record.types import Results
 from evalspec.tasks.classification import common, confusion, curves, findings
 from evalspec.tasks.task import Phrase, Role, Task

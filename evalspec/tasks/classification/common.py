@@ -4,11 +4,11 @@ import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.messages import translatable
-from evalspec.metrics import of_labels, of_probabilities, of_scores
+from evalspec.metrics.builtin import labels, probabilities, scores
+from evalspec.metrics.builtin.counts import CLASS_COUNTS, DROPPED_SHARE, ROW_COUNT
+from evalspec.metrics.builtin.psi import PSI
 from evalspec.metrics.declaration import Metric, by_name
-from evalspec.metrics.of_counts import CLASS_COUNTS, DROPPED_SHARE, ROW_COUNT
-from evalspec.metrics.rows import ClassRows
-from evalspec.metrics.stability import PSI
+from evalspec.metrics.engine.scored_rows import ClassRows
 from evalspec.tasks.task import Learning, Role, RowError
 
 TARGET = Role("target", "class", "The true classes.")
@@ -16,7 +16,7 @@ PREDICTION = Role("prediction", "class", "The predicted class.", ("labels",))
 
 
 def metrics(averages: dict[str, Metric]) -> dict[str, Metric]:
-    families = of_labels.METRICS | averages | of_scores.METRICS | of_probabilities.METRICS
+    families = labels.METRICS | averages | scores.METRICS | probabilities.METRICS
     return families | by_name(PSI, ROW_COUNT) | CLASS_COUNTS | by_name(DROPPED_SHARE)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats
-from evalspec.metrics.confusion import EACH_CLASS, MASS, ROWS
-from evalspec.metrics.groups import EVERYONE
+from evalspec.metrics.engine.confusion_cells import EACH_CLASS, MASS, ROWS
+from evalspec.metrics.engine.groups import EVERYONE
 from evalspec.metrics.rows_behind import rows_behind
 from evalspec.record.estimates import amount, recorded, withheld_where
 from evalspec.record.types import OTHER, Amount, ClassMetrics, Estimate

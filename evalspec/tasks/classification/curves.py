@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
-from evalspec.metrics.confusion import ROWS
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE
-from evalspec.metrics.order import by_score
-from evalspec.metrics.passes import Job, done, run, together
-from evalspec.metrics.ranking import Cells, Ranking
-from evalspec.metrics.rows import Predictor, View
+from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.metrics.engine.groups import EVERYONE
+from evalspec.metrics.engine.passes import Job, done, run, together
+from evalspec.metrics.engine.sample import MOST_CLASS_CURVES
+from evalspec.metrics.engine.scored_rows import Predictor, View
+from evalspec.metrics.engine.sorted_scores import DistinctScores, Ranking
+from evalspec.metrics.fit import Estimand
+from evalspec.metrics.formulas.score_order import by_score
 from evalspec.metrics.rows_behind import rows_behind
-from evalspec.metrics.sample import MOST_CLASS_CURVES
 from evalspec.record.estimates import amount, number, recorded
 from evalspec.record.types import (
     Calibration,
@@ -72,7 +72,7 @@ def of_each_class(model: ScoredModel) -> Curves | None:
     if not model.supplies("roc_auc") or model.rows < model.curve_rows:
         return None
     likeliest = Predictor(model.name, is_probability=True, likeliest=True)
-    calibration = Calibration(_calibration_bins(model, Part(model.metrics["accuracy"], likeliest)))
+    calibration = Calibration(_calibration_bins(model, Estimand(model.metrics["accuracy"], likeliest)))
     few = range(len(classes) if len(classes) <= MOST_CLASS_CURVES else 0)
     found = run(together([_thresholds(_Scores(model, label), _POINTS // 2) for label in few]))
     return Curves(by_class={classes[i]: own for i, own in enumerate(found) if own}, calibration=calibration)
@@ -84,7 +84,7 @@ def of_positive_class(model: ScoredModel) -> Curves | None:
         return None
     is_probability, calibration = model.predictor.is_probability, None
     if is_probability:
-        bins = _calibration_bins(model, Part(model.metrics["prevalence"], None, label=positive))
+        bins = _calibration_bins(model, Estimand(model.metrics["prevalence"], None, label=positive))
         [slope], [intercept] = (model.estimates(f"calibration_{name}", [None]) for name in ("slope", "intercept"))
         calibration = Calibration(bins, slope, intercept)
     scores = _Scores(model, positive)
@@ -130,7 +130,7 @@ def _observed_points(ranking: Ranking, points: int) -> Job[Floats]:
     top = (positives + negatives) * 0.6 ** np.arange(1, points // 3)
     even = np.linspace(lowest / 2, highest / 2, points // 2)[1:-1] * 2
 
-    def chosen(cells: Cells) -> Floats:
+    def chosen(cells: DistinctScores) -> Floats:
         places: list[Codes] = [
             (cells.tp / positives + cells.fp / negatives).searchsorted(along),
             cells.selected.searchsorted(top),
@@ -208,7 +208,7 @@ def _decision(scores: _Scores) -> Job[DecisionCurve]:
     return DecisionCurve(thresholds.tolist(), *map(rounded, benefits))
 
 
-def _calibration_bins(model: ScoredModel, observed: Part) -> list[CalibrationBin]:
+def _calibration_bins(model: ScoredModel, observed: Estimand) -> list[CalibrationBin]:
     count = int(np.clip(model.rows // max(_ROWS_IN_A_BIN, model.curve_rows), 2, 10))
     stated, rates, sizes = reliability(model, observed, count)
     estimates = recorded(rates, [""] * len(sizes))

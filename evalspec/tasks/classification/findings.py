@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.metrics.calibration import CLIP
-from evalspec.metrics.confusion import MASS, ROWS
-from evalspec.metrics.groups import EVERYONE, bins, totals_by
-from evalspec.metrics.order import by_score
-from evalspec.metrics.passes import run
-from evalspec.metrics.rows import View
+from evalspec.metrics.builtin.calibration import CLIP
+from evalspec.metrics.engine.confusion_cells import MASS, ROWS
+from evalspec.metrics.engine.groups import EVERYONE, bins, totals_by
+from evalspec.metrics.engine.passes import run
+from evalspec.metrics.engine.scored_rows import View
+from evalspec.metrics.formulas.score_order import by_score
 from evalspec.record.estimates import SMALL, percent, shown
 from evalspec.record.types import OTHER, Estimate, Finding, ModelResults, finding
 from evalspec.tasks.scored import ScoredModel

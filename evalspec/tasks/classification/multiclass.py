@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from evalspec.arrays import Codes
 from evalspec.caching import cached
 from evalspec.messages import translatable
-from evalspec.metrics.of_labels import AVERAGES
-from evalspec.metrics.rows import ClassRows
+from evalspec.metrics.builtin.labels import AVERAGES
+from evalspec.metrics.engine.scored_rows import ClassRows
 from evalspec.record.types import Results
 from evalspec.tasks.classification import common, confusion, curves, findings
 from evalspec.tasks.task import Phrase, Role, Task

@@ -7,22 +7,22 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
-from evalspec.metrics.confusion import MASS, ROWS
-from evalspec.metrics.fit import Part
-from evalspec.metrics.groups import EVERYONE, Grouping, bins
-from evalspec.metrics.intervals import Estimates
+from evalspec.metrics.engine.confusion_cells import MASS, ROWS
+from evalspec.metrics.engine.groups import EVERYONE, Grouping, bins
+from evalspec.metrics.engine.passes import run
+from evalspec.metrics.engine.scored_rows import View
+from evalspec.metrics.engine.sorted_scores import DistinctScores
+from evalspec.metrics.fit import Estimand
+from evalspec.metrics.formulas.score_order import by_probability
+from evalspec.metrics.intervals.refitting import factor_of
+from evalspec.metrics.intervals.single import Estimates
 from evalspec.metrics.measurer import Measurer
-from evalspec.metrics.order import by_probability
-from evalspec.metrics.passes import run
-from evalspec.metrics.ranking import Cells
-from evalspec.metrics.refitting import factor_of
-from evalspec.metrics.rows import View
 from evalspec.rounding import spaced
 from evalspec.runs import distinct
 from evalspec.tasks.scored import ScoredModel
 
 
-def reliability(model: ScoredModel, rate: Part, count: int) -> tuple[Floats, Estimates, Floats]:
+def reliability(model: ScoredModel, rate: Estimand, count: int) -> tuple[Floats, Estimates, Floats]:
     """Each bin's mean stated probability, observed `rate` and rows.
 
     Ties and weights can leave a bin with too few rows, and then it joins its neighbour.
@@ -45,7 +45,7 @@ def reliability(model: ScoredModel, rate: Part, count: int) -> tuple[Floats, Est
         edges = edges[spaced(sizes.cumsum()[:-1].tolist(), float(sizes.sum()), least)]
         grouping, observed = binned(edges)
 
-    def claimed(cells: Cells) -> Floats:
+    def claimed(cells: DistinctScores) -> Floats:
         ends = len(cells.score) - cells.score[::-1].searchsorted(np.append(-np.inf, edges), "right")
         stated = cells.score * cells.mass
         return np.array([stated[start:stop].sum() for stop, start in pairwise([*ends, 0])])

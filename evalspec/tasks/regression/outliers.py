@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from evalspec.arrays import Floats
-from evalspec.metrics.groups import EVERYONE
-from evalspec.metrics.of_numbers import by_error, squared_error
-from evalspec.metrics.passes import run
-from evalspec.metrics.ranking import Cells
-from evalspec.metrics.sums import SumFormula
+from evalspec.metrics.builtin.regression import by_error, squared_error
+from evalspec.metrics.engine.groups import EVERYONE
+from evalspec.metrics.engine.passes import run
+from evalspec.metrics.engine.sorted_scores import DistinctScores
+from evalspec.metrics.formulas.sums import SumFormula
 from evalspec.record.estimates import percent
 from evalspec.record.types import Finding, ModelResults, finding
 from evalspec.tasks.scored import ScoredModel
@@ -33,7 +33,7 @@ def _share_of_largest(model: ScoredModel, rows: float, beyond: float) -> float |
     if not rows * run(kurtosis(model.sample, model.part("mse"))).value[0] > beyond**2:
         return None  # by the Cauchy–Schwarz inequality, which saves sorting
 
-    def squares(cells: Cells) -> Floats:
+    def squares(cells: DistinctScores) -> Floats:
         room = rows * cells.all_positives - (cells.tp - cells.positives)
         return np.array(
             [np.sum(mass * cells.score**2) for mass in (np.clip(room, 0, cells.positives), cells.positives)]

@@ -1,11 +1,11 @@
 """The regression task: a model predicts a number."""
 
 from evalspec.messages import translatable
-from evalspec.metrics import of_numbers
+from evalspec.metrics.builtin import regression
+from evalspec.metrics.builtin.counts import DROPPED_SHARE, ROW_COUNT
+from evalspec.metrics.builtin.psi import PSI
 from evalspec.metrics.declaration import by_name
-from evalspec.metrics.of_counts import DROPPED_SHARE, ROW_COUNT
-from evalspec.metrics.rows import NumberRows
-from evalspec.metrics.stability import PSI
+from evalspec.metrics.engine.scored_rows import NumberRows
 from evalspec.record.types import Results
 from evalspec.tasks.regression.outliers import outliers
 from evalspec.tasks.regression.residuals import residuals
@@ -25,7 +25,7 @@ REGRESSION = Task(
     outputs=(_PREDICTION,),
     outputs_hint="a regression model gives a number: prediction COLUMN",
     rows=NumberRows,
-    metrics=of_numbers.METRICS | by_name(PSI, ROW_COUNT, DROPPED_SHARE),
+    metrics=regression.METRICS | by_name(PSI, ROW_COUNT, DROPPED_SHARE),
     headline=("rmse", "mae", "r2"),
     headline_without_truth=("mean_prediction",),
     fairness=(("mean_prediction", "mean_error", "mae"),),
@@ -36,5 +36,5 @@ REGRESSION = Task(
     learning=Learning(
         dict.fromkeys(("id3", "knn", "svm", "majority"), (_PREDICTION,)), "r2", translatable("Always the training mean")
     ),
-    row_error=RowError(of_numbers.absolute_error, "mae"),
+    row_error=RowError(regression.absolute_error, "mae"),
 )

@@ -4,8 +4,8 @@ import numpy as np
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats
-from evalspec.metrics.passes import run
-from evalspec.metrics.rows import View
+from evalspec.metrics.engine.passes import run
+from evalspec.metrics.engine.scored_rows import View
 from evalspec.record.estimates import amount
 from evalspec.record.types import Curves, Density
 from evalspec.rounding import round_edges

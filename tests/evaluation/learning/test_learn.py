@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from evalspec.data.new_rows import read_new_rows
 from evalspec.diagnostics import DataError
-from evalspec.evaluation.learning import pupil
+from evalspec.evaluation.learning import learner_run
 from evalspec.evaluation.learning.predict import predict_rows
 from evalspec.evaluation.learning.rows import only_block
 from evalspec.learners import entries
@@ -165,8 +165,8 @@ def test_what_cannot_be_learned_is_refused(learned, statements, lines, says):
 @pytest.mark.parametrize(
     ("module", "limit", "statements", "says"),
     [
-        (pupil, "MOST_FOLDS", "model t = id3; validate leave_one_out", "fitted 120 times"),
-        (pupil, "MOST_KERNEL_WORK", "model t = svm", "could run for hours"),
+        (learner_run, "MOST_FOLDS", "model t = id3; validate leave_one_out", "fitted 120 times"),
+        (learner_run, "MOST_KERNEL_WORK", "model t = svm", "could run for hours"),
         (entries, "MOST_FRACTIONS", "model t = id3", 'the rows that lack "x"'),
     ],
 )

@@ -1,0 +1,1 @@
+"""What the data is refused for, and what it earns a finding for."""

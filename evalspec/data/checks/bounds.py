@@ -1,0 +1,70 @@
+"""The values that counts, weights, probabilities and a regression's numbers may take."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.data.faults import Flaw, quoted
+from evalspec.data.planning.resolve import Field
+from evalspec.data.values.columns import Flaws
+from evalspec.data.values.labels import spell_number
+from evalspec.language.layout import written_name
+
+LARGEST = 1e60  # intervals need the fourth power of an error
+ROUNDING = 0.005  # how far each class's probability may have been rounded
+
+
+def flaws_of(kind: str, field: Field, values: Any) -> Flaws:
+    """`kind` is a role's type, or count or weight. Classes are checked once all are known, and any score will do."""
+    checks = {"count": _count_flaws, "weight": _weight_flaws, "number": _size_flaws, "probability": probability_flaws}
+    check: Callable[..., Flaws] | None = checks.get(kind)
+    return check(field, values) if check else {}
+
+
+def _count_flaws(field: Field, counts: Floats) -> Flaws:
+    bad = (counts < 0) | (counts > np.floor(counts)) | (counts > 2**53)
+    hint = "use `weight` for a column of fractions"
+    return _outside(field, counts, bad, "a count is a whole number, from 0 to 2^53", lambda _: hint)
+
+
+def _weight_flaws(field: Field, weights: Floats) -> Flaws:
+    hint = "mend it, or leave such rows out with `where`"
+    return _outside(field, weights, weights < 0, "a weight cannot be negative", lambda _: hint)
+
+
+def _size_flaws(field: Field, values: Floats) -> Flaws:
+    if not (np.fmax.reduce(values, initial=0) > LARGEST or np.fmin.reduce(values, initial=0) < -LARGEST):
+        return {}
+    hint = "if it stands for a missing value, declare it with `missing`"
+    return _outside(field, values, np.abs(values) > LARGEST, "a regression takes numbers up to 1e60", lambda _: hint)
+
+
+def probability_flaws(field: Field, values: Floats, *, may_be_score: bool = True) -> Flaws:
+    def hint(value: float) -> str:
+        advice = ["if it is not a probability, declare it with `score`"] if may_be_score else []
+        if 1 < value <= 100:
+            advice.append(f"if it is a percentage, divide it: `derive share = {written_name(field.name)} / 100`")
+        return "; ".join(advice)
+
+    return _outside(field, values, (values < 0) | (values > 1), "a probability lies between 0 and 1", hint)
+
+
+def sum_flaws(model: str, side: int, probabilities: Floats) -> Flaws:
+    sums = np.sum(probabilities, axis=1)
+    bad = np.abs(sums - 1) > ROUNDING * probabilities.shape[1] + 1e-12
+
+    def explain(rows: Codes) -> tuple[str, str]:
+        hint = "they are never rescaled; if the model has a class that the truth lacks, list them all with `classes`"
+        return f"the probabilities of model {quoted(model)} sum to {sums[rows[0]]:.6g}, not 1", hint
+
+    return {f"{model} sum": Flaw(f"{model} sum", bad, side, explain)} if bad.any() else {}
+
+
+def _outside(field: Field, values: Floats, bad: Mask, rule: str, hint: Callable[[float], str]) -> Flaws:
+    def explain(rows: Codes) -> tuple[str, str]:
+        value = float(values[rows[0]])
+        return f"column {quoted(field.name)} holds {spell_number(value)}, but {rule}", hint(value)
+
+    return {f"{field} {rule}": Flaw(f"{field} {rule}", bad, field.side, explain)} if bad.any() else {}

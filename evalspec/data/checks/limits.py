@@ -1,0 +1,134 @@
+"""The stated limits on classes, slices and memory."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from math import prod
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from evalspec.blocks.block import Block
+from evalspec.data.faults import quoted
+from evalspec.data.pipeline.dropped import scored_cases
+from evalspec.data.planning.plan import TRUTH, ReadPlan, Slot
+from evalspec.data.planning.resolve import Schema
+from evalspec.data.table import Table
+from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.language.limits import MOST_CLASSES
+from evalspec.language.spec import Column, Spec
+from evalspec.rounding import least_rows
+
+MOST_SLICES = 10_000
+MOST_CELLS_IN_MEMORY = 50_000_000  # rows × the columns that are read
+_GROUP_HINT = "group the values first, as with `derive band = cut(age, 25, 40)` or `month(day)`"
+_CARRIED_BYTES_A_CELL = 16
+_BYTES_A_CELL_TO_LEARN = 32  # the value, the copy that puts the rows in one block, and a learner's sorted order
+
+
+class Size(NamedTuple):
+    rows: int
+    columns: int
+    cells: int
+
+
+def estimated_size(schema: Schema, plan: ReadPlan) -> Size:
+    """From the files' sizes and first lines, so it is the same on every machine."""
+    columns = [len(schema.positions(number, side.inputs[-1])) for number, side in enumerate(schema.sides)]
+    for model in plan.models:
+        if plan.spec.patterns(model.model) and not model.by_class:  # the truth has yet to tell which
+            columns[model.side] = len(schema.sides[model.side].inputs[0].source.header.names)
+    rows = [sum(each.source.estimated_rows for each in side.inputs) for side in schema.sides]
+    cells = sum(width * max(length, rows[0]) for width, length in zip(columns, rows, strict=True))
+    carried = sum(each.source.carried_bytes for side in schema.sides for each in side.inputs)
+    return Size(rows[0], sum(columns), cells + carried // _CARRIED_BYTES_A_CELL)
+
+
+def check_labels(plan: ReadPlan, slot: Slot, labels: int) -> None:
+    """Refuse a column with too many labels. One piece may be enough to tell, and then no more are read."""
+    spec = plan.spec
+    if slot == TRUTH and spec.target and labels > MOST_CLASSES:
+        message = f"{quoted(spec.target.name)} has more than {MOST_CLASSES:,} labels, the limit on classes"
+        raise DataError(Diagnostic(message, spec.target.at, "if it holds quantities, use `task regression`"))
+    if slot.role == "prediction" and spec.task.has_positive and labels > MOST_CLASSES:
+        model = next(each.model for each in plan.models if each.model.name == slot.name)
+        if (column := model.columns.get(slot.role)) and not model.invalid_as_wrong:
+            message = f"{quoted(column.name)} has more than {MOST_CLASSES:,} labels, and the task has two"
+            hint = "declare scores with `probability` or `score`; count stray answers with `invalid as wrong`"
+            raise DataError(Diagnostic(message, column.at, hint))
+    if slot.role == "label" and labels > MOST_SLICES:
+        for group in (*spec.slices, *((column,) for column in plan.monitored.columns)):
+            if any(column.name == slot.name for column in group):
+                raise _too_many_slices(group)
+
+
+def check_slices(table: Table, groups: Sequence[Sequence[Column]]) -> None:
+    """Refuse a `slice by` whose combinations of labels are too many."""
+    for group in groups:
+        names = [column.name for column in group]
+        if prod(len(table.labels[name]) + 1 for name in names) <= MOST_SLICES:
+            continue
+
+        def combinations(block: Block, names: list[str] = names, group: Sequence[Column] = group) -> set[bytes]:
+            first = np.zeros(1, np.intp)
+            cells = np.zeros(block.rows, np.int64)
+            for name in names:
+                pairs = cells * (MOST_SLICES + 1) + block.labels[name] + 1
+                _, first, cells = np.unique(pairs, return_index=True, return_inverse=True)
+                if len(first) > MOST_SLICES:
+                    raise _too_many_slices(group)
+            return set(map(bytes, np.column_stack([block.labels[name][first].astype(np.int32) for name in names])))
+
+        if len(set().union(*table.blocks.collect(combinations))) > MOST_SLICES:
+            raise _too_many_slices(group)
+
+
+def check_anonymous(table: Table, spec: Spec, scored_rows: int) -> None:
+    """Refuse a grouping so fine that its labels, which the record would hold, point to single people."""
+    watched = {column.name: (column,) for each in spec.stability for column in each.columns}
+    for group in (*spec.slices, *(group for name, group in watched.items() if table.monitored[name].nominal)):
+        names = [column.name for column in group]
+        if 2 * prod(len({*table.labels[name], *table.dropped.labels_of(name)}) + 1 for name in names) <= scored_rows:
+            continue
+        slices = scored_cases(table.blocks, table.labels, names)
+        slices |= {labels: cases.dropped + cases.used for labels, cases in table.dropped.by(names).items()}
+        size = sum(slices.values())
+        if 2 * len(slices) > size and spec.report.min_rows != 1 and least_rows(None, size) > 1:
+            message = (
+                f"{' and '.join(map(quoted, names))} would cut {size:,.0f} rows into {len(slices):,} groups, "
+                "and the record would show single rows with their labels"
+            )
+            hint = f"{_GROUP_HINT}; if the labels are not personal, add `report {{ min_rows 1 }}`"
+            raise DataError(Diagnostic(message, group[0].at, hint))
+
+
+def check_memory(plan: ReadPlan, rows: int, columns: int) -> None:
+    """Learners and `explain errors` hold every row at once."""
+    needed, available = rows * columns * _BYTES_A_CELL_TO_LEARN, machine_memory()
+    if not plan.in_one_block or not available or needed <= available:
+        return
+    learner = next((model for model in plan.spec.models if model.name in plan.learners), None)
+    what, at = ("a learner", learner.at) if learner else ("`explain errors`", plan.spec.explanations[0].at)
+    message = (
+        f"{what} needs every row in memory: about {rows:,} rows of {columns} columns would take "
+        f"{needed / 1e9:,.1f} GB, and this machine has {available / 1e9:,.1f} GB"
+    )
+    hint = "list fewer `features`, or keep fewer rows with `where`; other models are scored at any size"
+    raise DataError(Diagnostic(message, at, hint))
+
+
+def machine_memory() -> int | None:
+    sizes = []
+    with suppress(AttributeError, ValueError, OSError):
+        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with suppress(ValueError, OSError):
+        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))  # a container's share
+    return min(sizes, default=None)
+
+
+def _too_many_slices(group: Sequence[Column]) -> DataError:
+    names = " and ".join(quoted(column.name) for column in group)
+    return DataError(
+        Diagnostic(f"{names} would make more than {MOST_SLICES:,} slices, the limit", group[0].at, _GROUP_HINT)
+    )

@@ -1,0 +1,126 @@
+"""Keeps totals, units and repeated headers from being scored as data."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from evalspec.data.checks.total_rows import Stretch, stretches_of, totals_among
+from evalspec.data.faults import Origin, RowFault, quoted
+from evalspec.data.files.header import folded
+from evalspec.data.formats.source import Odd
+from evalspec.data.pipeline.sieve import Sieve, flaw
+from evalspec.data.planning.plan import TRUTH, ReadPlan, Slot
+from evalspec.data.values.columns import Checked, Flaws
+from evalspec.data.values.labels import Labels
+from evalspec.data.values.numbers import numbers_of
+from evalspec.language.labels import canonical
+from evalspec.language.layout import written_name
+from evalspec.language.limits import MOST_CLASSES
+from evalspec.language.spec import Reading
+
+_FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance too often
+
+
+def refuse_odd_rows(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> None:
+    """Blame such rows for what they are, and for nothing else. Most totals are left to `total_rows`."""
+    found, last, signs = _repeated_headers(plan, arrays, sieve), len(sieve.kept) - 1, sieve.cells.batch.odd
+    for row, (odd, column) in signs.items():
+        ends = not row or np.count_nonzero(sieve.kept[row:]) <= sum(at >= row and sieve.kept[at] for at in signs)
+        if odd.kind != "perhaps total" and ends and not _is_data(plan, arrays, row, odd):
+            found |= flaw(f"{odd.kind} {row}", np.arange(last + 1) == row, 0, *_explain(odd, column))
+    _refuse(sieve, found)
+
+
+def refuse_new_totals(sieve: Sieve, known: Collection[Sequence[str]]) -> None:
+    """The same for rows to predict, which `where` does not filter. A label that the learner knows is data."""
+    found: Flaws = {}
+    texts = [odd.text for odd, _ in sieve.cells.batch.odd.values()]
+    for row, (odd, column) in sieve.cells.batch.odd.items():
+        is_last = row == len(sieve.kept) - 1 and odd.text and texts.count(odd.text) == 1
+        if (odd.kind == "total" or is_last) and not any(canonical(odd.text) in labels for labels in known):
+            found |= flaw(f"total {row}", np.arange(len(sieve.kept)) == row, 0, _explain(odd, column)[0], "remove it")
+    _refuse(sieve, found)
+
+
+def _refuse(sieve: Sieve, found: Flaws) -> None:
+    sieve.blame(found)
+    for each in found.values():
+        sieve.remove(each.rows)
+
+
+def summable(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> list[list[Stretch]]:
+    """What `total_rows` needs of a piece. In a binary task a total would be a third label."""
+    if plan.spec.task.has_positive or not len(sieve.kept):
+        return []
+    columns = []
+    for slot in (slot for slot in arrays if slot.role in ("target", "prediction") and not plan.field(slot).side):
+        values = arrays[slot].values
+        if isinstance(values, Labels):
+            numbers, bad = numbers_of(values.names.slice(0, MOST_CLASSES + 1), Reading())
+            if bad is not None or len(numbers) > MOST_CLASSES:
+                continue
+            values = np.append(numbers, np.nan)[values.codes]
+        columns.append(values)
+    if not columns and Slot("count") in arrays:  # a table of counts may have margins
+        columns = [arrays[Slot("count")].values]
+    batch = sieve.cells.batch
+    words = {row: (odd.text, column) for row, (odd, column) in batch.odd.items() if odd.kind != "units"}
+    return stretches_of(batch.piece, columns, sieve.kept, words) if columns else []
+
+
+def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[RowFault]:
+    """A fault for each total in one file, whether of all its rows or of those kept."""
+    views = [0, -1] if any(len(piece) > 1 for piece in pieces) else [0]
+    found = (totals_among([each for piece in pieces if piece for each in piece[view]]) for view in views)
+    faults = []
+    for (piece, row), (word, column) in {
+        (each.piece, each.start): each.word or ("", "") for each in chain(*found)
+    }.items():
+        message = "this looks like a total row, not data: it seems to hold the sums or means of other rows"
+        faults.append(RowFault(f"total {word}", Origin(0, piece, row), message, _remedy(word, column)))
+    return faults
+
+
+def _is_data(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd) -> bool:
+    """Whether the spec or the classes of other rows speak for a row that looks odd."""
+    spec = plan.spec
+    named = {label.text for label in (*spec.classes, spec.positive) if label}.union(*plan.orders.values())
+    if canonical(odd.text) in named.union(plan.recipe.readings[0].missing):
+        return True
+    truth = arrays[TRUTH].values if TRUTH in arrays else None
+    if not isinstance(truth, Labels) or truth.codes[row] < 0:
+        return False
+    if odd.kind == "total":
+        return int(np.count_nonzero(truth.among([canonical(odd.text)]))) > 1
+    shared = truth.name(row) in named or np.count_nonzero(truth.codes == truth.codes[row]) > 1
+    if spec.task.has_positive or len(truth.codes) > _FEWEST_OTHERS + 1:
+        return bool(shared)
+    return bool(shared or (truth.name(row) == canonical(odd.text) and odd.text[0].isalnum()))
+
+
+def _explain(odd: Odd, column: str) -> tuple[str, str]:
+    cell = f"column {quoted(column)} holds {quoted(odd.text)}" if column else f"it holds {quoted(odd.text)}"
+    if odd.kind == "units":
+        hint = f"remove the row; if the value marks a missing one, add `missing {quoted(odd.text)}` to the data block"
+        return f"this looks like a row of units or a second header, not data: {cell}", hint
+    return f"this looks like a total row, not data: {cell}", _remedy(odd.text, column)
+
+
+def _remedy(word: str, column: str) -> str:
+    where = f"where {written_name(column)} != {quoted(word)}" if word and column else "where"
+    return f"remove it, or leave it out with `{where}`; if it is data, move it elsewhere in the table"
+
+
+def _repeated_headers(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], sieve: Sieve) -> Flaws:
+    """Rows in which every label is its column's name, if no other row has any of those labels."""
+    rows = []
+    for slot, column in arrays.items():
+        if isinstance(labels := column.values, Labels) and (field := plan.field(slot)) in sieve.cells.batch.columns:
+            rows.append(labels.among({field.name, folded(field.name)}))
+            if not rows[-1].any() or not np.array_equal(rows[0], rows[-1]):
+                return {}
+    if len(rows) < 2:
+        return {}
+    return flaw("header", rows[0], 0, "this row repeats the header", 'remove it; files are stacked by `data "a", "b"`')

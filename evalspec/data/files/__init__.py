@@ -1,0 +1,1 @@
+"""Finds, opens and fingerprints the files that a spec names."""

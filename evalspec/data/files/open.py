@@ -1,0 +1,152 @@
+"""Finds the files that a spec names, opens each with the reader for its kind, and fingerprints it."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from evalspec.data.faults import quoted
+from evalspec.data.files.globs import data_files
+from evalspec.data.files.line_ends import line_ends_hint
+from evalspec.data.formats.delimited import Delimited
+from evalspec.data.formats.source import DataSource, Unreadable
+from evalspec.diagnostics import DataError, Diagnostic, Place
+from evalspec.language.labels import canonical
+from evalspec.language.spec import File, Reading
+
+Role = Literal["data", "join", "model", "test", "table"]
+
+_DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt")
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
+_PARQUET = (".parquet", ".pq")
+_WORKBOOK = (".xlsx", ".xlsm")
+
+
+class Input(Struct, frozen=True):
+    """An opened file, or the caller's table."""
+
+    name: str  # as it is recorded: relative to the spec
+    shown: str  # as an error names it
+    path: Path | None
+    role: Role
+    alias: str
+    reading: Reading
+    source: DataSource
+    state: tuple[int, int] = (0, 0)  # its size and time of last change when it was opened
+    sha256: str = ""  # known from the start only if the spec pins it
+    is_named: bool = False  # its alias is from `as`
+
+
+def open_files(file: File, role: Role, reading: Reading, names: Collection[str], home: Path) -> list[Input]:
+    """Open the file, or each match of the glob. `names` are the spec's columns, folded; `home` is its folder."""
+    paths = data_files(file)
+    if reading.sha256 and len(paths) > 1:
+        raise DataError(Diagnostic(f"`sha256` is for one file, and {quoted(file.written)} matches several", file.at))
+    inputs = []
+    for written in paths:
+        path = (file.folder / written).absolute()
+        beside_spec = file.folder == home and not written.is_absolute()
+        name = written if beside_spec else Path(_relative(path.parent.resolve(), home.resolve()), path.name)
+        shown = _shown(path, name)
+        with failing_in(shown):
+            state = file_state(path)
+            sha256 = check_pin(hash_file(path), reading, path) if reading.sha256 else ""
+            source = open_source(path, reading, names)
+        alias = canonical(file.alias or without_gz(path).stem)
+        inputs.append(
+            Input(name.as_posix(), shown, path, role, alias, reading, source, state, sha256, bool(file.alias))
+        )
+    return inputs
+
+
+def open_path(path: Path, reading: Reading, names: Collection[str]) -> Input:
+    """Open a file that the command line names."""
+    with failing_in(str(path)):
+        source = open_source(path.absolute(), reading, names)
+        alias = canonical(without_gz(path).stem)
+        return Input(path.name, str(path), path.absolute(), "data", alias, reading, source, file_state(path))
+
+
+def open_frame(frame: Any, reading: Reading) -> Input:
+    from evalspec.data.formats.frame import Frame
+
+    with failing_in("table"):
+        return Input("table", "table", None, "table", "table", reading, Frame(frame))
+
+
+def open_source(path: Path, reading: Reading, names: Collection[str]) -> DataSource:
+    """Each reader is imported only when its kind of file turns up."""
+    extension = without_gz(path).suffix.lower()
+    if extension in _DELIMITED:
+        return Delimited(path, reading, names)
+    if extension in _JSON_LINES:
+        from evalspec.data.formats.json_lines import JsonLines
+
+        return JsonLines(path, reading)
+    if path.suffix.lower() in _PARQUET:
+        from evalspec.data.formats.parquet import Parquet
+
+        return Parquet(path)
+    if path.suffix.lower() in _WORKBOOK:
+        from evalspec.data.formats.workbook import Workbook
+
+        return Workbook(path, reading, names)
+    hint = "use .csv, .tsv, .jsonl, .parquet or .xlsx; the first three may be gzipped, as .csv.gz"
+    raise Unreadable("the file's extension is not that of a format that can be read", hint)
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def check_pin(sha256: str, reading: Reading, path: Path | None = None) -> str:
+    if reading.sha256 and reading.sha256.lower() != sha256:
+        message = f"this is not the data that the spec pins: its SHA-256 is {sha256}, not {reading.sha256}"
+        hint = line_ends_hint(path, reading.sha256) if path else None
+        raise Unreadable(message, hint or "restore the file, or update `sha256` if the change is meant")
+    return sha256
+
+
+def file_state(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@contextmanager
+def failing_in(shown: str) -> Iterator[None]:
+    """Name the file in what goes wrong while it is read."""
+    try:
+        yield
+    except Unreadable as fault:
+        message = fault.message + more_rows(fault.rows)
+        raise DataError(Diagnostic(message, Place(shown, fault.line), fault.hint)) from None
+    except OSError as error:
+        raise DataError(Diagnostic(f"the file cannot be read: {error.strerror or error}", Place(shown))) from None
+
+
+def more_rows(rows: int) -> str:
+    if rows <= 2:
+        return " (1 more row has the same fault)" if rows == 2 else ""
+    return f" ({rows - 1:,} more rows have the same fault)"
+
+
+def _shown(path: Path, name: Path) -> str:
+    """The path from the working folder, so that an editor can open it, unless it lies elsewhere."""
+    here = Path.cwd()
+    return _relative(path, here) if path.is_relative_to(here) else name.as_posix()
+
+
+def _relative(path: Path, start: Path) -> str:
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:  # on another Windows drive
+        return str(path)
+
+
+def without_gz(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path

@@ -1,0 +1,317 @@
+"""One piece of the data, typed, filtered and checked. Its labels have their own codes until all pieces are in."""
+
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.arrays import Codes, Floats, Mask
+from evalspec.data.arrow import Array
+from evalspec.data.checks import bounds
+from evalspec.data.checks.features import counts_rows, mostly_numbers
+from evalspec.data.checks.limits import check_labels
+from evalspec.data.checks.odd_rows import refuse_odd_rows, summable
+from evalspec.data.checks.total_rows import Stretch
+from evalspec.data.faults import Origin, RowFault
+from evalspec.data.pipeline.dropped import LabelCounts
+from evalspec.data.pipeline.read import ReadPiece, Receipt
+from evalspec.data.pipeline.sieve import DROP_HINT, Sieve, empty_cells, without_partner
+from evalspec.data.planning.plan import TRUTH, ModelPlan, ReadPlan, Slot
+from evalspec.data.planning.resolve import Field
+from evalspec.data.values.columns import Checked, Flaws, Matched, RawColumns, flawed_rows, together, within
+from evalspec.data.values.expressions import Columns, combined
+from evalspec.data.values.extents import Extent
+from evalspec.data.values.labels import Labels
+from evalspec.data.values.vocabulary import Vocabulary
+from evalspec.language.limits import MOST_CLASSES
+from evalspec.language.spec import MetricRef, parts_of
+
+_MOST_COMPARED = 1000
+
+
+class PieceSummary(Struct, frozen=True, kw_only=True):
+    """What the whole needs to know of a part."""
+
+    receipt: Receipt
+    faults: list[RowFault]
+    filtered: int
+    undecided: int  # of those filtered: a missing value left the condition neither true nor false
+    lost: int  # of those undecided: that value also leaves the row incomplete
+    dropped: int
+    dropped_cases: LabelCounts | None  # the rows dropped or lost, by the columns that slice
+    used: int
+    scored: int  # those held out, or else all that are used
+    trains: bool  # it is not of the file to validate on
+    size: float  # with `count` summed
+    vocabularies: dict[Slot, tuple[Array, Codes]]  # the names, and the rows that have each
+    numeric: set[str]  # the open columns that hold only numbers here
+    counting: set[str]  # of those, the ones that rise by 1 each row
+    not_numbers: dict[str, list[RowFault]]  # of the others, what is wrong if they were meant to be numbers
+    percentages: dict[Field, list[RowFault] | None]  # see `RawColumns`
+    extents: dict[Field, Extent]
+    sought: dict[tuple[str, str], bool]  # see `Columns`
+    compared: dict[str, tuple[Array, Codes]]  # the labels of the columns in `sought`, and their rows
+    stretches: list[list[Stretch]]  # in which to look for totals
+
+
+class ConvertedPiece(Struct, frozen=True):
+    piece: int
+    arrays: dict[Slot, Any]  # NumPy arrays and Labels
+    cluster: Labels | None
+    kept: Mask | None  # among the rows of the piece; None if all are
+    partners: dict[int, Codes]  # where each row's partner in each joined side came from
+    summary: PieceSummary
+
+    def origin(self, side: int, row: int) -> Origin:
+        if side and (packed := int(self.partners[side][row])) >= 0:
+            return Origin.unpacked(side, packed)
+        return Origin(0, self.piece, row if self.kept is None else int(np.flatnonzero(self.kept)[row]))
+
+
+def make_part(plan: ReadPlan, batch: ReadPiece, *matches: Matched) -> ConvertedPiece:
+    return _Maker(plan, RawColumns(plan.recipe, batch, matches)).part()
+
+
+class _Maker:
+    """Works out each column for all rows, and then sifts the rows."""
+
+    def __init__(self, plan: ReadPlan, cells: RawColumns) -> None:
+        self.plan, self.cells = plan, cells
+        self.columns, self.sieve = Columns(cells), Sieve(cells)
+        self.arrays: dict[Slot, Checked[Any]] = {}
+        self.scored: Mask | None = None  # None if every row is
+        self.gaps: Flaws = {}  # what makes a row incomplete
+        self.flaws: Flaws = {}
+        self.not_numbers: dict[str, list[RowFault]] = {}
+
+    def part(self) -> ConvertedPiece:
+        plan, sieve = self.plan, self.sieve
+        filtered, undecided = self._filter()
+        self._hold_out()
+        filtered += self._add_roles()
+        for model in plan.models:
+            self._add_model(model)
+        cluster = self.columns.labels(plan.cluster) if plan.cluster else None
+        if cluster and plan.cluster:
+            self._note(cluster, empty_cells(plan.cluster, cluster))
+        for name in sorted(plan.labelled):
+            self._add(Slot("label", name), self.columns.labels(plan.recipe.fields[name]))
+
+        lonely = self._lonely_rows()
+        incomplete = flawed_rows(lonely | self.gaps, self.cells.rows)
+        lost = self._lost(undecided, incomplete)
+        dropped = incomplete & sieve.kept if plan.drop_incomplete else np.zeros_like(lost)
+        dropped_cases = self._cases(dropped | lost)
+        sieve.remove(dropped)
+        refuse_odd_rows(plan, sieve, self.arrays)
+        sieve.blame(lonely)
+        sieve.remove(flawed_rows(lonely, self.cells.rows))
+        numeric = {name for name in sorted(plan.open) if self._add_open(name)}
+        sieve.blame(self.gaps | self.flaws)
+
+        kept = None if sieve.kept.all() else sieve.kept
+        arrays, vocabularies = self._kept_arrays(kept)
+        used = int(np.count_nonzero(sieve.kept))
+        summary = PieceSummary(
+            receipt=self.cells.batch.receipt,
+            faults=sieve.faults,
+            filtered=filtered,
+            undecided=int(np.count_nonzero(undecided)),
+            lost=int(np.count_nonzero(lost)),
+            dropped=int(np.count_nonzero(dropped)),
+            dropped_cases=dropped_cases,
+            used=used,
+            scored=used if self.scored is None else int(np.count_nonzero(self.scored & sieve.kept)),
+            trains=self.cells.batch.role != "test",
+            size=float(np.sum(arrays[Slot("count")])) if Slot("count") in arrays else used,
+            vocabularies=vocabularies,
+            numeric=numeric,
+            counting={
+                name
+                for name in numeric
+                if counts_rows(arrays[Slot("number", name)]) or counts_rows(self.arrays[Slot("number", name)].values)
+            },
+            not_numbers=self.not_numbers,
+            percentages={
+                field: None if own is None else sieve.faults_of(own) for field, own in self.cells.percentages.items()
+            },
+            extents=self.cells.extents,
+            sought=self.columns.sought,
+            compared=self._compared(),
+            stretches=summable(plan, sieve, self.arrays),
+        )
+        partners = {side: _only(matched.origins, kept) for side, matched in self.cells.matches.items()}
+        clusters = _only_labels(cluster.values, kept)[0] if cluster else None
+        return ConvertedPiece(self.cells.batch.piece, arrays, clusters, kept, partners, summary)
+
+    def _filter(self) -> tuple[int, Mask]:
+        """Apply `where`. Returns how many rows it left out, and those of them that it could not decide."""
+        if not self.plan.filters:
+            return 0, np.zeros(self.cells.rows, bool)
+        condition = combined("and", [self.columns.condition(each) for each in self.plan.filters])
+        refused = self.sieve.remove(condition.values == 0)
+        unknown = condition.missing()
+        self.sieve.blame(within(condition.flaws, unknown))
+        for link in self.plan.links:  # the partner might have decided it, so such a row is incomplete
+            if link.model is None and link.side in self.columns.sides_read:
+                unknown &= self.cells.matches[link.side].origins >= 0
+        return refused + self.sieve.remove(unknown), unknown
+
+    def _lost(self, undecided: Mask, incomplete: Mask) -> Mask:
+        """The rows that a filter could not decide, for want of a value that it would also take to score them."""
+        if not self.plan.filter_gaps or not undecided.any():
+            return np.zeros_like(undecided)
+        gaps = combined("or", [self.columns.condition(each) for each in self.plan.filter_gaps]).values == 1
+        unanswered = [column.missing() for slot, column in self.arrays.items() if slot.role == "prediction"]
+        lost: Mask = undecided & gaps & np.any([incomplete, *unanswered], axis=0)
+        return lost if self.scored is None else lost & self.scored
+
+    def _cases(self, rows: Mask) -> LabelCounts | None:
+        """Those of these rows that would be scored. A row whose count is not known is one case."""
+        rows = rows if self.scored is None else rows & self.scored
+        if not rows.any():
+            return None
+        counts = np.ones(len(rows))
+        if count := self.arrays.get(Slot("count")):
+            counts = np.where(count.values >= 0, count.values, 1)
+            if any(ref.metric == "dropped_share" for ref in parts_of(self.plan.spec, MetricRef)):
+                self.sieve.blame(within(count.flaws, rows & count.missing()))
+        if weight := self.arrays.get(Slot("weight")):
+            rows = rows & (weight.values != 0)
+        rows = rows & (counts > 0)
+        spec, slots = self.plan.spec, {name: Slot("label", name) for name in sorted(self.plan.slicing)}
+        if spec.target and spec.task.has_classes and any(own.each_class or own.having for own in spec.requirements):
+            slots[spec.target.name] = TRUTH
+        labels = {name: _only_labels(self.arrays[slot].values, rows)[0] for name, slot in slots.items()}
+        names = {name: each.names.to_pylist() for name, each in labels.items()}
+        return LabelCounts(names, {name: each.codes for name, each in labels.items()}, counts[rows]).merged(list(slots))
+
+    def _hold_out(self) -> None:
+        validation = self.plan.spec.validation
+        if validation and validation.condition:
+            condition = self.columns.condition(validation.condition.expression)
+            self._note(condition)
+            self.scored = condition.values == 1
+        elif validation and validation.file:
+            self.scored = np.full(self.cells.rows, self.cells.batch.role == "test")
+        if self.scored is not None:
+            self.arrays[Slot("held_out")] = Checked(self.scored)
+
+    def _add_roles(self) -> int:
+        """Add the truth, count and weight, and return how many rows count for nothing."""
+        weightless, types = 0, {role.keyword: role.type for role in self.plan.spec.task.truth}
+        for slot, field in self.plan.roles.items():
+            kind = types.get(slot.role, slot.role)
+            column: Checked[Any] = self.columns.labels(field) if kind == "class" else self.columns.numbers(field)
+            self._add(slot, column, empty_cells(field, column))
+            if kind in ("count", "weight"):
+                weightless += self.sieve.remove(column.values == 0)
+            self.flaws |= bounds.flaws_of(kind, field, column.values)
+        return weightless
+
+    def _add_model(self, plan: ModelPlan) -> None:
+        model, task = plan.model, self.plan.spec.task
+        for role, field in plan.fields.items():
+            kind = task.output(role).type
+            column = self._scored_only(self.columns.labels(field) if kind == "class" else self.columns.numbers(field))
+            hint = DROP_HINT + "; `invalid as wrong` in the model counts them as wrong answers" * (kind == "class")
+            gaps = {} if kind == "class" and model.invalid_as_wrong else empty_cells(field, column, hint)
+            self._add(Slot(role, model.name), column, gaps, self.scored)
+            self.flaws |= bounds.flaws_of(kind, field, column.values)
+        for role, by_class in plan.by_class.items():
+            self._add_probabilities(Slot(role, model.name), list(by_class.values()))
+
+    def _add_probabilities(self, slot: Slot, fields: list[Field]) -> None:
+        columns = [self._scored_only(self.columns.numbers(field)) for field in fields]
+        matrix = _side_by_side([column.values for column in columns])
+        if not (matrix.size and matrix.min() >= 0 and matrix.max() <= 1):
+            for field, column in zip(fields, columns, strict=True):
+                self._note(column, empty_cells(field, column), self.scored)
+                self.flaws |= bounds.probability_flaws(field, column.values, may_be_score=False)
+        self.flaws |= bounds.sum_flaws(slot.name, fields[0].side, matrix)
+        self.arrays[slot] = Checked(matrix)
+
+    def _add_open(self, name: str) -> bool:
+        """Add a feature or a monitored column, and return whether it is numeric here."""
+        field = self.plan.recipe.fields[name]
+        kind = self.columns.kind(field)
+        faults = []
+        if kind in ("number", "any"):
+            numbers = self.columns.numbers(field)
+            faults = self.sieve.faults_of(within(numbers.flaws, numbers.missing())) if numbers.flaws else []
+            if kind == "number" or not faults:
+                self._add(Slot("number", name), numbers)
+                return True
+        labels, hint = self.columns.labels(field), self.plan.as_labels_hint(name)
+        self.not_numbers[name] = [replace(fault, hint=f"{fault.hint}; {hint}") for fault in faults]
+        if len(labels.values.names) > MOST_CLASSES and mostly_numbers(labels.values.names) and faults:
+            self.sieve.faults += self.not_numbers[name]  # the other pieces need not be asked
+        else:
+            self._add(Slot("label", name), labels)
+        return False
+
+    def _compared(self) -> dict[str, tuple[Array, Codes]]:
+        """Of a column with very many labels, only those that are sought, in any letter case."""
+        compared = {}
+        for name in dict.fromkeys(name for name, _ in self.columns.sought):
+            labels, counts = self.columns.labels(self.plan.recipe.fields[name]).values.counted()
+            vocabulary = Vocabulary(labels.names, counts)
+            if len(vocabulary) > _MOST_COMPARED:
+                sought = [text for column, text in self.columns.sought if column == name]
+                vocabulary = vocabulary.only(vocabulary.positions_in_any_case(sought) >= 0)
+            compared[name] = vocabulary.names, vocabulary.counts
+        return compared
+
+    def _lonely_rows(self) -> Flaws:
+        """A model's own file has to cover only the rows that are scored."""
+        groups = [
+            within(without_partner(self.cells, link), self.scored if link.model else None) for link in self.plan.links
+        ]
+        return together(*groups)
+
+    def _add(self, slot: Slot, column: Checked[Any], gaps: Flaws | None = None, among: Mask | None = None) -> None:
+        self.arrays[slot] = column
+        self._note(column, gaps, among)
+
+    def _note(self, column: Checked[Any], gaps: Flaws | None = None, among: Mask | None = None) -> None:
+        if gaps:
+            self.gaps = together(self.gaps, within(gaps, among))
+        if column.flaws:  # a flaw matters only where it left the column without a value
+            self.flaws = together(self.flaws, within(within(column.flaws, column.missing()), among))
+
+    def _scored_only(self, column: Checked[Any]) -> Checked[Any]:
+        values = column.values
+        if self.scored is None:
+            return column
+        if isinstance(values, Labels):
+            return Checked(Labels(np.where(self.scored, values.codes, -1), values.names), column.flaws)
+        return Checked(np.where(self.scored, values, np.nan), column.flaws)
+
+    def _kept_arrays(self, kept: Mask | None) -> tuple[dict[Slot, Any], dict[Slot, tuple[Array, Codes]]]:
+        arrays: dict[Slot, Any] = {}
+        vocabularies = {}
+        for slot, column in self.arrays.items():
+            if isinstance(column.values, Labels):
+                arrays[slot], counts = _only_labels(column.values, kept)
+                vocabularies[slot] = arrays[slot].names, counts
+                check_labels(self.plan, slot, len(counts))
+            else:
+                arrays[slot] = np.ascontiguousarray(_only(column.values, kept))
+        return arrays, vocabularies
+
+
+def _only(values: Any, kept: Mask | None) -> Any:
+    return values if kept is None else values.compress(kept, axis=0)
+
+
+def _only_labels(labels: Labels, kept: Mask | None) -> tuple[Labels, Codes]:
+    return Labels(_only(labels.codes, kept), labels.names).counted()
+
+
+def _side_by_side(columns: list[Floats]) -> Floats:
+    """As a rows × columns matrix, filled a few columns at a time to stay in the cache."""
+    matrix = np.empty((len(columns[0]), len(columns)))
+    for start in range(0, len(columns), 32):
+        matrix[:, start : start + 32] = np.array(columns[start : start + 32]).T
+    return matrix

@@ -1,0 +1,115 @@
+"""Reads every piece into a part, and adds up what the parts have to say."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import groupby
+from typing import NoReturn, TypeVar
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.blocks.base import Blocks, Engine
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.checks.limits import check_labels
+from evalspec.data.checks.odd_rows import total_rows
+from evalspec.data.checks.percentages import check_scales, check_stacked_scales, merged_extents
+from evalspec.data.faults import Origin, RowFault
+from evalspec.data.files.stacks import refuse_copies
+from evalspec.data.formats.source import CutInsideQuotes
+from evalspec.data.pipeline.convert import ConvertedPiece, PieceSummary, make_part
+from evalspec.data.pipeline.join import Link, join
+from evalspec.data.pipeline.read import PieceReader, Reader, ReadPiece, located, raise_faults
+from evalspec.data.planning.plan import ReadPlan, Slot
+from evalspec.data.planning.resolve import Field, Recipe, Schema
+from evalspec.data.values.columns import Matched
+from evalspec.data.values.extents import Extent
+from evalspec.data.values.vocabulary import Vocabulary
+from evalspec.progress import stage
+from evalspec.record.types import DataFile, Rows
+
+U = TypeVar("U")
+
+
+class MergedPieces(Struct, frozen=True):
+    plan: ReadPlan
+    parts: Blocks[ConvertedPiece]
+    summaries: list[PieceSummary]
+    vocabularies: dict[Slot, Vocabulary]
+    readers: list[Reader]
+    files: list[DataFile]
+    extents: dict[Field, Extent]
+
+    @property
+    def rows(self) -> Rows:
+        counts = ((each.receipt.rows, each.filtered, each.dropped, each.used) for each in self.summaries)
+        read, filtered, dropped, used = map(sum, zip(*counts, strict=True))
+        return Rows(read, filtered, dropped, used, used)
+
+    def refuse(self, slot: Slot, labels: Array, explain: Callable[[str], tuple[str, str]]) -> NoReturn:
+        """Raise an error at the first row that has one of these labels. `explain` is given that row's."""
+        side = self.plan.field(slot).side
+
+        def search(part: ConvertedPiece) -> tuple[Origin, str, int] | None:
+            if (column := part.arrays.get(slot)) is None:
+                return None
+            rows = np.flatnonzero(column.where(arrow.positions(column.names, labels) >= 0))
+            return (part.origin(side, int(rows[0])), column.name(rows[0]), len(rows)) if len(rows) else None
+
+        found = [each for each in self.parts.collect(search) if each]
+        origin, label, _ = min(found)
+        raise located([RowFault("", origin, *explain(label), sum(rows for *_, rows in found))], self.readers)
+
+
+def gather(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
+    with stage("Reading the data", 1):
+        parts, readers, joined = read_pieces(engine, schema, plan.recipe, plan.links, partial(make_part, plan))
+    summaries = parts.collect(lambda part: part.summary)
+    receipts = [summary.receipt for summary in summaries]
+    files = readers[0].files(receipts)
+    refuse_copies(readers[0].inputs, files, labelled=bool(plan.recipe.into))
+    files += joined
+
+    raise_faults([receipt.fault for receipt in receipts if receipt.fault], readers)
+    faults = [fault for summary in summaries for fault in summary.faults]
+    for _, own in groupby(zip(readers[0].owners, summaries, strict=True), lambda pair: pair[0]):
+        faults += total_rows([summary.stretches for _, summary in own])
+    extents = merged_extents((summary.extents for summary in summaries), [reader.inputs for reader in readers])
+    inputs = [readers[0].inputs[owner] for owner in readers[0].owners]
+    check_stacked_scales([(each, summary.extents) for each, summary in zip(inputs, summaries, strict=True)])
+    check_scales(plan, extents)
+    notations = [entry for summary in summaries for entry in summary.percentages.items()]
+    plain = {field for field, own in notations if own is None}
+    raise_faults(faults + [fault for field, own in notations if field in plain for fault in own or ()], readers)
+
+    slots = dict.fromkeys(slot for summary in summaries for slot in summary.vocabularies)
+    vocabularies = {}
+    for slot in slots:
+        own_labels = [summary.vocabularies[slot] for summary in summaries if slot in summary.vocabularies]
+        vocabularies[slot] = Vocabulary.merged(own_labels)
+        check_labels(plan, slot, len(vocabularies[slot]))
+    return MergedPieces(plan, parts, summaries, vocabularies, readers, files, extents)
+
+
+def read_pieces(
+    engine: Engine, schema: Schema, recipe: Recipe, links: Sequence[Link], make: Callable[..., U]
+) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
+    """Call `make` with each batch of the data and its matches. Also gives the readers, and the joined files."""
+
+    def attempt(careful: bool) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
+        readers = [Reader(engine, schema, side, careful) for side in range(len(schema.sides))]
+        if not links:
+            return readers[0].jobs.map(lambda job: make(job.read())), readers, []
+        batches: Blocks[ReadPiece] = readers[0].jobs.map(PieceReader.read)
+        matches: list[Blocks[Matched]] = []
+        files = []
+        for link in links:
+            matched, joined = join(link, recipe, readers, batches, matches)
+            matches.append(matched)
+            files += joined
+        return batches.map(make, *matches), readers, files
+
+    try:
+        return attempt(careful=False)
+    except CutInsideQuotes:
+        return attempt(careful=True)

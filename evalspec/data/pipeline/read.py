@@ -1,0 +1,161 @@
+"""Reads the pieces of a side's files on the engine, and turns where a row came from into a file and a line."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from pathlib import Path
+
+import pyarrow as pa
+from msgspec import Struct
+
+from evalspec.blocks.base import Engine
+from evalspec.data.arrow import Array
+from evalspec.data.faults import Origin, RowFault, merged
+from evalspec.data.files.open import Input, Role, check_pin, failing_in, file_state, hash_file, more_rows
+from evalspec.data.formats.source import Odd, Piece, Raw, Unreadable
+from evalspec.data.planning.resolve import Field, Schema
+from evalspec.diagnostics import DataError, Diagnostic, Place
+from evalspec.record.types import DataFile
+
+_MOST_ERRORS = 10
+_HASHING_PIECE = 4  # early, to overlap the reading; but not among the first, so that a refusal need not wait for it
+
+
+class Receipt(Struct, frozen=True):
+    """What reading one piece told."""
+
+    rows: int
+    sha256: str = ""  # of the whole file, from the one piece that hashes it; or of this piece of a table
+    size: int = 0
+    fault: RowFault | None = None
+
+
+class ReadPiece(Struct, frozen=True):
+    """A piece, read."""
+
+    piece: int
+    rows: int
+    columns: dict[Field, Array]
+    alias: str
+    role: Role
+    receipt: Receipt
+    odd: dict[int, tuple[Odd, str]] = {}  # with the name of the cell's column
+
+
+class PieceReader(Struct, frozen=True):
+    """All that a worker needs to read one piece."""
+
+    side: int
+    number: int
+    piece: Piece
+    fields: tuple[Field, ...]
+    header: list[str]
+    shown: str
+    alias: str
+    role: Role
+    to_hash: Path | None
+
+    def read(self) -> ReadPiece:
+        fault, sha256, size = None, "", 0
+        with failing_in(self.shown):
+            try:
+                raw = self.piece.read()
+            except Unreadable as error:
+                origin = Origin(self.side, self.number, -1, error.line)
+                fault = RowFault(error.kind, origin, error.message, error.hint, error.rows)
+                raw = Raw(0, [pa.nulls(0, pa.string())] * len(self.fields))
+            if self.to_hash:
+                sha256 = hash_file(self.to_hash)
+        columns = dict(zip(self.fields, raw.columns, strict=True))
+        if self.role == "table":
+            from evalspec.data.formats.frame import fingerprint
+
+            sha256, size = fingerprint({field.name: column for field, column in columns.items()})
+        odd = {row: (sign, "".join(self.header[sign.position :][:1])) for row, sign in raw.odd.items()}
+        return ReadPiece(
+            self.number, raw.rows, columns, self.alias, self.role, Receipt(raw.rows, sha256, size, fault), odd
+        )
+
+
+class Reader:
+    """One side's pieces, numbered across its files."""
+
+    def __init__(self, engine: Engine, schema: Schema, side: int, careful: bool) -> None:
+        self.inputs = schema.sides[side].inputs
+        self.owners: list[int] = []  # each piece's input
+        self.jobs = engine.blocks(self._jobs(schema, side, careful))
+
+    def _jobs(self, schema: Schema, side: int, careful: bool) -> Iterator[PieceReader]:
+        for owner, each in enumerate(self.inputs):
+            positions, header = schema.positions(side, each), each.source.header.names
+            fields, unhashed = tuple(positions), None if each.sha256 else each.path
+            with failing_in(each.shown):
+                pieces = chain(each.source.pieces(list(positions.values()), careful), [None])
+                for position, (piece, following) in enumerate(pairwise(pieces)):
+                    assert piece is not None
+                    hashes = position == _HASHING_PIECE or (position < _HASHING_PIECE and following is None)
+                    to_hash = unhashed if hashes else None
+                    yield PieceReader(
+                        side, len(self.owners), piece, fields, header, each.shown, each.alias, each.role, to_hash
+                    )
+                    self.owners.append(owner)
+
+    def places(self, origins: Sequence[Origin]) -> list[Place]:
+        """Find the lines, by reading again as much as it takes."""
+        owners = self.owners
+        furthest = {owners[origin.piece]: origin.piece for origin in sorted(origins)}
+
+        def look(job: PieceReader) -> tuple[int, dict[int, int]]:
+            rows = [origin.row for origin in origins if origin.piece == job.number and origin.row >= 0]
+            above_some = job.number < furthest.get(owners[job.number], 0)
+            return job.piece.lines() if above_some else 0, {row: job.piece.line_of(row) for row in set(rows)}
+
+        found = self.jobs.collect(look)
+        places = []
+        for origin in origins:
+            each = self.inputs[owners[origin.piece]]
+            above = sum(lines for lines, _ in found[owners.index(owners[origin.piece]) : origin.piece])
+            line = found[origin.piece][1].get(origin.row, origin.line)
+            places.append(Place(each.shown, line and each.source.lines_above + above + line))
+        return places
+
+    def files(self, receipts: Sequence[Receipt], unused: Sequence[int] = ()) -> list[DataFile]:
+        """Account for each file, given what each piece told and how many of its rows nothing used."""
+        pieces: list[list[int]] = [[] for _ in self.inputs]
+        for piece, owner in enumerate(self.owners):
+            pieces[owner].append(piece)
+        files = []
+        for each, own in zip(self.inputs, pieces, strict=True):
+            sha256, size = _fingerprint(each, [receipts[piece] for piece in own])
+            rows = sum(receipts[piece].rows for piece in own)
+            files.append(DataFile(each.name, sha256, size, each.role, rows, sum(unused[p] for p in own if unused)))
+        return files
+
+
+def raise_faults(faults: Sequence[RowFault], readers: Sequence[Reader]) -> None:
+    if faults:
+        raise located(faults, readers)
+
+
+def located(faults: Sequence[RowFault], readers: Sequence[Reader]) -> DataError:
+    """An error with the first few kinds of fault, each with its file and line."""
+    shown = merged(faults)[:_MOST_ERRORS]
+    places = []
+    for side in sorted({fault.origin.side for fault in shown}):
+        places += readers[side].places([fault.origin for fault in shown if fault.origin.side == side])
+    return DataError(
+        *(
+            Diagnostic(fault.message + more_rows(fault.rows), place, fault.hint)
+            for fault, place in zip(shown, places, strict=True)
+        )
+    )
+
+
+def _fingerprint(each: Input, receipts: Sequence[Receipt]) -> tuple[str, int]:
+    with failing_in(each.shown):
+        if each.path is None:
+            sha256 = hashlib.sha256("".join(receipt.sha256 for receipt in receipts).encode()).hexdigest()
+            return check_pin(sha256, each.reading), sum(receipt.size for receipt in receipts)
+        if file_state(each.path) != each.state:
+            raise Unreadable("the file changed while it was being read", "run again once it is complete")
+        return each.sha256 or max(receipt.sha256 for receipt in receipts), each.state[0]

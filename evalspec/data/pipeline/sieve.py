@@ -1,0 +1,72 @@
+"""Keeps track of which rows of a piece are still in, and of the faults found in those that are."""
+
+from typing import Any
+
+import numpy as np
+
+from evalspec.arrays import Codes, Mask
+from evalspec.data import arrow
+from evalspec.data.faults import Flaw, Origin, RowFault, quoted
+from evalspec.data.pipeline.join import Link, shown_keys
+from evalspec.data.planning.resolve import Field
+from evalspec.data.values.columns import Checked, Flaws, RawColumns, flawed_rows
+
+DROP_HINT = "fill it in, or add `drop incomplete` to the data block to leave such rows out"
+
+
+class Sieve:
+    def __init__(self, cells: RawColumns) -> None:
+        self.cells = cells
+        self.kept = np.ones(cells.rows, bool)
+        self.faults: list[RowFault] = []
+
+    def remove(self, rows: Mask) -> int:
+        """Take rows out, and return how many of them were still in."""
+        leaving = rows & self.kept
+        self.kept &= ~leaving
+        return int(np.count_nonzero(leaving))
+
+    def blame(self, flaws: Flaws) -> None:
+        self.faults += self.faults_of(flaws)
+
+    def faults_of(self, flaws: Flaws) -> list[RowFault]:
+        """The flaws in rows that are still in."""
+        found = ((flaw, np.flatnonzero(flaw.rows & self.kept)) for flaw in flaws.values())
+        return [
+            RowFault(flaw.kind, self.origin(flaw.side, int(rows[0])), *flaw.explain(rows), len(rows))
+            for flaw, rows in found
+            if len(rows)
+        ]
+
+    def origin(self, side: int, row: int) -> Origin:
+        if side and (packed := int(self.cells.matches[side].origins[row])) >= 0:
+            return Origin.unpacked(side, packed)
+        return Origin(0, self.cells.batch.piece, row)
+
+
+def flaw(kind: str, rows: Mask, side: int, message: str, hint: str) -> Flaws:
+    return {kind: Flaw(kind, rows, side, lambda _: (message, hint))} if rows.any() else {}
+
+
+def empty_cells(field: Field, column: Checked[Any], hint: str = DROP_HINT) -> Flaws:
+    """The cells that are missing, and not merely unreadable."""
+    rows = column.missing()
+    if column.flaws:
+        rows &= ~flawed_rows(column.flaws, len(rows))
+    return flaw(f"{field} missing", rows, field.side, f"column {quoted(field.name)} has no value", hint)
+
+
+def without_partner(cells: RawColumns, link: Link) -> Flaws:
+    matched = cells.matches[link.side]
+    lonely = matched.origins < 0
+    names = ", ".join(field.name for field in link.left)
+
+    def explain(rows: Codes) -> tuple[str, str]:
+        keys = arrow.take(matched.keys, (np.cumsum(lonely) - 1)[rows])
+        if not keys[0].is_valid:
+            return f"this row has no key ({names}) to find it by in {link.file}", DROP_HINT
+        hint = "keys are text, so 007 is not 7; to leave such rows out, add `drop incomplete` to the data block"
+        return f"{link.file} has no row with the key ({names}) {shown_keys(keys)}", hint
+
+    kind = f"no partner in side {link.side}"
+    return {kind: Flaw(kind, lonely, 0, explain)} if lonely.any() else {}

@@ -1,0 +1,1 @@
+"""Settles what to read, from the spec and the files' headers alone."""

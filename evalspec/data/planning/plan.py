@@ -1,0 +1,288 @@
+"""What each piece of the data has to yield, settled from the spec and the files' headers before any row is read."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.data.faults import quoted
+from evalspec.data.files.header import folded
+from evalspec.data.pipeline.join import Link
+from evalspec.data.planning.resolve import Field, Recipe, Schema
+from evalspec.data.values.terms import cut_labels
+from evalspec.diagnostics import Place
+from evalspec.language.expressions import columns
+from evalspec.language.labels import canonical, sort_key
+from evalspec.language.layout import written_name
+from evalspec.language.spec import (
+    Column,
+    ColumnModel,
+    Expression,
+    Features,
+    Learner,
+    MetricRef,
+    Operation,
+    Spec,
+    parts_of,
+)
+
+
+class Slot(NamedTuple):
+    """Names one array of a piece. `name` is that of a model, or of a column as the spec writes it."""
+
+    role: str  # the keyword of one of the task's roles; or count, weight or held_out; or label or number
+    name: str = ""
+
+
+TRUTH = Slot("target")
+
+
+class ModelPlan(Struct, frozen=True):
+    model: ColumnModel
+    side: int  # of its own file, or 0
+    fields: dict[str, Field]  # by role
+    by_class: dict[str, dict[str, Field]]  # by role, then in the order of the classes
+    joined_side: int  # the one joined file that all its outputs come from, or 0
+
+    def every_field(self) -> list[Field]:
+        return [*self.fields.values(), *(field for own in self.by_class.values() for field in own.values())]
+
+
+class FeaturePlan(Struct, frozen=True):
+    columns: tuple[Column, ...]
+    nominal: frozenset[str]
+    listed: bool  # as against `all`
+
+
+class ReadPlan(Struct, frozen=True, kw_only=True):
+    spec: Spec
+    recipe: Recipe
+    links: tuple[Link, ...]
+    roles: dict[Slot, Field]  # the truth, the count and the weight
+    cluster: Field | None
+    models: tuple[ModelPlan, ...]
+    filters: tuple[Expression, ...]
+    filter_gaps: tuple[Expression, ...]  # `c is missing` for each column that both a filter and the scoring need
+    drop_incomplete: bool
+    slicing: frozenset[str]  # columns whose labels pick out rows
+    labelled: frozenset[str]  # those, and any other that is wanted as labels
+    open: frozenset[str]  # columns that are numbers if they can be, and otherwise labels
+    learners: dict[str, FeaturePlan]
+    explanations: dict[str, FeaturePlan]
+    monitored: FeaturePlan
+    orders: dict[Field, tuple[str, ...]]
+
+    @property
+    def in_one_block(self) -> bool:
+        return bool(self.learners or self.explanations)
+
+    def as_labels_hint(self, name: str) -> str:
+        if any(column.name == name for column in self.monitored.columns):
+            return f"to treat the column as labels, give them an `order {written_name(name)} …` in the data block"
+        return f"to treat the column as labels, add `nominal {written_name(name)}` beside `features`"
+
+    def field(self, slot: Slot) -> Field:
+        outputs = (each.fields.get(slot.role) for each in self.models if each.model.name == slot.name)
+        return next(outputs, None) or self.roles.get(slot) or self.recipe.fields[slot.name]
+
+
+def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> ReadPlan:
+    """`classes` are those that a pattern such as `p_{class}` stands for; None takes every column that fits it."""
+    data, validation = schema.data, spec.validation
+    links = tuple(link_to(schema, side) for side in range(1, len(schema.sides)))
+    given = {**spec.truth, "count": spec.count, "weight": spec.weight}
+    roles = {Slot(role): schema.need(column) for role, column in given.items() if column}
+    cluster = schema.need(spec.cluster) if spec.cluster else None
+    models = tuple(_model_plan(spec, schema, model, classes) for model in spec.models if isinstance(model, ColumnModel))
+    for formula in data.filters:
+        schema.need_all(formula.expression)
+
+    for column, _ in (pair for case in spec.cases for pair in case.values):
+        schema.find(column)
+
+    folding = [validation.column] if validation and validation.column else []
+    labelled = {column.name for column in (*folding, *_slicing(spec))}
+    folding += columns(validation.condition.expression) if validation and validation.condition else []
+    for column in _slicing(spec):
+        schema.need(column, in_training=False)
+
+    taken = {*roles.values(), *map(schema.need, folding), *(key for link in links for key in link.left), cluster}
+    outputs = [field for each in models for field in each.every_field()]
+    free = _free_columns(schema, taken, roles.get(TRUTH), set(outputs)) if uses_all(spec) else {}
+    learners = {
+        model.name: _feature_plan(schema, _features(model), free, model.at)
+        for model in spec.models
+        if isinstance(model, Learner)
+    }
+    explanations = {each.model: _feature_plan(schema, each.features, free, each.at) for each in spec.explanations}
+
+    orders = {field: order.labels for order in data.orders for field in schema.find_anywhere(order.column)}
+    watched = [*(column for each in spec.stability for column in each.columns), *_psi_columns(spec)]
+    ordered = {column.name for column in watched if schema.need(column, in_training=False) in orders}
+    monitored = FeaturePlan(tuple({column.name: column for column in watched}.values()), frozenset(ordered), True)
+
+    features = [*learners.values(), *explanations.values(), monitored]
+    recipe = schema.recipe()
+    return ReadPlan(
+        spec=spec,
+        recipe=recipe,
+        links=links,
+        roles=roles,
+        cluster=cluster,
+        models=models,
+        filters=tuple(formula.expression for formula in data.filters),
+        filter_gaps=_filter_gaps(schema, {*roles.values(), cluster, *outputs}),
+        drop_incomplete=data.drop_incomplete,
+        slicing=frozenset(labelled),
+        labelled=frozenset(labelled.union(*(each.nominal for each in features))),
+        open=frozenset(column.name for each in features for column in each.columns if column.name not in each.nominal),
+        learners=learners,
+        explanations=explanations,
+        monitored=monitored,
+        orders=_band_orders(recipe) | orders,
+    )
+
+
+def link_to(schema: Schema, side: int) -> Link:
+    joined = schema.sides[side]
+    left = tuple(map(schema.need_key, joined.keys))
+    for key, field in zip(joined.keys, left, strict=True):
+        if field.side >= side:
+            schema.fail(key, f"the key {quoted(key.name)} is not in the data, nor in a file that is joined before")
+    right = tuple(schema.need(key, side=side) for key in joined.keys)
+    return Link(side, left, right, joined.inputs[0].name, joined.model)
+
+
+def pattern_classes(schema: Schema, model: ColumnModel, pattern: Column) -> dict[str, str]:
+    """The columns that fit a model's pattern, by the class that each would be for."""
+    before, _, after = pattern.name.partition("{class}")
+    side = _own_side(schema, model)
+    names = schema.every_name() if side is None else schema.sides[side].inputs[0].source.header.names
+    return {
+        canonical(name[len(before) : len(name) - len(after)]): name
+        for name in names
+        if len(name) > len(before + after)
+        and name.casefold().startswith(before.casefold())
+        and name.casefold().endswith(after.casefold())
+    }
+
+
+def _model_plan(spec: Spec, schema: Schema, model: ColumnModel, classes: Sequence[str] | None) -> ModelPlan:
+    side = _own_side(schema, model)
+    order = {label.text: position for position, label in enumerate(spec.classes)}
+
+    def need(column: Column) -> Field:
+        field = schema.need(column, side=side, in_training=False)
+        for truth in spec.truth.values():
+            if _is_truth(spec, schema, field, schema.need(truth)):
+                message = f"{quoted(column.name)} is the target {quoted(truth.name)} under another name"
+                hint = "a model that is given the truth cannot fail: name the column of its output"
+                schema.fail(column, message, hint)
+        return field
+
+    def place(label: str) -> tuple[int, object]:
+        return order.get(label, len(order)), sort_key(label)
+
+    patterns = spec.patterns(model)
+    bound = {role: {label.text: column for label, column in own} for role, own in model.by_class.items()}
+    for role, pattern in patterns.items():
+        fitting = pattern_classes(schema, model, pattern)
+        bound[role] = {
+            label: Column(fitting.get(label) or pattern.name.replace("{class}", label), pattern.at)
+            for label in (fitting if classes is None else classes)
+        }
+    fields = {role: need(column) for role, column in model.columns.items() if role not in patterns}
+    by_class = {
+        role: {label: need(own[label]) for label in sorted(own, key=place)} for role, own in bound.items() if own
+    }
+    plan = ModelPlan(model, side or 0, fields, by_class, 0)
+    sources = (source for field in plan.every_field() for source in schema.sources(field))
+    sides = {source.side for source in sources if not schema.is_derived(source)}
+    return replace(plan, joined_side=sides.pop()) if len(sides) == 1 else plan
+
+
+def _is_truth(spec: Spec, schema: Schema, output: Field, truth: Field) -> bool:
+    """Whether both are one column of one file, perhaps renamed, or the output is only a recoding of the classes."""
+    output, truth = schema.renamed_from(output), schema.renamed_from(truth)
+    if spec.task.has_classes and schema.is_derived(output) and not schema.is_derived(truth):
+        return {source for source in schema.sources(output) if not schema.is_derived(source)} == {truth}
+
+    def origin(field: Field) -> tuple[str, set[object]]:
+        inputs = schema.sides[field.side].inputs
+        return field.name, {(each.path and each.path.resolve(), each.reading.sheet) for each in inputs}
+
+    return origin(output) == origin(truth)
+
+
+def _own_side(schema: Schema, model: ColumnModel) -> int | None:
+    return next((number for number, side in enumerate(schema.sides) if side.model == model.name), None)
+
+
+def _filter_gaps(schema: Schema, scoring: set[Field | None]) -> tuple[Expression, ...]:
+    filtering = [schema.find(column) for each in schema.data.filters for column in columns(each.expression)]
+    for_filters, for_scoring = (set().union(*map(schema.sources, filter(None, each))) for each in (filtering, scoring))
+    named = {field: Column(name, Place("")) for name, field in schema.recipe().fields.items()}
+    return tuple(Operation("missing", (named[field],), Place("")) for field in sorted(for_filters & for_scoring))
+
+
+def _slicing(spec: Spec) -> list[Column]:
+    """Every column whose labels pick out rows."""
+    found = [column for group in spec.slices for column in group]
+    found += [column for fairness in spec.fairness for column in fairness.columns]
+    found += [stability.column for stability in spec.stability]
+    for rule in spec.requirements:
+        found += [*rule.each, *(column for column, _ in rule.within)]
+    return found
+
+
+def _psi_columns(spec: Spec) -> list[Column]:
+    return [ref.column for ref in parts_of(spec, MetricRef) if ref.column]
+
+
+def uses_all(spec: Spec) -> bool:
+    wanted = [_features(model) for model in spec.models if isinstance(model, Learner)]
+    return any(features.listed is None for features in (*wanted, *(each.features for each in spec.explanations)))
+
+
+def _features(learner: Learner) -> Features:
+    return Features(()) if learner.kind == "majority" else learner.features
+
+
+def _free_columns(
+    schema: Schema, taken: set[Field | None], target: Field | None, outputs: set[Field]
+) -> Mapping[str, Field | None]:
+    """The columns that have no other role, in name order.
+
+    The target's sources would give it away, as would an output on another scale, and what is derived from either.
+    The inputs of a rule or an equation that serves as a model are fair to learn from.
+    """
+    answers = outputs | set(map(schema.unscaled, outputs)) | ({target} if target else set())
+    taken = taken | answers | (schema.sources(target) if target else set())
+    derived = {folded(derive.column.name) for derive in schema.data.derives}
+    free = {}
+    for name in schema.every_name():
+        field = schema.peek(name)
+        if field not in taken and not (field and folded(name) in derived and answers & schema.sources(field)):
+            free[name] = field
+    return free
+
+
+def _feature_plan(schema: Schema, features: Features, free: Mapping[str, Field | None], at: Place) -> FeaturePlan:
+    chosen = features.listed
+    if chosen is None:
+        excepted = {schema.peek(column.name) or schema.find(column) for column in features.excepted}
+        chosen = tuple(Column(name, at) for name, field in free.items() if field not in excepted)
+    fields = {schema.need(column): column for column in chosen}
+    nominal = {fields[field].name for field in map(schema.find, features.nominal) if field in fields}
+    return FeaturePlan(tuple(fields.values()), frozenset(nominal), features.listed is not None)
+
+
+def _band_orders(recipe: Recipe) -> dict[Field, tuple[str, ...]]:
+    """The bands of `cut` keep their order."""
+    orders = {}
+    for field, expression in recipe.derived.items():
+        if isinstance(expression, Operation) and expression.operator == "cut":
+            renamed = recipe.relabels.get(field, {})
+            orders[field] = tuple(renamed.get(band, band) for band in cut_labels(expression.operands[1:]))
+    return orders

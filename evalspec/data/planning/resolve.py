@@ -1,0 +1,265 @@
+"""Works out which file each of the spec's columns is in, and so which columns have to be read."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.data.faults import listed, quoted
+from evalspec.data.files.header import Header, folded, tidy
+from evalspec.data.files.open import Input
+from evalspec.data.formats.delimited import Delimited
+from evalspec.data.formats.text import ENCODING_HINT, is_garbled
+from evalspec.data.values.numbers import POINT_SEPARATORS
+from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
+from evalspec.language.expressions import columns
+from evalspec.language.spec import Column, Data, Expression, Operation, Reading
+
+DEEPEST = 150  # a derived column's expression with those of its sources
+_MOST_ERRORS = 20
+
+
+class Field(NamedTuple):
+    """A column, under the name that its file gives it. Derived columns belong to side 0."""
+
+    side: int
+    name: str
+
+
+class Side(Struct, frozen=True):
+    """The data (side 0), or what is joined to it."""
+
+    inputs: list[Input]
+    keys: tuple[Column, ...] = ()
+    model: str | None = None  # the one model that sees its columns
+
+
+class Recipe(Struct, frozen=True):
+    """How to make any column that the spec uses from those that are read."""
+
+    fields: dict[str, Field]  # by the spec's name
+    derived: dict[Field, Expression]
+    relabels: dict[Field, dict[str, str]]
+    readings: tuple[Reading, ...]  # by side
+    into: Field | None = None
+
+
+class Schema:
+    """Ask for each column, then call `recipe`, which raises everything that was wrong."""
+
+    def __init__(self, data: Data, sides: Sequence[Side]) -> None:
+        self.data, self.sides = data, sides
+        self._errors: dict[str, Diagnostic] = {}
+        self._fields: dict[str, Field] = {}
+        self._read: dict[Field, Column] = {}
+        self._in_training: set[Field] = set()
+        self._depths: dict[tuple[Field, bool], int | None] = {}  # None while the column's sources are being followed
+        self._derived = {Field(0, tidy(derive.column.name)): derive.expression for derive in data.derives}
+        self._into = Field(0, tidy(data.into.name)) if data.into else None
+        made = [derive.column for derive in data.derives] + ([data.into] if data.into else [])
+        self._made = Header(column.name for column in made)
+        for column in made:
+            for each in (each for side in sides if side.model is None for each in side.inputs):
+                if tidy(column.name) in each.source.header.names:
+                    message = f"{each.name} already has a column {quoted(column.name)}"
+                    self.fail(column, message, "give the new column another name")
+
+    def find(self, column: Column, side: int | None = None) -> Field | None:
+        """Which column a name means, without having it read. Only a model's own file is asked for by `side`."""
+        if side is None and column.name in self._fields:
+            return self._fields[column.name]
+        found = self._meanings(column.name) if side is None else self._in_side(column.name, side, keys=True)
+        if not found:
+            self._fail_absent(column, [self.sides[side].inputs[0]] if side is not None else None)
+            return None
+        if len(found) > 1:
+            files = " and ".join(self.sides[field.side].inputs[0].name for field in found)
+            hint = "rename it in one of them; a model can read its own file with `from` instead"
+            self.fail(column, f"column {quoted(column.name)} is in both {files}", hint)
+        if side is None:
+            self._fields[column.name] = found[0]
+        return found[0]
+
+    def peek(self, name: str) -> Field | None:
+        """As `find`, but nothing is an error."""
+        return next(iter(self._meanings(name)), None)
+
+    def need(self, column: Column, *, side: int | None = None, in_training: bool = True) -> Field:
+        """Have a column read or derived. Files that only train may lack one that is not needed `in_training`."""
+        field = self.find(column, side)
+        if field is None:
+            return Field(0, column.name)
+        if field in self._derived:
+            self._follow(field, column, in_training)
+        elif field != self._into:
+            self._read.setdefault(field, column)
+            if in_training:
+                self._in_training.add(field)
+        return field
+
+    def need_key(self, column: Column) -> Field:
+        field = self.need(column)
+        if field in self._derived:
+            self.fail(column, f"{quoted(column.name)} is derived, and files are joined before columns are derived")
+        return field
+
+    def need_all(self, expression: Expression) -> None:
+        for column in columns(expression):
+            self.need(column)
+
+    def sources(self, field: Field) -> set[Field]:
+        """The column, and all that it is derived from."""
+        found, pending = set(), [field]
+        while pending:
+            if (field := pending.pop()) not in found:
+                found.add(field)
+                parts = columns(self._derived[field]) if field in self._derived else []
+                pending += filter(None, map(self.find, parts))
+        return found
+
+    def is_derived(self, field: Field) -> bool:
+        return field in self._derived
+
+    def renamed_from(self, field: Field) -> Field:
+        """The column that this one only gives another name; else the column itself."""
+        for _ in self._derived:  # no more steps than that, even round a circle
+            if isinstance(source := self._derived.get(field), Column):
+                field = self.find(source) or field
+        return field
+
+    def unscaled(self, field: Field) -> Field:
+        """The column that this one only rescales, as `percent / 100` does; else the column itself."""
+        while (expression := self._derived.get(field)) and len(parts := columns(expression)) == 1:
+            source = self.find(parts[0])
+            if source is None or not _is_arithmetic(expression):
+                break
+            field = source
+        return field
+
+    def every_name(self) -> list[str]:
+        """Every named column that the whole spec can see."""
+        names = set(self._made.names)
+        for side in self._shared():
+            keys = {folded(key.name) for key in self.sides[side].keys}
+            names |= {name for name in self.sides[side].inputs[0].source.header.names if folded(name) not in keys}
+        return sorted(names - {""})
+
+    def positions(self, side: int, each: Input) -> dict[Field, int]:
+        """The columns to read from one file."""
+        header, positions = each.source.header, {}
+        only_trains = each.role != "test" and self.sides[side].inputs[-1].role == "test"
+        for field, column in self._read.items():
+            if field.side != side:
+                continue
+            found = header.find(field.name) if len(header.find(column.name)) < 2 else header.find(column.name)
+            if len(found) == 1:
+                positions[field] = found[0]
+            elif found:
+                alike = listed([header.names[position] for position in found])
+                message = f"{each.name} has more than one column {quoted(column.name)}: {alike}"
+                self.fail(column, message, "rename or remove all but one of them")
+            elif field in self._in_training or not only_trains:
+                self._fail_absent(column, [each])
+        return positions
+
+    def recipe(self) -> Recipe:
+        relabels: dict[Field, dict[str, str]] = {}
+        for relabel in self.data.relabels:
+            for field in self.find_anywhere(relabel.column):
+                relabels.setdefault(field, {}).update(relabel.names)
+        for expression in self._derived.values():
+            for column in columns(expression):
+                self.find(column)
+        for number, side in enumerate(self.sides):
+            for each in side.inputs:
+                self.positions(number, each)
+        self.check()
+        readings = tuple(map(_reading, self.sides))
+        return Recipe(self._fields, self._derived, relabels, readings, self._into)
+
+    def find_anywhere(self, column: Column) -> list[Field]:
+        """The columns of that name, those in models' own files included."""
+        own = [number for number, side in enumerate(self.sides) if side.model]
+        found = self._meanings(column.name) + [field for side in own for field in self._in_side(column.name, side)]
+        if not found:
+            self._fail_absent(column, None)
+        return found
+
+    def fail(self, column: Column, message: str, hint: str = "") -> None:
+        self._errors.setdefault(message, Diagnostic(message, column.at, hint))
+
+    def check(self) -> None:
+        if self._errors:
+            raise DataError(*list(self._errors.values())[:_MOST_ERRORS])
+
+    def _shared(self) -> list[int]:
+        return [number for number, side in enumerate(self.sides) if side.model is None]
+
+    def _meanings(self, name: str) -> list[Field]:
+        made = [Field(0, self._made.names[position]) for position in self._made.find(name)]
+        if Field(0, tidy(name)) in made:
+            return made
+        return [field for side in self._shared() for field in self._in_side(name, side)] or made
+
+    def _in_side(self, name: str, side: int, *, keys: bool = False) -> list[Field]:
+        if not keys and any(folded(key.name) == folded(name) for key in self.sides[side].keys):
+            return []  # the data has the key too
+        for each in self.sides[side].inputs:
+            if found := each.source.header.find(name):
+                return [Field(side, each.source.header.names[found[0]])]
+        return []
+
+    def _follow(self, field: Field, column: Column, in_training: bool, above: int = 0) -> int:
+        """Need a derived column's sources, and return how deep its expression is with theirs."""
+        key = field, in_training
+        if key not in self._depths and above <= DEEPEST:
+            self._depths[key], deepest = None, 0
+            for source, depth in _columns_with_depth(self._derived[field]):
+                if (found := self.find(source)) in self._derived:
+                    depth += self._follow(found, source, in_training, above + depth)
+                elif found:
+                    self.need(source, in_training=in_training)
+                deepest = max(deepest, depth)
+            self._depths[key] = deepest
+        known = self._depths.get(key, 0)
+        if known is None:
+            self.fail(column, f"{quoted(column.name)} is derived from itself")
+        elif above + known > DEEPEST:
+            self.fail(column, f"derived columns and their expressions are nested more than {DEEPEST} deep")
+        return known or 0
+
+    def _fail_absent(self, column: Column, inputs: Sequence[Input] | None) -> None:
+        made = self._made.names if inputs is None else []
+        inputs = inputs or [self.sides[side].inputs[0] for side in self._shared()]
+        known = [name for each in inputs for name in each.source.header.names if name]
+        if any(map(is_garbled, known)):
+            hint = f"the file is not UTF-8 text: {ENCODING_HINT}"
+        elif len(self._errors) >= _MOST_ERRORS:
+            return
+        else:
+            hint = did_you_mean(column.name, known + made) or f"the columns are {listed(known + made, 30)}"
+        files = " or ".join(each.name for each in inputs)
+        self.fail(column, f"there is no column {quoted(column.name)} in {files}", hint)
+
+
+def _reading(side: Side) -> Reading:
+    """With the separator that was found, where it casts doubt on what a point means."""
+    found = (each.source.layout.separator for each in side.inputs if isinstance(each.source, Delimited))
+    return replace(side.inputs[0].reading, separator=next((s for s in found if s not in POINT_SEPARATORS), None))
+
+
+def _columns_with_depth(expression: Expression) -> Iterable[tuple[Column, int]]:
+    pending = [(expression, 1)]
+    while pending:
+        part, depth = pending.pop()
+        if isinstance(part, Operation):
+            pending += [(operand, depth + 1) for operand in part.operands]
+        elif isinstance(part, Column):
+            yield part, depth
+
+
+def _is_arithmetic(expression: Expression) -> bool:
+    if not isinstance(expression, Operation):
+        return True
+    return expression.operator in ("+", "-", "*", "/", "negate") and all(map(_is_arithmetic, expression.operands))

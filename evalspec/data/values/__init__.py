@@ -1,0 +1,1 @@
+"""Cells as numbers, dates and labels, and the expressions over them."""

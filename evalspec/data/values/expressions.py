@@ -1,0 +1,311 @@
+"""Evaluates row expressions, and the columns that they derive or relabel.
+
+A condition is a number: 1, 0, or NaN where it is neither true nor false.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from evalspec.arrays import Codes, Floats
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.faults import Flaw, quoted
+from evalspec.data.planning.resolve import Field, Recipe
+from evalspec.data.values import dates, numbers
+from evalspec.data.values.columns import Checked, Flaws, RawColumns, flawed, flawed_rows, together, within
+from evalspec.data.values.labels import Labels, labels_of_numbers, recode, united
+from evalspec.data.values.terms import CONDITIONS, Kind, Term, cut_labels, kind_of, literal_values, written_labels
+from evalspec.diagnostics import DataError, Diagnostic
+from evalspec.language.labels import canonical
+from evalspec.language.spec import Column, Expression, Label, Number, Operation, Reading
+
+V = TypeVar("V")
+
+_ARITHMETIC: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+_FUNCTIONS: dict[str, Any] = {"negate": np.negative, "abs": np.abs, "log": np.log, "exp": np.exp}
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_UNDEFINED = {"/": "division by zero", "log": "the logarithm of a number that is not above zero"}
+
+
+class Columns:
+    """Any column or expression of one piece. Each view of a column is worked out once."""
+
+    def __init__(self, cells: RawColumns) -> None:
+        self.cells, self.rows = cells, cells.rows
+        self.recipe: Recipe = cells.recipe
+        self.sought: dict[tuple[str, str], bool] = {}  # whether any row has each label that a column was compared with
+        self._kinds: dict[Field, Kind] = {}
+        self._known: dict[tuple[str, Field], Any] = {}
+
+    @property
+    def sides_read(self) -> set[int]:
+        """The sides whose columns have been looked at so far."""
+        return {field.side for _, field in self._known}
+
+    def kind(self, term: Term) -> Kind:
+        return kind_of(self.recipe, term, self._kinds)
+
+    def numbers(self, term: Term) -> Checked[Floats]:
+        match term := self._resolved(term):
+            case Field() if term in self.recipe.relabels:
+                return self._once("numbers", term, lambda: self._relabelled_numbers(term))
+            case Field() if term in self.recipe.derived:
+                return self._once("numbers", term, lambda: self._finite(term))
+            case Field():
+                return self._once("numbers", term, lambda: self.cells.numbers(term))
+            case Number(value):
+                return Checked(np.broadcast_to(np.float64(value), self.rows))
+            case Operation("if", (test, yes, no)):
+                return self._chosen(test, self.numbers(yes), self.numbers(no))
+            case Operation("year", (date,)):
+                seconds = self.dates(date)
+                return Checked(dates.years(seconds.values), seconds.flaws)
+            case Operation(name) if name in _ARITHMETIC or name in _FUNCTIONS:
+                return self._calculated(term)
+            case Operation(name) if name in CONDITIONS:
+                return self.condition(term)
+        return self._parsed(term, "a number", numbers.numbers_of)
+
+    def labels(self, term: Term) -> Checked[Labels]:
+        match term := self._resolved(term):
+            case Field():
+                return self._once("labels", term, lambda: self._relabelled(term))
+            case Label(text):
+                return Checked(Labels.of(np.zeros(self.rows, np.int8), arrow.from_texts([canonical(text) or None])))
+            case Operation("if", (test, yes, no)):
+                sides = self.labels(yes), self.labels(no)
+                codes, names = united([side.values.names for side in sides])
+                yes_codes, no_codes = (
+                    Checked(np.append(new, np.nan)[side.values.codes], side.flaws)
+                    for new, side in zip(codes, sides, strict=True)
+                )
+                chosen = self._chosen(test, yes_codes, no_codes)
+                return Checked(Labels(_codes(chosen.values), names), chosen.flaws)
+            case Operation("month" | "quarter" as period, (date,)):
+                seconds = self.dates(date)
+                return Checked(dates.periods(seconds.values, period), seconds.flaws)
+            case Operation("cut", (subject, *edges)):
+                values = self.numbers(subject)
+                bands = np.searchsorted(literal_values(edges), values.values, side="right")
+                names = arrow.from_texts(cut_labels(edges))
+                return Checked(Labels.of(np.where(values.missing(), -1, bands), names), values.flaws)
+        values = self.numbers(term)
+        if self.kind(term) == "condition":
+            return Checked(Labels(_codes(values.values), arrow.from_texts(["false", "true"])), values.flaws)
+        return Checked(labels_of_numbers(values.values), values.flaws)
+
+    def dates(self, term: Term, instants: bool = False) -> Checked[Floats]:
+        """By the clock as written, or as instants."""
+        match term := self._resolved(term):
+            case Field() if term in self.recipe.derived and term not in self.recipe.relabels:
+                return self._once(dates.wanted(instants), term, lambda: self.dates(self.recipe.derived[term], instants))
+            case Field() if term not in self.recipe.relabels:
+                return self._once(dates.wanted(instants), term, lambda: self.cells.dates(term, instants=instants))
+            case Label(text, at):
+                if not np.isnan(seconds := self._date(term, instants)):
+                    return Checked(np.broadcast_to(np.float64(seconds), self.rows))
+                hint = 'text is never ordered: write a date as "2026-10-31", and a number without quotes'
+                hint = "give a zone to every time in this comparison, or to none" if instants else hint
+                raise DataError(Diagnostic(f"{quoted(text)} is not {dates.wanted(instants)}", at, hint))
+            case Operation("if", (test, yes, no)):
+                return self._chosen(test, self.dates(yes, instants), self.dates(no, instants))
+        read = partial(dates.dates_of, instants=instants)
+        return self._parsed(term, dates.wanted(instants), read)
+
+    def condition(self, term: Term) -> Checked[Floats]:
+        match term := self._resolved(term):
+            case Operation("not", (operand,)):
+                inner = self.condition(operand)
+                return Checked(1 - inner.values, inner.flaws)
+            case Operation("and" | "or" as name, operands):
+                return combined(name, [self.condition(operand) for operand in operands])
+            case Operation("missing", (subject,)):
+                return self._missing(self._resolved(subject))
+            case Operation("in", (subject, *options)):
+                if labels := [option for option in options if isinstance(option, Label)]:
+                    return self._among(subject, labels)
+                column = self.numbers(subject)
+                found = np.isin(column.values, literal_values(options))
+                return Checked(np.where(column.missing(), np.nan, found), column.flaws)
+            case Operation(name, (left, right)) if name in _COMPARISONS:
+                return self._compared(name, left, right)
+            case Operation("if", (test, yes, no)):
+                return self._chosen(test, self.condition(yes), self.condition(no))
+            case Field() if self.kind(term) == "condition":
+                return self.numbers(term)
+        return self._true_or_false(term)
+
+    def _true_or_false(self, term: Term) -> Checked[Floats]:
+        column = self.labels(term)
+        true, false = column.values.among(["true", "1"]), column.values.among(["false", "0"])
+        bad, hint = ~true & ~false & ~column.missing(), 'compare it with a label, as in `answer == "yes"`'
+        flaws = flawed(self._blamed(term), "true or false", bad, column.values.name, lambda _: hint)
+        return Checked(np.where(true | false, true, np.nan), together(column.flaws, flaws))
+
+    def _missing(self, term: Term) -> Checked[Floats]:
+        if isinstance(term, Field) and term not in self.recipe.derived and term not in self.recipe.relabels:
+            return Checked(self._once("missing", term, lambda: self.cells.missing(term)).astype(np.float64))
+        column: Checked[Any] = self.numbers(term) if self.kind(term) == "number" else self.labels(term)
+        missing = column.missing()
+        return Checked(np.where(missing & flawed_rows(column.flaws, self.rows), np.nan, missing), column.flaws)
+
+    def _compared(self, name: str, left: Expression, right: Expression) -> Checked[Floats]:
+        kinds = {self.kind(left), self.kind(right)}
+        if name in ("==", "!=") and (isinstance(left, Label) or isinstance(right, Label) or "number" not in kinds):
+            equal = self._same_label(left, right)
+            return equal if name == "==" else Checked(1 - equal.values, equal.flaws)
+        if "label" in kinds and "number" not in kinds:
+            sides = self._dates_to_compare(left, right)
+        else:
+            sides = self.numbers(left), self.numbers(right)
+        a, b = (side.values for side in sides)
+        values = np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARISONS[name](a, b))
+        return Checked(values, together(*(side.flaws for side in sides)))
+
+    def _dates_to_compare(self, left: Expression, right: Expression) -> tuple[Checked[Floats], Checked[Floats]]:
+        """A limit with a zone is an instant, and one without a time is a whole day."""
+        limits = [*written_labels(self.recipe, left), *written_labels(self.recipe, right)]
+        instants = any(map(self._is_instant, limits))
+        days = bool(limits) and all(":" not in limit.text and self._date(limit) % dates.DAY == 0 for limit in limits)
+
+        def side(term: Expression, other: Expression) -> Checked[Floats]:
+            column = self.dates(term, instants)
+            if isinstance(other, Label):
+                column = _in_one_era(self._blamed(self._resolved(term)), column, other, self._date(other))
+            return Checked(column.values // dates.DAY, column.flaws) if days else column
+
+        return side(left, right), side(right, left)
+
+    def _date(self, label: Label, instant: bool = False) -> float:
+        formats = [None, *(reading.date_format for reading in self.recipe.readings)]
+        read = (dates.read_date(label.text, date_format, instant=instant) for date_format in formats)
+        return next((seconds for seconds in read if not np.isnan(seconds)), np.nan)
+
+    def _is_instant(self, label: Label) -> bool:
+        return not np.isnan(self._date(label, instant=True))
+
+    def _same_label(self, left: Expression, right: Expression) -> Checked[Floats]:
+        for subject, other in ((left, right), (right, left)):
+            if isinstance(other, Label):
+                return self._among(subject, [other])
+        a, b = self.labels(left), self.labels(right)
+        a_codes, b_codes = united([a.values.names, b.values.names])[0]
+        same = recode(a.values.codes, a_codes) == recode(b.values.codes, b_codes)
+        return Checked(np.where(a.missing() | b.missing(), np.nan, same), together(a.flaws, b.flaws))
+
+    def _among(self, subject: Expression, options: Sequence[Label]) -> Checked[Floats]:
+        if all(map(self._is_instant, options)):
+            times = self.dates(subject, instants=True)
+            same = np.isin(times.values, [self._date(option, instant=True) for option in options])
+            return Checked(np.where(times.missing(), np.nan, same), times.flaws)
+        column, texts = self.labels(subject), [canonical(option.text) for option in options]
+        found = column.values.among(texts)
+        if isinstance(subject, Column):
+            seen = set(Labels(column.values.codes[found], column.values.names).counted()[0].names.to_pylist())
+            self.sought |= {(subject.name, text): text in seen for text in texts}
+        return Checked(np.where(column.missing(), np.nan, found), column.flaws)
+
+    def _calculated(self, operation: Operation) -> Checked[Floats]:
+        operands = [self.numbers(operand) for operand in operation.operands]
+        arrays, name = [operand.values for operand in operands], operation.operator
+        with np.errstate(all="ignore"):
+            values = _FUNCTIONS[name](*arrays) if name in _FUNCTIONS else reduce(_ARITHMETIC[name], arrays)
+        flaws = together(*(operand.flaws for operand in operands))
+        # An overflow may still come to a number, as in 1 / (1 + exp(1000)).
+        bad = ~np.isfinite(values) if name in _UNDEFINED else np.isnan(values)
+        if bad.any():
+            values = np.where(bad, np.nan, values)
+            bad &= ~reduce(np.logical_or, map(np.isnan, arrays))
+            cause = _UNDEFINED.get(name, "a number too large to hold")
+            flaws = together(flaws, _undefined(f"line {operation.at.line} of {operation.at.path}", cause, bad))
+        return Checked(values, flaws)
+
+    def _finite(self, field: Field) -> Checked[Floats]:
+        column = self.numbers(self.recipe.derived[field])
+        if not (infinite := np.isinf(column.values)).any():
+            return column
+        flaws = _undefined(f"column {quoted(field.name)}", "a number too large to hold", infinite)
+        return Checked(np.where(infinite, np.nan, column.values), together(column.flaws, flaws))
+
+    def _chosen(self, test: Expression, yes: Checked[Floats], no: Checked[Floats]) -> Checked[Floats]:
+        condition = self.condition(test)
+        values, flaws = np.full(self.rows, np.nan), [condition.flaws]
+        for branch, rows in ((yes, condition.values == 1), (no, condition.values == 0)):
+            np.copyto(values, branch.values, where=rows)
+            flaws.append(within(branch.flaws, rows))
+        return Checked(values, together(*flaws))
+
+    def _relabelled(self, field: Field) -> Checked[Labels]:
+        derived = self.recipe.derived.get(field)
+        column = self.labels(derived) if derived else self.cells.labels(field)
+        names = self.recipe.relabels.get(field)
+        return Checked(column.values.renamed(names), column.flaws) if names else column
+
+    def _relabelled_numbers(self, field: Field) -> Checked[Floats]:
+        column = self._parsed(field, "a number", numbers.numbers_of)
+        if extent := numbers.extent_of(column.values, self.labels(field).values.name):
+            self.cells.extents[field] = extent
+        return column
+
+    def _parsed(self, term: Term, wanted: str, read: Callable[[Array, Reading], tuple[Floats, Any]]) -> Checked[Floats]:
+        """Labels, read as numbers or dates."""
+        column, field = self.labels(term), self._blamed(term)
+        reading = Reading(date_format=self.recipe.readings[field.side].date_format)
+        values, _ = read(column.values.names, reading)
+        hint = "it is a label that the spec makes, with `relabel` or `derive`"
+        flaws = flawed(field, wanted, column.values.where(np.isnan(values)), column.values.name, lambda _: hint)
+        return Checked(np.append(values, np.nan)[column.values.codes], together(column.flaws, flaws))
+
+    def _blamed(self, term: Term) -> Field:
+        if isinstance(term, Field):
+            return term
+        return Field(0, f"{term.operator}(…)" if isinstance(term, Operation) else "…")
+
+    def _resolved(self, term: Term) -> Term:
+        return self.recipe.fields[term.name] if isinstance(term, Column) else term
+
+    def _once(self, view: str, field: Field, make: Callable[[], V]) -> V:
+        if (view, field) not in self._known:
+            self._known[view, field] = make()
+        return cast(V, self._known[view, field])
+
+
+def combined(name: str, conditions: Sequence[Checked[Floats]]) -> Checked[Floats]:
+    """`and` or `or`, as in SQL: one false or true part settles it, whatever is unknown of the rest."""
+    settling, either = (0, np.minimum) if name == "and" else (1, np.maximum)
+    values = conditions[0].values
+    for condition in conditions[1:]:
+        settled = (values == settling) | (condition.values == settling)
+        values = np.where(settled, settling, either(values, condition.values))
+    return Checked(values, together(*(condition.flaws for condition in conditions)))
+
+
+def _in_one_era(field: Field, column: Checked[Floats], limit: Label, seconds: float) -> Checked[Floats]:
+    """The year 2569 would be after every limit in 2026, which is the same year."""
+    if (rows := dates.in_other_era(column.values, seconds)) is None:
+        return column
+    message = f"this date in column {quoted(field.name)} is some 543 years from the limit {quoted(limit.text)}"
+    hint = "one of them seems to be in the Buddhist era: write the limit's year as the column stores its own"
+    flaws = {message: Flaw(message, rows, field.side, lambda _: (message, hint))}
+    return Checked(np.where(rows, np.nan, column.values), together(column.flaws, flaws))
+
+
+def _undefined(where: str, cause: str, rows: Any) -> Flaws:
+    message = f"the expression in {where} has no value on this row: {cause}"
+    hint = "leave such rows out with `where`, or give them a value with `if(…)`"
+    return {message: Flaw(message, rows, 0, lambda _: (message, hint))} if rows.any() else {}
+
+
+def _codes(values: Floats) -> Codes:
+    return np.where(np.isnan(values), -1, values).astype(np.int32)

@@ -1,0 +1,230 @@
+"""A column of any type as float64, and what to tell the user about a cell that is no number."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from evalspec.arrays import Floats, Mask
+from evalspec.data import arrow
+from evalspec.data.arrow import Array
+from evalspec.data.faults import quoted
+from evalspec.data.values.extents import Extent
+from evalspec.data.values.labels import labels_of, spelled
+from evalspec.language.labels import DECIMAL, NUMBER
+from evalspec.language.spec import Reading
+
+_GROUPED = r"[+-]?[0-9]{1,3}(?:[,.'’_ \xa0" + "\u202f\u2009" + r"][0-9]{2,3})+(?:[.,][0-9]+)?"
+WITH_COMMA = r"[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?"
+_AMOUNT = f"(?:{NUMBER}|{_GROUPED}|{WITH_COMMA})"
+_SIGN = "(?:[ \xa0\u202f]?[%$€£¥฿₹][ \xa0]?)"
+# What a person would call a number, whether or not it can be read as one.
+NUMBER_LIKE = rf"(?:[−+-]?{_SIGN}?{_AMOUNT}{_SIGN}?|\({_SIGN}?{_AMOUNT}\)|{_AMOUNT}-)"
+
+PERCENT_SIGN = "[ \xa0\u202f]?%"
+_PERCENTAGE = DECIMAL + PERCENT_SIGN
+EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[,.][0-9]{3}"  # the mark may be a decimal one, or separate thousands
+
+POINT_SEPARATORS = (None, ",", "\t")  # any other is a sign of a country with decimal commas
+
+_JUDGED = 200  # cells
+PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the first few pass.
+
+
+def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
+    """The numbers, and which cells are neither a finite number nor missing. Both those and missing cells are NaN."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        numbers, bad = _finite(arrow.cast(column, pa.float64(), safe=False))
+        if bad is not None and reading.missing:
+            bad[bad] = arrow.present(spelled(arrow.take(column, np.flatnonzero(bad)), reading))
+    else:
+        numbers, bad = _read_plainly(column, reading) or _read_by_value(column, reading)
+        if not reading.decimal and _points_group_digits(column, numbers, reading.separator):
+            pointed = arrow.contains(column, r"\.") & ~np.isnan(numbers)
+            numbers, bad = np.where(pointed, np.nan, numbers), pointed if bad is None else pointed | bad
+    for marker in sorted(reading.missing, key=lambda marker: "%" not in marker):
+        numbers, doubtful = _without_marker(column, numbers, marker.strip().replace(reading.decimal or ".", "."))
+        if doubtful is not None:
+            bad = doubtful if bad is None else bad | doubtful
+    return numbers, bad if bad is not None and bad.any() else None
+
+
+def _without_marker(column: Array, numbers: Floats, marker: str) -> tuple[Floats, Mask | None]:
+    """A marker that is a number matches by value. Also gives cells such as 999%, where the marker is a bare 999."""
+    if re.fullmatch(_PERCENTAGE, marker):
+        marked = numbers == float(re.sub(PERCENT_SIGN, "e-2", marker))
+        if pa.types.is_floating(column.type) and _is_no_share(re.sub(PERCENT_SIGN, "", marker)):
+            return np.where(marked, np.nan, numbers), None  # a workbook stores hundredths
+        return np.where(_with_percent_sign(column, marked), np.nan, numbers), None
+    if not re.fullmatch(NUMBER, marker):
+        return numbers, None
+    marked, doubtful = numbers == float(marker), None
+    if float(marker):  # -100% is not the marker -1
+        marked &= ~_with_percent_sign(column, marked)
+    if _is_no_share(marker) and not pa.types.is_floating(column.type) and re.fullmatch(DECIMAL, marker):
+        doubtful = _with_percent_sign(column, numbers == float(f"{marker}e-2"))
+        marked |= doubtful
+    return np.where(marked, np.nan, numbers), doubtful
+
+
+def _is_no_share(percentage: str) -> bool:
+    return abs(float(percentage)) > 100
+
+
+def _with_percent_sign(column: Array, rows: Mask) -> Mask:
+    if rows.any() and pa.types.is_string((cells := arrow.decode(column)).type):
+        return rows & arrow.contains(cells, "%")
+    return np.zeros(len(rows), bool)
+
+
+def extent_of(numbers: Floats, text: Callable[[int], str]) -> Extent | None:
+    """None if every number is 0 or missing. `text` gives the cell of a row as it is written."""
+    for some in (numbers[:PROBED], numbers):
+        if (found := np.abs(some) > 0).any():
+            in_percent = text(int(found.argmax())).endswith("%")
+            return Extent(float(np.fmin.reduce(numbers)), float(np.fmax.reduce(numbers)), in_percent)
+    return None
+
+
+def complaint(text: str, reading: Reading) -> str:
+    """Why a cell that looks like a number is not read as one, or "" if it does not look so.
+
+    >>> complaint("1.200", Reading()), complaint("1.200", Reading(decimal=","))
+    ('could be 1.2 or 1200', 'has a thousands separator')
+    """
+    if not reading.decimal and re.fullmatch(EITHER_WAY, text):
+        return f"could be {float(text.replace(',', '.')):g} or {re.sub('[,.]', '', text)}"
+    if re.fullmatch(_GROUPED, text) and re.search(r"[1-9][0-9]*[^0-9][0-9]{3}", text):
+        return "has a thousands separator"
+    if _is_marker_but_for_its_sign(text, reading):
+        return "may or may not be the marker of a missing value"
+    return "is a percentage among plain numbers" if _is_percentage(text, reading) else ""
+
+
+def advice(text: str, reading: Reading) -> str:
+    """How to mend a cell that is no number."""
+    if _is_marker_but_for_its_sign(text, reading):
+        return f"if it is, write the marker with the sign: `missing {quoted(text)}`"
+    if re.fullmatch(r"-?[0-9]+:[0-9]{2}:[0-9]{2}(\.[0-9]+)?", text):
+        return "a time or a duration has no one unit: save it as a number, such as of seconds"
+    if _is_percentage(text, reading):
+        return "12% is read as 0.12 if every number in the column has the sign: give it to all, or to none"
+    text = re.sub(f"(?<=[0-9]){PERCENT_SIGN}$", "", text) if re.search("[0-9][,.]", text) else text
+    regroup = "thousands separators are not read: save the numbers without them"
+    grouped = re.fullmatch(_GROUPED, text)
+    if reading.decimal != "," and re.fullmatch(WITH_COMMA, text):
+        declare = 'if the comma is a decimal mark, add `decimal ","` to the data block'
+        return f"{declare}; {regroup}" if re.fullmatch(EITHER_WAY, text) else declare
+    if reading.decimal == "," and re.fullmatch(NUMBER, text) and "." in text:
+        return f'`decimal ","` is declared, so a point is no decimal mark, and {regroup}'
+    if grouped and re.fullmatch(NUMBER, text):
+        return f'the point seems to separate thousands, and {regroup}; if it is a decimal mark, add `decimal "."`'
+    if grouped:
+        return regroup
+    if re.fullmatch(NUMBER, text):
+        return "it is too large to hold"
+    if re.fullmatch(NUMBER_LIKE, text):
+        if "%" in text:
+            return "write a percentage as 12.5%, or as the plain number 0.125"
+        if text[0] == "(" or text[-1] == "-":
+            return "save negative numbers with a plain minus sign in front, as in -1234.5"
+        return "currency signs are not read: save the column as plain numbers, such as 1234.5"
+    if re.fullmatch(rf"{_AMOUNT} ?[^\W\d]{{1,8}}", text):
+        return "units are not read: save the column as plain numbers"
+    if any(character.isdecimal() and not character.isascii() for character in text):
+        return "only the digits 0 to 9 are read: save the column with those"
+    return f"if it marks a missing value, add `missing {quoted(text)}` to the data block"
+
+
+def _read_plainly(column: Array, reading: Reading) -> tuple[Floats, Mask | None] | None:
+    """Read text in which every cell is a number, empty or a declared marker."""
+    if not pa.types.is_string(column.type):
+        return None
+    if reading.missing:
+        column = arrow.nulled(column, arrow.positions(column, arrow.from_texts(reading.missing)) >= 0)
+    column = _with_points(column, reading)
+    for trimmed in (False, True):
+        with suppress(pa.ArrowInvalid):
+            for cells in (column.slice(0, PROBED), column):
+                cast = arrow.cast(arrow.call("ascii_trim_whitespace", cells) if trimmed else cells, pa.float64())
+            numbers, bad = _finite(cast)
+            return (numbers, None) if bad is None else None
+    return None
+
+
+def _read_by_value(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
+    marked = Reading(missing=reading.missing)
+    if pa.types.is_dictionary(column.type) and not pa.types.is_string(column.type.value_type):
+        return numbers_of(arrow.decode(column), marked)
+    if reading.decimal == ",":  # a label loses its `.000`, which here would be a thousands separator
+        column = _with_points(arrow.cast(column, pa.string()), reading)
+        marked = Reading(missing=tuple(_with_points(arrow.from_texts(reading.missing), reading).to_pylist()))
+    labels = labels_of(column, marked)
+    texts = arrow.replaced(labels.names, "−", "-")  # the minus sign of print
+    numbers = _plain_numbers(texts)
+    if np.all(np.isnan(numbers) | (numbers == 0)):  # beside a plain 12, who can say what 12% was meant to be?
+        percentages = arrow.nulled(texts, ~arrow.matches(texts, _PERCENTAGE))
+        numbers = np.where(numbers == 0, 0, _plain_numbers(arrow.replaced(percentages, PERCENT_SIGN, "e-2")))
+    return np.append(numbers, np.nan)[labels.codes], labels.where(np.isnan(numbers))
+
+
+def _plain_numbers(texts: Array) -> Floats:
+    """NaN for a text that is no plain number."""
+    return _finite(arrow.cast(arrow.nulled(texts, ~arrow.matches(texts, NUMBER)), pa.float64()))[0]
+
+
+def _is_percentage(text: str, reading: Reading) -> bool:
+    swapped = text.translate(str.maketrans(",.", ".,")) if reading.decimal == "," else text
+    return bool(re.fullmatch(_PERCENTAGE, swapped.replace("−", "-")))
+
+
+def _is_marker_but_for_its_sign(text: str, reading: Reading) -> bool:
+    bare = re.sub(f"([.,]0+)?{PERCENT_SIGN}$", "", text).replace("−", "-")
+    return _is_percentage(text, reading) and bare in reading.missing
+
+
+def _points_group_digits(column: Array, numbers: Floats, separator: str | None) -> bool:
+    """Whether the cells are like 1.200 in a file that may have decimal commas, or else like 950 and 1.200.
+
+    No program would write decimals in the second way.
+    """
+    sizes = np.abs(numbers[:_JUDGED])
+    if not pa.types.is_string(column.type) or np.any((sizes >= 1000) | ((sizes < 1) & (sizes > 0))):
+        return False
+    if separator not in POINT_SEPARATORS:
+        return _only_groups(column[:_JUDGED], numbers[:_JUDGED]) is not False and bool(_only_groups(column, numbers))
+    cells = [cell.strip() for cell, size in zip(column[:_JUDGED].to_pylist(), sizes, strict=True) if size > 0]
+    pointed = [cell for cell in cells if "." in cell]
+    if len(pointed) == len(cells) or any(cell[-4:-3] != "." or not cell[-3:].isdigit() for cell in pointed):
+        return False
+    return len(pointed) >= 10 or any(cell.endswith("0") for cell in pointed)
+
+
+def _only_groups(column: Array, numbers: Floats) -> bool | None:
+    """Whether every number with a point could be in thousands. None if there is none to tell by, but 1.000."""
+    if not np.any(arrow.text_buffers(column)[1] == ord(".")):
+        return None
+    pointed = arrow.contains(column, r"\.") & ~np.isnan(numbers)
+    highest = np.fmax.reduce(np.abs(numbers), initial=0)
+    if highest >= 1000 or np.any(pointed & ~arrow.matches(column, r"\s*[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*")):
+        return False
+    return True if highest > 1 and pointed.any() else None
+
+
+def _with_points(texts: Array, reading: Reading) -> Array:
+    """Swap commas and points, so that a decimal comma can be read and a point cannot."""
+    if reading.decimal != "," or not len(texts):
+        return texts
+    valid, starts, content = texts.buffers()
+    swapped = pa.py_buffer(bytes(content or b"").translate(bytes.maketrans(b",.", b".,")))
+    return pa.Array.from_buffers(pa.string(), len(texts), [valid, starts, swapped], offset=texts.offset)
+
+
+def _finite(column: Array) -> tuple[Floats, Mask | None]:
+    numbers = arrow.to_numpy(column, np.float64, np.nan)
+    finite = np.isfinite(numbers)
+    if np.count_nonzero(finite) == len(column) - column.null_count:
+        return numbers, None
+    return np.where(finite, numbers, np.nan), ~finite & arrow.present(column)

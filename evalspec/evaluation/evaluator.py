@@ -1,0 +1,119 @@
+"""A spec's models on the scored rows: what every part of the interpreter measures through."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from evalspec.arrays import Floats
+from evalspec.data.pipeline.dropped import Cases, SliceLabels
+from evalspec.data.table import Table
+from evalspec.diagnostics import Diagnostic, Place, SpecError, did_you_mean
+from evalspec.evaluation.previous.earlier_run import EarlierRun
+from evalspec.evaluation.slices.slicing import Slicing, slice_by
+from evalspec.language import supply
+from evalspec.language.expressions import references
+from evalspec.language.spec import ColumnModel, Expression, MetricRef, Model, Spec
+from evalspec.metrics.declaration import Metric
+from evalspec.metrics.engine.groups import Grouping
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor, Setting
+from evalspec.metrics.fit import Estimand
+from evalspec.metrics.intervals.refitting import measurer_for
+from evalspec.record.types import Results
+
+
+def setting_of(spec: Spec, table: Table) -> Setting:
+    return Setting(spec.task.rows, len(table.classes), table.positive)
+
+
+def predictor_of(spec: Spec, model: Model, folded: bool) -> Predictor:
+    is_probability = "probability" in supply.outputs(spec, model)
+    if isinstance(model, ColumnModel):
+        return Predictor(model.name, model.threshold, model.lower_is_positive, is_probability)
+    return Predictor(model.name, None, False, is_probability, by_fold=folded)
+
+
+def builtin(name: str) -> MetricRef:
+    """A metric that the spec did not ask for by name."""
+    return MetricRef(name, name, Place(""))
+
+
+class Evaluator:
+    def __init__(
+        self,
+        spec: Spec,
+        table: Table,
+        previous: Results | None = None,
+        later_repeats: Sequence[Table] = (),
+        variance_factor: float = 1.0,
+        halves: Sequence[Table] = (),
+    ) -> None:
+        self.spec, self.table, self.previous = spec, table, previous
+        self.earlier = None if previous is None else EarlierRun(previous, spec, table)
+        repeats, halved = ([own.blocks for own in tables] for tables in (later_repeats, halves))
+        self.sample = ScoredSample(table.blocks, setting_of(spec, table), table.dropped.share, repeats, halved)
+        self.measurer = measurer_for(self.sample, variance_factor)
+        self.models = {model.name: model for model in spec.models}
+        self.predictors = {name: predictor_of(spec, model, self.sample.folded) for name, model in self.models.items()}
+        self.shifts: dict[Hashable, Estimand] = {}
+        self._slicings: dict[tuple[str, ...], Slicing] = {}
+        self._dropped: dict[tuple[str, ...], dict[SliceLabels, Cases]] = {}
+
+    def slicing(self, columns: Sequence[str] = ()) -> Slicing:
+        key = tuple(columns)
+        if key not in self._slicings:
+            present = (own for name, own in self.models.items() if name in self.sample.models and self.spec.truth)
+            model = next(
+                (self.predictors[own.name] for own in present if "labels" in supply.outputs(self.spec, own)), None
+            )
+            self._slicings[key] = slice_by(self.table, self.sample, key, model)
+        return self._slicings[key]
+
+    def dropped(self, columns: Sequence[str]) -> dict[SliceLabels, Cases]:
+        """The slices that lost any row as incomplete."""
+        key = tuple(columns)
+        if key not in self._dropped:
+            self._dropped[key] = self.table.dropped.by(key)
+        return self._dropped[key]
+
+    def dropped_shares(self, columns: Sequence[str]) -> Floats:
+        """For each group of the slicing by these columns."""
+        slicing, dropped = self.slicing(columns), self.dropped(columns)
+        shares = np.zeros(slicing.grouping.size)
+        shares[slicing.groups] = [dropped.get(tuple(by.values()), Cases(0, 0)).share for by in slicing.by]
+        return shares
+
+    def gives(self, model: str, metric: str) -> bool:
+        return supply.supplies(self.spec, self.models[model], builtin(metric)) is None
+
+    def ranks_by_fold(self, expression: Expression, model: str | None) -> bool:
+        """Whether an expression uses a rank metric of a cross-validated learner."""
+        if not self.sample.folded:
+            return False
+        names = {ref.model or model for ref in references(expression, self.spec.formulas) if self.is_rank(ref)}
+        return any(predictor.by_fold for name, predictor in self.predictors.items() if name in names)
+
+    def metric(self, ref: MetricRef) -> Metric:
+        return self.spec.task.metrics[ref.metric]
+
+    def is_rank(self, ref: MetricRef) -> bool:
+        return self.metric(ref).needs == "score"
+
+    def class_of(self, ref: MetricRef) -> int | None:
+        """The class that a metric names, if it does."""
+        if ref.label is None:
+            return None
+        classes = self.table.classes
+        if ref.label not in classes:
+            hint = did_you_mean(ref.label, classes) or f"the classes are {', '.join(classes[:20])}"
+            raise SpecError(Diagnostic(f'"{ref.label}" is not a class', ref.at, hint))
+        return classes.index(ref.label)
+
+    def part(self, ref: MetricRef, model: str | None, grouping: Grouping, label: int | None = None) -> Estimand:
+        """`label` is the class meant by a metric that takes one and names none."""
+        if self.metric(ref).one_class:
+            label = next((given for given in (self.class_of(ref), label) if given is not None), self.table.positive)
+        else:
+            label = None
+        predictor = None if model is None or supply.is_model_free(self.spec, ref) else self.predictors[model]
+        return Estimand(self.metric(ref), predictor, grouping, label, ref.number)

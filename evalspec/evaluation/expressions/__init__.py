@@ -1,0 +1,1 @@
+"""Metric expressions, with their intervals."""

@@ -1,0 +1,310 @@
+"""Metric expressions, worked out for a model in some slices."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from evalspec.arrays import Codes, Floats
+from evalspec.evaluation.evaluator import Evaluator
+from evalspec.evaluation.expressions.extremes import Extreme
+from evalspec.evaluation.expressions.nonsmooth import around_bends
+from evalspec.evaluation.expressions.program import Program, Step, difference
+from evalspec.evaluation.expressions.too_few import too_few
+from evalspec.evaluation.previous import values as previous_values
+from evalspec.evaluation.slices import psi
+from evalspec.evaluation.slices.slicing import Slicing
+from evalspec.language import supply
+from evalspec.language.expressions import references
+from evalspec.language.spec import Expression, MetricRef, Number, Operation
+from evalspec.messages import translatable
+from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.metrics.engine.groups import EVERYONE, Grouping
+from evalspec.metrics.formulas.autodiff import Traced
+from evalspec.metrics.formulas.confusion import TallyFormula
+from evalspec.metrics.intervals.mover import Combination, Measured, combine, term_values, values_of
+from evalspec.metrics.intervals.refitting import alike
+from evalspec.metrics.intervals.single import Estimates
+from evalspec.record.estimates import recorded, withheld_where
+from evalspec.record.types import Estimate
+
+T = TypeVar("T")
+
+NO_VALUE = translatable("the formula divides by zero, or has no value here")
+TOO_LARGE = translatable("the numbers are too large to work with")
+NO_FOLD = translatable("no fold holds both classes, and scores of different folds are not comparable")
+NO_REFERENCE = translatable("the reference slice has no rows")
+BASELINE_LACKS = translatable("the baseline does not give this metric")
+NO_VALUE_HERE = translatable("the metric is undefined here, so its extreme is in doubt")
+ALL_DROPPED = translatable("every row here was dropped as incomplete")
+NO_EXTREME = translatable("no slice that was checked has a value")
+
+# Beside a cell, a class's count is taken as the sum of its cells: two counts that overlap combine badly.
+_CELLS = {"positives": ("tp", "fn"), "negatives": ("tn", "fp")}
+
+
+class FormulaContext(Struct, frozen=True):
+    """What bare names mean."""
+
+    model: str | None
+    slices: Slicing
+    label: int | None = None  # the class, in `for each class`
+    peers: tuple[int, ...] = ()  # all the classes that are checked
+    reference: dict[str | None, int | None] = {}  # for each model, the group that `reference(…)` means
+    yardsticks: Codes | None = None  # for each group, the one that `psi` is measured from, or -1
+    by_fold: bool = False  # every model's rank metrics are averaged over folds, since a learner's are
+    counts_rows: bool = False  # counts ignore weights, as a guard on sample size should
+    emptied: bool = False  # these slices have no row left
+    rivals: dict[Hashable, Estimates] = {}  # what `highest` and `lowest` choose among, shared by a rule's classes
+
+
+class _Where(Struct, frozen=True):
+    """What a reference inherits from the custom metrics and scopes around it."""
+
+    model: str | None
+    label: int | None
+    grouping: Grouping
+    pinned: int | None = None
+    is_overall: bool = False
+    is_previous: bool = False
+
+
+class Compiled:
+    """An expression as a function of its distinct terms."""
+
+    def __init__(
+        self, evaluator: Evaluator, expression: Expression, context: FormulaContext, level: float | None = None
+    ) -> None:
+        self._evaluator, self._context, self._level = evaluator, context, level or evaluator.spec.confidence
+        self._size = len(context.slices.groups)
+        self._by_fold = context.by_fold or evaluator.ranks_by_fold(expression, context.model)
+        refs = references(expression, evaluator.spec.formulas)
+        self._uses_cells = {
+            ref.model or context.model for ref in refs if any(ref.metric in cells for cells in _CELLS.values())
+        }
+        self._unscoped = {(ref.name, ref.model or context.model) for ref in refs if ref.scope is None}
+        self._alternatives: dict[int, Floats] = {}  # steps, and other values of theirs that the interval allows for
+        self._program = Program()
+        self._terms: list[Measured | Estimates] = []
+        self._reasons: list[Sequence[str]] = []
+        self._opened: dict[tuple[str, str | None, _Where], int] = {}
+        self._result = self._step(expression, _Where(context.model, context.label, context.slices.grouping))
+        self.combination = self._combination(self._result)
+
+    def finished(self, linear: Estimates, level: float) -> Estimates:
+        """The estimates that `combination` gave, with their intervals mended for bends and for rival extremes."""
+        if not (self._program.bends or self._alternatives):
+            return linear
+        program, measurer, found = self._program, self._evaluator.measurer, linear
+        terms = term_values(measurer, self.combination)
+        if program.bends:
+            found = around_bends(
+                program, self._result, terms, lambda step: combine(measurer, [self._combination(step)], level)[0]
+            )
+        for step, other in self._alternatives.items():
+            with np.errstate(all="ignore"):
+                end = program.run(list(map(Traced, terms)), self._result, self._size, {step: Traced(other)}).value
+            lower, upper = np.where(end < found.lower, end, found.lower), np.where(end > found.upper, end, found.upper)
+            found = replace(found, lower=lower, upper=upper)
+        return found
+
+    def values(self) -> Floats:
+        return values_of(self._evaluator.measurer, self.combination)
+
+    def recorded(self, found: Estimates) -> list[Estimate]:
+        """What `measure` found, as the record holds it: `min_rows` may withhold it, so judge by `found`."""
+        few = too_few(self._evaluator, self.combination, self._context.slices.grouping)
+        return withheld_where(few, recorded(found, self._why_undefined(found.value)))
+
+    def _why_undefined(self, values: Floats) -> list[str]:
+        """Why each value is undefined, if it is: the reason of the first undefined term."""
+        reasons = [NO_VALUE] * self._size
+        if np.isnan(values).any():
+            terms = zip(term_values(self._evaluator.measurer, self.combination), self._reasons, strict=True)
+            for found, own in reversed(list(terms)):
+                for place in np.flatnonzero(np.isnan(found)).tolist():
+                    reasons[place] = own[place]
+        return reasons
+
+    def _combination(self, step: int) -> Combination:
+        program, size, groups = self._program, self._size, self._context.slices.groups
+        return Combination(
+            alike(self._terms), lambda terms: program.run(terms, step, size), groups, program.sole_ratio(step)
+        )
+
+    def _step(self, expression: Expression, where: _Where) -> int:
+        if isinstance(expression, Number):
+            return self._program.add(Step("number", number=expression.value))
+        if isinstance(expression, Operation):
+            operands = [self._step(operand, where) for operand in expression.operands]
+            return self._program.add(Step(expression.operator, tuple(operands)))
+        assert isinstance(expression, MetricRef)
+        where = replace(where, model=expression.model or where.model)
+        key = expression.name, expression.scope, where
+        if key not in self._opened:
+            self._opened[key] = self._reference(expression, where)
+        return self._opened[key]
+
+    def _reference(self, ref: MetricRef, where: _Where) -> int:
+        evaluator, context = self._evaluator, self._context
+        if ref.scope == "overall":
+            where = replace(where, grouping=EVERYONE, pinned=0, is_overall=True)
+        elif ref.scope == "previous":
+            where = replace(where, is_previous=True)
+        elif ref.scope == "reference":
+            if (reference := context.reference.get(where.model)) is None:
+                return self._undefined(NO_REFERENCE)
+            where = replace(where, pinned=reference)
+        elif ref.scope is not None:
+            return self._extreme(ref, where)
+        if where.is_previous:
+            return self._previous(ref, where)
+        if formula := evaluator.spec.formulas.get(ref.metric):
+            return self._step(formula.expression, where)
+        if context.emptied and not where.is_overall:
+            return self._without_rows(ref)
+        if ref.metric in _CELLS and where.model in self._uses_cells:
+            cells = (
+                self._step(replace(ref, name=own + ref.name[len(ref.metric) :], metric=own, scope=None), where)
+                for own in _CELLS[ref.metric]
+            )
+            return self._sum(*cells)
+        if evaluator.metric(ref).compute is None:
+            if context.yardsticks is None or (context.yardsticks < 0).all():
+                return self._undefined(NO_REFERENCE)
+            part = psi.psi_part(evaluator, ref, where.model, where.grouping, context.yardsticks)
+            return self._term(Measured(part, where.pinned), [NO_REFERENCE] * self._size)
+        return self._measured(ref, where)
+
+    def _measured(self, ref: MetricRef, where: _Where) -> int:
+        evaluator, metric = self._evaluator, self._evaluator.metric(ref)
+        part = evaluator.part(ref, where.model, where.grouping, where.label)
+        if part.model is not None:
+            asked = ref if part.label is None else replace(ref, label=evaluator.table.classes[part.label])
+            if reason := supply.supplies(evaluator.spec, evaluator.models[part.model.name], asked):
+                is_baseline = part.model.name == evaluator.spec.baseline != self._context.model
+                return self._undefined(BASELINE_LACKS if is_baseline else reason)
+        if ref.metric == "dropped_share" and any(self._context.slices.by) and not where.is_overall:
+            return self._given(self._dropped_shares(where), where)
+        if self._context.counts_rows and self._evaluator.metric(ref).is_count:
+            rows = evaluator.sample.census(where.grouping).totals[ROWS]
+            if isinstance(metric.compute, TallyFormula):
+                rows = metric.compute.of_rows(evaluator.sample, part)
+            return self._given(rows, where)
+        by_fold = self._by_fold and evaluator.is_rank(ref)
+        if by_fold and part.model is not None:
+            part = replace(part, model=replace(part.model, by_fold=True))
+        term = Measured(part, None if self._context.slices.grouping is where.grouping is EVERYONE else where.pinned)
+        return self._term(term, [NO_FOLD if by_fold else metric.undefined or TOO_LARGE] * self._size)
+
+    def _dropped_shares(self, where: _Where) -> Floats:
+        return self._evaluator.dropped_shares([] if where.is_overall else [*self._context.slices.by[0]])
+
+    def _without_rows(self, ref: MetricRef) -> int:
+        """In slices whose rows were all dropped."""
+        if ref.metric == "dropped_share":
+            return self._term(Estimates.exact(np.ones(self._size)), [ALL_DROPPED] * self._size)
+        if self._context.counts_rows and self._evaluator.metric(ref).is_count:
+            return self._term(Estimates.exact(np.zeros(self._size)), [ALL_DROPPED] * self._size)
+        return self._undefined(ALL_DROPPED)
+
+    def _previous(self, ref: MetricRef, where: _Where) -> int:
+        """An independent sample, unless the same model was measured on the same rows: then it is today's number."""
+        evaluator, slices, bare = self._evaluator, self._context.slices, replace(ref, model=None, scope=None)
+        then, reasons = previous_values.lookup(evaluator, ref, where.model, slices, where.label, self._level)
+        is_recorded = ~np.isnan(then.value)
+        for model in previous_values.unchanged_models(evaluator, ref, where.model, [*slices.by[0]]):
+            today = Compiled(evaluator, bare, replace(self._context, model=model, by_fold=self._by_fold)).values()
+            if (difference(today, then.value)[is_recorded] == 0).all():
+                step = self._step(bare, replace(where, model=model, is_previous=False))
+                unknown = Estimates.exact(np.where(is_recorded, 0.0, np.nan))
+                return step if is_recorded.all() else self._sum(step, self._term(unknown, reasons))
+        return self._term(then, reasons)
+
+    def _extreme(self, ref: MetricRef, where: _Where) -> int:
+        """The highest, or lowest, among the checked classes or slices."""
+        context, bare = replace(self._context, model=where.model, by_fold=self._by_fold), replace(ref, scope=None)
+        if context.peers:
+            own, known = np.full(self._size, context.peers.index(context.label)), np.ones(len(context.peers), bool)
+        else:
+            own, known = np.arange(self._size), np.array([None not in by.values() for by in context.slices.by])
+        rivals = self._rivals(bare, context)
+        known &= ~np.isnan(rivals.value)
+        if not known.any():
+            return self._undefined(NO_EXTREME)
+        extreme = Extreme(rivals, known, 1 if ref.scope == "highest" else -1)
+        if context.peers:
+            step = self._step(bare, replace(where, label=context.peers[extreme.holder]))
+        else:
+            step = self._step(bare, replace(where, pinned=int(context.slices.groups[extreme.holder])))
+        if extreme.is_tied:
+            step = self._term(extreme.of_ties(self._size), [NO_EXTREME] * self._size)
+        if (doubt := extreme.doubt(own)) is not None:
+            step = self._sum(step, self._term(doubt, [NO_VALUE_HERE] * self._size))
+        if not extreme.is_tied and extreme.holder in own and self._uses_own(bare, where):
+            if context.peers:  # a step of its own, apart from the class's value
+                step = self._sum(step, self._program.add(Step("number")))
+            self._alternatives[step] = extreme.if_overtaken(own)
+        return step
+
+    def _uses_own(self, ref: MetricRef, where: _Where) -> bool:
+        """Whether the expression also has this metric without a scope."""
+        parts = references(ref, self._evaluator.spec.formulas)
+        return all((part.name, part.model or where.model) in self._unscoped for part in parts)
+
+    def _rivals(self, ref: MetricRef, context: FormulaContext) -> Estimates:
+        """The estimate in each checked class, or else in each checked slice."""
+        key = ref.name, context.model, context.by_fold
+        if key not in context.rivals:
+            contexts = [replace(context, label=label) for label in context.peers] or [context]
+            each = measure(
+                self._evaluator, [Compiled(self._evaluator, ref, own, self._level) for own in contexts], self._level
+            )
+            context.rivals[key] = Estimates(*np.hstack([astuple(found) for found in each]))
+        return context.rivals[key]
+
+    def _sum(self, *steps: int) -> int:
+        return self._program.add(Step("+", steps))
+
+    def _given(self, per_group: Floats, where: _Where) -> int:
+        groups = self._context.slices.groups if where.pinned is None else np.full(self._size, where.pinned)
+        return self._term(Estimates.exact(per_group[groups]), [TOO_LARGE] * self._size)
+
+    def _undefined(self, reason: str) -> int:
+        return self._term(Estimates.bare(np.full(self._size, np.nan)), [reason] * self._size)
+
+    def _term(self, term: Measured | Estimates, reasons: Sequence[str]) -> int:
+        known = [index for index, other in enumerate(self._terms) if isinstance(term, Measured) and other == term]
+        if not known:
+            self._terms.append(term)
+            self._reasons.append(reasons)
+        return self._program.add(Step("term", term=known[0] if known else len(self._terms) - 1))
+
+
+def measure(evaluator: Evaluator, formulas: Sequence[Compiled], level: float | None = None) -> list[Estimates]:
+    """Measure several formulas in shared passes."""
+    level = level or evaluator.spec.confidence
+    linear = combine(evaluator.measurer, [formula.combination for formula in formulas], level)
+    return [formula.finished(found, level) for formula, found in zip(formulas, linear, strict=True)]
+
+
+def a_few_at_a_time(items: Sequence[T]) -> list[Sequence[T]]:
+    """Slicings or models that are measured together share their passes, but each takes memory for every row."""
+    return [items[start : start + 4] for start in range(0, len(items), 4)]
+
+
+def estimate(evaluator: Evaluator, formulas: Sequence[Compiled], level: float | None = None) -> list[list[Estimate]]:
+    """For each formula, its estimate in each slice."""
+    measured = zip(formulas, measure(evaluator, formulas, level), strict=True)
+    return [formula.recorded(found) for formula, found in measured]
+
+
+def tabulate(
+    evaluator: Evaluator, named: Mapping[str, Expression], context: FormulaContext
+) -> list[dict[str, Estimate]]:
+    """For each slice, the estimate of each named expression."""
+    columns = estimate(evaluator, [Compiled(evaluator, expression, context) for expression in named.values()])
+    rows = zip(*columns, strict=True) if columns else [()] * len(context.slices.by)
+    return [dict(zip(named, row, strict=True)) for row in rows]

@@ -1,0 +1,1 @@
+"""The earlier record that `previous` names."""

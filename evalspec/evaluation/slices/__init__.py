@@ -1,0 +1,1 @@
+"""Slices of the rows, and what is measured across them: fairness and stability."""

@@ -1,0 +1,105 @@
+"""One model's metrics in slices: plain, against a reference group, and across periods."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from evalspec.evaluation.evaluator import Evaluator, builtin
+from evalspec.evaluation.expressions.formulas import Compiled, FormulaContext, tabulate
+from evalspec.evaluation.expressions.too_few import too_few
+from evalspec.evaluation.slices.psi_bins import recorded_bins
+from evalspec.evaluation.slices.references import columns_of, reference_group, reference_slice, yardsticks
+from evalspec.evaluation.slices.slicing import Slicing
+from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Stability
+from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.metrics.engine.groups import EVERYONE
+from evalspec.record.estimates import SMALL, amount, number
+from evalspec.record.types import Fold, GroupGap, Shift, Slice
+
+_MOST_FOLDS = 100  # beyond this, as under leave-one-out, a fold's own value says little
+
+
+def sliced(evaluator: Evaluator, model: str, columns: list[str], named: dict[str, Expression]) -> list[Slice]:
+    slicing = evaluator.slicing(columns)
+    comparisons: list[Fairness | Stability] = [*evaluator.spec.fairness, *evaluator.spec.stability]
+    references = {
+        type(own): reference_slice(evaluator, own, model) for own in comparisons if columns_of(own) == columns
+    }
+    context = FormulaContext(
+        model,
+        slicing,
+        reference={model: reference_group(evaluator, columns, next(iter(references.values()), None))},
+        yardsticks=yardsticks(evaluator, columns, references.get(Stability)),
+    )
+    return [
+        Slice(by, amount(rows), metrics, rows < SMALL)
+        for by, rows, metrics in zip(
+            slicing.by, slicing.rows.tolist(), tabulate(evaluator, named, context), strict=True
+        )
+    ]
+
+
+def fairness_metrics(evaluator: Evaluator, model: str) -> list[MetricRef]:
+    sets = ([builtin(name) for name in names if evaluator.gives(model, name)] for names in evaluator.spec.task.fairness)
+    return next(filter(None, sets), [])
+
+
+def group_gaps(evaluator: Evaluator, model: str, fairness: Fairness) -> list[GroupGap]:
+    columns, reference = columns_of(fairness), reference_slice(evaluator, fairness, model)
+    if reference is None:
+        return []
+    slicing, refs = evaluator.slicing(columns), fairness_metrics(evaluator, model)
+    context = FormulaContext(model, slicing, reference={model: reference_group(evaluator, columns, reference)})
+
+    def against_reference(operator: str) -> dict[str, Expression]:
+        return {ref.name: Operation(operator, (ref, replace(ref, scope="reference")), ref.at) for ref in refs}
+
+    tables: list[dict[str, Expression]] = [
+        {ref.name: ref for ref in refs},
+        against_reference("/"),
+        against_reference("-"),
+    ]
+    measured = zip(
+        slicing.by, slicing.rows.tolist(), *(tabulate(evaluator, table, context) for table in tables), strict=True
+    )
+    return [
+        GroupGap(by, reference, amount(rows), metrics, ratios, gaps, rows < SMALL)
+        for by, rows, metrics, ratios, gaps in measured
+    ]
+
+
+def shift_metrics(stability: Stability) -> list[MetricRef]:
+    return [builtin("psi"), *(MetricRef(f"psi({c.name})", "psi", c.at, column=c) for c in stability.columns)]
+
+
+def shifts(evaluator: Evaluator, model: str, stability: Stability) -> list[Shift]:
+    columns, reference = columns_of(stability), reference_slice(evaluator, stability, model)
+    if reference is None:
+        return []
+    slicing = evaluator.slicing(columns)
+    context = FormulaContext(model, slicing, yardsticks=yardsticks(evaluator, columns, reference))
+    refs = {ref.name: ref for ref in shift_metrics(stability)}
+    measured = tabulate(evaluator, refs, context)
+    bins = {name: recorded_bins(evaluator, ref, context, [own[name] for own in measured]) for name, ref in refs.items()}
+    return [
+        Shift(by, reference, amount(rows), psi, {name: own[group] for name, own in bins.items() if group in own})
+        for by, group, rows, psi in zip(
+            slicing.by, slicing.groups.tolist(), slicing.rows.tolist(), measured, strict=True
+        )
+    ]
+
+
+def by_fold(evaluator: Evaluator, model: str, names: list[str], named: dict[str, Expression]) -> list[Fold]:
+    if not evaluator.sample.folded or len(names) > _MOST_FOLDS or len(names) == evaluator.sample.length:
+        return []
+    grouping, _ = evaluator.sample.within_folds(EVERYONE)
+    rows = evaluator.sample.census(grouping).totals[ROWS]
+    context = FormulaContext(model, Slicing(grouping, np.arange(grouping.size), [{}] * grouping.size, rows))
+    formulas = {name: Compiled(evaluator, expression, context) for name, expression in named.items()}
+    values = {
+        name: np.where(too_few(evaluator, formula.combination, grouping), np.nan, formula.values())
+        for name, formula in formulas.items()
+    }
+    return [
+        Fold(name, amount(rows[fold]), {metric: number(found[fold]) for metric, found in values.items()})
+        for fold, name in enumerate(names)
+    ]

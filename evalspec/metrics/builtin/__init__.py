@@ -1,0 +1,1 @@
+"""The metrics' declarations, by what they need of a model."""

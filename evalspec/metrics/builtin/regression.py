@@ -1,0 +1,234 @@
+"""Metrics of predicted numbers."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from evalspec.arrays import Floats, Mask
+from evalspec.messages import translatable
+from evalspec.metrics.declaration import Metric, by_name
+from evalspec.metrics.engine.passes import Job, run
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import NumberRows, View
+from evalspec.metrics.engine.sorted_scores import DistinctScores
+from evalspec.metrics.fit import Estimand, Fit
+from evalspec.metrics.formulas.autodiff import Traced
+from evalspec.metrics.formulas.score_order import Ranked, fit_ranked, ranking_for
+from evalspec.metrics.formulas.sums import SumFormula, arranged, fit_sums, mean_of
+
+HYNDMAN = "Hyndman and Koehler (2006), International Journal of Forecasting 22(4)"
+
+
+def squared_error(rows: NumberRows) -> Floats:
+    return np.square(rows.error)
+
+
+def absolute_error(rows: NumberRows) -> Floats:
+    return np.abs(rows.error)
+
+
+def _truth(rows: NumberRows) -> Floats:
+    return rows.true_number
+
+
+def _prediction(rows: NumberRows) -> Floats:
+    return rows.predicted_number
+
+
+def by_error(rows: NumberRows) -> tuple[Floats, Mask]:
+    return np.abs(rows.error), np.ones(len(rows.error), bool)
+
+
+def _rmse(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+    fit = yield from SumFormula((squared_error,), lambda total, errors: (errors / total).sqrt())(sample, part)
+    return replace(fit, root=2)
+
+
+def _r2(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+    """Truths are measured from one of their group's own, so a large offset cancels and a constant gives exactly 0."""
+    grouping = part.grouping
+
+    def one_truth(view: View) -> Floats:
+        some = np.full(grouping.size, np.nan)
+        rows = slice(1) if grouping.size == 1 else slice(None)
+        some[view.codes(grouping)[rows]] = view.number_rows(None).true_number[rows]
+        return some
+
+    anchor = np.fmin.reduce(run(sample.ask(one_truth)))  # at once, to keep in step with the other sums
+
+    def terms(view: View) -> list[Floats | Mask]:
+        offset = arranged(view, part, _truth) - view.groups(grouping).spread(anchor)
+        return [arranged(view, part, squared_error), offset, offset * offset]
+
+    def formula(total: Traced, errors: Traced, offsets: Traced, squares: Traced) -> Traced:
+        return 1 - errors / (squares - offsets * offsets / total)
+
+    return fit_sums(sample, part, terms, formula)
+
+
+def _median_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+    """Its influence values are those of the share of errors above it, whose interval is then inverted."""
+    model, grouping = part.model, part.grouping
+    assert model is not None
+    ranking = ranking_for(sample, part, by_error)
+    [median] = yield from ranking.quantiles(np.array([[0.5]]))
+
+    def influence(cells: DistinctScores) -> tuple[Floats, Floats]:
+        side = np.where(cells.score > cells.groups.spread(median), 0.5, -0.5)
+        return side, side
+
+    def quantiles(shares: Floats) -> Job[Floats]:
+        return sample.ranking(by_error, model, None, grouping).quantiles(1 - shares)
+
+    fit = fit_ranked(sample, part, by_error, Ranked(median, influence, (1 / ranking.positives,) * 2))
+    return replace(fit, quantiles=quantiles)
+
+
+def _max_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+    def largest(view: View) -> Floats:
+        return view.groups(part.grouping).total(arranged(view, part, absolute_error), np.maximum)
+
+    return Fit(value=np.max((yield from sample.ask(largest)), axis=0))
+
+
+def _mean_prediction(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+    return replace((yield from mean_of(_prediction)(sample, part)), exact_if_constant=True)
+
+
+MEAN_PREDICTION = Metric(
+    name="mean_prediction",
+    title=translatable("Mean prediction"),
+    meaning=translatable("The average of the model's probabilities or predicted numbers."),
+    formula="mean(prediction)",
+    source="A plain mean",
+    needs="numbers",
+    needs_truth=False,
+    compute=_mean_prediction,
+    lowest=None,
+    highest=None,
+    better=None,
+    interval="signed",
+)
+METRICS = by_name(
+    MEAN_PREDICTION,
+    Metric(
+        name="rmse",
+        title=translatable("Root mean squared error"),
+        meaning=translatable("The typical error, in the target's unit, with large errors counting most."),
+        formula="sqrt(mean((prediction − truth)²))",
+        source=HYNDMAN,
+        needs="numbers",
+        compute=_rmse,
+        highest=None,
+        unit="target",
+        better="lower",
+        interval="log",
+    ),
+    Metric(
+        name="mae",
+        title=translatable("Mean absolute error"),
+        meaning=translatable("The average size of an error, in the target's unit."),
+        formula="mean(|prediction − truth|)",
+        source=HYNDMAN,
+        needs="numbers",
+        compute=mean_of(absolute_error),
+        highest=None,
+        unit="target",
+        better="lower",
+        interval="log",
+    ),
+    Metric(
+        name="r2",
+        title=translatable("R²"),
+        meaning=translatable(
+            "The share of the truth's variance that the model accounts for. Below 0 is worse than predicting the mean."
+        ),
+        formula="1 − sum((prediction − truth)²) / sum((truth − mean(truth))²)",
+        source="Kvålseth (1985), The American Statistician 39(4)",
+        undefined=translatable("the truth is constant"),
+        needs="numbers",
+        compute=_r2,
+        lowest=None,
+        interval="log",
+    ),
+    Metric(
+        name="mse",
+        title=translatable("Mean squared error"),
+        meaning=translatable("The average squared error, in the square of the target's unit."),
+        formula="mean((prediction − truth)²)",
+        source=HYNDMAN,
+        needs="numbers",
+        compute=mean_of(squared_error),
+        highest=None,
+        better="lower",
+        interval="log",
+    ),
+    Metric(
+        name="mape",
+        title=translatable("Mean absolute percentage error"),
+        meaning=translatable("The average error as a fraction of its own truth: 0.1 is 10%."),
+        formula="mean(|prediction − truth| / |truth|)",
+        source=HYNDMAN,
+        undefined=translatable("a true value is zero"),
+        needs="numbers",
+        compute=mean_of(lambda rows: np.abs(rows.error / rows.true_number)),
+        highest=None,
+        unit="fraction",
+        better="lower",
+        interval="log",
+    ),
+    Metric(
+        name="wape",
+        title=translatable("Weighted absolute percentage error"),
+        meaning=translatable("The total error as a fraction of the total truth."),
+        formula="sum(|prediction − truth|) / sum(|truth|)",
+        source="Kolassa and Schütz (2007), Foresight 6",
+        undefined=translatable("every true value is zero"),
+        needs="numbers",
+        compute=SumFormula((absolute_error, lambda rows: np.abs(rows.true_number)), lambda _, e, truth: e / truth),
+        highest=None,
+        unit="fraction",
+        better="lower",
+        interval="log",
+    ),
+    Metric(
+        name="mean_error",
+        title=translatable("Mean error"),
+        meaning=translatable("The bias: above 0 the model predicts too much on average, below 0 too little."),
+        formula="mean(prediction − truth)",
+        source="A plain mean",
+        needs="numbers",
+        compute=mean_of(lambda rows: rows.error),
+        lowest=None,
+        highest=None,
+        unit="target",
+        better=None,
+        interval="signed",
+    ),
+    Metric(
+        name="median_error",
+        title=translatable("Median absolute error"),
+        meaning=translatable("Half of the errors are smaller than this."),
+        formula="median(|prediction − truth|)",
+        source=HYNDMAN,
+        needs="numbers",
+        compute=_median_error,
+        highest=None,
+        unit="target",
+        better="lower",
+        interval="quantile",
+    ),
+    Metric(
+        name="max_error",
+        title=translatable("Largest error"),
+        meaning=translatable("The worst single error."),
+        formula="max(|prediction − truth|)",
+        source="A plain maximum",
+        needs="numbers",
+        compute=_max_error,
+        highest=None,
+        unit="target",
+        better="lower",
+        interval=None,
+        of_one_row=True,
+    ),
+)

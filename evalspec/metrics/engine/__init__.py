@@ -1,0 +1,1 @@
+"""The scored rows, and the passes over them that metrics share."""

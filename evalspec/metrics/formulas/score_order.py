@@ -1,0 +1,245 @@
+"""Metrics of the order of scores, averaged over classes and over folds where that is called for."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.arrays import Floats, Mask
+from evalspec.blocks.base import Blocks
+from evalspec.metrics.engine.confusion_cells import ROWS, effective_rows
+from evalspec.metrics.engine.passes import Job, run
+from evalspec.metrics.engine.sample import RankBy, ScoredSample
+from evalspec.metrics.engine.scored_rows import ClassRows, View
+from evalspec.metrics.engine.sorted_scores import CellInfluence, DistinctScores, Ranking
+from evalspec.metrics.engine.sorting import Detail
+from evalspec.metrics.fit import Estimand, Fit
+from evalspec.metrics.intervals.distributions import student_quantile
+from evalspec.metrics.intervals.inversion import with_ends
+from evalspec.metrics.intervals.single import Estimates, Spread
+from evalspec.metrics.intervals.variance import clusters_with, power_sums
+
+_STRANDS = 4  # running sums over the classes, which threads can share; fixed, so that rounding is too
+
+
+class ClassSizes(NamedTuple):
+    """The effective rows on each side, in each group."""
+
+    positives: Floats
+    negatives: Floats
+
+
+class ChosenThreshold(Struct, frozen=True):
+    """What the interval needs when the sample chose the threshold. `ends` takes the design effect."""
+
+    variance: Floats  # were the rows independent and equally heavy, at their effective number
+    ends: Callable[[Ranking, Floats, Floats], Job[Floats]]  # lower and upper, at a critical value
+
+
+class Ranked(Struct, frozen=True):
+    """A metric of one ranking."""
+
+    value: Floats
+    influence: CellInfluence | None = None
+    # Constants of each group, for positives and negatives, kept out of `influence` to save work on every cell.
+    factors: tuple[Floats, Floats] | None = None
+    chosen: ChosenThreshold | None = None
+
+
+def by_score(rows: ClassRows) -> tuple[Floats, Mask]:
+    return rows.rank, rows.event
+
+
+def by_claim(rows: ClassRows) -> tuple[Floats, Mask]:
+    return rows.claim
+
+
+def by_probability(sample: ScoredSample, label: int | None) -> RankBy:
+    """The ranking whose scores are the stated probabilities: where possible, the one that is already sorted."""
+    return by_score if label is not None and sample.setting.positive in (None, label) else by_claim
+
+
+def ranking_for(sample: ScoredSample, part: Estimand, by: RankBy, detail: Detail = Detail.SCORES) -> Ranking:
+    """A part that will be paired gets the way back to the rows at once, which saves sorting again."""
+    assert part.model is not None
+    detail |= Detail.ROWS if part in sample.paired else Detail.ORDER
+    return sample.ranking(by, part.model, part.label, part.grouping, detail)
+
+
+def fit_ranked(sample: ScoredSample, part: Estimand, by: RankBy, ranked: Ranked, detail: Detail = Detail.SCORES) -> Fit:
+    """The fit of a metric that rests on one ranking. It does not hold that ranking, which can then be freed."""
+    grouping, influence, factors = part.grouping, ranked.influence, ranked.factors
+    if influence is None or factors is None:
+        return Fit(value=ranked.value)
+
+    def cell_moments(cells: DistinctScores) -> Floats:
+        sides = zip(influence(cells), (cells.positives, cells.negatives), factors, strict=True)
+        total = np.zeros((3, grouping.size))
+        for values, copies, factor in sides:
+            sums = power_sums(cells.groups, np.broadcast_to(values, copies.shape), copies)
+            total += np.where(sums[0] == 0, 0, sums * [factor**2, factor**3, factor**4])
+        return total
+
+    def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
+        assert ranked.chosen is not None
+        design_effect = _design_effect(sample, part, found, spread, ranked.chosen.variance)
+        freedom = np.where(spread.clustered, found.freedom, np.inf)  # effective sizes already allow for weights
+        ranking, critical = ranking_for(sample, part, by, detail), student_quantile(level, freedom)
+        lower, upper = yield from ranked.chosen.ends(ranking, design_effect, critical)
+        return with_ends(found, lower, np.minimum(upper, 1))
+
+    return Fit(
+        value=ranked.value,
+        corrected=corrected if ranked.chosen else None,
+        influence=lambda: ranking_for(sample, part, by, detail | Detail.ROWS).onto_rows(_scaled(ranked)),
+        moments=None
+        if sample.weighted or sample.clustered
+        else lambda: ranking_for(sample, part, by, detail).add(cell_moments),
+    )
+
+
+class OrderFormula(Struct, frozen=True):
+    """`formula` takes a ranking, the metric's argument and the sizes of the two sides."""
+
+    formula: Callable[[Ranking, float, ClassSizes], Job[Ranked]]
+    two_sample: bool = False  # scales influence values by √(m / (m − 1)) in each class of m rows, as DeLong does
+    highest: Callable[[float], float] | None = None  # where the metric's range depends on its argument
+
+    def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
+        assert part.model is not None
+        if part.label is None or part.model.by_fold:
+            fit = self._averaged(sample, part)
+        else:
+            ranking = ranking_for(sample, part, by_score, Detail.ORDER)
+            ranked = yield from self._one(sample, ranking, part)
+            fit = fit_ranked(sample, part, by_score, ranked, Detail.ORDER)
+        if self.highest and part.argument:
+            fit = replace(fit, bounds=(0.0, self.highest(part.argument)))
+        return _with_smallest_class(sample, part, fit)
+
+    def _one(self, sample: ScoredSample, ranking: Ranking, part: Estimand) -> Job[Ranked]:
+        census = sample.census(part.grouping)
+        positives = census.by_class[:, part.label]
+        sizes = ClassSizes(effective_rows(positives), effective_rows(census.by_class.sum(axis=1) - positives))
+        ranked = yield from self.formula(ranking, part.argument or 0.0, sizes)
+        if not self.two_sample or ranked.factors is None:
+            return ranked
+        positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, part))
+        return Ranked(ranked.value, ranked.influence, (ranked.factors[0] * positive, ranked.factors[1] * negative))
+
+    def _averaged(self, sample: ScoredSample, part: Estimand) -> Fit:
+        """The mean, over the classes in a group's truth, of the mean over the folds that hold both sides."""
+        model, size = part.model, part.grouping.size
+        assert model is not None
+        grouping, owner = sample.within_folds(part.grouping) if model.by_fold else (part.grouping, np.arange(size))
+        present = np.flatnonzero(sample.census(part.grouping).by_class[ROWS].any(axis=1)).tolist()
+        parts = [Estimand(part.metric, model, grouping, label, part.argument) for label in present]
+        if part.label is not None:
+            parts = [Estimand(part.metric, model, grouping, part.label, part.argument)]
+        if model.by_fold and grouping.size == sample.length:  # one row in each fold
+            return Fit(value=np.full(size, np.nan))
+        sample.census(grouping)  # before the threads need it
+
+        def ranking_of(one: Estimand) -> Ranking:
+            return ranking_for(sample, one, by_score, Detail.ROWS)
+
+        each = list(sample.each(lambda one: run(self._one(sample, ranking_of(one), one)), parts))
+        counted = np.isfinite([ranked.value for ranked in each])
+        if model.by_fold:
+            counted &= np.array([ranking_of(one).negatives > 0 for one in parts])
+        folds = np.array([np.bincount(owner, row, size) for row in counted])
+        classes = np.count_nonzero(folds, axis=0)
+        shares = np.where(counted, 1 / (folds * classes)[:, owner], 0)
+
+        def mean(terms: Sequence[Floats] | Floats) -> Floats:
+            weighted = np.where(counted, shares * np.array(terms), 0).sum(axis=0)
+            return np.where(classes > 0, np.bincount(owner, weighted, size), np.nan)
+
+        value = mean([ranked.value for ranked in each])
+        if each[0].influence is None:
+            return Fit(value=value)
+
+        @np.errstate(all="ignore")
+        def influence() -> Blocks[Floats]:
+            # Influence values add up to 0 within a fold, which takes one of its clusters' worth of variance away.
+            clusters = clusters_with(sample, grouping) if sample.clustered and model.by_fold else np.array([np.inf])
+            stretch = np.where(clusters > 1, np.sqrt(1 + 1 / (clusters - 1)), 1)
+
+            def term(index: int) -> Blocks[Floats]:
+                """A lone row of a class, or a lone cluster, shows no spread of its own, so it takes its term's."""
+                ranking, ranked, share = ranking_of(parts[index]), each[index], shares[index]
+                sides = zip(_class_rows(sample, parts[index]), (ranking.positives, ranking.negatives), strict=True)
+                carried = [np.where(clusters == 1, 0.5, rows == 1) / mass for rows, mass in sides]
+                return ranking.onto_rows(_shared(ranked, share * stretch, (ranked.value - value[owner]) * carried))
+
+            def added(summed: Blocks[Floats], more: Blocks[Floats]) -> Blocks[Floats]:
+                return summed.map(np.add, more)
+
+            def some_terms(first: int) -> Blocks[Floats]:
+                return reduce(added, map(term, range(first, len(parts), _STRANDS)))
+
+            return reduce(added, sample.each(some_terms, range(min(_STRANDS, len(parts)))))
+
+        return Fit(value=value, influence=influence)
+
+
+def _design_effect(
+    sample: ScoredSample, part: Estimand, found: Estimates, spread: Spread, independent: Floats
+) -> Floats:
+    """How many effective rows are worth one. Where nothing varies, a cluster counts as one row."""
+    variance, rows = found.standard_error**2, sample.census(part.grouping).totals[ROWS]
+    varies = (variance > 0) & (independent > 0)
+    return np.where(varies, variance / independent, spread.variance_factor * rows / spread.units)
+
+
+def _class_rows(sample: ScoredSample, part: Estimand) -> tuple[Floats, Floats]:
+    census = sample.census(part.grouping)
+    positives = census.by_class[ROWS, part.label]
+    return positives, census.totals[ROWS] - positives
+
+
+def _scaled(ranked: Ranked) -> CellInfluence:
+    influence, factors = ranked.influence, ranked.factors
+    assert influence is not None and factors is not None
+
+    def scaled(cells: DistinctScores) -> tuple[Floats, Floats]:
+        positive, negative = influence(cells)
+        return positive * cells.groups.spread(factors[0]), negative * cells.groups.spread(factors[1])
+
+    return scaled
+
+
+def _shared(ranked: Ranked, share: Floats, offsets: Floats) -> CellInfluence:
+    """One term's part in an average."""
+    scaled = _scaled(ranked)
+
+    def shared(cells: DistinctScores) -> tuple[Floats, Floats]:
+        spread, sides = cells.groups.spread, scaled(cells)
+        for values, offset in zip(sides, offsets, strict=True):
+            values += spread(offset)
+            values *= spread(share)
+            if not share.all():  # a term that is left out may be undefined
+                np.copyto(values, 0, where=spread(share) == 0)
+        return sides
+
+    return shared
+
+
+def _with_smallest_class(sample: ScoredSample, part: Estimand, fit: Fit) -> Fit:
+    census, label, grouping = sample.census(part.grouping), part.label, part.grouping
+    sums = (census if label is None else census.against_rest(label)).by_class
+    smallest = np.where(sums[ROWS] > 0, sums[ROWS], np.inf).argmin(axis=0)
+    behind = sums[:, smallest, np.arange(grouping.size)]
+    if label is not None:  # a class of one row gives no interval
+        behind = np.where(behind[ROWS] > 1, behind, 0)
+
+    def behind_rows(view: View) -> Mask:
+        truth = view.rows(None).true_class
+        return np.asarray((truth if label is None else truth == label) == smallest[view.codes(grouping)])
+
+    return replace(
+        fit, behind=effective_rows(behind), behind_clusters=lambda: clusters_with(sample, grouping, behind_rows)
+    )

@@ -1,0 +1,73 @@
+"""Metrics that are a formula over sums of per-row terms."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from evalspec.arrays import Floats, Mask
+from evalspec.metrics.engine.confusion_cells import MASS
+from evalspec.metrics.engine.passes import Job
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import View
+from evalspec.metrics.fit import Estimand, Fit
+from evalspec.metrics.formulas.autodiff import Traced
+from evalspec.metrics.intervals.variance import power_sums
+
+Term = Callable[[Any], Floats | Mask]  # of the task's kind of Rows
+ArrangedTerms = Callable[[View], list[Floats | Mask]]
+
+
+def arranged(view: View, part: Estimand, term: Term) -> Floats | Mask:
+    """A term's values, group after group."""
+    key = part.model, part.label, term
+    values = view.keep(key, lambda: term(view.rows(part.model, part.label)))
+    return view.keep((*key, part.grouping), lambda: view.groups(part.grouping).arrange(values))
+
+
+class SumFormula(Struct, frozen=True):
+    """`formula` takes the total weight, then the weighted sum of each term."""
+
+    terms: tuple[Term, ...]
+    formula: Callable[..., Traced]
+
+    def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
+        terms = self.terms
+        return fit_sums(sample, part, lambda view: [arranged(view, part, term) for term in terms], self.formula)
+
+
+def mean_of(term: Term) -> SumFormula:
+    return SumFormula((term,), lambda total, summed: summed / total)
+
+
+def fit_sums(sample: ScoredSample, part: Estimand, terms: ArrangedTerms, formula: Callable[..., Traced]) -> Job[Fit]:
+    grouping = part.grouping
+
+    def block_sums(view: View) -> Floats:
+        groups, mass = view.groups(grouping), view.arranged_mass(grouping)
+        return np.array([groups.total(term if mass is None else term * mass) for term in terms(view)])
+
+    sums = yield from sample.add(block_sums)
+    inputs = [Traced(summed) for summed in (sample.census(grouping).totals[MASS], *sums)]
+    result = formula(*inputs)
+    by_total, *by_sums = result.derivatives(inputs)
+
+    def arranged_influence(view: View) -> Floats:
+        spread = view.groups(grouping).spread
+        influence, *others = (term * spread(slope) for term, slope in zip(terms(view), by_sums, strict=True))
+        for other in (*others, spread(by_total)):
+            influence += other
+        return influence
+
+    def block_moments(view: View) -> Floats:
+        groups, influence = view.groups(grouping), arranged_influence(view)
+        if view.weight is not None:
+            influence *= groups.arrange(view.weight)
+        return power_sums(groups, influence, None if view.block.count is None else groups.arrange(view.block.count))
+
+    def row_influence(view: View) -> Floats:
+        return view.groups(grouping).restore(arranged_influence(view))
+
+    moments = None if sample.clustered else lambda: sample.add(block_moments)
+    return Fit(value=result.value, influence=lambda: row_influence, moments=moments)

@@ -1,0 +1,1 @@
+"""From influence values to intervals."""

@@ -1,0 +1,145 @@
+"""From a value and the moments of its influence values to an interval."""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from evalspec.arrays import Codes, Floats
+from evalspec.metrics.declaration import Metric
+from evalspec.metrics.engine.passes import Job
+from evalspec.metrics.fit import Fit
+from evalspec.metrics.intervals.distributions import normal_quantile, student_quantile
+from evalspec.metrics.intervals.skew import beyond_binomial, for_long_tail, for_positive_mean, for_short_tail
+from evalspec.metrics.intervals.small_classes import Allowance
+
+_ROUNDING = 1e-10  # rows that differ by less than this share of the value are taken to be alike
+
+SmallClasses = Callable[[Floats], Allowance | None]  # given the value as a share of its range
+
+
+class Estimates(Struct, frozen=True):
+    """One entry for each group. NaN is undefined, or no interval."""
+
+    value: Floats
+    lower: Floats
+    upper: Floats
+    standard_error: Floats
+    freedom: Floats
+
+    @classmethod
+    def bare(cls, value: Floats) -> "Estimates":
+        nothing = np.full(len(value), np.nan)
+        return cls(value, nothing, nothing, nothing, nothing)
+
+    @classmethod
+    def exact(cls, value: Floats) -> "Estimates":
+        return cls(value, value, value, value * 0, value + np.inf)
+
+    def at(self, groups: Codes) -> "Estimates":
+        return Estimates(
+            *(field[groups] for field in (self.value, self.lower, self.upper, self.standard_error, self.freedom))
+        )
+
+
+class Spread(Struct, frozen=True):
+    """The sums of the squares, cubes and fourth powers of the influence values of `units` rows or clusters."""
+
+    squares: Floats
+    cubes: Floats
+    fourths: Floats
+    units: Floats
+    behind: Floats  # the units that stand in for the effective size where there is no variance
+    clustered: bool
+    weighted: bool
+    variance_factor: float = 1.0  # allows for variation that the influence values do not show
+
+    def at(self, groups: Codes) -> "Spread":
+        fields = {name: own[groups] for name, own in asdict(self).items() if isinstance(own, np.ndarray)}
+        return replace(self, **fields)
+
+
+def without_rounding(metric: Metric, value: Floats, moments: Floats, units: Floats) -> Floats:
+    """Moments that are only rounding error become 0."""
+    scale = np.maximum(np.abs(value), 1.0 if metric.highest == 1 and metric.interval != "proportion" else 0.0)
+    if metric.interval == "quantile":
+        return moments
+    return np.where(moments[0] * units <= (_ROUNDING * scale) ** 2, 0.0, moments)
+
+
+def wilson(share: Floats, size: Floats, critical: Floats) -> tuple[Floats, Floats]:
+    """
+    >>> [round(float(end[0]), 4) for end in wilson(np.ones(1), np.array([10.0]), np.array([1.96]))]
+    [0.7225, 1.0]
+    """
+    pull = critical**2 / size
+    reach = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    lower, upper = ((share + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
+    return np.where(share > 0, lower, lower * 0), np.where(share < 1, upper, upper / upper)
+
+
+def interval(
+    metric: Metric, fit: Fit, value: Floats, spread: Spread, level: float, small_classes: SmallClasses
+) -> Job[Estimates]:
+    n, kind, inflation = spread.units, metric.interval, np.sqrt(spread.variance_factor)
+    variance = spread.squares * (n / (n - 1) if spread.clustered else 1)
+    error, varies = np.sqrt(variance), variance > 0
+    freedom = np.full(len(n), np.inf)
+    if kind in ("log", "signed", "rank") or spread.weighted or spread.clustered:
+        excess = np.maximum(spread.fourths / spread.squares / spread.squares - 1 / n, 0)  # (kurtosis − 1) / n
+        freedom = np.minimum(np.where(varies, np.fmax(2 / excess, 2), np.inf), n - 1)
+    normal, critical = normal_quantile(level) * inflation, student_quantile(level, freedom) * inflation
+    skew = np.nan_to_num(fit.follows_skew * spread.cubes / spread.squares / np.sqrt(spread.squares)).clip(-1, 1)
+    lowest, highest = fit.bounds or (metric.lowest, metric.highest)
+
+    if kind == "signed":
+        unit = np.where(varies | fit.exact_if_constant, error, np.nan)
+        lower, upper = (
+            value + side * unit * for_long_tail(critical, normal, side * skew, first_order=True) for side in (-1, 1)
+        )
+    elif kind == "log":
+        is_r2 = lowest is None  # measured down from 1; as a ratio of two sums, it has no skew that the log removes
+        start, sign = (1.0, -1.0) if is_r2 else (0.0, 1.0)
+        relative, skew = np.where(varies, error / np.abs(value - start), np.nan), sign * skew
+        outward, inward = (for_long_tail(critical, normal, own, first_order=is_r2) for own in (skew, -skew))
+        if not is_r2:
+            outward = for_positive_mean(critical, normal, skew, fit.root * relative)
+        inward = for_short_tail(inward, skew, fit.root * relative)
+        far, near = (start + (value - start) * np.exp(reach * relative) for reach in (outward, -inward))
+        lower, upper = (far, near) if is_r2 else (near, far)
+    elif kind == "quantile":
+        assert fit.quantiles is not None
+        shares = np.array(wilson(n * 0 + 0.5, 0.25 / variance, critical))
+        lower, upper = yield from fit.quantiles(shares)
+        error = (upper - lower) / (2 * normal)
+        lower = np.where((n >= 2) & np.isfinite(critical), lower, np.nan)
+    else:
+        assert lowest is not None and highest is not None
+        width = highest - lowest
+        share = np.clip((value - lowest) / width, 0, 1)
+        is_regular = varies & (share > 0) & (share < 1)
+        size = np.where(is_regular, share * (1 - share) * width**2 / variance, spread.behind)
+        below = above = critical
+        is_binomial = kind in ("proportion", "count") and not spread.clustered
+        if not is_binomial and fit.corrected is None:
+            below, above = np.where(is_regular, beyond_binomial(critical, skew, share, size), critical)
+        ends = np.array([wilson(share, size, below)[0], wilson(share, size, above)[1]])
+        unseen = np.where(is_regular, fit.unseen(critical), 0) / width if fit.unseen else np.zeros_like(ends)
+        lower, upper = lowest + width * _widened(share, ends, unseen, small_classes(share), normal)
+
+    has_interval = np.isfinite(lower) & np.isfinite(upper) & (spread.behind > 0)
+    lower = np.minimum(lower if lowest is None else np.maximum(lower, lowest), value)
+    upper = np.maximum(upper if highest is None else np.minimum(upper, highest), value)
+    lower, upper, error = (np.where(has_interval, field, np.nan) for field in (lower, upper, error))
+    return Estimates(value, lower, upper, error * inflation, freedom)
+
+
+def _widened(share: Floats, ends: Floats, unseen: Floats, allowance: Allowance | None, normal: float) -> Floats:
+    """Both ends, moved out for what the influence values cannot show. Doubts add as squares, and a bias as it is."""
+    bias = np.zeros_like(ends)
+    if allowance is not None:
+        unseen = np.hypot(np.maximum(unseen, normal * np.array(allowance.scatter)), allowance.absent)
+        bias = np.array(allowance.bias)
+    reach = np.hypot(ends - share, unseen) + bias
+    return np.where(unseen + bias > 0, share + reach * [[-1], [1]], ends)

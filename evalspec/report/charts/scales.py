@@ -1,0 +1,63 @@
+"""From numbers to positions along an axis."""
+
+from collections.abc import Iterable
+from math import ceil, floor, log10
+
+from msgspec import Struct
+
+from evalspec.report.numbers import fixed, plain
+
+_SUFFIXES = ((1e12, 1, ""), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k"))  # from what size, the unit, its sign
+
+
+class AxisScale(Struct, frozen=True):
+    low: float
+    high: float
+    step: float
+
+    def share(self, value: float) -> float:
+        """How far along the axis `value` is, held within 0 and 1."""
+        return min(max((value - self.low) / (self.high - self.low), 0.0), 1.0)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        """Each round value's share of the axis, and its label."""
+        first, last = ceil(self.low / self.step - 1e-6), floor(self.high / self.step + 1e-6)
+        return [(self.share(i * self.step), self._label(i * self.step)) for i in range(first, last + 1)]
+
+    def _label(self, value: float) -> str:
+        if value == 0:
+            return "0"
+        largest = max(abs(self.low), abs(self.high))
+        unit, suffix = next(((unit, sign) for least, unit, sign in _SUFFIXES if largest >= least), (1, ""))
+        if suffix and self.step >= unit / 100:
+            return plain(value / unit) + suffix
+        return fixed(value, -floor(log10(self.step) + 1e-9))
+
+
+UNIT = AxisScale(0.0, 1.0, 0.2)
+
+
+def scale_over(values: Iterable[float], *, steps: int = 5) -> AxisScale:
+    """A scale that holds the values in about `steps` round steps."""
+    numbers = list(values)
+    low, high = min(numbers, default=0.0), max(numbers, default=1.0)
+    if high - low <= max(1e-11 * max(abs(low), abs(high)), 1e-300):
+        margin = abs(low) / 10 if abs(low) > 1e-290 else 1.0
+        low, high = (0.0, 1.0) if 0 <= low <= 1 else (low - margin, high + margin)
+    rough = (high - low) / steps
+    power = 10.0 ** floor(log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * (1 - 1e-9))
+    return AxisScale(floor(low / step + 1e-9) * step, ceil(high / step - 1e-9) * step, step)
+
+
+def legible(ticks: list[tuple[float, str]], characters: int, spread: float = 1) -> list[tuple[float, str]]:
+    """Every tick, or every second or third, so that their labels fit along an axis that many characters long.
+
+    `spread` is 1.5 where the labels at the ends are pushed inwards.
+    """
+    if len(ticks) < 2:
+        return ticks
+    room = (ticks[1][0] - ticks[0][0]) * characters
+    stride = ceil((spread * max(len(label) for _, label in ticks) + 1) / room)
+    zero = next((i for i, (_, label) in enumerate(ticks) if label == "0"), 0)
+    return ticks[zero % stride :: stride]

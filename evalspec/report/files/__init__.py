@@ -1,0 +1,1 @@
+"""Writes a run's files, and opens them again."""

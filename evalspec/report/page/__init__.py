@@ -1,0 +1,1 @@
+"""The page that HTML and PDF share: its elements, type and templates."""

@@ -1,0 +1,49 @@
+"""What a report is made of. Each kind of block is drawn by the template that it names."""
+
+from typing import ClassVar
+
+from msgspec import Struct
+
+
+class Element(Struct, frozen=True):
+    template: ClassVar[str]
+
+    def needs_full_width(self) -> bool:
+        return False
+
+
+class Section(Struct, frozen=True):
+    number: int
+    id: str
+    title: str
+    blocks: list[Element]
+
+
+class Heading(Element, frozen=True):
+    template = "heading"
+    text: str
+
+
+class Paragraph(Element, frozen=True):
+    template = "paragraph"
+    text: str
+
+
+class FactList(Element, frozen=True):
+    template = "facts"
+    entries: list[tuple[str, str]]
+
+
+class Gallery(Element, frozen=True):
+    """Figures that stand two abreast where there is room."""
+
+    template = "gallery"
+    figures: list[Element]
+
+    def pairs(self) -> list[list[Element]]:
+        pairs: list[list[Element]] = []
+        for figure in self.figures:
+            if not pairs or len(pairs[-1]) == 2 or figure.needs_full_width() or pairs[-1][0].needs_full_width():
+                pairs.append([])
+            pairs[-1].append(figure)
+        return pairs

@@ -1,0 +1,130 @@
+"""Puts the parts of one record into words and digits, in the report's language."""
+
+from evalspec.record.types import OTHER, By, Estimate, Finding, Results
+from evalspec.report.numbers import amount, ends, fixed, percent, plain, usual_places
+from evalspec.report.page.environment import translations
+from evalspec.report.page.tables import Cell
+from evalspec.report.sections.shown_checks import CloseCalls
+from evalspec.report.text.summary import attributed
+from evalspec.tasks.catalogue import TASKS, aliases
+
+
+class Writer:
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.task, self._aliases = TASKS[results.task], aliases()
+        self._translations = translations(results.report.language)
+        self._close_calls = CloseCalls(results.requirements)
+
+    def say(self, message: str, /, **values: object) -> str:
+        return self.translate(message).format(**values)
+
+    def count(self, singular: str, plural: str, n: float, /, **values: object) -> str:
+        """A message about `{n}` things."""
+        return self._translations.ngettext(singular, plural, 1 if n == 1 else 2).format(n=amount(n), **values)
+
+    def translate(self, text: str | None) -> str:
+        """Text from the record, which was marked as translatable where it was written."""
+        return self._translations.gettext(text) if text else ""
+
+    def finding(self, finding: Finding) -> str:
+        template = self.translate(finding.template)
+        sentence = finding.message if template == finding.template else template.format(**finding.values)
+        return attributed(self.results, finding, sentence)
+
+    def metric(self, name: str) -> str:
+        """A metric's title, with its argument, and with the alias that the spec knows it by."""
+        definition = self.results.definitions.get(name)
+        if definition is None or definition.title == name:
+            return name
+        bare, _, argument = name.partition("(")
+        alias = bare if bare in self._aliases and bare not in definition.title.lower() else ""
+        details = ", ".join(filter(None, [alias, argument.removesuffix(")").strip('"`')]))
+        return self.translate(definition.title) + (f" ({details})" if details else "")
+
+    def worth_plotting(self, metric: str) -> bool:
+        """Not a mere count that some rule happens to use."""
+        definition = self.results.definitions.get(metric)
+        return metric in self.results.headline or definition is None or definition.interval not in ("count", "exact")
+
+    def label(self, label: str | float | None) -> str:
+        """A class, a slice's value or a prediction."""
+        if label is None:
+            return self.say("(missing)")
+        if not isinstance(label, str):
+            return self.number(label)
+        return self.say("(other)") if label == OTHER else label
+
+    def labels(self, by: By) -> str:
+        return " · ".join(self.label(label) for label in by.values())
+
+    def slice(self, by: By) -> str:
+        """`region = north, age < 25`"""
+        labels = {column: self.label(label) for column, label in by.items()}
+        return ", ".join(
+            f"{c} {text}" if text.startswith(("< ", ">= ")) else f"{c} = {text}" for c, text in labels.items()
+        )
+
+    def all_of(self, conditions: list[str]) -> str:
+        return f" {self.say('and')} ".join(conditions) or self.say("All rows")
+
+    def of_model(self, caption: str, model: str) -> str:
+        """The caption, naming the model if there are several."""
+        return f"{caption}: {model}" if len(self.results.models) > 1 else caption
+
+    def continued(self, caption: str, part: int) -> str:
+        return self.say("{caption} (continued)", caption=caption) if part else caption
+
+    def left_out(self, shown: int, total: int) -> list[str]:
+        """The note under a table that was cut short."""
+        if shown >= total:
+            return []
+        return [self.say("{shown} of {total} are shown; the record holds the other {more}.",
+                         shown=amount(shown), total=amount(total), more=amount(total - shown))]  # fmt: skip
+
+    def confidence(self) -> str:
+        return f"{plain(100 * self.results.confidence)}%"
+
+    def places(self, numbers: list[float]) -> int:
+        usual = usual_places(numbers)
+        return max(usual, self._close_calls.places(numbers[0], usual)) if numbers else usual
+
+    def number(self, value: float | None) -> str:
+        return "–" if value is None else fixed(value, self.places([value]))
+
+    def rows(self, rows: float | None) -> str:
+        """A number of rows, or the limit under which it was withheld."""
+        return f"<{self.results.report.min_rows}" if rows is None else amount(rows)
+
+    def percent(self, share: float) -> str:
+        return percent(share, self._close_calls.places(share, 3))
+
+    def estimate(self, estimate: Estimate | None, metric: str = "", *, places: int | None = None) -> Cell:
+        """The value, its interval, and a footnote with the reason for either's absence."""
+        if estimate is None:
+            return Cell("–", style="absent")
+        reason = self.translate(estimate.reason)
+        if estimate.value is None:
+            word = self.say("withheld") if estimate.withheld else self.say("undefined")
+            return Cell(word, style="absent", footnote=reason)
+        places = self.places(ends(estimate)) if places is None else places
+        definition = self.results.definitions.get(metric)
+        if definition and definition.interval in ("count", "exact") and float(estimate.value).is_integer():
+            places = 0
+        interval = ""
+        if estimate.lower is not None and estimate.upper is not None and estimate.lower != estimate.upper:
+            interval = f"[{fixed(estimate.lower, places)}, {fixed(estimate.upper, places)}]"
+        return Cell(fixed(estimate.value, places), interval, footnote=reason)
+
+    def inline(self, estimate: Estimate, metric: str = "") -> str:
+        cell = self.estimate(estimate, metric)
+        return f"{cell.text} {cell.aside}".strip()
+
+    def badness(self, metric: str, value: float | None, usual: float | None = None) -> float:
+        """Sorts the worst first: by the metric's direction, or else by distance from what is usual."""
+        if value is None:
+            return float("inf")
+        definition = self.results.definitions.get(metric)
+        if definition is None or definition.better is None:
+            return -abs(value - (usual or 0))
+        return value if definition.better == "higher" else -value

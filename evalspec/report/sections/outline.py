@@ -1,0 +1,64 @@
+"""Finding one's way about a recorded tree. Nothing here recurses, since a tree may be thousands of levels deep."""
+
+from evalspec.record.types import Condition, Node, Tree
+from evalspec.report.page.writer import Writer
+
+
+def readable(w: Writer, test: Condition | str, *, with_feature: bool = True) -> str:
+    """With proper signs and in the report's language. A record without `tests` has only the English."""
+    if isinstance(test, str):
+        return test
+    phrases = {
+        "is missing": w.say("{feature} is missing", feature=test.feature),
+        "is not missing": w.say("{feature} is not missing", feature=test.feature),
+        "is any other value": w.say("{feature} is any other value", feature=test.feature),
+    }
+    text = (
+        phrases.get(test.operator)
+        or f"{test.feature} " * with_feature + f"{test.operator.replace('<=', '≤')} {test.value}"
+    )
+    return text if test.has_branch else w.say("{condition} (no branch)", condition=text)
+
+
+def branch(w: Writer, node: Node, *, with_feature: bool = True) -> str:
+    """What leads to the node from its parent: `age ≤ 60`, or `≤ 60`."""
+    return readable(w, node.test or node.condition or "", with_feature=with_feature)
+
+
+def outcome(w: Writer, prediction: str | float | None) -> str:
+    return w.say("withheld") if prediction is None else w.label(prediction)
+
+
+def size(w: Writer, node: Node) -> str:
+    if node.rows is None:
+        return w.say("under {n} rows", n=w.results.report.min_rows)
+    return w.count("{n} row", "{n} rows", node.rows)
+
+
+def share_right(node: Node) -> float | None:
+    """The share of a node's rows that are of the class it predicts, if the record tells."""
+    masses = [mass for mass in node.distribution.values() if mass is not None]
+    if not sum(masses) or len(masses) < len(node.distribution):
+        return None
+    return (node.distribution.get(str(node.prediction)) or 0) / sum(masses)
+
+
+class Outline:
+    def __init__(self, tree: Tree) -> None:
+        self.root = tree.nodes[0]
+        self._nodes = {node.id: node for node in tree.nodes}
+        self._children: dict[int, list[Node]] = {node.id: [] for node in tree.nodes}
+        for node in tree.nodes:
+            if node.parent is not None:
+                self._children[node.parent].append(node)
+
+    def children(self, node: Node) -> list[Node]:
+        return self._children[node.id]
+
+    def path(self, w: Writer, node: Node) -> str:
+        """The conditions that lead to the node, without those that a later, tighter one implies."""
+        conditions: dict[object, str] = {}
+        while node.parent is not None:
+            conditions.setdefault((node.test.feature, node.test.operator) if node.test else node.id, branch(w, node))
+            node = self._nodes[node.parent]
+        return w.all_of(list(conditions.values())[::-1])

@@ -1,0 +1,1 @@
+"""The outputs in plain words: the terminal, Markdown, JUnit and CI annotations."""

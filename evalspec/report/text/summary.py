@@ -1,0 +1,285 @@
+"""A run in a screenful of plain words, for the terminal, `summary.md` and `junit.xml`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalspec.record.types import By, Check, Estimate, Finding, Results
+from evalspec.report import numbers
+from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of, worst_first
+from evalspec.report.sections import shown_checks
+from evalspec.report.text.fold_means import fold_mean_notes
+from evalspec.report.text.skipped import skipped
+from evalspec.tasks.catalogue import TASKS
+
+T = TypeVar("T")
+
+MODELS_ACROSS = 3
+MOST_LINES = 10  # of one list; the record has the rest
+MOST_FAILURES = 5  # of one rule
+
+
+class TextSection(Struct, frozen=True):
+    """A table whose first row is its header, or lines, or both. A line that starts with a space is a detail."""
+
+    title: str
+    table: list[list[str]] = []
+    lines: list[str] = []
+
+
+def sections(results: Results) -> list[TextSection]:
+    metrics = {name: model.metrics for name, model in results.models.items()}
+    differences = {
+        name: {metric: difference for metric, difference in compared.items() if difference.value is not None}
+        for name, compared in results.comparisons.items()
+    }
+    compared = list(_tables(f"Difference from {results.baseline}", differences, results.headline))
+    if compared:
+        compared[-1] = replace(compared[-1], lines=shortened(fold_mean_notes(results, results.headline, number)))
+    found = [
+        *_tables("", metrics, results.headline),
+        *compared,
+        TextSection("Slices", lines=shortened(list(_slices(results)))),
+        TextSection("Learners", lines=shortened(list(_learners(results)))),
+        TextSection("Suggested thresholds", lines=shortened(list(_suggestions(results)))),
+        TextSection("Where errors are worst", lines=shortened(list(_segments(results)))),
+        TextSection("Predictions", lines=shortened(list(_predictions(results)))),
+        TextSection("Findings", lines=shortened(list(_findings(results)))),
+        TextSection("Rules", lines=list(_rules(results))),
+    ]
+    return [section for section in found if section.table or section.lines]
+
+
+def scope(results: Results) -> str:
+    """What was evaluated, on one line."""
+    rows = results.rows
+    parts: list[str] = [results.task]
+    if results.positive is not None:
+        parts.append(f"positive: {results.target} = {results.positive}" if results.target else results.positive)
+    left_out = [f"{count:,} {how}" for count, how in [(rows.filtered, "filtered"), (rows.dropped, "dropped")] if count]
+    parts.append(f"{counted(results.sample.size, 'row')} scored" + (f" ({', '.join(left_out)})" if left_out else ""))
+    if validation := results.sample.validation:
+        parts.append(
+            {
+                "folds": counted(validation.folds, "fold")
+                + f", repeated {validation.repeats} times" * (validation.repeats > 1),
+                "leave_one_out": "leave one out",
+                "by": f"folds by {validation.detail}",
+                "training": "on the training rows",
+            }.get(validation.kind, "held out")
+        )
+    is_widened = any(check.confidence for check in results.requirements)
+    parts.append(f"{results.confidence * 100:g}% intervals" + " unless marked" * is_widened)
+    return "; ".join(parts)
+
+
+def verdict_detail(results: Results) -> str:
+    """What stands beside the verdict: how many rules passed, and what qualifies that."""
+    statuses = [status_of(checks) for checks in by_rule(results).values() if checks[0].level == "require"]
+    checked = [status for status in statuses if status != "skipped"]
+    parts = [f"{checked.count('pass')} of {counted(len(checked), 'requirement')} met"] if checked else []
+    if unchecked := len(statuses) - len(checked):
+        parts.append(f"{counted(unchecked, 'requirement')} skipped")
+    return "; ".join([", ".join(parts) or "nothing was required", *qualifications(results)])
+
+
+def qualifications(results: Results) -> list[str]:
+    """No verdict is shown without these: what was skipped, and each parameter that was overridden."""
+    return [*skipped(results), *overrides(results)]
+
+
+def overrides(results: Results) -> list[str]:
+    params = results.provenance.params
+    return [
+        f"{name} overridden to {plain(params[name])} (the spec says {plain(own)})"
+        for name, own in results.provenance.overridden.items()
+    ]
+
+
+def subject(check: Check) -> str:
+    """The model, slice and class that a check is about."""
+    parts = [check.model, check.by and slice_name(check.by), check.class_ and f"class {check.class_}"]
+    return ", ".join(part for part in parts if part)
+
+
+def outcome(check: Check) -> str:
+    """The numbers that decided a check."""
+    reading = shown_checks.read(check)
+    if reading is None or reading.measured.value is None or reading.limit.value is None:
+        reasons = [check.reason, *(side.reason for side in (check.left, check.right) if side)]
+        return next(filter(None, reasons), check.status)
+    places = reading.places()
+    is_constant = shown_checks.is_exact(reading.limit) and numbers.is_short(reading.limit.value)
+    limit = f"{reading.limit.value + 0.0:.12g}" if is_constant else estimate(reading.limit, places)
+    text = (
+        "difference " * reading.is_difference
+        + f"{estimate(reading.measured, places)}, needs {reading.operator} {limit}"
+    )
+    if check.confidence and check.difference and check.difference.lower != check.difference.upper:
+        text += f" ({shown_checks.level_text(check.confidence)} interval)"
+    return f"{text}; {check.reason}" if check.reason else text
+
+
+def describe(check: Check) -> str:
+    return ": ".join(filter(None, [subject(check), outcome(check)]))
+
+
+def describe_failures(checks: Sequence[Check]) -> list[str]:
+    """One rule's checks that did not pass, worst first."""
+    failing = sorted((check for check in checks if check.status in FAILING), key=worst_first)
+    mixed = len({check.status for check in failing}) > 1
+    lines = shortened(failing, MOST_FAILURES, lambda check: describe(check) + f" ({check.status})" * mixed)
+    because = [f"because {failing[0].because}"] if failing and failing[0].because else []
+    return lines + because
+
+
+def shortened(items: Sequence[T], most: int = MOST_LINES, line: Callable[[T], str] = str) -> list[str]:
+    """A line for each of the first few items, and one that counts the rest."""
+    if len(items) <= most + 1:
+        return list(map(line, items))
+    return [*map(line, items[:most]), f"and {len(items) - most:,} more"]
+
+
+def slice_name(by: By) -> str:
+    return " and ".join(
+        f"{column} is missing" if label is None else f"{column} = {label}" for column, label in by.items()
+    )
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{numbers.amount(count)} {noun}" + ("" if count == 1 else "s")
+
+
+def plain(value: float | str) -> str:
+    """A parameter or an option, with every digit that it has."""
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
+
+
+def number(value: float, places: int | None = None) -> str:
+    """Rounded as in the report, but in ASCII."""
+    places = numbers.usual_places([value]) if places is None else places
+    return numbers.fixed(value, places).replace(numbers.MINUS, "-")
+
+
+def estimate(found: Estimate, places: int | None = None) -> str:
+    if found.value is None:
+        return "withheld" if found.withheld else "undefined"
+    places = numbers.usual_places(numbers.ends(found)) if places is None else places
+    text = number(found.value, places)
+    if found.lower is not None and found.upper is not None and not shown_checks.is_exact(found):
+        text += f" [{number(found.lower, places)}, {number(found.upper, places)}]"
+    if found.p_value is not None:
+        text += f" p={numbers.p_value(found.p_value)}".replace("=<", "<")
+    if found.holm_p_value is not None:
+        text += f" (Holm {numbers.p_value(found.holm_p_value)})"
+    return text
+
+
+def _tables(title: str, columns: dict[str, dict[str, Estimate]], metrics: Sequence[str]) -> Iterator[TextSection]:
+    names = list(columns)
+    for start in range(0, len(names), MODELS_ACROSS):
+        shown = {name: columns[name] for name in names[start : start + MODELS_ACROSS]}
+        rows = [
+            [metric, *(estimate(found[metric]) if metric in found else "" for found in shown.values())]
+            for metric in metrics
+            if any(metric in found for found in shown.values())
+        ]
+        undefined: dict[tuple[str, str], list[str]] = {}
+        for name, found in shown.items():
+            for metric in metrics:
+                if metric in found and found[metric].value is None:
+                    undefined.setdefault((name, found[metric].reason or ""), []).append(metric)
+        reasons = [f"{name} has no {', '.join(lacking)}: {why}" for (name, why), lacking in undefined.items()]
+        if rows:
+            yield TextSection(title if start == 0 else "", [["", *shown], *rows], reasons)
+
+
+def _slices(results: Results) -> Iterator[str]:
+    """For each slicing, the range of the first metric that has one."""
+    for name, model in results.models.items():
+        for columns in dict.fromkeys(tuple(each.by) for each in model.slices):
+            group = [each for each in model.slices if tuple(each.by) == columns]
+            for metric in results.headline:
+                known = [
+                    (value, ", ".join("(missing)" if label is None else label for label in each.by.values()))
+                    for each in group
+                    if metric in each.metrics and (value := each.metrics[metric].value) is not None
+                ]
+                if known:
+                    ends = [f"{number(value)} ({label})" for value, label in dict.fromkeys([min(known), max(known)])]
+                    where = f"{name} by {' and '.join(columns)}, {counted(len(group), 'slice')}"
+                    yield f"{where}: {metric} {' to '.join(ends)}"
+                    break
+
+
+def _learners(results: Results) -> Iterator[str]:
+    for name, model in results.models.items():
+        facts = [f"chose {option} {plain(value)}" for option, value in model.chosen.items()]
+        if tree := model.tree:
+            facts.append(f"{tree.leaves:,} {'leaf' if tree.leaves == 1 else 'leaves'}, depth {tree.depth:,}")
+            if tree.nodes[0].feature:
+                facts.append(f"first test on {tree.nodes[0].feature}")
+        if facts:
+            yield f"{name} ({model.kind}): {', '.join(facts)}"
+
+
+def _suggestions(results: Results) -> Iterator[str]:
+    for name, model in results.models.items():
+        for each in model.suggestions:
+            if each.threshold is None:
+                yield f"{name}, {each.goal}: none, {each.reason}"
+            else:
+                gives = "" if each.value is None else f" gives {number(each.value)}"
+                held_out = f"; on held-out rows {estimate(each.held_out)}" if each.held_out else ""
+                yield f"{name}, {each.goal}: threshold {plain(each.threshold)}{gives}{held_out}"
+
+
+def _segments(results: Results) -> Iterator[str]:
+    task = TASKS[results.task]
+    measure = task.metrics[task.row_error.metric].title.lower() if task.row_error else ""
+    for name, model in results.models.items():
+        for worst in model.error_segments[:1]:
+            where = " and ".join(worst.conditions) or "all rows"
+            rows = "" if worst.rows is None else f" on {counted(worst.rows, 'row')}"
+            yield f"{name}, {where}: {measure} {estimate(worst.error)}{rows}"
+
+
+def _predictions(results: Results) -> Iterator[str]:
+    for each in results.predictions:
+        given = "withheld (too few rows)" if each.prediction is None else each.prediction
+        answer = given if isinstance(given, str) else number(given)
+        path = f" (as {' and '.join(shortened(each.path, MOST_FAILURES))})" if each.path else ""
+        yield f"{each.model}: {answer} for {', '.join(f'{key} {value}' for key, value in each.case.items())}{path}"
+
+
+def attributed(results: Results, finding: Finding, sentence: str) -> str:
+    """Among several models, a finding about one says which."""
+    unnamed = finding.model and "{model}" not in finding.template and len(results.models) > 1
+    return f"{finding.model}: {sentence}" if unnamed else sentence
+
+
+def _findings(results: Results) -> Iterator[str]:
+    return (attributed(results, each, each.message) for each in results.findings if each.code != "override")
+
+
+def _rules(results: Results) -> Iterator[str]:
+    """Every rule that did not pass, after a few that did."""
+    rules = by_rule(results).values()
+    yield from shortened([f"pass: {_tallied(checks)}" for checks in rules if status_of(checks) == "pass"])
+    for checks in rules:
+        status = status_of(checks)
+        if status != "pass":
+            label = status if status == "skipped" else "WARNING" if checks[0].level == "warn" else status.upper()
+            yield f"{label}: {_tallied(checks)}"
+            yield from (f"  {line}" for line in describe_failures(checks) or [outcome(checks[0])])
+
+
+def _tallied(checks: Sequence[Check]) -> str:
+    statuses = [check.status for check in checks]
+    tally = ", ".join(f"{statuses.count(each):,} {each}" for each in WORST_FIRST if each in statuses)
+    levels = dict.fromkeys(shown_checks.level_text(check.confidence) for check in checks if check.confidence)
+    if levels and status_of(checks) == "pass":  # an unmet check gives its level on its own line
+        tally += f"; {' and '.join(levels)} intervals"
+    return rule_text(checks[0]) + (f" ({tally})" if len(checks) > 1 else "")
