@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from evalspec.record.estimates import TOO_FEW_ROWS, WITHHELD
 from evalspec.record.types import (
     Check,
+    Condition,
     Estimate,
     Finding,
     ModelResults,
@@ -75,7 +76,7 @@ def _blank(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _blank(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [item for item in value if isinstance(item, str)]
+        return [item for item in value if isinstance(item, str | Condition)]  # words, which stay
     return value if isinstance(value, str | bool) else None
 
 
