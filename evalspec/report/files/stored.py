@@ -13,6 +13,7 @@ from msgspec import Struct
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
 from evalspec.record.json import from_json
 from evalspec.record.types import Results
+from evalspec.tasks.catalogue import TASKS
 
 if TYPE_CHECKING:
     from pypdf import PdfReader
@@ -46,7 +47,7 @@ def open_stored(content: bytes, path: str) -> Stored:
     if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
         records = [html.unescape(text.decode(errors="replace")).encode() for text in _EMBEDDED.findall(content)]
         return _of_report("html", content, records, path)
-    return Stored("json", content, content, from_json(content, path))
+    return Stored("json", content, content, _results(content, path))
 
 
 @contextmanager
@@ -72,4 +73,12 @@ def _of_report(kind: Literal["html", "pdf"], content: bytes, records: list[bytes
         message = f"this file holds {len(records) or 'no'} evalspec record{'s' * bool(records)}; a report holds one"
         hint = "use a file that evalspec wrote: printing to PDF or converting a report loses its record"
         raise EvalspecError(Diagnostic(message, Place(path), hint))
-    return Stored(kind, content, records[0], from_json(records[0], path))
+    return Stored(kind, content, records[0], _results(records[0], path))
+
+
+def _results(record: bytes, path: str) -> Results:
+    results = from_json(record, path)
+    if results.task not in TASKS:
+        message = f'this record is of the task "{results.task}", which this version of evalspec does not know'
+        raise EvalspecError(Diagnostic(message, Place(path), "upgrade evalspec"))
+    return results
