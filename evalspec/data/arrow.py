@@ -1,4 +1,4 @@
-"""Moves arrays between Arrow and NumPy, and calls Arrow's kernels, without importing pandas.
+"""Moves arrays between Arrow and NumPy without importing pandas.
 
 `pa.array`, `to_numpy`, and any Python value given to a kernel as a scalar all import pandas where it is installed.
 """
@@ -64,18 +64,8 @@ def text_buffers(texts: Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     return starts - starts[0] if starts[0] else starts, np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]]
 
 
-def call(kernel: str, *arrays: Array) -> Array:
-    """Any of Arrow's compute functions that needs no options."""
-    return pc.call_function(kernel, arrays)
-
-
-def cast(array: Array, kind: Any, *, safe: bool = True) -> Array:
-    options = pc.CastOptions.safe(kind) if safe else pc.CastOptions.unsafe(kind)
-    return pc.call_function("cast", [array], options)
-
-
 def contains(texts: Array, pattern: str) -> Mask:
-    return to_mask(pc.call_function("match_substring_regex", [texts], pc.MatchSubstringOptions(pattern)))
+    return to_mask(pc.match_substring_regex(texts, pattern))
 
 
 def matches(texts: Array, pattern: str) -> Mask:
@@ -83,33 +73,23 @@ def matches(texts: Array, pattern: str) -> Mask:
 
 
 def starts_with(texts: Array, start: str) -> Mask:
-    return to_mask(pc.call_function("starts_with", [texts], pc.MatchSubstringOptions(start)))
-
-
-def replaced(texts: Array, pattern: str, replacement: str) -> Array:
-    options = pc.ReplaceSubstringOptions(pattern, replacement)
-    return pc.call_function("replace_substring_regex", [texts], options)
+    return to_mask(pc.starts_with(texts, start))
 
 
 def joined(between: str, *parts: Array) -> Array:
     """Row by row, and null where any part is."""
-    return call("binary_join_element_wise", *parts, scalar(between))
-
-
-def strptime(texts: Array, date_format: str) -> Array:
-    """Null where a text does not fit."""
-    return pc.call_function("strptime", [texts], pc.StrptimeOptions(date_format, "s", error_is_null=True))
+    return pc.binary_join_element_wise(*parts, scalar(between))
 
 
 def positions(names: Array, among: Array) -> Codes:
     """Where each name is in `among`, or -1."""
-    return to_numpy(pc.call_function("index_in", [names], pc.SetLookupOptions(among)), np.int32, -1)
+    return to_numpy(pc.index_in(names, among), np.int32, -1)
 
 
 def take(array: Array, rows: Codes) -> Array:
     """The values at `rows`, and null where one of those is negative."""
     valid = rows >= 0
-    return call("take", array, from_numpy(rows, None if valid.all() else valid))
+    return pc.take(array, from_numpy(rows, None if valid.all() else valid))
 
 
 def nulled(array: Array, rows: Mask) -> Array:
@@ -118,7 +98,7 @@ def nulled(array: Array, rows: Mask) -> Array:
 
 def encode(array: Array) -> tuple[Codes, Array]:
     """A code for each value, -1 for null, and the distinct values in order of first appearance."""
-    encoded = call("dictionary_encode", array)
+    encoded = pc.dictionary_encode(array)
     return to_numpy(encoded.indices, np.int32, -1), encoded.dictionary
 
 
@@ -130,12 +110,12 @@ def mapped(array: Array, spell: Callable[[Any], str]) -> Array:
 
 def local_clock(timestamps: Array) -> Array:
     """What the clock says in a column's own zone."""
-    return call("local_timestamp", timestamps) if timestamps.type.tz else timestamps
+    return pc.local_timestamp(timestamps) if timestamps.type.tz else timestamps
 
 
 def decode(array: Array) -> Array:
     """The values of a dictionary array, or any other array as it is."""
-    return call("take", array.dictionary, array.indices) if pa.types.is_dictionary(array.type) else array
+    return pc.take(array.dictionary, array.indices) if pa.types.is_dictionary(array.type) else array
 
 
 def whole(column: Array) -> Array:

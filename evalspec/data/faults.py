@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Mask
+
+Explain = Callable[[Codes], tuple[str, str]]  # the message and the hint, given the rows that matter
 
 _LONGEST_VALUE = 60
 _MOST_LISTED = 12
@@ -36,10 +39,19 @@ class RowFault(Struct, frozen=True):
 class Flaw(Struct, frozen=True):
     """Cells of one piece that become a fault if their rows turn out to matter."""
 
-    kind: str
     rows: Mask
     side: int
-    explain: Callable[[Codes], tuple[str, str]]  # the message and the hint, given the rows that matter
+    explain: Explain
+
+
+Flaws = dict[str, Flaw]  # by kind
+
+
+def flaws_at(rows: Mask | None, side: int, kind: str, explain: tuple[str, str] | Explain) -> Flaws:
+    """None unless some row is marked. `explain` is the message and the hint, or what gives them."""
+    if rows is None or not rows.any():
+        return {}
+    return {kind: Flaw(rows, side, explain if callable(explain) else lambda _: explain)}
 
 
 def merged(faults: Iterable[RowFault]) -> list[RowFault]:
@@ -63,3 +75,24 @@ def listed(texts: Sequence[str], most: int = _MOST_LISTED, total: int | None = N
     """
     shown = [quoted(text) for text in texts[:most]]
     return ", ".join([*shown, "…"] if (total or len(texts)) > len(shown) else shown)
+
+
+def together(*groups: Flaws) -> Flaws:
+    flaws: Flaws = {}
+    for group in groups:
+        for kind, flaw in group.items():
+            known = flaws.setdefault(kind, flaw)
+            if known is not flaw:
+                flaws[kind] = replace(flaw, rows=flaw.rows | known.rows)
+    return flaws
+
+
+def within(flaws: Flaws, rows: Mask | None) -> Flaws:
+    return flaws if rows is None else {kind: replace(flaw, rows=flaw.rows & rows) for kind, flaw in flaws.items()}
+
+
+def flawed_rows(flaws: Flaws, rows: int) -> Mask:
+    found = np.zeros(rows, bool)
+    for flaw in flaws.values():
+        found |= flaw.rows
+    return found

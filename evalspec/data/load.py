@@ -61,15 +61,14 @@ def _table(gathered: MergedPieces, columns: int) -> Table:
 
     blocks = assemble(gathered, classes, labels, {feature.name for feature in features if not feature.nominal})
     dropped = Dropped([each.dropped_cases for each in gathered.summaries if each.dropped_cases], blocks, labels)
+    found_classes = {spec.target.name: classes} if spec.target and not spec.classes else {}
     noted = [
-        *findings.row_findings(gathered, rows),
+        *findings.row_findings(gathered),
         *findings.absent_labels(gathered, {name: {*labels[name], *dropped.labels_of(name)} for name in labels}),
         *findings.other_spellings(gathered),
         *shared_outputs(gathered),
         *findings.stray_answers(gathered, classes),
-        *findings.similar_labels(
-            gathered, labels | ({spec.target.name: classes} if spec.target and not spec.classes else {})
-        ),
+        *findings.similar_labels(gathered, labels | found_classes),
     ]
     noted += {each.message: each for _, own in (*learned.values(), *explained.values()) for each in own}.values()
     table = Table(
@@ -87,7 +86,7 @@ def _table(gathered: MergedPieces, columns: int) -> Table:
         extents={folded(field.name): extent for field, extent in gathered.extents.items()},
     )
     limits.check_slices(table, spec.slices)
-    limits.check_anonymous(table, spec, sum(summary.scored for summary in gathered.summaries))
+    limits.check_anonymous(table, spec, gathered.scored)
     return table
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -15,21 +16,21 @@ from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.checks.odd_rows import refuse_new_totals
 from evalspec.data.checks.percentages import is_shown_in_percent, off_scale
-from evalspec.data.faults import RowFault, quoted
+from evalspec.data.faults import Flaws, RowFault, flaws_at, quoted, together, within
 from evalspec.data.files.header import Header, folded
 from evalspec.data.files.open import Input, failing_in, open_files, open_path
 from evalspec.data.files.sides import data_of, look_further, named_columns
-from evalspec.data.formats.source import UNREADABLE, ShowsPercentages
+from evalspec.data.formats.source import UNREADABLE
 from evalspec.data.pipeline.join import Link
 from evalspec.data.pipeline.merge import read_pieces
 from evalspec.data.pipeline.read import ReadPiece, Receipt, raise_faults
-from evalspec.data.pipeline.sieve import Sieve, flaw, without_partner
+from evalspec.data.pipeline.sieve import Sieve, without_partner
 from evalspec.data.planning.plan import link_to
 from evalspec.data.planning.resolve import Field, Recipe, Schema, Side
-from evalspec.data.table import MISSING, Feature, Table
-from evalspec.data.values.columns import Flaws, Matched, RawColumns, together, within
+from evalspec.data.table import Feature, Table
+from evalspec.data.values.columns import RawColumns
 from evalspec.data.values.expressions import Columns
-from evalspec.data.values.labels import recode, spelled
+from evalspec.data.values.labels import MISSING, recode, spelled
 from evalspec.data.values.numbers import numbers_of
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.expressions import columns
@@ -71,7 +72,7 @@ def read_new_rows(spec: Spec, table: Table, path: Path, model: str | None = None
     recipe = schema.recipe()
 
     shown_in_percent = {field for field in recipe.fields.values() if _is_shown_in_percent(schema, field)}
-    make = partial(_piece, recipe, links, features, table, shown_in_percent)
+    make = partial(_converted, links, features, table, shown_in_percent)
     pieces, readers, _ = read_pieces(MemoryEngine(), schema, recipe, links, make)
     outcomes = pieces.collect(lambda piece: piece)
     raise_faults([fault for _, faults in outcomes for fault in faults], readers)
@@ -106,31 +107,21 @@ def _is_shown_in_percent(schema: Schema, field: Field) -> bool:
     """A workbook has to be read before it can tell. It keeps what it has read."""
     inputs = schema.sides[field.side].inputs
     for each in inputs:
-        if isinstance(each.source, ShowsPercentages):
+        if each.source.has_formats:
             with failing_in(each.shown):
                 list(each.source.pieces(list(schema.positions(field.side, each).values()), careful=False))
     return is_shown_in_percent(field, inputs)
 
 
-def _piece(
-    recipe: Recipe,
-    links: Sequence[Link],
-    features: Sequence[Feature],
-    table: Table,
-    shown_in_percent: Collection[Field],
-    batch: ReadPiece,
-    *matches: Matched,
+def _converted(
+    links: Sequence[Link], features: list[Feature], table: Table, shown_in_percent: set[Field], cells: RawColumns
 ) -> tuple[NewRows, list[RowFault]]:
-    cells = RawColumns(recipe, batch, matches)
-    rows, flaws = _coded(cells, features, table.labels)
+    rows, flaws = _coded(cells, features, table)
     sieve = Sieve(cells)
     refuse_new_totals(sieve, [table.labels[feature.name] for feature in features if feature.nominal])
-    sieve.blame(
-        together(
-            flaws, *_other_notations(cells, table, shown_in_percent), *(without_partner(cells, link) for link in links)
-        )
-    )
-    return rows, [batch.receipt.fault] if batch.receipt.fault else sieve.faults
+    lonely = (without_partner(cells, link) for link in links)
+    sieve.blame(together(flaws, *_other_notations(cells, table, shown_in_percent), *lonely))
+    return rows, [fault] if (fault := cells.batch.receipt.fault) else sieve.faults
 
 
 def _other_notations(cells: RawColumns, table: Table, shown_in_percent: Collection[Field]) -> Iterator[Flaws]:
@@ -140,8 +131,9 @@ def _other_notations(cells: RawColumns, table: Table, shown_in_percent: Collecti
         if trained and trained.in_percent != here:
             kinds = ("percentages", "plain numbers")[:: 1 if here else -1]
             message = f"column {quoted(field.name)} holds {kinds[0]} here, and {kinds[1]} in the training data"
+            hint = "write both the same way: 12% is read as 0.12"
             rows = np.abs(Columns(cells).numbers(field).values) > 0
-            yield flaw(f"{field} notation", rows, field.side, message, "write both the same way: 12% is read as 0.12")
+            yield flaws_at(rows, field.side, f"{field} notation", (message, hint))
 
 
 def _case_row(data: Data, table: Table, case: Case) -> NewRows:
@@ -162,8 +154,8 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
         (Reading(date_format=data.reading.date_format, missing=data.reading.missing),),
     )
     values = {field(column.name): arrow.from_texts([label.text or None]) for column, label in case.values}
-    cells = RawColumns(recipe, ReadPiece(0, 1, values, "", "data", Receipt(1)))
-    rows, flaws = _coded(cells, features, table.labels)
+    cells = RawColumns(recipe, ReadPiece(0, values, "", "data", Receipt(1)))
+    rows, flaws = _coded(cells, features, table)
     if problems := [own.explain(np.zeros(1, np.intp))[0] for own in flaws.values() if own.rows[0]]:
         raise DataError(*(Diagnostic(f"in this case, {problem}", case.at) for problem in problems))
     for column, label in case.values:
@@ -173,14 +165,12 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
     return rows
 
 
-def _coded(
-    cells: RawColumns, features: Collection[Feature], known: dict[str, tuple[str, ...]]
-) -> tuple[NewRows, Flaws]:
+def _coded(cells: RawColumns, features: list[Feature], table: Table) -> tuple[NewRows, Flaws]:
     source, rows, flaws = Columns(cells), NewRows(cells.rows, {}, {}), []
     for feature in features:
         field = cells.recipe.fields[feature.name]
         if feature.nominal:
-            labels, names = source.labels(field), known[feature.name]
+            labels, names = source.labels(field), table.labels[feature.name]
             found = arrow.positions(labels.values.names, arrow.from_texts(names))
             rows.labels[feature.name] = recode(labels.values.codes, np.where(found == MISSING, len(names), found))
             flaws.append(within(labels.flaws, labels.missing()))
@@ -218,11 +208,13 @@ def _texts(new: Input, nominal: Header) -> dict[str, Array]:
 def _as_text(column: Array) -> Array:
     column = arrow.decode(column)
     texts = column if pa.types.is_string(column.type) else spelled(column, Reading())
-    return arrow.replaced(texts, f"^{UNREADABLE}", "") if arrow.starts_with(texts, UNREADABLE).any() else texts
+    return (
+        pc.replace_substring_regex(texts, f"^{UNREADABLE}", "") if arrow.starts_with(texts, UNREADABLE).any() else texts
+    )
 
 
 def _with_decimal_points(chunks: list[Array], reading: Reading) -> list[Array]:
     """A column of numbers is written as the answers beside it are."""
     if any(numbers_of(chunk, reading)[1] is not None for chunk in chunks):
         return chunks
-    return [arrow.replaced(chunk, r"^([^,]*[0-9]|\W*),([0-9])", r"\1.\2") for chunk in chunks]
+    return [pc.replace_substring_regex(chunk, r"^([^,]*[0-9]|\W*),([0-9])", r"\1.\2") for chunk in chunks]

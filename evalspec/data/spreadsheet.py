@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.memory import MemoryEngine
@@ -43,17 +44,17 @@ def number_cells(values: Floats) -> Array:
 
 
 def _written(cells: Array, quotes_all: bool) -> Array:
-    cells = arrow.call("coalesce", cells, arrow.scalar(""))
+    cells = pc.coalesce(cells, arrow.scalar(""))
     _, words = numbers_of(cells, Reading(decimal="."))  # most columns have none, and this is the quickest way to see it
     if words is not None and (formulas := words & arrow.contains(cells, _FORMULA)).any():
         formulas &= ~arrow.matches(cells, _NUMBER)
-        cells = arrow.call("if_else", arrow.from_numpy(formulas), arrow.joined("", arrow.scalar("'"), cells), cells)
+        cells = pc.if_else(arrow.from_numpy(formulas), arrow.joined("", arrow.scalar("'"), cells), cells)
     if not (quotes_all or _has_any(cells, (b",", b'"', b"\n"))):
         return cells
-    quoted = arrow.joined("", arrow.scalar('"'), arrow.replaced(cells, '"', '""'), arrow.scalar('"'))
+    quoted = arrow.joined("", arrow.scalar('"'), pc.replace_substring_regex(cells, '"', '""'), arrow.scalar('"'))
     if quotes_all:
         return quoted
-    return arrow.call("if_else", arrow.from_numpy(arrow.contains(cells, '[,"\n]')), quoted, cells)
+    return pc.if_else(arrow.from_numpy(arrow.contains(cells, '[,"\n]')), quoted, cells)
 
 
 def _lines(columns: Sequence[Array]) -> bytes:

@@ -15,9 +15,8 @@ from evalspec.data.files.header import folded
 from evalspec.data.files.open import failing_in, open_source
 from evalspec.data.formats.source import UNREADABLE, Odd, Raw, Undeclared, Unreadable
 from evalspec.data.values.dates import dates_of
-from evalspec.data.values.labels import labels_of
+from evalspec.data.values.labels import Vocabulary, labels_of
 from evalspec.data.values.numbers import EITHER_WAY, NUMBER_LIKE, PERCENT_SIGN, WITH_COMMA, numbers_of
-from evalspec.data.values.vocabulary import Vocabulary
 from evalspec.language.labels import sort_key
 from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Reading
@@ -85,10 +84,9 @@ def survey(path: Path, target: str | None = None, encoding: str | None = None) -
         _described(header[position], column, vocabulary, rows, declared)
         for position, column, vocabulary in zip(named, columns, vocabularies, strict=True)
     )
-    units = tuple(("".join(header[sign.position :][:1]), sign) for sign in signs)
-    return Survey(
-        rows, whole, tuple(described), declared, units, tuple((header[each.position], each) for each in totals)
-    )
+    units = tuple((sign.named(header).column, sign) for sign in signs)
+    named_totals = tuple((header[each.position], each) for each in totals)
+    return Survey(rows, whole, tuple(described), declared, units, named_totals)
 
 
 def _total_rows(raw: Raw, named: list[int], truth: int) -> list[int]:
@@ -115,8 +113,7 @@ def _without(raw: Raw, rows: list[int]) -> Raw:
 
 
 def _vocabulary(pieces: list[Array], reading: Reading) -> Vocabulary:
-    counted = [labels_of(piece, reading).counted() for piece in pieces]
-    return Vocabulary.merged([(labels.names, counts) for labels, counts in counted])
+    return Vocabulary.merged([labels_of(piece, reading).counted()[1] for piece in pieces])
 
 
 def _declared(reading: Reading, vocabularies: list[Vocabulary]) -> Reading:

@@ -5,10 +5,8 @@ from msgspec import Struct
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
 from evalspec.data.pipeline.dropped import Dropped
-from evalspec.data.values.extents import Extent
+from evalspec.data.values.numbers import Extent
 from evalspec.record.types import DataFile, Finding, Rows
-
-MISSING = -1  # the code of a missing label
 
 
 class Feature(Struct, frozen=True):

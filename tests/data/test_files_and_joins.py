@@ -58,10 +58,10 @@ def test_a_pin_is_checked_before_anything_else(folder):
 def test_a_file_that_changes_while_it_is_read(folder, monkeypatch):
     def meddle(*arguments):
         folder.write("d.csv", "y,p", "10,10")
-        return make_part(*arguments)
+        return convert(*arguments)
 
-    make_part = merge.make_part
-    monkeypatch.setattr(merge, "make_part", meddle)
+    convert = merge.convert
+    monkeypatch.setattr(merge, "convert", meddle)
     assert "changed" in folder.refuse(REGRESSION, "y,p", "1,1")
 
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Codes, Floats, Mask
-from evalspec.data.faults import Flaw, quoted
+from evalspec.data.faults import Flaws, flaws_at, quoted
 from evalspec.data.planning.resolve import Field
-from evalspec.data.values.columns import Flaws
 from evalspec.data.values.labels import spell_number
 from evalspec.language.layout import written_name
 
@@ -18,27 +17,17 @@ ROUNDING = 0.005  # how far each class's probability may have been rounded
 
 def flaws_of(kind: str, field: Field, values: Any) -> Flaws:
     """`kind` is a role's type, or count or weight. Classes are checked once all are known, and any score will do."""
-    checks = {"count": _count_flaws, "weight": _weight_flaws, "number": _size_flaws, "probability": probability_flaws}
-    check: Callable[..., Flaws] | None = checks.get(kind)
-    return check(field, values) if check else {}
-
-
-def _count_flaws(field: Field, counts: Floats) -> Flaws:
-    bad = (counts < 0) | (counts > np.floor(counts)) | (counts > 2**53)
-    hint = "use `weight` for a column of fractions"
-    return _outside(field, counts, bad, "a count is a whole number, from 0 to 2^53", lambda _: hint)
-
-
-def _weight_flaws(field: Field, weights: Floats) -> Flaws:
-    hint = "mend it, or leave such rows out with `where`"
-    return _outside(field, weights, weights < 0, "a weight cannot be negative", lambda _: hint)
-
-
-def _size_flaws(field: Field, values: Floats) -> Flaws:
-    if not (np.fmax.reduce(values, initial=0) > LARGEST or np.fmin.reduce(values, initial=0) < -LARGEST):
-        return {}
-    hint = "if it stands for a missing value, declare it with `missing`"
-    return _outside(field, values, np.abs(values) > LARGEST, "a regression takes numbers up to 1e60", lambda _: hint)
+    if kind == "count":
+        bad = (values < 0) | (values > np.floor(values)) | (values > 2**53)
+        rule, hint = "a count is a whole number, from 0 to 2^53", "use `weight` for a column of fractions"
+    elif kind == "weight":
+        bad, rule, hint = values < 0, "a weight cannot be negative", "mend it, or leave such rows out with `where`"
+    elif kind == "number" and max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0)) > LARGEST:
+        bad, rule = np.abs(values) > LARGEST, "a regression takes numbers up to 1e60"
+        hint = "if it stands for a missing value, declare it with `missing`"
+    else:
+        return probability_flaws(field, values) if kind == "probability" else {}
+    return _outside(field, values, bad, rule, lambda _: hint)
 
 
 def probability_flaws(field: Field, values: Floats, *, may_be_score: bool = True) -> Flaws:
@@ -59,7 +48,7 @@ def sum_flaws(model: str, side: int, probabilities: Floats) -> Flaws:
         hint = "they are never rescaled; if the model has a class that the truth lacks, list them all with `classes`"
         return f"the probabilities of model {quoted(model)} sum to {sums[rows[0]]:.6g}, not 1", hint
 
-    return {f"{model} sum": Flaw(f"{model} sum", bad, side, explain)} if bad.any() else {}
+    return flaws_at(bad, side, f"{model} sum", explain)
 
 
 def _outside(field: Field, values: Floats, bad: Mask, rule: str, hint: Callable[[float], str]) -> Flaws:
@@ -67,4 +56,4 @@ def _outside(field: Field, values: Floats, bad: Mask, rule: str, hint: Callable[
         value = float(values[rows[0]])
         return f"column {quoted(field.name)} holds {spell_number(value)}, but {rule}", hint(value)
 
-    return {f"{field} {rule}": Flaw(f"{field} {rule}", bad, field.side, explain)} if bad.any() else {}
+    return flaws_at(bad, field.side, f"{field} {rule}", explain)

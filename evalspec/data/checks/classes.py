@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evalspec.data import arrow
 from evalspec.data.faults import listed, quoted
 from evalspec.data.pipeline.convert import ConvertedPiece
 from evalspec.data.pipeline.merge import MergedPieces
 from evalspec.data.planning.plan import TRUTH, ModelPlan, Slot
-from evalspec.data.values.vocabulary import Vocabulary
+from evalspec.data.values.labels import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
 from evalspec.language.labels import sort_key
 from evalspec.language.layout import written_name
@@ -33,8 +34,8 @@ def settle_classes(gathered: MergedPieces) -> tuple[str, ...]:
     if TRUTH in gathered.vocabularies:
         _check_truth(gathered, classes)
     for model in gathered.plan.models:
-        if "prediction" in model.fields:
-            _check_predictions(gathered, model, classes)
+        for slot in (slot for slot, own in gathered.plan.outputs_of("class").items() if own is model):
+            _check_predictions(gathered, slot, model, classes)
         for columns in model.by_class.values():
             _check_probabilities(model, columns, classes)
     return tuple(classes)
@@ -42,11 +43,8 @@ def settle_classes(gathered: MergedPieces) -> tuple[str, ...]:
 
 def _answers(gathered: MergedPieces, *, strict: bool = False) -> list[Vocabulary]:
     """Each model's predicted labels; with `strict`, only those of models that may give no stray answer."""
-    return [
-        gathered.vocabularies[Slot("prediction", each.model.name)]
-        for each in gathered.plan.models
-        if "prediction" in each.fields and not (strict and each.model.invalid_as_wrong)
-    ]
+    outputs = gathered.plan.outputs_of("class").items()
+    return [gathered.vocabularies[slot] for slot, each in outputs if not (strict and each.model.invalid_as_wrong)]
 
 
 def _positive_and_other(gathered: MergedPieces, positive: Label) -> list[str]:
@@ -54,7 +52,7 @@ def _positive_and_other(gathered: MergedPieces, positive: Label) -> list[str]:
     everywhere = truth + _answers(gathered)
     occurs = [len(labels.outside([positive.text])) < len(labels) for labels in everywhere]
     if everywhere and not any(occurs):
-        seen = Vocabulary.merged([(labels.names, labels.counts) for labels in everywhere]).commonest(_SEEN)
+        seen = Vocabulary.merged(everywhere).commonest(_SEEN)
         message = f"the positive class {quoted(positive.text)} is on no row; the labels are {listed(seen)}"
         hint = did_you_mean(positive.text, seen) or "if that is right for these rows, list both labels with `classes`"
         raise DataError(Diagnostic(message, positive.at, hint))
@@ -97,24 +95,23 @@ def _check_anonymous(gathered: MergedPieces, classes: Sequence[str]) -> None:
     if any(model.by_class for model in plan.models):  # their columns name the classes
         return
     least = least_rows(spec.report.min_rows, size)
-    answering = [each.model for each in plan.models if "prediction" in each.fields]
-    common = {label for model in answering for label, rows in _cases(gathered, model.name).items() if rows >= least}
-    for model, answers in zip(answering, _answers(gathered), strict=True):
-        if rare := set(answers.texts()).intersection(classes) - common:
-            message = f"fewer than {least} rows share {len(rare):,} of the answers of model {quoted(model.name)}; "
+    answering = plan.outputs_of("class")
+    common = {label for slot in answering for label, rows in _cases(gathered, slot).items() if rows >= least}
+    for slot, each in answering.items():
+        if rare := set(gathered.vocabularies[slot].texts()).intersection(classes) - common:
+            message = f"fewer than {least} rows share {len(rare):,} of the answers of model {quoted(slot.name)}; "
             message += "with no target each would be a class, and the record would show it"
-            raise DataError(Diagnostic(message, model.at, f"list the real classes with `classes`{hint}"))
+            raise DataError(Diagnostic(message, each.model.at, f"list the real classes with `classes`{hint}"))
 
 
-def _cases(gathered: MergedPieces, model: str) -> Mapping[str, float]:
+def _cases(gathered: MergedPieces, slot: Slot) -> Mapping[str, float]:
     """The rows that have each of a model's answers, with `count` summed."""
-    slot, count = Slot("prediction", model), Slot("count")
     if not gathered.plan.spec.count:
         return gathered.vocabularies[slot].rows()
 
     def counted(part: ConvertedPiece) -> Counter[str]:
         answers = part.arrays[slot]
-        sums = np.bincount(answers.codes.astype(np.intp) + 1, part.arrays[count])[1:]
+        sums = np.bincount(answers.codes.astype(np.intp) + 1, part.arrays[Slot("count")])[1:]
         return Counter(dict(zip(answers.names.to_pylist(), sums.tolist(), strict=False)))
 
     return sum(gathered.parts.collect(counted), Counter[str]())
@@ -139,8 +136,8 @@ def _check_truth(gathered: MergedPieces, classes: Sequence[str]) -> None:
     gathered.refuse(TRUTH, strays.names, explain)
 
 
-def _check_predictions(gathered: MergedPieces, plan: ModelPlan, classes: Sequence[str]) -> None:
-    spec, slot = gathered.plan.spec, Slot("prediction", plan.model.name)
+def _check_predictions(gathered: MergedPieces, slot: Slot, plan: ModelPlan, classes: Sequence[str]) -> None:
+    spec = gathered.plan.spec
     answers, column = gathered.vocabularies[slot], gathered.plan.field(slot).name
     strays = answers.outside(classes)
     if not strays:
@@ -194,4 +191,4 @@ def _refuse_other_case(gathered: MergedPieces, slot: Slot, strays: Vocabulary, c
 
 def _lower(label: str) -> str:
     """As Arrow does it, which is not quite as Python does."""
-    return label.lower() if label.isascii() else str(arrow.call("utf8_lower", arrow.from_texts([label]))[0].as_py())
+    return label.lower() if label.isascii() else str(pc.utf8_lower(arrow.from_texts([label]))[0].as_py())

@@ -10,8 +10,8 @@ from evalspec.data.arrow import Array, matches
 from evalspec.data.faults import quoted
 from evalspec.data.planning.plan import FeaturePlan, Slot
 from evalspec.data.table import Feature
+from evalspec.data.values.labels import Vocabulary
 from evalspec.data.values.numbers import NUMBER_LIKE
-from evalspec.data.values.vocabulary import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.messages import translatable
 from evalspec.record.types import Finding, finding

@@ -7,22 +7,20 @@ from evalspec.data.checks.classes import other_case
 from evalspec.data.faults import listed, quoted
 from evalspec.data.pipeline.merge import MergedPieces
 from evalspec.data.planning.plan import Slot
-from evalspec.data.values.vocabulary import Vocabulary
+from evalspec.data.values.labels import Vocabulary
 from evalspec.diagnostics import closest
-from evalspec.record.types import Finding, Rows, finding
+from evalspec.record.types import Finding, finding
 from evalspec.rounding import FEW_ROWS, least_rows
 
 _EXAMPLES = 3
 _MOST_SPELLCHECKED = 50
 
 
-def row_findings(gathered: MergedPieces, rows: Rows) -> Iterator[Finding]:
+def row_findings(gathered: MergedPieces) -> Iterator[Finding]:
+    rows = gathered.rows
     if rows.dropped:
-        yield finding(
-            "dropped_rows",
-            "{rows} of {read} rows ({share}) were dropped as incomplete.",
-            **_share(rows.dropped, rows.read),
-        )
+        share = _share(rows.dropped, rows.read)
+        yield finding("dropped_rows", "{rows} of {read} rows ({share}) were dropped as incomplete.", **share)
     if lost := sum(summary.lost for summary in gathered.summaries):
         yield finding(
             "dropped_rows",
@@ -65,10 +63,9 @@ def absent_labels(gathered: MergedPieces, labels: Mapping[str, Collection[str]] 
 
 
 def stray_answers(gathered: MergedPieces, classes: Sequence[str]) -> Iterator[Finding]:
-    scored = sum(summary.scored for summary in gathered.summaries)
-    for slot, answers in gathered.vocabularies.items():
-        if slot.role != "prediction":
-            continue
+    scored = gathered.scored
+    for slot in gathered.plan.outputs_of("class"):
+        answers = gathered.vocabularies[slot]
         strays = answers.outside(classes)
         share = _share(int(strays.counts.sum()), scored)
         if examples := _quotable(strays, classes, gathered.plan.spec.report.min_rows or FEW_ROWS):
@@ -95,7 +92,7 @@ def stray_answers(gathered: MergedPieces, classes: Sequence[str]) -> Iterator[Fi
                 **_share(empty, scored),
             )
         if twins := other_case(strays, classes):
-            yield _similar(gathered.plan.field(Slot("prediction", slot.name)).name, min(twins.items()))
+            yield _similar(gathered.plan.field(slot).name, min(twins.items()))
 
 
 def other_spellings(gathered: MergedPieces) -> Iterator[Finding]:

@@ -1,8 +1,9 @@
 """The stated limits on classes, slices and memory."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from evalspec.blocks.block import Block
 from evalspec.data.faults import quoted
-from evalspec.data.pipeline.dropped import scored_cases
+from evalspec.data.pipeline.dropped import LabelCounts, SliceLabels, scored_cases
 from evalspec.data.planning.plan import TRUTH, ReadPlan, Slot
 from evalspec.data.planning.resolve import Schema
 from evalspec.data.table import Table
@@ -51,12 +52,12 @@ def check_labels(plan: ReadPlan, slot: Slot, labels: int) -> None:
     if slot == TRUTH and spec.target and labels > MOST_CLASSES:
         message = f"{quoted(spec.target.name)} has more than {MOST_CLASSES:,} labels, the limit on classes"
         raise DataError(Diagnostic(message, spec.target.at, "if it holds quantities, use `task regression`"))
-    if slot.role == "prediction" and spec.task.has_positive and labels > MOST_CLASSES:
-        model = next(each.model for each in plan.models if each.model.name == slot.name)
-        if (column := model.columns.get(slot.role)) and not model.invalid_as_wrong:
-            message = f"{quoted(column.name)} has more than {MOST_CLASSES:,} labels, and the task has two"
-            hint = "declare scores with `probability` or `score`; count stray answers with `invalid as wrong`"
-            raise DataError(Diagnostic(message, column.at, hint))
+    answers = plan.outputs_of("class") if labels > MOST_CLASSES and spec.task.has_positive else {}
+    if slot in answers and not answers[slot].model.invalid_as_wrong:
+        column = answers[slot].model.columns[slot.role]
+        message = f"{quoted(column.name)} has more than {MOST_CLASSES:,} labels, and the task has two"
+        hint = "declare scores with `probability` or `score`; count stray answers with `invalid as wrong`"
+        raise DataError(Diagnostic(message, column.at, hint))
     if slot.role == "label" and labels > MOST_SLICES:
         for group in (*spec.slices, *((column,) for column in plan.monitored.columns)):
             if any(column.name == slot.name for column in group):
@@ -66,22 +67,18 @@ def check_labels(plan: ReadPlan, slot: Slot, labels: int) -> None:
 def check_slices(table: Table, groups: Sequence[Sequence[Column]]) -> None:
     """Refuse a `slice by` whose combinations of labels are too many."""
     for group in groups:
-        names = [column.name for column in group]
-        if prod(len(table.labels[name]) + 1 for name in names) <= MOST_SLICES:
-            continue
-
-        def combinations(block: Block, names: list[str] = names, group: Sequence[Column] = group) -> set[bytes]:
-            first = np.zeros(1, np.intp)
-            cells = np.zeros(block.rows, np.int64)
-            for name in names:
-                pairs = cells * (MOST_SLICES + 1) + block.labels[name] + 1
-                _, first, cells = np.unique(pairs, return_index=True, return_inverse=True)
-                if len(first) > MOST_SLICES:
-                    raise _too_many_slices(group)
-            return set(map(bytes, np.column_stack([block.labels[name][first].astype(np.int32) for name in names])))
-
-        if len(set().union(*table.blocks.collect(combinations))) > MOST_SLICES:
+        labels = {column.name: table.labels[column.name] for column in group}
+        may_be_too_many = prod(len(table.labels[column.name]) + 1 for column in group) > MOST_SLICES
+        if may_be_too_many and len(set().union(*table.blocks.collect(partial(_slices, group, labels)))) > MOST_SLICES:
             raise _too_many_slices(group)
+
+
+def _slices(group: Sequence[Column], labels: Mapping[str, Sequence[str]], block: Block) -> set[SliceLabels]:
+    names = [column.name for column in group]
+    found = LabelCounts(labels, block.labels, np.ones(block.rows)).merged(names)
+    if len(found.cases) > MOST_SLICES:
+        raise _too_many_slices(group)
+    return {each for each, _ in found.by(names)}
 
 
 def check_anonymous(table: Table, spec: Spec, scored_rows: int) -> None:
@@ -129,6 +126,5 @@ def machine_memory() -> int | None:
 
 def _too_many_slices(group: Sequence[Column]) -> DataError:
     names = " and ".join(quoted(column.name) for column in group)
-    return DataError(
-        Diagnostic(f"{names} would make more than {MOST_SLICES:,} slices, the limit", group[0].at, _GROUP_HINT)
-    )
+    message = f"{names} would make more than {MOST_SLICES:,} slices, the limit"
+    return DataError(Diagnostic(message, group[0].at, _GROUP_HINT))

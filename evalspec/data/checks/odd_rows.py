@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from evalspec.data.checks.total_rows import Stretch, stretches_of, totals_among
-from evalspec.data.faults import Origin, RowFault, quoted
+from evalspec.data.faults import Flaws, Origin, RowFault, flaws_at, quoted
 from evalspec.data.files.header import folded
 from evalspec.data.formats.source import Odd
-from evalspec.data.pipeline.sieve import Sieve, flaw
+from evalspec.data.pipeline.sieve import Sieve
 from evalspec.data.planning.plan import TRUTH, ReadPlan, Slot
-from evalspec.data.values.columns import Checked, Flaws
+from evalspec.data.values.columns import Checked
 from evalspec.data.values.labels import Labels
 from evalspec.data.values.numbers import numbers_of
 from evalspec.language.labels import canonical
@@ -26,28 +26,22 @@ _FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance to
 def refuse_odd_rows(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> None:
     """Blame such rows for what they are, and for nothing else. Most totals are left to `total_rows`."""
     found, last, signs = _repeated_headers(plan, arrays, sieve), len(sieve.kept) - 1, sieve.cells.batch.odd
-    for row, (odd, column) in signs.items():
+    for row, odd in signs.items():
         ends = not row or np.count_nonzero(sieve.kept[row:]) <= sum(at >= row and sieve.kept[at] for at in signs)
         if odd.kind != "perhaps total" and ends and not _is_data(plan, arrays, row, odd):
-            found |= flaw(f"{odd.kind} {row}", np.arange(last + 1) == row, 0, *_explain(odd, column))
-    _refuse(sieve, found)
+            found |= flaws_at(np.arange(last + 1) == row, 0, f"{odd.kind} {row}", _explain(odd))
+    sieve.refuse(found)
 
 
 def refuse_new_totals(sieve: Sieve, known: Collection[Sequence[str]]) -> None:
     """The same for rows to predict, which `where` does not filter. A label that the learner knows is data."""
     found: Flaws = {}
-    texts = [odd.text for odd, _ in sieve.cells.batch.odd.values()]
-    for row, (odd, column) in sieve.cells.batch.odd.items():
+    texts = [odd.text for odd in sieve.cells.batch.odd.values()]
+    for row, odd in sieve.cells.batch.odd.items():
         is_last = row == len(sieve.kept) - 1 and odd.text and texts.count(odd.text) == 1
         if (odd.kind == "total" or is_last) and not any(canonical(odd.text) in labels for labels in known):
-            found |= flaw(f"total {row}", np.arange(len(sieve.kept)) == row, 0, _explain(odd, column)[0], "remove it")
-    _refuse(sieve, found)
-
-
-def _refuse(sieve: Sieve, found: Flaws) -> None:
-    sieve.blame(found)
-    for each in found.values():
-        sieve.remove(each.rows)
+            found |= flaws_at(np.arange(len(sieve.kept)) == row, 0, f"total {row}", (_explain(odd)[0], "remove it"))
+    sieve.refuse(found)
 
 
 def summable(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> list[list[Stretch]]:
@@ -55,7 +49,9 @@ def summable(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) 
     if plan.spec.task.has_positive or not len(sieve.kept):
         return []
     columns = []
-    for slot in (slot for slot in arrays if slot.role in ("target", "prediction") and not plan.field(slot).side):
+    for slot in (TRUTH, *plan.outputs_of("class", "number")):
+        if slot not in arrays or plan.field(slot).side:
+            continue
         values = arrays[slot].values
         if isinstance(values, Labels):
             numbers, bad = numbers_of(values.names.slice(0, MOST_CLASSES + 1), Reading())
@@ -66,7 +62,7 @@ def summable(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) 
     if not columns and Slot("count") in arrays:  # a table of counts may have margins
         columns = [arrays[Slot("count")].values]
     batch = sieve.cells.batch
-    words = {row: (odd.text, column) for row, (odd, column) in batch.odd.items() if odd.kind != "units"}
+    words = {row: (odd.text, odd.column) for row, odd in batch.odd.items() if odd.kind != "units"}
     return stretches_of(batch.piece, columns, sieve.kept, words) if columns else []
 
 
@@ -74,13 +70,9 @@ def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[RowFault]:
     """A fault for each total in one file, whether of all its rows or of those kept."""
     views = [0, -1] if any(len(piece) > 1 for piece in pieces) else [0]
     found = (totals_among([each for piece in pieces if piece for each in piece[view]]) for view in views)
-    faults = []
-    for (piece, row), (word, column) in {
-        (each.piece, each.start): each.word or ("", "") for each in chain(*found)
-    }.items():
-        message = "this looks like a total row, not data: it seems to hold the sums or means of other rows"
-        faults.append(RowFault(f"total {word}", Origin(0, piece, row), message, _remedy(word, column)))
-    return faults
+    words = {Origin(0, each.piece, each.start): each.word or ("", "") for each in chain(*found)}
+    message = "this looks like a total row, not data: it seems to hold the sums or means of other rows"
+    return [RowFault(f"total {word[0]}", origin, message, _remedy(*word)) for origin, word in words.items()]
 
 
 def _is_data(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd) -> bool:
@@ -100,12 +92,12 @@ def _is_data(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], row: int, odd:
     return bool(shared or (truth.name(row) == canonical(odd.text) and odd.text[0].isalnum()))
 
 
-def _explain(odd: Odd, column: str) -> tuple[str, str]:
-    cell = f"column {quoted(column)} holds {quoted(odd.text)}" if column else f"it holds {quoted(odd.text)}"
+def _explain(odd: Odd) -> tuple[str, str]:
+    cell = f"column {quoted(odd.column)} holds {quoted(odd.text)}" if odd.column else f"it holds {quoted(odd.text)}"
     if odd.kind == "units":
         hint = f"remove the row; if the value marks a missing one, add `missing {quoted(odd.text)}` to the data block"
         return f"this looks like a row of units or a second header, not data: {cell}", hint
-    return f"this looks like a total row, not data: {cell}", _remedy(odd.text, column)
+    return f"this looks like a total row, not data: {cell}", _remedy(odd.text, odd.column)
 
 
 def _remedy(word: str, column: str) -> str:
@@ -123,4 +115,5 @@ def _repeated_headers(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], sieve
                 return {}
     if len(rows) < 2:
         return {}
-    return flaw("header", rows[0], 0, "this row repeats the header", 'remove it; files are stacked by `data "a", "b"`')
+    hint = 'remove it; files are stacked by `data "a", "b"`'
+    return flaws_at(rows[0], 0, "header", ("this row repeats the header", hint))

@@ -20,10 +20,11 @@ _MANY_ROWS = 1.5  # that share the average row's key
 
 def check_thresholds(gathered: MergedPieces) -> None:
     """Refuse a probability's threshold on scores of another scale, which gives every row one label."""
-    for model in (each.model for each in gathered.plan.models):
-        if not (score := model.columns.get("score")) or model.threshold is None or not 0 < model.threshold < 1:
+    for slot, each in gathered.plan.outputs_of("score").items():
+        model, score = each.model, each.model.columns[slot.role]
+        if model.threshold is None or not 0 < model.threshold < 1:
             continue
-        ends = np.array(gathered.parts.collect(partial(_ends, Slot("score", model.name))))
+        ends = np.array(gathered.parts.collect(partial(_ends, slot)))
         lowest, highest = float(ends[:, 0].min()), float(ends[:, 1].max())
         if (lowest >= 1 and highest > 1) or (lowest < 0 and highest <= 0):
             message = (
@@ -42,10 +43,9 @@ def shared_outputs(gathered: MergedPieces) -> Iterator[Finding]:
         link = plan.links[model.joined_side - 1]
         rows, keys, pairs = np.sum(gathered.parts.collect(partial(_sharing, link.side)), axis=0).tolist()
         # A key may recur in other pieces, but there are no more keys than joined rows that found a use.
-        files = gathered.files[sum(len(reader.inputs) for reader in gathered.readers[: link.side]) :]
-        keys = min(
-            keys, sum((file.rows or 0) - file.unused_rows for file in files[: len(gathered.readers[link.side].inputs)])
-        )
+        start = sum(len(reader.inputs) for reader in gathered.readers[: link.side])
+        files = gathered.files[start : start + len(gathered.readers[link.side].inputs)]
+        keys = min(keys, sum((file.rows or 0) - file.unused_rows for file in files))
         if rows and max(pairs / rows, rows / keys) >= _MANY_ROWS:
             yield finding(
                 "shared_output",

@@ -5,11 +5,10 @@ from itertools import permutations
 
 from evalspec.data.faults import quoted
 from evalspec.data.files.open import Input
-from evalspec.data.formats.source import ShowsPercentages
 from evalspec.data.planning.plan import TRUTH, ReadPlan
 from evalspec.data.planning.resolve import Field, Recipe
-from evalspec.data.values.extents import Extent
 from evalspec.data.values.labels import spell_number
+from evalspec.data.values.numbers import Extent
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.layout import written_name
 from evalspec.language.spec import Column, Expression, MetricRef, Number, Operation, parts_of
@@ -44,11 +43,7 @@ def check_stacked_scales(pieces: Sequence[tuple[Input, Mapping[Field, Extent]]])
 
 
 def is_shown_in_percent(field: Field, inputs: Sequence[Input]) -> bool:
-    return any(
-        isinstance(each.source, ShowsPercentages) and position in each.source.in_percent
-        for each in inputs
-        for position in each.source.header.find(field.name)
-    )
+    return any(each.source.in_percent.intersection(each.source.header.find(field.name)) for each in inputs)
 
 
 def check_scales(plan: ReadPlan, extents: Mapping[Field, Extent]) -> None:
@@ -61,8 +56,9 @@ def check_scales(plan: ReadPlan, extents: Mapping[Field, Extent]) -> None:
             column, extent = score
             if extent.in_percent and abs(threshold) >= 1 and not extent.holds(threshold):  # it may be written 150%
                 errors += off_scale(column, extent, Number(threshold, each.model.at))
-        if "prediction" in each.fields and TRUTH in plan.roles:
-            errors += scales.mismatches([plan.roles[TRUTH], each.fields["prediction"]], each.model.at)
+        for slot in plan.outputs_of("class", "number"):
+            if slot.name == each.model.name and TRUTH in plan.roles:
+                errors += scales.mismatches([plan.roles[TRUTH], plan.field(slot)], each.model.at)
     if TRUTH in plan.roles and (target := scales.of(plan.roles[TRUTH])) and target[1].in_percent:
         in_units = {name for name, own in spec.task.metrics.items() if own.unit == "target"}
         sizes = Extent(0, target[1].size, in_percent=True)

@@ -77,9 +77,7 @@ def _refuse_table_folders(file: File, paths: Iterable[Path]) -> None:
 def _absent(file: File) -> DataError:
     written = Path(_pattern(file))
     try:
-        neighbours = sorted(
-            written.with_name(path.name).as_posix() for path in (file.folder / written).parent.iterdir()
-        )
+        neighbours = sorted(written.with_name(own.name).as_posix() for own in (file.folder / written).parent.iterdir())
     except (OSError, ValueError):
         neighbours = []
     hint = did_you_mean(_pattern(file), neighbours[:1000]) or "a path starts from the folder of the spec that names it"

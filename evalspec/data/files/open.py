@@ -57,9 +57,8 @@ def open_files(file: File, role: Role, reading: Reading, names: Collection[str],
             sha256 = check_pin(hash_file(path), reading, path) if reading.sha256 else ""
             source = open_source(path, reading, names)
         alias = canonical(file.alias or without_gz(path).stem)
-        inputs.append(
-            Input(name.as_posix(), shown, path, role, alias, reading, source, state, sha256, bool(file.alias))
-        )
+        is_named = bool(file.alias)
+        inputs.append(Input(name.as_posix(), shown, path, role, alias, reading, source, state, sha256, is_named))
     return inputs
 
 

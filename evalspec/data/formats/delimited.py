@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from msgspec import Struct
 
@@ -18,7 +19,7 @@ from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header
 from evalspec.data.formats import quoting, sheets, source
 from evalspec.data.formats.layout import Layout, find_layout, records
-from evalspec.data.formats.source import CutInsideQuotes, Odd, Piece, Raw, Unreadable
+from evalspec.data.formats.source import CutInsideQuotes, DataSource, Odd, Piece, Raw, Unreadable
 from evalspec.data.formats.text import ENCODING_HINT, Lines, TextFile, count_lines, decoded, is_garbled, line_end
 from evalspec.language.spec import Reading
 
@@ -28,7 +29,7 @@ _SEARCHED = 2**19  # bytes: a longer piece has only its edges searched for the l
 _PARTS_OF_TOTALS = [part.encode() for part in ("otal", "OTAL", "Sum", "esamt", "того", "รวม", "計", "计")]
 
 
-class Delimited:
+class Delimited(DataSource):
     def __init__(self, path: Path, reading: Reading, names: Collection[str]) -> None:
         self._text = TextFile(path, reading.encoding)
         head = self._text.head(_HEAD)
@@ -78,7 +79,7 @@ class DelimitedPiece(Struct, frozen=True):
         return next(islice(records(self._content(), self.layout.separator), row, None), (0, []))[0]
 
     def lines(self) -> int:
-        return self.stretch.lines()
+        return count_lines(self.stretch.content())
 
     def _content(self) -> bytes:
         text = self.stretch.content()
@@ -182,7 +183,7 @@ def _empty(column: Array) -> Mask:
     _, content = arrow.text_buffers(column)
     if ord(" ") < content.min(initial=127) and content.max(initial=0) < 128:
         return ~arrow.present(column)
-    return arrow.to_mask(arrow.call("utf8_is_space", column)) | ~arrow.present(column)
+    return arrow.to_mask(pc.utf8_is_space(column)) | ~arrow.present(column)
 
 
 def _last_line(text: bytes) -> int:

@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header
-from evalspec.data.formats.source import Loaded, Piece, Raw, Unreadable, piece_rows
+from evalspec.data.formats.source import DataSource, Loaded, Piece, Raw, Unreadable, piece_rows
 from evalspec.data.formats.typed import categories_of, from_values, plain
 
 
-class Frame:
-    lines_above = 0
-    carried_bytes = 0
-
+class Frame(DataSource):
     def __init__(self, frame: Any) -> None:
         frames = (kind for kind in type(frame).__mro__ if kind.__name__ == "DataFrame")
         libraries = {kind.__module__.partition(".")[0] for kind in frames} & {"pandas", "polars"}
@@ -82,9 +80,9 @@ def fingerprint(columns: dict[str, Array]) -> tuple[str, int]:
     """The SHA-256 and the size of some columns' names and values, however a library laid them out in memory."""
     digest, size = hashlib.sha256(), 0
     for name, column in sorted(columns.items()):
-        values = arrow.decode(arrow.call("drop_null", column))
+        values = arrow.decode(pc.drop_null(column))
         if pa.types.is_timestamp(values.type):
-            values = arrow.cast(values, pa.timestamp("us", values.type.tz), safe=False)
+            values = pc.cast(values, pa.timestamp("us", values.type.tz), safe=False)
         parts: Sequence[Any]
         if pa.types.is_string(values.type):
             parts = arrow.text_buffers(values)

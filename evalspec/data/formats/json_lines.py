@@ -17,7 +17,7 @@ from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header, folded
 from evalspec.data.formats import source
-from evalspec.data.formats.source import Piece, Raw, Unreadable
+from evalspec.data.formats.source import DataSource, Piece, Raw, Unreadable
 from evalspec.data.formats.text import ENCODING_HINT, Lines, TextFile, count_lines, line_end
 from evalspec.data.formats.typed import EXACT, from_values
 from evalspec.language.spec import Reading
@@ -27,9 +27,7 @@ _SAMPLED = 200  # objects, for the types
 _SAMPLED_BYTES = 2**20
 
 
-class JsonLines:
-    lines_above = 0
-
+class JsonLines(DataSource):
     def __init__(self, path: Path, reading: Reading) -> None:
         self._text = TextFile(path, reading.encoding)
         self._decimal = reading.decimal
@@ -84,7 +82,7 @@ class JsonPiece(Struct, frozen=True):
         return next(islice(_filled_lines(self.stretch.content()), row, None))[0]
 
     def lines(self) -> int:
-        return self.stretch.lines()
+        return count_lines(self.stretch.content())
 
     def _read_steady(self, text: bytes) -> list[Array]:
         """Read with the types that the first objects have; give nothing if that could change a value."""

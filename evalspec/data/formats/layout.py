@@ -4,8 +4,9 @@ import codecs
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from msgspec import Struct
 
@@ -57,15 +58,13 @@ def find_layout(head: bytes, names: Collection[str], separator: str | None) -> L
         header.pop()
     start = mark + sum(map(len, raw_lines[:lines_above]))
     width = _usual_width(rows, len(header), whole_width)
-    return Layout(
-        separator, (*header, *[""] * (min(width, whole_width) - len(header))), width, start, lines_above, padded
-    )
+    header += [""] * (min(width, whole_width) - len(header))
+    return Layout(separator, tuple(header), width, start, lines_above, padded)
 
 
 def records(text: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Each record that is not blank, with the line on which it starts."""
-    _allow_long_values()
-    reader = csv.reader(io.StringIO(decoded(text), newline=""), delimiter=separator)
+    reader = _reader(io.StringIO(decoded(text), newline=""), delimiter=separator)
     line = 1
     for record in reader:
         if not sheets.is_blank(record):
@@ -75,8 +74,7 @@ def records(text: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 def _record_at(lines: list[str], line: int, separator: str) -> tuple[list[str], int]:
     """The record that would start on a line, and how many lines it has."""
-    _allow_long_values()
-    reader = csv.reader(lines[line : line + 20], delimiter=separator, skipinitialspace=True)
+    reader = _reader(lines[line : line + 20], delimiter=separator, skipinitialspace=True)
     return next(reader), reader.line_num
 
 
@@ -97,5 +95,6 @@ def _has_row_names(header: list[str], rows: list[list[str]], lines: list[str]) -
     )
 
 
-def _allow_long_values() -> None:
+def _reader(lines: Iterable[str], **dialect: Any) -> Any:
     csv.field_size_limit(2**31 - 1)
+    return csv.reader(lines, **dialect)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalspec.arrays import Floats
@@ -31,8 +32,8 @@ def as_printed(column: Array) -> Array:
         for start in range(0, len(narrow), _AT_ONCE):
             wide[start : start + _AT_ONCE] = _by_rounding(narrow[start : start + _AT_ONCE])
         if len(rest := np.flatnonzero(np.isnan(wide))):
-            printed = arrow.cast(arrow.from_numpy(narrow[rest]), pa.string())
-            wide[rest] = arrow.to_numpy(arrow.cast(printed, pa.float64()), np.float64, np.nan)
+            printed = pc.cast(arrow.from_numpy(narrow[rest]), pa.string())
+            wide[rest] = arrow.to_numpy(pc.cast(printed, pa.float64()), np.float64, np.nan)
     return arrow.from_numpy(wide, arrow.present(column) if column.null_count else None)
 
 

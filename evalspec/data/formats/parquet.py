@@ -13,17 +13,14 @@ from msgspec import Struct
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header
-from evalspec.data.formats.source import Piece, Raw, Unreadable, piece_rows
+from evalspec.data.formats.source import DataSource, Piece, Raw, Unreadable, piece_rows
 from evalspec.data.formats.typed import categories_of, plain
 
 _MOST_SLICES = 8  # of one row group: reaching a slice means decoding the rows before it
 _FEW_BYTES = 3  # a row of text that takes less is stored as a code into a small dictionary
 
 
-class Parquet:
-    lines_above = 0
-    carried_bytes = 0
-
+class Parquet(DataSource):
     def __init__(self, path: Path) -> None:
         self._path = path
         with _opened(path) as file:

@@ -1,9 +1,11 @@
 """What every reader offers: a header, and pieces of the file that can be read apart, on any machine."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, Protocol, runtime_checkable
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header
@@ -24,6 +26,10 @@ class Odd(Struct, frozen=True):
     kind: Literal["total", "perhaps total", "units"]
     position: int  # in the header
     text: str
+    column: str = ""  # its name, once the header has been asked
+
+    def named(self, header: Sequence[str]) -> "Odd":
+        return replace(self, column="".join(header[self.position :][:1]))
 
 
 class Raw(Struct, frozen=True):
@@ -66,28 +72,19 @@ class Piece(Protocol):
     def lines(self) -> int: ...
 
 
-class DataSource(Protocol):
+class DataSource(ABC):
     header: Header
-    lines_above: int  # the first piece
     estimated_rows: int
-    carried_bytes: int  # roughly what its pieces hold in themselves, as they do when a file cannot be read in parts
+    lines_above = 0  # the first piece
+    carried_bytes = 0  # roughly what its pieces hold in themselves, as they do when a file cannot be read in parts
+    has_formats = False  # for its cells, as a workbook does
+    # These two are by position, and know of a column once its pieces have been asked for.
+    categories: Mapping[int, Array] = {}  # the labels of ordered categories
+    in_percent: frozenset[int] = frozenset()  # columns that store 0.12 and show 12%
 
+    @abstractmethod
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         """At least one piece, for those columns. Where they end depends on the file alone."""
-
-
-@runtime_checkable
-class StoresOrders(Protocol):
-    """A source with ordered categories. Those of a column are known once its pieces have been asked for."""
-
-    categories: dict[int, Array]  # by position
-
-
-@runtime_checkable
-class ShowsPercentages(Protocol):
-    """A source that stores 0.12 and shows 12%. The columns are known once their pieces have been asked for."""
-
-    in_percent: set[int]  # positions
 
 
 class Loaded(Struct, frozen=True):

@@ -36,9 +36,6 @@ class Lines(Struct, frozen=True):
             file.seek(self.start)
             return file.read(self.stop - self.start)
 
-    def lines(self) -> int:
-        return count_lines(self.content())
-
 
 class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:

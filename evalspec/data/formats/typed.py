@@ -1,5 +1,7 @@
 """Narrows the many types that files and tables have to the few that `Raw` allows."""
 
+import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -10,16 +12,20 @@ from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.formats import pandas_types
 from evalspec.data.formats.narrow_floats import as_printed
 from evalspec.data.formats.source import UNREADABLE
 from evalspec.data.values.labels import spell_number, spell_times, spelled
 from evalspec.language.spec import Reading
 
 EXACT = 2**53  # a float64 holds every whole number up to this
+
+_WEEK_ENDS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+_NUMPY_UNITS = {"M": "M", "D": "D", "h": "h", "min": "m", "s": "s", "ms": "ms", "us": "us", "ns": "ns", "Y": "Y"}
+_BEFORE_PANDAS_2_2 = {"A": "Y", "H": "h", "T": "min", "S": "s", "L": "ms", "U": "us", "N": "ns"}
 
 
 def plain(column: Array, metadata: Mapping[bytes, bytes] | None = None) -> Array:
@@ -28,7 +34,7 @@ def plain(column: Array, metadata: Mapping[bytes, bytes] | None = None) -> Array
         if (narrowed := _narrowed(column, metadata or {})) is not None:
             return narrowed
     unreadable = arrow.from_texts([f"{UNREADABLE}a value of type {column.type}"])
-    return arrow.take(unreadable, arrow.to_mask(arrow.call("is_valid", column)).astype(np.int8) - 1)
+    return arrow.take(unreadable, arrow.to_mask(pc.is_valid(column)).astype(np.int8) - 1)
 
 
 def categories_of(column: Array) -> Array | None:
@@ -46,14 +52,14 @@ def _narrowed(column: Array, metadata: Mapping[bytes, bytes]) -> Array | None:
     if types.is_dictionary(kind):
         values = plain(column.dictionary, metadata)
         if not types.is_string(values.type) or values.null_count or len(values) > len(column):
-            return arrow.call("take", values, column.indices)
-        return pa.DictionaryArray.from_arrays(arrow.cast(column.indices, pa.int32()), values, safe=False)
+            return pc.take(values, column.indices)
+        return pa.DictionaryArray.from_arrays(pc.cast(column.indices, pa.int32()), values, safe=False)
     if name := metadata.get(b"ARROW:extension:name"):
         return _extension(name.decode(), column, metadata.get(b"ARROW:extension:metadata", b""))
     if types.is_run_end_encoded(kind):
-        return plain(arrow.call("run_end_decode", column))
+        return plain(pc.run_end_decode(column))
     if types.is_integer(kind):
-        return column if kind == pa.uint64() else arrow.cast(column, pa.int64())
+        return column if kind == pa.uint64() else pc.cast(column, pa.int64())
     if types.is_floating(kind):
         return column if kind == pa.float64() else as_printed(column)
     if types.is_boolean(kind):
@@ -62,42 +68,42 @@ def _narrowed(column: Array, metadata: Mapping[bytes, bytes]) -> Array | None:
         return _decimals(column)
     if types.is_temporal(kind) and not types.is_interval(kind):
         return _temporal(column)
-    return None if types.is_nested(kind) else arrow.cast(column, pa.string())
+    return None if types.is_nested(kind) else pc.cast(column, pa.string())
 
 
 def _extension(name: str, storage: Array, options: bytes) -> Array:
     match name:
         case "pandas.period":
-            return pandas_types.periods(storage, options)
+            return _periods(storage, options)
         case "pandas.interval":
-            return pandas_types.intervals(storage, options, lambda side: spelled(plain(side), Reading()))
+            return _intervals(storage, options)
         case "arrow.uuid":
             return arrow.mapped(storage, lambda value: str(UUID(bytes=value)))
         case "arrow.bool8":
-            return arrow.cast(storage, pa.bool_())
+            return pc.cast(storage, pa.bool_())
     return plain(storage)
 
 
 def _decimals(column: Array) -> Array:
     """As text, so that long keys keep their digits, and without the zeros that only fill up the scale."""
-    texts = arrow.cast(column, pa.string())
+    texts = pc.cast(column, pa.string())
     if np.any(arrow.text_buffers(texts)[1] == ord("E")):  # Arrow writes zero as 0E-9
-        texts = arrow.replaced(texts, "^0E.*", "0.0")
+        texts = pc.replace_substring_regex(texts, "^0E.*", "0.0")
         if np.any(arrow.text_buffers(texts)[1] == ord("E")):
             texts = arrow.mapped(texts, lambda text: f"{Decimal(text):f}")
-    return arrow.replaced(texts, r"^(-?[0-9]+\.[0-9]+?)0+$", r"\1")
+    return pc.replace_substring_regex(texts, r"^(-?[0-9]+\.[0-9]+?)0+$", r"\1")
 
 
 def _temporal(column: Array) -> Array:
     kind = column.type
     if pa.types.is_date(kind):
-        return arrow.cast(column, pa.timestamp("ms"))
+        return pc.cast(column, pa.timestamp("ms"))
     if pa.types.is_time(kind):
         return spell_times(column)
     if pa.types.is_duration(kind):  # its count is no number to use, since each program chooses another unit
         return arrow.mapped(column.view(pa.int64()), partial(_duration, arrow.TICKS[kind.unit]))
     if kind.tz:
-        arrow.call("local_timestamp", column.slice(0, 1))  # fails if there is no such zone
+        pc.local_timestamp(column.slice(0, 1))  # fails if there is no such zone
     return column
 
 
@@ -138,3 +144,37 @@ def as_text(value: Any, decimal: str | None = None) -> str:
     if isinstance(value, list | dict | tuple | set | np.ndarray):
         return f"{UNREADABLE}a list or an object"
     return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def _periods(ordinals: Array, metadata: bytes) -> Array:
+    """As pandas prints them. It stores a month as a count from 1970."""
+    unit, _, anchor = re.sub("^[0-9]+", "", json.loads(metadata)["freq"]).partition("-")
+    return arrow.mapped(ordinals, partial(_period, _BEFORE_PANDAS_2_2.get(unit, unit), anchor))
+
+
+def _intervals(bounds: Array, metadata: bytes) -> Array:
+    closed = json.loads(metadata)["closed"]
+    left, right = (
+        arrow.mapped(side, repr) if pa.types.is_floating(side.type) else spelled(plain(side), Reading())
+        for side in bounds.flatten()
+    )
+    opening = arrow.scalar("[" if closed in ("left", "both") else "(")
+    closing = arrow.scalar("]" if closed in ("right", "both") else ")")
+    return arrow.joined("", opening, left, arrow.scalar(", "), right, closing)
+
+
+def _period(unit: str, anchor: str, ordinal: int) -> str:
+    if unit == "Q":
+        return f"{1970 + ordinal // 4}Q{ordinal % 4 + 1}"
+    if unit == "W":
+        last = _day(7 * ordinal - 4 + _WEEK_ENDS.index(anchor))
+        return f"{last - timedelta(6)}/{last}"
+    if unit == "B":  # business days
+        weeks, weekday = divmod(ordinal + 3, 5)
+        return str(_day(7 * weeks + weekday - 3))
+    numpy_unit: Any = _NUMPY_UNITS[unit]
+    return str(np.datetime64(ordinal, numpy_unit)).replace("T", " ") + (":00" if unit == "h" else "")
+
+
+def _day(since_1970: int) -> date:
+    return date(1970, 1, 1) + timedelta(since_1970)

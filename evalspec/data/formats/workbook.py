@@ -13,7 +13,7 @@ from typing import Any
 from evalspec.data.faults import listed, quoted
 from evalspec.data.files.header import Header, folded
 from evalspec.data.formats import sheets
-from evalspec.data.formats.source import UNREADABLE, Loaded, Odd, Piece, Raw, Undeclared, Unreadable
+from evalspec.data.formats.source import UNREADABLE, DataSource, Loaded, Odd, Piece, Raw, Undeclared, Unreadable
 from evalspec.data.formats.typed import as_text, from_values
 from evalspec.data.formats.workbook_cells import Book
 from evalspec.diagnostics import did_you_mean
@@ -25,9 +25,8 @@ _ROWS_A_STEP = 1000
 _PLACEHOLDERS = (None, 0, time(0), timedelta(0))  # 0 in a date's format is a time
 
 
-class Workbook:
-    lines_above = 0  # its one piece numbers rows as the sheet does
-    carried_bytes = 0
+class Workbook(DataSource):
+    has_formats = True
 
     def __init__(self, path: Path, reading: Reading, names: Collection[str]) -> None:
         self._path, self._decimal = path, reading.decimal
@@ -36,7 +35,7 @@ class Workbook:
             self._book = Book(self._content, stored_results=True)
             found = []
             for sheet in _sheets(self._book.wb, reading.sheet):
-                top = [self._texts(row) for row in islice(_rows(sheet), sheets.LINES_SEARCHED)]
+                top = [self._texts(row) for _, row in islice(_rows(sheet), sheets.LINES_SEARCHED)]
                 if header := sheets.header_among(top, names):
                     found.append((header[1], sheet.title, header[0], top[header[0]]))
         if not found:
@@ -50,7 +49,6 @@ class Workbook:
         self.header = Header(cells)
         self.estimated_rows = len(self._content) // (_BYTES_A_CELL * len(cells))
         self._loaded: dict[tuple[int, ...], Loaded] = {}
-        self.in_percent: set[int] = set()
 
     def pieces(self, positions: Sequence[int], careful: bool) -> Iterator[Piece]:
         if (key := tuple(positions)) not in self._loaded:
@@ -65,11 +63,8 @@ class Workbook:
         tail: deque[Any] = deque(maxlen=sheets.EDGE_ROWS)
         valueless: dict[int, list[int]] = {}  # cells that exist and hold nothing: formatting, or a formula
         percentages: list[list[int]] = [[] for _ in positions]  # the rows of each column that are formatted so
-        with (
-            _failing_plainly(),
-            stage(f"Reading {self._path.name}", self.estimated_rows // _ROWS_A_STEP) as advance,
-        ):
-            for number, row in enumerate(_rows(self._book.wb[self.sheet], self._first_row), self._first_row):
+        with _failing_plainly(), stage(f"Reading {self._path.name}", self.estimated_rows // _ROWS_A_STEP) as advance:
+            for number, row in _rows(self._book.wb[self.sheet], self._first_row):
                 cells = [row[position] if position < len(row) else None for position in positions]
                 if empty := [position for position, cell in zip(positions, cells, strict=True) if _is_valueless(cell)]:
                     valueless[number] = empty
@@ -90,7 +85,7 @@ class Workbook:
         self._check_formulas(positions, valueless, numbers, columns)
         for position, column, in_percent in zip(positions, columns, percentages, strict=True):
             if in_percent:
-                self.in_percent.add(position)
+                self.in_percent |= {position}
                 _sign_if_mixed(column, in_percent, self._decimal)
         width = len(self.header.names)
         edges = ([[*self._texts(row), *[""] * width][:width] for row in edge] for edge in (head, tail))
@@ -108,9 +103,7 @@ class Workbook:
             awaits = self._book.awaits_calculation()
             if not (valueless or awaits) or not self._book.may_have_formulas():
                 return
-            rows = enumerate(
-                _rows(Book(self._content, stored_results=False).wb[self.sheet], self._first_row), self._first_row
-            )
+            rows = _rows(Book(self._content, stored_results=False).wb[self.sheet], self._first_row)
             formulas = [(n, at) for n, row in rows for at in positions if at < len(row) and row[at].data_type == "f"]
         stored = {at: dict(zip(numbers, column, strict=True)) for at, column in zip(positions, columns, strict=True)}
         calculated = {at for n, at in formulas if stored[at].get(n) not in _PLACEHOLDERS}
@@ -131,10 +124,10 @@ def _sheets(book: Any, wanted: str | None) -> list[Any]:
     raise Unreadable(f"the workbook has no sheet {quoted(wanted)}", hint)
 
 
-def _rows(sheet: Any, first: int = 1) -> Iterator[Any]:
+def _rows(sheet: Any, first: int = 1) -> Iterator[tuple[int, Any]]:
+    """Each row from `first` on, with its number in the sheet."""
     sheet.reset_dimensions()  # some programs state a size that would cut the table short
-    rows: Iterator[Any] = sheet.iter_rows(min_row=first)
-    return rows
+    return enumerate(sheet.iter_rows(min_row=first), first)
 
 
 def _sign_if_mixed(column: list[Any], in_percent: list[int], decimal: str | None) -> None:

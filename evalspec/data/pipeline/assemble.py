@@ -1,6 +1,6 @@
 """Turns parts into blocks: one set of codes for all, no block empty or tiny, and no cluster in two."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,8 +16,7 @@ from evalspec.data.pipeline.convert import ConvertedPiece
 from evalspec.data.pipeline.merge import MergedPieces
 from evalspec.data.pipeline.partition import bucket_count, buckets_of, grouped
 from evalspec.data.planning.plan import Slot
-from evalspec.data.table import MISSING
-from evalspec.data.values.labels import Labels, code_type, recode, united
+from evalspec.data.values.labels import MISSING, Labels, code_type, recode, united
 
 
 class _Rows(Struct, frozen=True):
@@ -34,29 +33,33 @@ def assemble(
     names = {Slot("label", name): arrow.from_texts(texts) for name, texts in labels.items()}
     recoded = partial(_recoded, arrow.from_texts(classes), names, numeric)
     sizes = [summary.used for summary in gathered.summaries]
-    width = (
-        len(gathered.vocabularies)
-        + len(numeric)
-        + sum(sum(map(len, model.by_class.values())) + 1 for model in plan.models)
-    )
+    outputs = sum(sum(map(len, model.by_class.values())) + 1 for model in plan.models)
+    width = len(gathered.vocabularies) + len(numeric) + outputs
     enough = sum(sizes) if plan.in_one_block else piece_rows(width) // 4
 
     if plan.cluster and len(parts) > 1:
         count = 1 if plan.in_one_block else min(bucket_count(sum(sizes)), max(sum(sizes) // (2 * enough), 1))
-        gathered_rows = parts.exchange(lambda part: _by_cluster(recoded(part), count), _merged, count)
-        if all(sizes := gathered_rows.collect(lambda block: block.rows)):
-            return gathered_rows
-        return _without_empty(gathered_rows, sizes)
+        blocks = parts.exchange(lambda part: _by_cluster(recoded(part), count), _merged, count)
+        if all(sizes := blocks.collect(lambda block: block.rows)):
+            return blocks
+        return _regrouped(blocks, sizes, 1, lambda block: block, lambda shares: next(filter(None, shares)))
 
-    targets = _targets(sizes, enough)
-    if targets == list(range(len(parts))):
+    if _targets(sizes, enough) == list(range(len(parts))):
         return parts.map(lambda part: _merged([recoded(part)]))
+    return _regrouped(parts, sizes, enough, recoded, _merged)
 
-    def route(part: ConvertedPiece) -> list[_Rows | None]:
-        rows = recoded(part) if part.summary.used else None
-        return [rows if target == targets[part.piece] else None for target in range(targets[-1] + 1)]
 
-    return parts.exchange(route, _merged, targets[-1] + 1)
+def _regrouped(
+    pieces: Blocks[Any], sizes: list[int], enough: int, make: Callable[[Any], Any], merge: Callable[[Any], Block]
+) -> Blocks[Block]:
+    """Put neighbours together until each block has enough rows. `merge` gets what `make` made of them, among Nones."""
+    targets = _targets(sizes, enough)
+
+    def route(piece: Any, own: int) -> list[Any]:
+        return [make(piece) if target == own else None for target in range(targets[-1] + 1)]
+
+    filled = pieces.engine.blocks([target if size else -1 for target, size in zip(targets, sizes, strict=True)])
+    return pieces.exchange(route, merge, targets[-1] + 1, filled)
 
 
 def _targets(sizes: Sequence[int], enough: int) -> list[int]:
@@ -135,16 +138,3 @@ def _cluster_codes(shares: Sequence[Labels]) -> Any:
     if not highest[0] and np.all(np.diff(highest) <= 1):
         return codes
     return arrow.encode(arrow.from_numpy(codes))[0]
-
-
-def _without_empty(blocks: Blocks[Block], sizes: Sequence[int]) -> Blocks[Block]:
-    targets = _targets(sizes, 1)
-    count = targets[-1] + 1
-
-    def route(block: Block, own: int) -> list[Block | None]:
-        return [block if block.rows and target == own else None for target in range(count)]
-
-    def only(shares: list[Block | None]) -> Block:
-        return next(filter(None, shares))
-
-    return blocks.exchange(route, only, count, blocks.engine.blocks(targets))

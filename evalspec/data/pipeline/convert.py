@@ -1,5 +1,6 @@
 """One piece of the data, typed, filtered and checked. Its labels have their own codes until all pieces are in."""
 
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -7,23 +8,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats, Mask
-from evalspec.data.arrow import Array
 from evalspec.data.checks import bounds
 from evalspec.data.checks.features import counts_rows, mostly_numbers
 from evalspec.data.checks.limits import check_labels
 from evalspec.data.checks.odd_rows import refuse_odd_rows, summable
 from evalspec.data.checks.total_rows import Stretch
-from evalspec.data.faults import Origin, RowFault
+from evalspec.data.faults import Flaws, Origin, RowFault, flawed_rows, together, within
 from evalspec.data.pipeline.dropped import LabelCounts
-from evalspec.data.pipeline.read import ReadPiece, Receipt
+from evalspec.data.pipeline.read import Receipt
 from evalspec.data.pipeline.sieve import DROP_HINT, Sieve, empty_cells, without_partner
 from evalspec.data.planning.plan import TRUTH, ModelPlan, ReadPlan, Slot
 from evalspec.data.planning.resolve import Field
-from evalspec.data.values.columns import Checked, Flaws, Matched, RawColumns, flawed_rows, together, within
+from evalspec.data.values.columns import Checked, RawColumns
 from evalspec.data.values.expressions import Columns, combined
-from evalspec.data.values.extents import Extent
-from evalspec.data.values.labels import Labels
-from evalspec.data.values.vocabulary import Vocabulary
+from evalspec.data.values.labels import Labels, Vocabulary
+from evalspec.data.values.numbers import Extent
 from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import MetricRef, parts_of
 
@@ -44,14 +43,14 @@ class PieceSummary(Struct, frozen=True, kw_only=True):
     scored: int  # those held out, or else all that are used
     trains: bool  # it is not of the file to validate on
     size: float  # with `count` summed
-    vocabularies: dict[Slot, tuple[Array, Codes]]  # the names, and the rows that have each
+    vocabularies: dict[Slot, Vocabulary]
     numeric: set[str]  # the open columns that hold only numbers here
     counting: set[str]  # of those, the ones that rise by 1 each row
     not_numbers: dict[str, list[RowFault]]  # of the others, what is wrong if they were meant to be numbers
     percentages: dict[Field, list[RowFault] | None]  # see `RawColumns`
     extents: dict[Field, Extent]
     sought: dict[tuple[str, str], bool]  # see `Columns`
-    compared: dict[str, tuple[Array, Codes]]  # the labels of the columns in `sought`, and their rows
+    compared: dict[str, Vocabulary]  # the labels of the columns in `sought`, and their rows
     stretches: list[list[Stretch]]  # in which to look for totals
 
 
@@ -69,8 +68,8 @@ class ConvertedPiece(Struct, frozen=True):
         return Origin(0, self.piece, row if self.kept is None else int(np.flatnonzero(self.kept)[row]))
 
 
-def make_part(plan: ReadPlan, batch: ReadPiece, *matches: Matched) -> ConvertedPiece:
-    return _Maker(plan, RawColumns(plan.recipe, batch, matches)).part()
+def convert(plan: ReadPlan, cells: RawColumns) -> ConvertedPiece:
+    return _Maker(plan, cells).part()
 
 
 class _Maker:
@@ -98,20 +97,23 @@ class _Maker:
         for name in sorted(plan.labelled):
             self._add(Slot("label", name), self.columns.labels(plan.recipe.fields[name]))
 
-        lonely = self._lonely_rows()
+        # A model's own file has to cover only the rows that are scored.
+        unmatched = ((without_partner(self.cells, link), self.scored if link.model else None) for link in plan.links)
+        lonely = together(*starmap(within, unmatched))
         incomplete = flawed_rows(lonely | self.gaps, self.cells.rows)
         lost = self._lost(undecided, incomplete)
         dropped = incomplete & sieve.kept if plan.drop_incomplete else np.zeros_like(lost)
         dropped_cases = self._cases(dropped | lost)
         sieve.remove(dropped)
         refuse_odd_rows(plan, sieve, self.arrays)
-        sieve.blame(lonely)
-        sieve.remove(flawed_rows(lonely, self.cells.rows))
+        sieve.refuse(lonely)
         numeric = {name for name in sorted(plan.open) if self._add_open(name)}
         sieve.blame(self.gaps | self.flaws)
 
         kept = None if sieve.kept.all() else sieve.kept
         arrays, vocabularies = self._kept_arrays(kept)
+        numbers = [Slot("number", name) for name in numeric]
+        counting = [slot for slot in numbers if counts_rows(arrays[slot]) or counts_rows(self.arrays[slot].values)]
         used = int(np.count_nonzero(sieve.kept))
         summary = PieceSummary(
             receipt=self.cells.batch.receipt,
@@ -127,11 +129,7 @@ class _Maker:
             size=float(np.sum(arrays[Slot("count")])) if Slot("count") in arrays else used,
             vocabularies=vocabularies,
             numeric=numeric,
-            counting={
-                name
-                for name in numeric
-                if counts_rows(arrays[Slot("number", name)]) or counts_rows(self.arrays[Slot("number", name)].values)
-            },
+            counting={slot.name for slot in counting},
             not_numbers=self.not_numbers,
             percentages={
                 field: None if own is None else sieve.faults_of(own) for field, own in self.cells.percentages.items()
@@ -163,7 +161,7 @@ class _Maker:
         if not self.plan.filter_gaps or not undecided.any():
             return np.zeros_like(undecided)
         gaps = combined("or", [self.columns.condition(each) for each in self.plan.filter_gaps]).values == 1
-        unanswered = [column.missing() for slot, column in self.arrays.items() if slot.role == "prediction"]
+        unanswered = [self.arrays[slot].missing() for slot in self.plan.outputs_of("class", "number")]
         lost: Mask = undecided & gaps & np.any([incomplete, *unanswered], axis=0)
         return lost if self.scored is None else lost & self.scored
 
@@ -251,24 +249,16 @@ class _Maker:
             self._add(Slot("label", name), labels)
         return False
 
-    def _compared(self) -> dict[str, tuple[Array, Codes]]:
+    def _compared(self) -> dict[str, Vocabulary]:
         """Of a column with very many labels, only those that are sought, in any letter case."""
         compared = {}
         for name in dict.fromkeys(name for name, _ in self.columns.sought):
-            labels, counts = self.columns.labels(self.plan.recipe.fields[name]).values.counted()
-            vocabulary = Vocabulary(labels.names, counts)
+            _, vocabulary = self.columns.labels(self.plan.recipe.fields[name]).values.counted()
             if len(vocabulary) > _MOST_COMPARED:
                 sought = [text for column, text in self.columns.sought if column == name]
                 vocabulary = vocabulary.only(vocabulary.positions_in_any_case(sought) >= 0)
-            compared[name] = vocabulary.names, vocabulary.counts
+            compared[name] = vocabulary
         return compared
-
-    def _lonely_rows(self) -> Flaws:
-        """A model's own file has to cover only the rows that are scored."""
-        groups = [
-            within(without_partner(self.cells, link), self.scored if link.model else None) for link in self.plan.links
-        ]
-        return together(*groups)
 
     def _add(self, slot: Slot, column: Checked[Any], gaps: Flaws | None = None, among: Mask | None = None) -> None:
         self.arrays[slot] = column
@@ -288,14 +278,13 @@ class _Maker:
             return Checked(Labels(np.where(self.scored, values.codes, -1), values.names), column.flaws)
         return Checked(np.where(self.scored, values, np.nan), column.flaws)
 
-    def _kept_arrays(self, kept: Mask | None) -> tuple[dict[Slot, Any], dict[Slot, tuple[Array, Codes]]]:
+    def _kept_arrays(self, kept: Mask | None) -> tuple[dict[Slot, Any], dict[Slot, Vocabulary]]:
         arrays: dict[Slot, Any] = {}
         vocabularies = {}
         for slot, column in self.arrays.items():
             if isinstance(column.values, Labels):
-                arrays[slot], counts = _only_labels(column.values, kept)
-                vocabularies[slot] = arrays[slot].names, counts
-                check_labels(self.plan, slot, len(counts))
+                arrays[slot], vocabularies[slot] = _only_labels(column.values, kept)
+                check_labels(self.plan, slot, len(vocabularies[slot]))
             else:
                 arrays[slot] = np.ascontiguousarray(_only(column.values, kept))
         return arrays, vocabularies
@@ -305,7 +294,7 @@ def _only(values: Any, kept: Mask | None) -> Any:
     return values if kept is None else values.compress(kept, axis=0)
 
 
-def _only_labels(labels: Labels, kept: Mask | None) -> tuple[Labels, Codes]:
+def _only_labels(labels: Labels, kept: Mask | None) -> tuple[Labels, Vocabulary]:
     return Labels(_only(labels.codes, kept), labels.names).counted()
 
 

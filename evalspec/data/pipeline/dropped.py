@@ -93,9 +93,8 @@ def scored_cases(
 
     def scored(block: Block) -> LabelCounts:
         cases = np.ones(block.rows) if block.count is None else block.count
-        return LabelCounts(names, block.labels, cases if block.held_out is None else cases * block.held_out).merged(
-            columns
-        )
+        held_out = cases if block.held_out is None else cases * block.held_out
+        return LabelCounts(names, block.labels, held_out).merged(columns)
 
     return {labels: cases for labels, cases in _summed(blocks.collect(scored), columns).items() if cases}
 

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct
 
 from evalspec.arrays import Codes
@@ -48,32 +49,25 @@ class _Keys(Struct, frozen=True):
 class _JoinedRows(Struct, frozen=True):
     """Some of the joined file's rows."""
 
-    keys: Array
+    keys: Array  # as texts; in an answer, as positions among the keys that a piece asked for
     origins: Codes
     columns: dict[Field, Array]
 
-
-class _Answer(Struct, frozen=True):
-    """The partners of some of a piece's distinct keys."""
-
-    asked: Codes
-    origins: Codes
-    columns: dict[Field, Array]
+    def take(self, rows: Codes, keys: Array | None = None) -> "_JoinedRows":
+        columns = {field: arrow.take(column, rows) for field, column in self.columns.items()}
+        return _JoinedRows(arrow.take(self.keys, rows) if keys is None else keys, self.origins[rows], columns)
 
 
 class _Bucket(Struct, frozen=True):
-    answers: list[_Answer]  # for each piece of the data
+    answers: list[_JoinedRows]  # for each piece of the data
     used: Codes  # rows of each piece of the joined file
     fault: RowFault | None
 
 
 def join(
-    link: Link,
-    recipe: Recipe,
-    readers: Sequence[Reader],
-    batches: Blocks[ReadPiece],
-    earlier: Sequence[Blocks[Matched]],
+    link: Link, recipe: Recipe, readers: Sequence[Reader], batches: Blocks[ReadPiece], earlier: list[Blocks[Matched]]
 ) -> tuple[Blocks[Matched], list[DataFile]]:
+    """The partners of each piece's rows, and the joined files' accounts. A key may come from an `earlier` join."""
     reader = readers[link.side]
     joined = reader.jobs.map(PieceReader.read)
     receipts = joined.collect(lambda batch: batch.receipt)
@@ -111,7 +105,7 @@ def _keys(cells: RawColumns, fields: Sequence[Field]) -> _Keys:
     """Ask for a key only once, unless a sample shows so few repeats that it is not worth finding them."""
     texts = _key_texts(cells, fields)
     sample = arrow.take(texts, np.arange(0, len(texts), len(texts) // _SAMPLED + 1))
-    if len(arrow.call("unique", sample)) == len(sample):
+    if len(pc.unique(sample)) == len(sample):
         return _Keys(np.arange(len(texts), dtype=np.int32), texts)
     return _Keys(*arrow.encode(texts))
 
@@ -119,14 +113,8 @@ def _keys(cells: RawColumns, fields: Sequence[Field]) -> _Keys:
 def _offer(recipe: Recipe, link: Link, count: int, batch: ReadPiece) -> list[_JoinedRows]:
     keys = _key_texts(RawColumns(recipe, batch), link.right)
     columns = {field: arrow.decode(cells) for field, cells in batch.columns.items() if field not in link.right}
-    return [
-        _JoinedRows(
-            arrow.take(keys, rows),
-            batch.piece << 32 | rows,
-            {field: arrow.take(column, rows) for field, column in columns.items()},
-        )
-        for rows in rows_by_bucket(keys, count)
-    ]
+    offered = _JoinedRows(keys, batch.piece << 32 | np.arange(len(keys)), columns)
+    return [offered.take(rows) for rows in rows_by_bucket(keys, count)]
 
 
 def _ask(count: int, keys: _Keys) -> list[tuple[Codes, Array]]:
@@ -148,10 +136,8 @@ def _match(link: Link, pieces: int, offered: _JoinedRows, asked: list[tuple[Code
     if len(repeats := np.flatnonzero(own[1:] <= np.maximum.accumulate(own)[:-1]) + 1):
         examples = shown_keys(arrow.take(offered.keys, repeats))
         names = ", ".join(field.name for field in link.right)
-        hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns; "
-        hint += (
-            'to leave out rows such as subtotals, list their key between this file\'s braces: { missing "Subtotal" }'
-        )
+        hint = "a key may occur only once in a joined file: remove the repeats, or join on more columns; to leave out "
+        hint += 'rows such as subtotals, list their key between this file\'s braces: { missing "Subtotal" }'
         origin = Origin.unpacked(link.side, int(offered.origins[repeats[0]]))
         fault = RowFault("repeated key", origin, f"the key ({names}) is repeated: {examples}", hint, len(repeats))
         return _Bucket([], np.zeros(pieces, np.intp), fault)
@@ -160,26 +146,23 @@ def _match(link: Link, pieces: int, offered: _JoinedRows, asked: list[tuple[Code
     for (codes, _), rows in zip(asked, partners, strict=True):
         codes, rows = codes[rows < len(own)], rows[rows < len(own)]
         used[rows] = True
-        columns = {field: arrow.take(column, rows) for field, column in offered.columns.items()}
-        answers.append(_Answer(codes, offered.origins[rows], columns))
+        answers.append(offered.take(rows, arrow.from_numpy(codes)))
     return _Bucket(answers, np.bincount(offered.origins[used] >> 32, minlength=pieces), None)
 
 
-def _spread(keys: _Keys, answers: list[_Answer]) -> Matched:
+def _spread(keys: _Keys, answers: list[_JoinedRows]) -> Matched:
     """Give each row of a piece the partner of its key."""
-    asked = np.concatenate([answer.asked for answer in answers])
+    found = _united(answers)
     places = np.full(len(keys.names), -1, np.int32)
-    places[asked] = np.arange(len(asked))
+    places[arrow.to_numpy(found.keys, np.intp, 0)] = np.arange(len(found.keys))
     rows = recode(keys.codes, places)
-    origins = np.concatenate([*(answer.origins for answer in answers), [-1]])[rows]
-    stacked = {field: _stacked([answer.columns[field] for answer in answers]) for field in answers[0].columns}
-    columns = {field: arrow.take(column, rows) for field, column in stacked.items()}
-    return Matched(columns, origins, arrow.take(keys.names, keys.codes[rows < 0]))
+    columns = {field: arrow.take(column, rows) for field, column in found.columns.items()}
+    return Matched(columns, np.append(found.origins, -1)[rows], arrow.take(keys.names, keys.codes[rows < 0]))
 
 
 def _stacked(columns: Sequence[Array]) -> Array:
     """Pieces of a file can disagree on a column's type, and text can hold any of them."""
     filled = [column for column in columns if column.null_count < len(column)] or columns[:1]
     kind = filled[0].type if all(column.type == filled[0].type for column in filled) else pa.string()
-    alike = (arrow.cast(each, kind) if each.null_count < len(each) else pa.nulls(len(each), kind) for each in columns)
+    alike = (pc.cast(each, kind) if each.null_count < len(each) else pa.nulls(len(each), kind) for each in columns)
     return pa.concat_arrays(list(alike))

@@ -15,16 +15,16 @@ from evalspec.data.checks.limits import check_labels
 from evalspec.data.checks.odd_rows import total_rows
 from evalspec.data.checks.percentages import check_scales, check_stacked_scales, merged_extents
 from evalspec.data.faults import Origin, RowFault
-from evalspec.data.files.stacks import refuse_copies
+from evalspec.data.files.sides import refuse_copies
 from evalspec.data.formats.source import CutInsideQuotes
-from evalspec.data.pipeline.convert import ConvertedPiece, PieceSummary, make_part
+from evalspec.data.pipeline.convert import ConvertedPiece, PieceSummary, convert
 from evalspec.data.pipeline.join import Link, join
 from evalspec.data.pipeline.read import PieceReader, Reader, ReadPiece, located, raise_faults
 from evalspec.data.planning.plan import ReadPlan, Slot
 from evalspec.data.planning.resolve import Field, Recipe, Schema
-from evalspec.data.values.columns import Matched
-from evalspec.data.values.extents import Extent
-from evalspec.data.values.vocabulary import Vocabulary
+from evalspec.data.values.columns import Matched, RawColumns
+from evalspec.data.values.labels import Vocabulary
+from evalspec.data.values.numbers import Extent
 from evalspec.progress import stage
 from evalspec.record.types import DataFile, Rows
 
@@ -46,6 +46,10 @@ class MergedPieces(Struct, frozen=True):
         read, filtered, dropped, used = map(sum, zip(*counts, strict=True))
         return Rows(read, filtered, dropped, used, used)
 
+    @property
+    def scored(self) -> int:
+        return sum(summary.scored for summary in self.summaries)
+
     def refuse(self, slot: Slot, labels: Array, explain: Callable[[str], tuple[str, str]]) -> NoReturn:
         """Raise an error at the first row that has one of these labels. `explain` is given that row's."""
         side = self.plan.field(slot).side
@@ -63,7 +67,7 @@ class MergedPieces(Struct, frozen=True):
 
 def gather(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
     with stage("Reading the data", 1):
-        parts, readers, joined = read_pieces(engine, schema, plan.recipe, plan.links, partial(make_part, plan))
+        parts, readers, joined = read_pieces(engine, schema, plan.recipe, plan.links, partial(convert, plan))
     summaries = parts.collect(lambda part: part.summary)
     receipts = [summary.receipt for summary in summaries]
     files = readers[0].files(receipts)
@@ -82,9 +86,8 @@ def gather(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
     plain = {field for field, own in notations if own is None}
     raise_faults(faults + [fault for field, own in notations if field in plain for fault in own or ()], readers)
 
-    slots = dict.fromkeys(slot for summary in summaries for slot in summary.vocabularies)
     vocabularies = {}
-    for slot in slots:
+    for slot in dict.fromkeys(slot for summary in summaries for slot in summary.vocabularies):
         own_labels = [summary.vocabularies[slot] for summary in summaries if slot in summary.vocabularies]
         vocabularies[slot] = Vocabulary.merged(own_labels)
         check_labels(plan, slot, len(vocabularies[slot]))
@@ -92,14 +95,17 @@ def gather(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
 
 
 def read_pieces(
-    engine: Engine, schema: Schema, recipe: Recipe, links: Sequence[Link], make: Callable[..., U]
+    engine: Engine, schema: Schema, recipe: Recipe, links: Sequence[Link], make: Callable[[RawColumns], U]
 ) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
-    """Call `make` with each batch of the data and its matches. Also gives the readers, and the joined files."""
+    """Call `make` with the cells of each piece, joined ones included. Also gives the readers, and the joined files."""
+
+    def made(batch: ReadPiece, *matches: Matched) -> U:
+        return make(RawColumns(recipe, batch, matches))
 
     def attempt(careful: bool) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
         readers = [Reader(engine, schema, side, careful) for side in range(len(schema.sides))]
         if not links:
-            return readers[0].jobs.map(lambda job: make(job.read())), readers, []
+            return readers[0].jobs.map(lambda job: made(job.read())), readers, []
         batches: Blocks[ReadPiece] = readers[0].jobs.map(PieceReader.read)
         matches: list[Blocks[Matched]] = []
         files = []
@@ -107,7 +113,7 @@ def read_pieces(
             matched, joined = join(link, recipe, readers, batches, matches)
             matches.append(matched)
             files += joined
-        return batches.map(make, *matches), readers, files
+        return batches.map(made, *matches), readers, files
 
     try:
         return attempt(careful=False)

@@ -73,9 +73,8 @@ def _check_rows_left(gathered: MergedPieces) -> None:
         message = f"no rows are left: of {rows.read:,}, {rows.filtered:,} were filtered and {rows.dropped:,} dropped"
         hint = "`where` and a count or weight of 0 filter rows; `drop incomplete` drops them"
         raise DataError(Diagnostic(message, place, absent or hint))
-    scored = sum(summary.scored for summary in gathered.summaries)
     if validation and validation.kind in ("rows", "file"):
-        if not scored:
+        if not gathered.scored:
             raise DataError(Diagnostic("this leaves no rows to validate on", validation.at, absent))
-        if scored == rows.used and gathered.plan.learners:
+        if gathered.scored == rows.used and gathered.plan.learners:
             raise DataError(Diagnostic("this leaves no rows to train on", validation.at, absent))

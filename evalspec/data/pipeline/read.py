@@ -34,12 +34,11 @@ class ReadPiece(Struct, frozen=True):
     """A piece, read."""
 
     piece: int
-    rows: int
     columns: dict[Field, Array]
     alias: str
     role: Role
     receipt: Receipt
-    odd: dict[int, tuple[Odd, str]] = {}  # with the name of the cell's column
+    odd: dict[int, Odd] = {}  # by row
 
 
 class PieceReader(Struct, frozen=True):
@@ -71,10 +70,8 @@ class PieceReader(Struct, frozen=True):
             from evalspec.data.formats.frame import fingerprint
 
             sha256, size = fingerprint({field.name: column for field, column in columns.items()})
-        odd = {row: (sign, "".join(self.header[sign.position :][:1])) for row, sign in raw.odd.items()}
-        return ReadPiece(
-            self.number, raw.rows, columns, self.alias, self.role, Receipt(raw.rows, sha256, size, fault), odd
-        )
+        odd = {row: sign.named(self.header) for row, sign in raw.odd.items()}
+        return ReadPiece(self.number, columns, self.alias, self.role, Receipt(raw.rows, sha256, size, fault), odd)
 
 
 class Reader:
@@ -143,12 +140,8 @@ def located(faults: Sequence[RowFault], readers: Sequence[Reader]) -> DataError:
     places = []
     for side in sorted({fault.origin.side for fault in shown}):
         places += readers[side].places([fault.origin for fault in shown if fault.origin.side == side])
-    return DataError(
-        *(
-            Diagnostic(fault.message + more_rows(fault.rows), place, fault.hint)
-            for fault, place in zip(shown, places, strict=True)
-        )
-    )
+    pairs = zip(shown, places, strict=True)
+    return DataError(*(Diagnostic(fault.message + more_rows(fault.rows), place, fault.hint) for fault, place in pairs))
 
 
 def _fingerprint(each: Input, receipts: Sequence[Receipt]) -> tuple[str, int]:

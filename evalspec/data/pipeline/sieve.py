@@ -6,10 +6,10 @@ import numpy as np
 
 from evalspec.arrays import Codes, Mask
 from evalspec.data import arrow
-from evalspec.data.faults import Flaw, Origin, RowFault, quoted
+from evalspec.data.faults import Flaws, Origin, RowFault, flawed_rows, flaws_at, quoted
 from evalspec.data.pipeline.join import Link, shown_keys
 from evalspec.data.planning.resolve import Field
-from evalspec.data.values.columns import Checked, Flaws, RawColumns, flawed_rows
+from evalspec.data.values.columns import Checked, RawColumns
 
 DROP_HINT = "fill it in, or add `drop incomplete` to the data block to leave such rows out"
 
@@ -29,13 +29,18 @@ class Sieve:
     def blame(self, flaws: Flaws) -> None:
         self.faults += self.faults_of(flaws)
 
+    def refuse(self, flaws: Flaws) -> None:
+        """Blame rows and take them out, so that they are blamed for nothing else."""
+        self.blame(flaws)
+        for flaw in flaws.values():
+            self.remove(flaw.rows)
+
     def faults_of(self, flaws: Flaws) -> list[RowFault]:
         """The flaws in rows that are still in."""
-        found = ((flaw, np.flatnonzero(flaw.rows & self.kept)) for flaw in flaws.values())
         return [
-            RowFault(flaw.kind, self.origin(flaw.side, int(rows[0])), *flaw.explain(rows), len(rows))
-            for flaw, rows in found
-            if len(rows)
+            RowFault(kind, self.origin(flaw.side, int(rows[0])), *flaw.explain(rows), len(rows))
+            for kind, flaw in flaws.items()
+            if len(rows := np.flatnonzero(flaw.rows & self.kept))
         ]
 
     def origin(self, side: int, row: int) -> Origin:
@@ -44,16 +49,12 @@ class Sieve:
         return Origin(0, self.cells.batch.piece, row)
 
 
-def flaw(kind: str, rows: Mask, side: int, message: str, hint: str) -> Flaws:
-    return {kind: Flaw(kind, rows, side, lambda _: (message, hint))} if rows.any() else {}
-
-
 def empty_cells(field: Field, column: Checked[Any], hint: str = DROP_HINT) -> Flaws:
     """The cells that are missing, and not merely unreadable."""
     rows = column.missing()
     if column.flaws:
         rows &= ~flawed_rows(column.flaws, len(rows))
-    return flaw(f"{field} missing", rows, field.side, f"column {quoted(field.name)} has no value", hint)
+    return flaws_at(rows, field.side, f"{field} missing", (f"column {quoted(field.name)} has no value", hint))
 
 
 def without_partner(cells: RawColumns, link: Link) -> Flaws:
@@ -68,5 +69,4 @@ def without_partner(cells: RawColumns, link: Link) -> Flaws:
         hint = "keys are text, so 007 is not 7; to leave such rows out, add `drop incomplete` to the data block"
         return f"{link.file} has no row with the key ({names}) {shown_keys(keys)}", hint
 
-    kind = f"no partner in side {link.side}"
-    return {kind: Flaw(kind, lonely, 0, explain)} if lonely.any() else {}
+    return flaws_at(lonely, 0, f"no partner in side {link.side}", explain)

@@ -10,7 +10,7 @@ from evalspec.data.faults import quoted
 from evalspec.data.files.header import folded
 from evalspec.data.pipeline.join import Link
 from evalspec.data.planning.resolve import Field, Recipe, Schema
-from evalspec.data.values.terms import cut_labels
+from evalspec.data.values.expressions import cut_labels
 from evalspec.diagnostics import Place
 from evalspec.language.expressions import columns
 from evalspec.language.labels import canonical, sort_key
@@ -76,6 +76,11 @@ class ReadPlan(Struct, frozen=True, kw_only=True):
     @property
     def in_one_block(self) -> bool:
         return bool(self.learners or self.explanations)
+
+    def outputs_of(self, *types: str) -> dict[Slot, ModelPlan]:
+        """The models' single columns whose roles have one of these types."""
+        outputs = ((Slot(role, each.model.name), each) for each in self.models for role in each.fields)
+        return {slot: each for slot, each in outputs if self.spec.task.output(slot.role).type in types}
 
     def as_labels_hint(self, name: str) -> str:
         if any(column.name == name for column in self.monitored.columns):

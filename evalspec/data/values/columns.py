@@ -4,7 +4,7 @@ A cell that cannot be read is missing, with a flaw beside it. Whether that is an
 known which rows are kept and whether the cell decided anything.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -16,18 +16,17 @@ from msgspec.structs import replace
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.faults import Flaw, quoted
+from evalspec.data.faults import Flaws, flaws_at, quoted
 from evalspec.data.files.header import folded
 from evalspec.data.formats.source import UNREADABLE
 from evalspec.data.pipeline.read import ReadPiece
 from evalspec.data.planning.resolve import Field, Recipe
 from evalspec.data.values import dates, numbers
-from evalspec.data.values.extents import Extent
 from evalspec.data.values.labels import Labels, labels_of, spell_times, spelled
+from evalspec.data.values.numbers import Extent
 from evalspec.language.spec import Reading
 
 T = TypeVar("T", Floats, Labels)
-Flaws = dict[str, Flaw]  # by kind
 
 
 class Checked(Struct, Generic[T], frozen=True):
@@ -47,23 +46,9 @@ class Matched(Struct, frozen=True):
     keys: Array  # of the rows without a partner
 
 
-def together(*groups: Flaws) -> Flaws:
-    flaws: Flaws = {}
-    for group in groups:
-        for kind, flaw in group.items():
-            known = flaws.setdefault(kind, flaw)
-            if known is not flaw:
-                flaws[kind] = replace(flaw, rows=flaw.rows | known.rows)
-    return flaws
-
-
-def within(flaws: Flaws, rows: Mask | None) -> Flaws:
-    return flaws if rows is None else {kind: replace(flaw, rows=flaw.rows & rows) for kind, flaw in flaws.items()}
-
-
 class RawColumns:
     def __init__(self, recipe: Recipe, batch: ReadPiece, matches: Sequence[Matched] = ()) -> None:
-        self.recipe, self.batch, self.rows = recipe, batch, batch.rows
+        self.recipe, self.batch, self.rows = recipe, batch, batch.receipt.rows
         self.matches = dict(enumerate(matches, 1))
         # Of each column of numbers: None if they are plain, or else their flaw, should another piece's be plain.
         self.percentages: dict[Field, Flaws | None] = {}
@@ -73,7 +58,7 @@ class RawColumns:
     def labels(self, field: Field) -> Checked[Labels]:
         """Before any relabelling."""
         if field == self.recipe.into:
-            return Checked(Labels.constant(self.batch.alias, self.rows))
+            return Checked(Labels(np.zeros(self.rows, np.int8), arrow.from_texts([self.batch.alias])))
         labels = labels_of(self.raw(field), self._reading(field))
         unreadable = arrow.starts_with(labels.names, UNREADABLE)
         if not unreadable.any():
@@ -157,12 +142,4 @@ def flawed(
         hint = "this row seems to repeat the header: remove it" if repeats else advice(cell)
         return f"column {quoted(field.name)} holds {quoted(cell)}, which {complaint(cell) or f'is not {wanted}'}", hint
 
-    kind = f"{field} {wanted}"
-    return {kind: Flaw(kind, rows, field.side, explain)} if rows is not None and rows.any() else {}
-
-
-def flawed_rows(flaws: Mapping[str, Flaw], rows: int) -> Mask:
-    found = np.zeros(rows, bool)
-    for flaw in flaws.values():
-        found |= flaw.rows
-    return found
+    return flaws_at(rows, field.side, f"{field} {wanted}", explain)

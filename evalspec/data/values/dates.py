@@ -7,6 +7,7 @@ from math import nextafter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalspec.arrays import Floats, Mask
 from evalspec.data import arrow
@@ -22,10 +23,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _YEAR = 365.2425 * DAY
 _BUDDHIST_ERA = 543  # years ahead
 _NEAR = 30  # years
-_ORDERS = [
-    order.split()
-    for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %B %Y", "%d %b %y")
-]
+_ORDERS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%d %b %Y", "%d %B %Y", "%d %b %y")
 
 
 def dates_of(column: Array, reading: Reading, *, instants: bool = False) -> tuple[Floats, Mask | None]:
@@ -39,8 +37,8 @@ def dates_of(column: Array, reading: Reading, *, instants: bool = False) -> tupl
     if pa.types.is_string(column.type) and not reading.missing and not reading.date_format:
         with suppress(pa.ArrowInvalid):
             kind = pa.timestamp("us", "UTC" if instants else None)
-            arrow.cast(column.slice(0, PROBED), kind)
-            return _seconds(arrow.cast(column, kind)), None
+            pc.cast(column.slice(0, PROBED), kind)
+            return _seconds(pc.cast(column, kind)), None
     labels = labels_of(column, reading)
     seconds = _read_at_once(labels.names, reading.date_format, instants)
     rest = np.flatnonzero(np.isnan(seconds))
@@ -94,10 +92,8 @@ def advice(text: str, date_format: str | None) -> str:
         return "there is no such day or time"
     if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
         return "it looks like a spreadsheet's serial number for a date: format the column as dates and save again"
-    spellings = [mark.join(order) for mark in ("/", ".", "-", " ", "") for order in _ORDERS] + [
-        "%b %d, %Y",
-        "%B %d, %Y",
-    ]
+    spellings = [order.replace(" ", mark) for mark in ("/", ".", "-", " ", "") for order in _ORDERS]
+    spellings += ["%b %d, %Y", "%B %d, %Y"]
     for candidates in ([spelling + time for spelling in spellings] for time in ("", " %H:%M", " %H:%M:%S")):
         if fitting := [each for each in candidates if not np.isnan(read_date(text, each))]:
             formats = " or ".join(f'`date_format "{each}"`' for each in fitting[:2])
@@ -131,14 +127,13 @@ def _read_at_once(texts: Array, date_format: str | None, instants: bool) -> Floa
     with suppress(pa.ArrowInvalid):
         if instants and not date_format:
             zoned = arrow.nulled(texts, ~arrow.matches(texts, ISO + _ZONE))
-            return _seconds(arrow.cast(zoned, pa.timestamp("us", "UTC")))
+            return _seconds(pc.cast(zoned, pa.timestamp("us", "UTC")))
         if not date_format:
-            local = arrow.replaced(texts, r"(:[0-9.]+)(Z|[+-][0-9:]+)$", r"\1")
-            return _seconds(arrow.cast(arrow.nulled(local, ~arrow.matches(local, ISO)), pa.timestamp("us")))
+            local = pc.replace_substring_regex(texts, r"(:[0-9.]+)(Z|[+-][0-9:]+)$", r"\1")
+            return _seconds(pc.cast(arrow.nulled(local, ~arrow.matches(local, ISO)), pa.timestamp("us")))
         if not instants and re.fullmatch(r"(%[YmdHMS]|[^%])*", date_format) and "%d" in date_format:
-            dates = arrow.strptime(texts, date_format)
-            parts = (arrow.call(part, dates) for part in ("year", "month", "day"))
-            year, month, day = (arrow.to_numpy(part, np.int64, 0) for part in parts)
+            dates = pc.strptime(texts, date_format, "s", error_is_null=True)
+            year, month, day = (arrow.to_numpy(part(dates), np.int64, 0) for part in (pc.year, pc.month, pc.day))
             # Arrow turns 30 February into 2 March, and takes 26 for a year.
             doubtful = (year < 1000) | ((day <= 3) & np.isin(month, (3, 5, 7, 10, 12)))
             return np.where(doubtful, np.nan, _seconds(dates))

@@ -6,24 +6,26 @@ A condition is a number: 1, 0, or NaN where it is neither true nor false.
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any, TypeVar, cast
+from itertools import pairwise
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.faults import Flaw, quoted
+from evalspec.data.faults import Flaws, flawed_rows, flaws_at, quoted, together, within
 from evalspec.data.planning.resolve import Field, Recipe
 from evalspec.data.values import dates, numbers
-from evalspec.data.values.columns import Checked, Flaws, RawColumns, flawed, flawed_rows, together, within
-from evalspec.data.values.labels import Labels, labels_of_numbers, recode, united
-from evalspec.data.values.terms import CONDITIONS, Kind, Term, cut_labels, kind_of, literal_values, written_labels
+from evalspec.data.values.columns import Checked, RawColumns, flawed
+from evalspec.data.values.labels import Labels, labels_of_numbers, recode, spell_number, united
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.labels import canonical
 from evalspec.language.spec import Column, Expression, Label, Number, Operation, Reading
 
 V = TypeVar("V")
+Kind = Literal["number", "label", "condition", "any"]
+Term = Expression | Field
 
 _ARITHMETIC: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 _FUNCTIONS: dict[str, Any] = {"negate": np.negative, "abs": np.abs, "log": np.log, "exp": np.exp}
@@ -35,6 +37,7 @@ _COMPARISONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+_CONDITIONS = {*_COMPARISONS, "and", "or", "not", "in", "missing"}
 _UNDEFINED = {"/": "division by zero", "log": "the logarithm of a number that is not above zero"}
 
 
@@ -54,7 +57,22 @@ class Columns:
         return {field.side for _, field in self._known}
 
     def kind(self, term: Term) -> Kind:
-        return kind_of(self.recipe, term, self._kinds)
+        """What a term is by its form alone. A column of a file can be read as anything."""
+        match term := self._resolved(term):
+            case Field() if term in self.recipe.derived and term not in self.recipe.relabels:
+                if term not in self._kinds:
+                    self._kinds[term] = self.kind(self.recipe.derived[term])
+                return self._kinds[term]
+            case Label() | Operation("month" | "quarter" | "cut"):
+                return "label"
+            case Operation("if", (_, *branches)):
+                kinds = set(map(self.kind, branches))
+                return "label" if "label" in kinds else "number" if "number" in kinds else min(kinds)
+            case Operation(name) if name in _CONDITIONS:
+                return "condition"
+            case Number() | Operation():
+                return "number"
+        return "any"
 
     def numbers(self, term: Term) -> Checked[Floats]:
         match term := self._resolved(term):
@@ -73,7 +91,7 @@ class Columns:
                 return Checked(dates.years(seconds.values), seconds.flaws)
             case Operation(name) if name in _ARITHMETIC or name in _FUNCTIONS:
                 return self._calculated(term)
-            case Operation(name) if name in CONDITIONS:
+            case Operation(name) if name in _CONDITIONS:
                 return self.condition(term)
         return self._parsed(term, "a number", numbers.numbers_of)
 
@@ -97,7 +115,7 @@ class Columns:
                 return Checked(dates.periods(seconds.values, period), seconds.flaws)
             case Operation("cut", (subject, *edges)):
                 values = self.numbers(subject)
-                bands = np.searchsorted(literal_values(edges), values.values, side="right")
+                bands = np.searchsorted(_literal_values(edges), values.values, side="right")
                 names = arrow.from_texts(cut_labels(edges))
                 return Checked(Labels.of(np.where(values.missing(), -1, bands), names), values.flaws)
         values = self.numbers(term)
@@ -136,7 +154,7 @@ class Columns:
                 if labels := [option for option in options if isinstance(option, Label)]:
                     return self._among(subject, labels)
                 column = self.numbers(subject)
-                found = np.isin(column.values, literal_values(options))
+                found = np.isin(column.values, _literal_values(options))
                 return Checked(np.where(column.missing(), np.nan, found), column.flaws)
             case Operation(name, (left, right)) if name in _COMPARISONS:
                 return self._compared(name, left, right)
@@ -175,7 +193,7 @@ class Columns:
 
     def _dates_to_compare(self, left: Expression, right: Expression) -> tuple[Checked[Floats], Checked[Floats]]:
         """A limit with a zone is an instant, and one without a time is a whole day."""
-        limits = [*written_labels(self.recipe, left), *written_labels(self.recipe, right)]
+        limits = [*_written_labels(self.recipe, left), *_written_labels(self.recipe, right)]
         instants = any(map(self._is_instant, limits))
         days = bool(limits) and all(":" not in limit.text and self._date(limit) % dates.DAY == 0 for limit in limits)
 
@@ -212,7 +230,7 @@ class Columns:
         column, texts = self.labels(subject), [canonical(option.text) for option in options]
         found = column.values.among(texts)
         if isinstance(subject, Column):
-            seen = set(Labels(column.values.codes[found], column.values.names).counted()[0].names.to_pylist())
+            seen = set(Labels(column.values.codes[found], column.values.names).counted()[1].texts())
             self.sought |= {(subject.name, text): text in seen for text in texts}
         return Checked(np.where(column.missing(), np.nan, found), column.flaws)
 
@@ -297,15 +315,39 @@ def _in_one_era(field: Field, column: Checked[Floats], limit: Label, seconds: fl
         return column
     message = f"this date in column {quoted(field.name)} is some 543 years from the limit {quoted(limit.text)}"
     hint = "one of them seems to be in the Buddhist era: write the limit's year as the column stores its own"
-    flaws = {message: Flaw(message, rows, field.side, lambda _: (message, hint))}
+    flaws = flaws_at(rows, field.side, message, (message, hint))
     return Checked(np.where(rows, np.nan, column.values), together(column.flaws, flaws))
 
 
 def _undefined(where: str, cause: str, rows: Any) -> Flaws:
     message = f"the expression in {where} has no value on this row: {cause}"
     hint = "leave such rows out with `where`, or give them a value with `if(…)`"
-    return {message: Flaw(message, rows, 0, lambda _: (message, hint))} if rows.any() else {}
+    return flaws_at(rows, 0, message, (message, hint))
 
 
 def _codes(values: Floats) -> Codes:
     return np.where(np.isnan(values), -1, values).astype(np.int32)
+
+
+def cut_labels(edges: Sequence[Expression]) -> list[str]:
+    names = [spell_number(edge) for edge in _literal_values(edges)]
+    return [f"< {names[0]}", *(f"{low} to < {high}" for low, high in pairwise(names)), f">= {names[-1]}"]
+
+
+def _written_labels(recipe: Recipe, term: Expression) -> list[Label]:
+    """The labels in quotes that a term may come to, by way of derived columns and `if`."""
+    labels, pending, seen = [], [term], set()
+    while pending:
+        match pending.pop():
+            case Label() as label:
+                labels.append(label)
+            case Column(name) if name not in seen and (field := recipe.fields[name]) in recipe.derived:
+                seen.add(name)
+                pending.append(recipe.derived[field])
+            case Operation("if", (_, *branches)):
+                pending += branches
+    return labels
+
+
+def _literal_values(literals: Sequence[Expression]) -> list[float]:
+    return [float(literal.value) for literal in literals if isinstance(literal, Number)]

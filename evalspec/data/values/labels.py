@@ -5,15 +5,16 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.table import MISSING
 from evalspec.language.labels import canonical
 from evalspec.language.spec import Reading
 
+MISSING = -1  # the code of a missing label
 _FEW = 16  # labels, which are quicker to count one at a time
 _WHOLE_WITH_COMMA = re.compile(r"\s*([+-]?[0-9]+),0+\s*")
 
@@ -29,10 +30,6 @@ class Labels(Struct, frozen=True):
         """From names that may repeat, or be null for a missing label."""
         merged, distinct = arrow.encode(names)
         return Labels(codes if len(distinct) == len(names) else recode(codes, merged), distinct)
-
-    @staticmethod
-    def constant(name: str, rows: int) -> "Labels":
-        return Labels(np.zeros(rows, np.int8), arrow.from_texts([name]))
 
     def name(self, row: int) -> str:
         return "" if self.codes[row] == MISSING else str(self.names[int(self.codes[row])].as_py())
@@ -53,7 +50,7 @@ class Labels(Struct, frozen=True):
         chosen = np.where(found >= 0, found, np.arange(len(found)) + len(new_names))
         return Labels.of(self.codes, arrow.take(both, chosen))
 
-    def counted(self) -> tuple["Labels", Codes]:
+    def counted(self) -> tuple["Labels", "Vocabulary"]:
         """The same with only the names that some row has and narrow codes, and the rows of each name."""
         codes: Codes = self.codes.astype(code_type(len(self.names)), copy=False)
         if len(self.names) <= _FEW:
@@ -61,10 +58,10 @@ class Labels(Struct, frozen=True):
         else:
             counts = np.bincount(np.add(codes, 1, dtype=np.intp), minlength=len(self.names) + 1)[1:]
         used = counts > 0
-        if used.all():
-            return Labels(codes, self.names), counts
-        codes = recode(codes, np.cumsum(used) - 1)
-        return Labels(codes, arrow.take(self.names, np.flatnonzero(used))), counts[used]
+        vocabulary = Vocabulary(self.names, counts)
+        if not used.all():
+            codes, vocabulary = recode(codes, np.cumsum(used) - 1), vocabulary.only(used)
+        return Labels(codes, vocabulary.names), vocabulary
 
 
 def code_type(highest: int) -> type[np.int8 | np.int16 | np.int32]:
@@ -103,9 +100,9 @@ def spelled(values: Array, reading: Reading) -> Array:
     elif pa.types.is_floating(values.type):
         texts = _spelled_floats(values)
     elif pa.types.is_timestamp(values.type):
-        texts = arrow.replaced(spell_times(arrow.local_clock(values)), " 00:00:00$", "")
+        texts = pc.replace_substring_regex(spell_times(arrow.local_clock(values)), " 00:00:00$", "")
     else:
-        texts = arrow.cast(values, pa.string())
+        texts = pc.cast(values, pa.string())
     if not reading.missing:
         return texts
     markers = [canonical(marker) for marker in reading.missing]
@@ -125,19 +122,19 @@ def spell_number(number: float) -> str:
 
 def spell_times(times: Array) -> Array:
     """Timestamps or times of day as Python prints them, whatever their unit: a fraction has six places, or nine."""
-    texts = arrow.cast(times, pa.string())
+    texts = pc.cast(times, pa.string())
     if times.type.unit == "s":
         return texts
-    texts = arrow.replaced(texts, r"\.0+$", "")
+    texts = pc.replace_substring_regex(texts, r"\.0+$", "")
     if times.type.unit == "ms":
-        return arrow.replaced(texts, r"(\.[0-9]+)$", r"\1000")
-    return arrow.replaced(texts, r"(\.[0-9]{6})000$", r"\1") if times.type.unit == "ns" else texts
+        return pc.replace_substring_regex(texts, r"(\.[0-9]+)$", r"\1000")
+    return pc.replace_substring_regex(texts, r"(\.[0-9]{6})000$", r"\1") if times.type.unit == "ns" else texts
 
 
 def _spelled_floats(values: Array) -> Array:
     numbers = arrow.to_numpy(values, np.float64, 0)
     if np.all((numbers == np.floor(numbers)) & (np.abs(numbers) < 2**63)):
-        return arrow.cast(arrow.from_numpy(numbers.astype(np.int64), arrow.present(values)), pa.string())
+        return pc.cast(arrow.from_numpy(numbers.astype(np.int64), arrow.present(values)), pa.string())
     return arrow.from_texts([None if number is None else spell_number(number) for number in values.to_pylist()])
 
 
@@ -164,7 +161,7 @@ def _perhaps_not_canonical(texts: Array) -> Mask:
     doubtful: Mask = (lengths == 0) | (first <= ord(" ")) | (last <= ord(" "))
     doubtful |= (lengths <= len("false")) & ((last == ord("e")) | (last == ord("E")))
     if content.max() >= 128:
-        doubtful |= ~arrow.to_mask(arrow.call("string_is_ascii", texts))
+        doubtful |= ~arrow.to_mask(pc.string_is_ascii(texts))
     if np.any((content == ord(".")) | (content == ord(","))):
         doubtful |= arrow.contains(texts, r"[.,]0+$")
     if np.any((lengths == len("2026-10-31 00:00:00")) & (last == ord("0"))):
@@ -181,3 +178,43 @@ def _single_bytes(column: Array) -> tuple[Codes, Array] | None:
         return None
     lowest, highest = int(content.min()), int(content.max())
     return (content - lowest).view(np.int8), arrow.from_texts([chr(byte) for byte in range(lowest, highest + 1)])
+
+
+class Vocabulary(Struct, frozen=True):
+    """Labels, and the rows that have each. It stays in Arrow, since a column of ids has as many labels as rows."""
+
+    names: Array
+    counts: Codes
+
+    @staticmethod
+    def merged(pieces: Sequence["Vocabulary"]) -> "Vocabulary":
+        codes, names = united([piece.names for piece in pieces])
+        counts = np.zeros(len(names), np.int64)
+        for own, piece in zip(codes, pieces, strict=True):
+            counts[own] += piece.counts
+        return Vocabulary(names, counts)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def texts(self) -> list[str]:
+        return list(self.names.to_pylist())
+
+    def only(self, chosen: Mask) -> "Vocabulary":
+        return Vocabulary(arrow.take(self.names, np.flatnonzero(chosen)), self.counts[chosen])
+
+    def outside(self, labels: Sequence[str]) -> "Vocabulary":
+        return self.only(arrow.positions(self.names, arrow.from_texts(labels)) < 0)
+
+    def positions_in_any_case(self, labels: Sequence[str]) -> Codes:
+        """Where each name is among the labels, or -1."""
+        return arrow.positions(pc.utf8_lower(self.names), pc.utf8_lower(arrow.from_texts(labels)))
+
+    def rows(self) -> dict[str, int]:
+        return dict(zip(self.texts(), self.counts.tolist(), strict=True))
+
+    def commonest(self, most: int) -> list[str]:
+        """Equally common labels come in code point order, so that the order of the rows does not show."""
+        ranks = arrow.to_numpy(pc.array_sort_indices(self.names), np.int64, 0)
+        order = ranks[np.argsort(-self.counts[ranks], kind="stable")]
+        return list(arrow.take(self.names, order[:most]).to_pylist())

@@ -6,12 +6,13 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct
 
 from evalspec.arrays import Floats, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.faults import quoted
-from evalspec.data.values.extents import Extent
 from evalspec.data.values.labels import labels_of, spelled
 from evalspec.language.labels import DECIMAL, NUMBER
 from evalspec.language.spec import Reading
@@ -33,10 +34,29 @@ _JUDGED = 200  # cells
 PROBED = 32  # cells. A cast that fails is slow, so it is tried only if the first few pass.
 
 
+class Extent(Struct, frozen=True):
+    """How far a column's numbers reach, and whether they are written in percent."""
+
+    lowest: float
+    highest: float
+    in_percent: bool
+
+    @property
+    def size(self) -> float:
+        return max(-self.lowest, self.highest)
+
+    def holds(self, value: float) -> bool:
+        return self.lowest <= value <= self.highest
+
+    def favours(self, reading: float, other: float) -> bool:
+        """Whether one reading of a number lies among the column's values, and the other does not."""
+        return self.holds(reading) and not self.holds(other)
+
+
 def numbers_of(column: Array, reading: Reading) -> tuple[Floats, Mask | None]:
     """The numbers, and which cells are neither a finite number nor missing. Both those and missing cells are NaN."""
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-        numbers, bad = _finite(arrow.cast(column, pa.float64(), safe=False))
+        numbers, bad = _finite(pc.cast(column, pa.float64(), safe=False))
         if bad is not None and reading.missing:
             bad[bad] = arrow.present(spelled(arrow.take(column, np.flatnonzero(bad)), reading))
     else:
@@ -148,7 +168,7 @@ def _read_plainly(column: Array, reading: Reading) -> tuple[Floats, Mask | None]
     for trimmed in (False, True):
         with suppress(pa.ArrowInvalid):
             for cells in (column.slice(0, PROBED), column):
-                cast = arrow.cast(arrow.call("ascii_trim_whitespace", cells) if trimmed else cells, pa.float64())
+                cast = pc.cast(pc.ascii_trim_whitespace(cells) if trimmed else cells, pa.float64())
             numbers, bad = _finite(cast)
             return (numbers, None) if bad is None else None
     return None
@@ -159,20 +179,22 @@ def _read_by_value(column: Array, reading: Reading) -> tuple[Floats, Mask | None
     if pa.types.is_dictionary(column.type) and not pa.types.is_string(column.type.value_type):
         return numbers_of(arrow.decode(column), marked)
     if reading.decimal == ",":  # a label loses its `.000`, which here would be a thousands separator
-        column = _with_points(arrow.cast(column, pa.string()), reading)
+        column = _with_points(pc.cast(column, pa.string()), reading)
         marked = Reading(missing=tuple(_with_points(arrow.from_texts(reading.missing), reading).to_pylist()))
     labels = labels_of(column, marked)
-    texts = arrow.replaced(labels.names, "−", "-")  # the minus sign of print
+    texts = pc.replace_substring_regex(labels.names, "−", "-")  # the minus sign of print
     numbers = _plain_numbers(texts)
     if np.all(np.isnan(numbers) | (numbers == 0)):  # beside a plain 12, who can say what 12% was meant to be?
         percentages = arrow.nulled(texts, ~arrow.matches(texts, _PERCENTAGE))
-        numbers = np.where(numbers == 0, 0, _plain_numbers(arrow.replaced(percentages, PERCENT_SIGN, "e-2")))
+        numbers = np.where(
+            numbers == 0, 0, _plain_numbers(pc.replace_substring_regex(percentages, PERCENT_SIGN, "e-2"))
+        )
     return np.append(numbers, np.nan)[labels.codes], labels.where(np.isnan(numbers))
 
 
 def _plain_numbers(texts: Array) -> Floats:
     """NaN for a text that is no plain number."""
-    return _finite(arrow.cast(arrow.nulled(texts, ~arrow.matches(texts, NUMBER)), pa.float64()))[0]
+    return _finite(pc.cast(arrow.nulled(texts, ~arrow.matches(texts, NUMBER)), pa.float64()))[0]
 
 
 def _is_percentage(text: str, reading: Reading) -> bool:
