@@ -6,18 +6,19 @@ use it, on new rows. The learner's is the mean of those over all samples.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from benchmarks.timing import markdown_table
 from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.evaluation.learning.halves import HALVINGS, answers_across, halves_of, halvings
+from evalspec.evaluation.learning.halves import HALVINGS, halves_of, halvings
 from evalspec.evaluation.learning.rows import Pool
-from evalspec.evaluation.learning.splits import crossed
+from evalspec.evaluation.learning.splits import crossed, pooled
 from evalspec.learners import examples
 from evalspec.learners.fitting import Trainer
 from evalspec.learners.folds import Dealer
@@ -60,7 +61,7 @@ class Simulated(NamedTuple):
 def simulate(scenario: Scenario, seed: int) -> Simulated:
     """The learner and `majority`, beside a fixed rule."""
     random, rows, samples = np.random.default_rng(seed), scenario.rows, scenario.samples
-    classes, positive = (0, None) if scenario.is_regression else (2, 1)
+    classes = 0 if scenario.is_regression else 2
     (x, old), (new_x, new) = (drawn(scenario, samples, size, random) for size in (rows, NEW_ROWS))
     folds = np.empty((scenario.repeats + HALVINGS, old.rows), np.intp)
     held_out = [{name: Pool(old.rows) for name in LEARNERS} for _ in folds]
@@ -68,7 +69,7 @@ def simulate(scenario: Scenario, seed: int) -> Simulated:
     for sample in range(samples):
         own, its_new = (np.arange(size) + sample * size for size in (rows, NEW_ROWS))
         truth, everything = old.truth["target"][own], examples.Subset(np.arange(rows))
-        trainer = Trainer(examples.Examples(list(x[:, own]), truth, classes, None, positive))
+        trainer = Trainer(examples.Examples(list(x[:, own]), truth, classes))
         labels = truth if classes else None
         dealers = (Dealer(everything, labels, None, repeat) for repeat in range(scenario.repeats))
         splits = [crossed(dealer.folds(scenario.folds)) for dealer in dealers] + halvings(everything, labels, None, 0)
@@ -77,7 +78,8 @@ def simulate(scenario: Scenario, seed: int) -> Simulated:
             settings = examples.Settings(kind=kind, min_leaf=2 if kind == "c45" else 1)
             with steady():  # threads that answer may otherwise spoil the warning filters
                 afresh[name].add(its_new, trainer.fit(everything, settings).answer(list(new_x), its_new))
-            for pools, answers in zip(held_out, answers_across(trainer, settings, splits), strict=True):
+            across = pooled(partial(trainer.validate, candidates=[settings]), splits)
+            for pools, (_, (answers,)) in zip(held_out, across, strict=True):
                 pools[name].add(own, answers)
     scored = [replace(answered(old, pools), fold=fold) for pools, fold in zip(held_out, folds, strict=True)]
     strata = 2 * old.labels["sample"] + (old.truth["target"] if classes else 0)
@@ -96,11 +98,11 @@ def drawn(scenario: Scenario, samples: int, rows: int, random: np.random.Generat
 
 
 def answered(block: Block, pools: dict[str, Pool]) -> Block:
-    answers = {name: asdict(pool.answers()) for name, pool in pools.items()}
-    outputs = {
-        name: {role: own[role] for role in ("prediction", "score") if own[role] is not None}
-        for name, own in answers.items()
-    }
+    outputs = {}
+    for name, pool in pools.items():
+        answers = pool.answers()
+        score = answers.margin if answers.shares is None else answers.shares[:, 1].copy()
+        outputs[name] = {"prediction": answers.prediction} | ({} if score is None else {"score": score})
     return replace(block, outputs=block.outputs | outputs)
 
 

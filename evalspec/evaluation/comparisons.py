@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats
+from evalspec.evaluation.definitions import names_no_model
 from evalspec.evaluation.evaluator import Evaluator
-from evalspec.evaluation.expressions.formulas import Compiled, FormulaContext, a_few_at_a_time, measure
-from evalspec.language import supply
+from evalspec.evaluation.expressions.formulas import Compiled, a_few_at_a_time, measure
 from evalspec.language.expressions import references
 from evalspec.language.spec import MetricRef, Operation
 from evalspec.metrics.engine.groups import EVERYONE
@@ -19,30 +19,20 @@ from evalspec.record.types import Estimate
 
 
 def compare(evaluator: Evaluator, refs: list[MetricRef]) -> dict[str, dict[str, Estimate]]:
-    baseline, formulas = evaluator.spec.baseline, evaluator.spec.formulas
+    spec, baseline = evaluator.spec, evaluator.spec.baseline
     if baseline is None:
         return {}
-    differing = [
-        ref
-        for ref in refs
-        if any(
-            part.model is None and not supply.is_model_free(evaluator.spec, part) for part in references(ref, formulas)
-        )
-    ]
+    differing = [ref for ref in refs if names_no_model(spec, references(ref, spec.formulas))]
     comparisons: dict[str, dict[str, Estimate]] = {}
     for models in a_few_at_a_time([model for model in evaluator.models if model != baseline]):
         wanted = [(model, ref) for model in models for ref in differing]
         gaps = [
-            Compiled(
-                evaluator,
-                Operation("-", (ref, replace(ref, model=baseline)), ref.at),
-                FormulaContext(model, evaluator.slicing()),
-            )
+            Compiled(evaluator, Operation("-", (ref, replace(ref, model=baseline)), ref.at), evaluator.overall(model))
             for model, ref in wanted
         ]
         for (model, ref), formula, found in zip(wanted, gaps, measure(evaluator, gaps), strict=True):
-            [gap], [freedom] = formula.recorded(found), found.freedom.tolist()
-            comparisons.setdefault(model, {})[ref.name] = _tested(evaluator, ref, model, baseline, gap, freedom)
+            [gap], [degrees] = formula.recorded(found), found.freedom.tolist()
+            comparisons.setdefault(model, {})[ref.name] = _tested(evaluator, ref, model, baseline, gap, degrees)
     for name in {ref.name for ref in differing}:
         raw = {model: p for model, own in comparisons.items() if (p := own[name].p_value) is not None}
         for model, adjusted in holm(raw).items() if len(raw) > 1 else ():
@@ -62,7 +52,8 @@ def holm(p_values: dict[str, float]) -> dict[str, float]:
     return adjusted
 
 
-def _tested(evaluator: Evaluator, ref: MetricRef, model: str, baseline: str, gap: Estimate, freedom: float) -> Estimate:
+def _tested(evaluator: Evaluator, ref: MetricRef, model: str, baseline: str, gap: Estimate, degrees: float) -> Estimate:
+    """The difference with its p-value. `degrees` are its degrees of freedom."""
     if gap.value is None:
         return gap
     is_refitted = evaluator.predictors[model].by_fold or evaluator.predictors[baseline].by_fold
@@ -75,10 +66,10 @@ def _tested(evaluator: Evaluator, ref: MetricRef, model: str, baseline: str, gap
     if gap.standard_error == 0 and not is_tie:
         return gap
     statistic = 0.0 if is_tie else gap.value / gap.standard_error
-    one_ranking = ref.metric in evaluator.spec.task.metrics and evaluator.part(ref, model, EVERYONE).label is not None
-    if is_plain and ref.metric in ("roc_auc", "gini") and one_ranking:
+    is_area = ref.metric in ("roc_auc", "gini") and ref.metric in evaluator.spec.task.metrics
+    if is_plain and is_area and evaluator.estimand(ref, model, EVERYONE).label is not None:
         return replace(gap, p_value=normal_tails(statistic), test="delong")
-    return replace(gap, p_value=student_tails(statistic, freedom), test="wald") if math.isfinite(statistic) else gap
+    return replace(gap, p_value=student_tails(statistic, degrees), test="wald") if math.isfinite(statistic) else gap
 
 
 def _disagreements(evaluator: Evaluator, model: str, baseline: str) -> list[float]:

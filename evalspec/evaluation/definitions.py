@@ -28,13 +28,22 @@ def recorded_metrics(spec: Spec) -> dict[str, MetricRef]:
     return {ref.name: ref for ref in (*supply.headline(spec), *used) if stands_alone(ref)}
 
 
+def names_no_model(spec: Spec, refs: Iterable[MetricRef]) -> bool:
+    """Whether any of these built-in metrics needs a model and names none, and so is of each model in turn."""
+    return any(ref.model is None and not supply.is_model_free(spec, ref) for ref in refs)
+
+
+def rule_columns(rule: Requirement) -> list[str]:
+    """Those that a rule's slices are made by."""
+    return list(dict.fromkeys(column.name for column in (*(own for own, _ in rule.within), *rule.each)))
+
+
 def breakdowns(spec: Spec) -> tuple[list[tuple[str, ...]], dict[str, MetricRef]]:
     """The slicings to record, and the metrics of each class, with all that this spec's `previous(…)` will ask for."""
     slicings = {frozenset(c.name for c in columns): tuple(c.name for c in columns) for columns in spec.slices}
     of_classes: dict[str, MetricRef] = {}
     for rule in spec.requirements:
-        earlier = earlier_references(spec, rule)
-        columns = tuple(dict.fromkeys(column.name for column in (*(own for own, _ in rule.within), *rule.each)))
+        earlier, columns = earlier_references(spec, rule), tuple(rule_columns(rule))
         if earlier and columns:
             slicings.setdefault(frozenset(columns), columns)
         if rule.each_class:

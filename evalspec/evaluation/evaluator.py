@@ -1,10 +1,12 @@
 """A spec's models on the scored rows: what every part of the interpreter measures through."""
 
 from collections.abc import Hashable, Sequence
+from copy import copy
 
 import numpy as np
+from msgspec import Struct
 
-from evalspec.arrays import Floats
+from evalspec.arrays import Codes, Floats
 from evalspec.data.pipeline.dropped import Cases, SliceLabels
 from evalspec.data.table import Table
 from evalspec.diagnostics import Diagnostic, Place, SpecError, did_you_mean
@@ -14,12 +16,15 @@ from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import ColumnModel, Expression, MetricRef, Model, Spec
 from evalspec.metrics.declaration import Metric
-from evalspec.metrics.engine.groups import Grouping
+from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.metrics.engine.groups import EVERYONE, Grouping
 from evalspec.metrics.engine.sample import ScoredSample
 from evalspec.metrics.engine.scored_rows import Predictor, Setting
 from evalspec.metrics.fit import Estimand
-from evalspec.metrics.intervals.refitting import measurer_for
-from evalspec.record.types import Results
+from evalspec.metrics.intervals.refitting import RefitMeasurer, measurer_for
+from evalspec.metrics.intervals.single import Estimates
+from evalspec.record.estimates import amount
+from evalspec.record.types import Amount, Results
 
 
 def setting_of(spec: Spec, table: Table) -> Setting:
@@ -36,6 +41,21 @@ def predictor_of(spec: Spec, model: Model, folded: bool) -> Predictor:
 def builtin(name: str) -> MetricRef:
     """A metric that the spec did not ask for by name."""
     return MetricRef(name, name, Place(""))
+
+
+class FormulaContext(Struct, frozen=True):
+    """What bare names mean."""
+
+    model: str | None
+    slices: Slicing
+    label: int | None = None  # the class, in `for each class`
+    peers: tuple[int, ...] = ()  # all the classes that are checked
+    reference: dict[str | None, int | None] = {}  # for each model, the group that `reference(…)` means
+    psi_references: Codes | None = None  # for each group, the one that `psi` is measured from, or -1
+    by_fold: bool = False  # every model's rank metrics are averaged over folds, since a learner's are
+    counts_rows: bool = False  # counts ignore weights, as a guard on sample size should
+    emptied: bool = False  # these slices have no row left
+    rivals: dict[Hashable, Estimates] = {}  # what `highest` and `lowest` choose among, shared by a rule's classes
 
 
 class Evaluator:
@@ -63,11 +83,31 @@ class Evaluator:
         key = tuple(columns)
         if key not in self._slicings:
             present = (own for name, own in self.models.items() if name in self.sample.models and self.spec.truth)
-            model = next(
-                (self.predictors[own.name] for own in present if "labels" in supply.outputs(self.spec, own)), None
-            )
-            self._slicings[key] = slice_by(self.table, self.sample, key, model)
+            labelling = (self.predictors[own.name] for own in present if "labels" in supply.outputs(self.spec, own))
+            self._slicings[key] = slice_by(self.table, self.sample, key, next(labelling, None))
         return self._slicings[key]
+
+    @property
+    def rows(self) -> float:
+        return float(self.slicing().rows[0])
+
+    def balance(self) -> dict[str, Amount | None]:
+        """The rows of each class."""
+        rows = self.sample.census(EVERYONE).by_class[ROWS, :-1, 0]
+        return dict(zip(self.table.classes, map(amount, rows), strict=True))
+
+    def overall(self, model: str, label: int | None = None) -> FormulaContext:
+        """For a model on all the rows together."""
+        return FormulaContext(model, self.slicing(), label)
+
+    def each_repeat(self) -> list["Evaluator"]:
+        """One for each repeat of a cross-validation. Without repeats, this one."""
+        if not isinstance(self.measurer, RefitMeasurer) or not self.sample.later_repeats:
+            return [self]
+        repeats = [copy(self) for _ in self.measurer.repeats]
+        for repeat, measurer in zip(repeats, self.measurer.repeats, strict=True):
+            repeat.sample, repeat.measurer = measurer.sample, RefitMeasurer(measurer.sample, [measurer])
+        return repeats
 
     def dropped(self, columns: Sequence[str]) -> dict[SliceLabels, Cases]:
         """The slices that lost any row as incomplete."""
@@ -109,7 +149,7 @@ class Evaluator:
             raise SpecError(Diagnostic(f'"{ref.label}" is not a class', ref.at, hint))
         return classes.index(ref.label)
 
-    def part(self, ref: MetricRef, model: str | None, grouping: Grouping, label: int | None = None) -> Estimand:
+    def estimand(self, ref: MetricRef, model: str | None, grouping: Grouping, label: int | None = None) -> Estimand:
         """`label` is the class meant by a metric that takes one and names none."""
         if self.metric(ref).one_class:
             label = next((given for given in (self.class_of(ref), label) if given is not None), self.table.positive)

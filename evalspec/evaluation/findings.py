@@ -89,7 +89,7 @@ def of_rules(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Finding]
 def _tiny_slices(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Finding]:
     """Columns whose labels the record holds, and which may be people."""
     spec = evaluator.spec
-    if least_rows(spec.report.min_rows, evaluator.slicing().rows[0]) == 1:
+    if least_rows(spec.report.min_rows, evaluator.rows) == 1:
         return
     comparisons: list[Fairness | Stability] = [*spec.fairness, *spec.stability]
     groupings = [*breakdowns(spec)[0], *(tuple(columns_of(own)) for own in comparisons)]

@@ -5,21 +5,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from evalspec.evaluation.definitions import breakdowns
-from evalspec.evaluation.evaluator import Evaluator, builtin
-from evalspec.evaluation.expressions.formulas import (
-    Compiled,
-    FormulaContext,
-    a_few_at_a_time,
-    estimate,
-    measure,
-    tabulate,
-)
-from evalspec.evaluation.learning import repeats
+from evalspec.evaluation.evaluator import Evaluator, FormulaContext, builtin
+from evalspec.evaluation.expressions.formulas import Compiled, Named, a_few_at_a_time, estimate, measure, tabulate
 from evalspec.evaluation.slices import breakdowns as slices
 from evalspec.language import supply
-from evalspec.language.spec import ColumnModel, Expression, Spec
+from evalspec.language.spec import ColumnModel, Spec
 from evalspec.metrics.engine.groups import EVERYONE
-from evalspec.metrics.intervals.refitting import factor_of
 from evalspec.record.types import Estimate, ModelResults
 from evalspec.rounding import least_rows
 from evalspec.tasks.scored import ScoredModel
@@ -33,21 +24,21 @@ def described(spec: Spec, model: ColumnModel) -> ModelResults:
 
 
 def scored_model(
-    evaluator: Evaluator, name: str, measured: frozenset[str], each_repeat: Sequence[Evaluator] = ()
+    evaluator: Evaluator, name: str, measured: frozenset[str], repeats: Sequence[Evaluator] = ()
 ) -> ScoredModel:
     """What the task's details and findings are given. `measured` names the metrics that the record rests on."""
     spec, of_classes = evaluator.spec, breakdowns(evaluator.spec)[1]
 
     def estimates(metric: str, labels: Sequence[int | None]) -> list[Estimate]:
         ref = of_classes.get(metric) or builtin(metric)
-        formulas = [Compiled(evaluator, ref, FormulaContext(name, evaluator.slicing(), label)) for label in labels]
+        formulas = [Compiled(evaluator, ref, evaluator.overall(name, label)) for label in labels]
         return [found for [found] in estimate(evaluator, formulas)]
 
     return ScoredModel(
         predictor=evaluator.predictors[name],
         gives=supply.outputs(spec, evaluator.models[name]),
         measurer=evaluator.measurer,
-        repeats=[scored_model(repeat, name, measured) for repeat in each_repeat],
+        repeats=[scored_model(repeat, name, measured) for repeat in repeats],
         estimates=estimates,
         metrics=spec.task.metrics,
         measured=measured,
@@ -57,30 +48,28 @@ def scored_model(
         confidence=spec.confidence,
         curves=spec.report.curves,
         min_rows=spec.report.min_rows or 1,
-        curve_rows=least_rows(spec.report.min_rows, max(float(evaluator.slicing().rows[0]), evaluator.table.rows.used)),
+        curve_rows=least_rows(spec.report.min_rows, max(evaluator.rows, evaluator.table.rows.used)),
     )
 
 
 def measure_model(
-    evaluator: Evaluator, scored: ScoredModel, known: ModelResults, named: dict[str, Expression], fold_names: list[str]
+    evaluator: Evaluator, scored: ScoredModel, known: ModelResults, named: Named, fold_names: list[str]
 ) -> ModelResults:
     spec, name = evaluator.spec, scored.name
     sliced_by, _ = breakdowns(spec)
     for slicings in a_few_at_a_time([evaluator.slicing(columns) for columns in ((), *sliced_by)]):
-        measure(
-            evaluator,
-            [Compiled(evaluator, ref, FormulaContext(name, slicing)) for slicing in slicings for ref in named.values()],
-        )
+        contexts = [FormulaContext(name, slicing) for slicing in slicings]
+        measure(evaluator, [Compiled(evaluator, ref, context) for context in contexts for ref in named.values()])
         evaluator.sample.forget_rankings(name, {slicing.grouping for slicing in slicings} - {EVERYONE})
-    [metrics] = tabulate(evaluator, named, FormulaContext(name, evaluator.slicing()))
+    [metrics] = tabulate(evaluator, named, evaluator.overall(name))
     in_folds = {key: ref for key, ref in named.items() if key != "dropped_share"}
-    first_repeat = repeats.each_repeat(evaluator)[0]  # what is not averaged over repeats comes from this
+    first_repeat = evaluator.each_repeat()[0]  # what is not averaged over repeats comes from this
     results = replace(
         known,
         metrics=metrics,
         **{key: detail(scored) for key, detail in spec.task.details.items()},
         folds=slices.by_fold(first_repeat, name, fold_names, in_folds),
-        repeats=repeats.by_repeat(evaluator, name, named),
+        repeats=slices.by_repeat(evaluator, name, named),
         slices=[piece for columns in sliced_by for piece in slices.sliced(evaluator, name, list(columns), named)],
         fairness=[gap for fairness in spec.fairness for gap in slices.group_gaps(evaluator, name, fairness)],
         stability=[shift for stability in spec.stability for shift in slices.shifts(evaluator, name, stability)],
@@ -92,6 +81,5 @@ def measure_model(
     if explanations := [explanation for explanation in spec.explanations if explanation.model == name]:
         from evalspec.evaluation.learning.segments import error_segments
 
-        factor = factor_of(evaluator.measurer, evaluator.predictors[name])
-        results = replace(results, error_segments=error_segments(spec, evaluator.table, explanations[0], factor))
+        results = replace(results, error_segments=error_segments(evaluator, explanations[0]))
     return results

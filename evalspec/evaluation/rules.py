@@ -6,11 +6,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
-from evalspec.evaluation.evaluator import Evaluator
-from evalspec.evaluation.expressions.formulas import ALL_DROPPED, Compiled, FormulaContext, measure
+from evalspec.evaluation.definitions import names_no_model, rule_columns
+from evalspec.evaluation.evaluator import Evaluator, FormulaContext
+from evalspec.evaluation.expressions.formulas import ALL_DROPPED, Compiled, measure
 from evalspec.evaluation.expressions.having import could_hold
 from evalspec.evaluation.expressions.program import COMPARISONS, difference
-from evalspec.evaluation.slices.references import reference_group, reference_slice, yardsticks
+from evalspec.evaluation.slices.references import psi_references, reference_group, reference_slice
 from evalspec.evaluation.slices.slicing import Slicing
 from evalspec.language import supply
 from evalspec.language.expressions import references
@@ -30,6 +31,8 @@ NOTHING_CHECKED = translatable("the rule checked no slice")
 NO_ROWS = translatable("no scored row is in this slice")
 NO_INTERVAL = translatable("there are too few rows or clusters, or too little variation, for an interval")
 
+_Sides = tuple[Estimate | None, Estimate | None, Estimate | None]  # left, right, and left minus right
+
 
 def verdict(checks: Sequence[Check]) -> Verdict:
     statuses = {check.status for check in checks if check.level == "require"}
@@ -48,10 +51,10 @@ def check_rules(evaluator: Evaluator) -> list[Check]:
         refs = rule_references(evaluator, rule)
         named = {ref.model for ref in refs if ref.scope != "previous" and not supply.is_model_free(evaluator.spec, ref)}
         models: list[str | None] = [named.pop() if len(named) == 1 else None]
-        if any(ref.model is None and not supply.is_model_free(evaluator.spec, ref) for ref in refs):
+        if names_no_model(evaluator.spec, refs):
             models = [name for name in evaluator.models if name != evaluator.spec.baseline]
         for model in models:
-            checker = _Checker(evaluator, rule, position, model, groupings)
+            checker = _Checker(evaluator, position, model, groupings)
             if evaluator.earlier is None and any(ref.scope == "previous" for ref in refs):
                 checks.append(checker.unmeasured("skipped", NO_RECORD, checker.narrowed))
             else:
@@ -61,6 +64,7 @@ def check_rules(evaluator: Evaluator) -> list[Check]:
 
 @np.errstate(all="ignore")
 def statuses_of(rule: Requirement | Check, left: Floats, right: Floats, gap: Estimates) -> list[Status]:
+    """For each slice, given the values of the two sides, and left minus right with its interval."""
     holds = COMPARISONS[rule.operator]
     conditions: dict[Status, Mask] = {"undefined": ~(np.isfinite(left) & np.isfinite(right))}
     if rule.evidence == "plain":
@@ -78,17 +82,15 @@ def statuses_of(rule: Requirement | Check, left: Floats, right: Floats, gap: Est
 class _Checker:
     """One rule for one model."""
 
-    def __init__(
-        self, evaluator: Evaluator, rule: Requirement, position: int, model: str | None, groupings: Yardsticks
-    ):
-        self.evaluator, self.rule, self.position, self.model = evaluator, rule, position, model
-        self.narrowed: By = {column.name: label.text for column, label in rule.within}
-        self.columns = list(dict.fromkeys([*self.narrowed, *(column.name for column in rule.each)]))
-        self.groupings = groupings
+    def __init__(self, evaluator: Evaluator, position: int, model: str | None, groupings: Yardsticks) -> None:
+        self.evaluator, self.position, self.model, self.groupings = evaluator, position, model, groupings
+        self.rule = evaluator.spec.requirements[position]
+        self.narrowed: By = {column.name: label.text for column, label in self.rule.within}
+        self.columns = rule_columns(self.rule)
 
     def unmeasured(self, status: Status, reason: str, by: By, label: int | None = None) -> Check:
         side = undefined(reason) if status == "undefined" else None
-        return self._check(status, by, label, side, side, None, reason)
+        return self._check(status, by, label, (side, side, None), reason)
 
     def checks(self) -> list[Check]:
         slicing = self.evaluator.slicing(self.columns)
@@ -118,14 +120,12 @@ class _Checker:
     def _of_emptied(self) -> list[Check]:
         """A slice whose rows were all dropped still has to meet the rule, unless it was too small to be checked."""
         dropped = self.evaluator.dropped(self.columns) if self.columns else {}
-        slices = ((dict(zip(self.columns, labels, strict=True)), cases) for labels, cases in dropped.items())
-        bys = [by for by, cases in slices if not cases.used and self._is_within(by)]
+        each = ((dict(zip(self.columns, labels, strict=True)), cases) for labels, cases in dropped.items())
+        bys = [by for by, cases in each if not cases.used and self._is_within(by)]
         if not bys:
             return []
-        context = FormulaContext(
-            self.model, Slicing(EVERYONE, np.zeros(len(bys), np.intp), bys, np.zeros(len(bys))), emptied=True
-        )
-        checks = []
+        slices = Slicing(EVERYONE, np.zeros(len(bys), np.intp), bys, np.zeros(len(bys)))
+        context, checks = FormulaContext(self.model, slices, emptied=True), []
         for by, met, check in zip(bys, self._having(context).tolist(), self._measure([context]), strict=True):
             if met == 0:
                 check = self._left_out(met, by, None)
@@ -174,7 +174,7 @@ class _Checker:
             self.model,
             slicing,
             reference={model: group(model) for model in dict.fromkeys(models)},
-            yardsticks=yardsticks(evaluator, self.columns, reference(self.groupings.stability_of(rule), None)),
+            psi_references=psi_references(evaluator, self.columns, reference(self.groupings.stability_of(rule), None)),
             by_fold=evaluator.ranks_by_fold(Operation("-", (rule.left, rule.right), rule.at), self.model),
         )
 
@@ -207,21 +207,12 @@ class _Checker:
                 own = lefts[place], rights[place], gaps[place]
                 lacks_interval = gaps[place].lower is None and rule.evidence != "plain"
                 reason = lefts[place].reason or rights[place].reason or (NO_INTERVAL if lacks_interval else None)
-                check = self._check(status, context.slices.by[place], context.label, *own, reason)
+                check = self._check(status, context.slices.by[place], context.label, own, reason)
                 checks.append(replace(check, confidence=level) if is_widened else check)
         return checks
 
-    def _check(
-        self,
-        status: Status,
-        by: By,
-        label: int | None,
-        left: Estimate | None,
-        right: Estimate | None,
-        gap: Estimate | None,
-        reason: str | None,
-    ) -> Check:
-        rule = self.rule
+    def _check(self, status: Status, by: By, label: int | None, sides: _Sides, reason: str | None) -> Check:
+        rule, (left, right, gap) = self.rule, sides
         return Check(
             level=rule.level,
             text=rule.text,

@@ -12,8 +12,6 @@ from evalspec.evaluation import findings
 from evalspec.evaluation.comparisons import compare
 from evalspec.evaluation.definitions import custom_metrics, define, recorded_metrics
 from evalspec.evaluation.evaluator import Evaluator, builtin
-from evalspec.evaluation.expressions.formulas import FormulaContext, tabulate
-from evalspec.evaluation.learning.repeats import each_repeat
 from evalspec.evaluation.models import described, measure_model, scored_model
 from evalspec.evaluation.previous import load
 from evalspec.evaluation.rules import check_rules, rule_references, verdict
@@ -23,15 +21,14 @@ from evalspec.evaluation.thresholds.suggestions import shown_metrics
 from evalspec.evaluation.withholding import withhold
 from evalspec.language import supply
 from evalspec.language.expressions import references
-from evalspec.language.spec import ColumnModel, MetricRef, ReportOptions, Spec
-from evalspec.metrics.engine.confusion_cells import ROWS
+from evalspec.language.spec import ColumnModel, MetricRef, Spec
 from evalspec.metrics.engine.groups import EVERYONE
 from evalspec.record.estimates import amount
 from evalspec.record.types import FORMAT, DataFile, Finding, Presentation, Provenance, Results, Sample, SpecFile
 from evalspec.version import VERSION
 
 if TYPE_CHECKING:
-    from evalspec.evaluation.learning.learned import Learned
+    from evalspec.evaluation.learning.learn import Learned
 
 
 def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results:
@@ -59,6 +56,7 @@ def evaluate(spec: Spec, *, frame: Any = None, scheduler: Any = None) -> Results
 def _results(evaluator: Evaluator, table: Table, learned: "Learned | None", files: list[DataFile]) -> Results:
     spec, named = evaluator.spec, recorded_metrics(evaluator.spec)
     headline = [ref for ref in supply.headline(spec) if ref.name in named]
+    options = spec.report
     comparisons = compare(evaluator, list(named.values()))
     known = dict(learned.models if learned else {})
     known |= {model.name: described(spec, model) for model in spec.models if isinstance(model, ColumnModel)}
@@ -67,9 +65,9 @@ def _results(evaluator: Evaluator, table: Table, learned: "Learned | None", file
     models = {}
     of_models: list[Finding] = []
     measured = frozenset(part.metric for ref in named.values() for part in references(ref, spec.formulas))
-    scored = [scored_model(evaluator, name, measured, each_repeat(evaluator)) for name in evaluator.models]
+    scored = [scored_model(evaluator, name, measured, evaluator.each_repeat()) for name in evaluator.models]
     for name, own in zip(evaluator.models, scored, strict=True):
-        models[name] = measure_model(evaluator, own, known[name], dict(named), fold_names)
+        models[name] = measure_model(evaluator, own, known[name], named, fold_names)
         of_models += [found for look in spec.task.model_findings for found in look(own, models[name])]
         evaluator.sample.forget_rankings(name)
     return Results(
@@ -94,7 +92,7 @@ def _results(evaluator: Evaluator, table: Table, learned: "Learned | None", file
         findings=[
             *findings.of_overrides(evaluator),
             *table.findings,
-            *([*learned.findings, *_overfit(evaluator, learned)] if learned else []),
+            *(learned.findings_given(evaluator) if learned else []),
             *findings.of_sample(evaluator),
             *(found for look in spec.task.sample_findings for found in look(scored[0])),
             *of_models,
@@ -102,19 +100,8 @@ def _results(evaluator: Evaluator, table: Table, learned: "Learned | None", file
             *chance_shifts(evaluator, checks),
         ],
         about=spec.about,
-        report=_presentation(spec.report),
+        report=Presentation(options.language, options.paper, [*options.signoff], [*options.curves], options.min_rows),
     )
-
-
-def _overfit(evaluator: Evaluator, learned: "Learned") -> Iterator[Finding]:
-    from evalspec.evaluation.learning.findings import overfit
-
-    for name in learned.models:
-        assert evaluator.spec.task.learning is not None
-        ref = builtin(evaluator.spec.task.learning.metric)
-        [found] = tabulate(evaluator, {ref.name: ref}, FormulaContext(name, evaluator.slicing()))
-        if warning := overfit(learned, name, ref.name, found[ref.name]):
-            yield warning
 
 
 def _mentioned(evaluator: Evaluator, named: dict[str, MetricRef]) -> Iterator[MetricRef]:
@@ -123,9 +110,8 @@ def _mentioned(evaluator: Evaluator, named: dict[str, MetricRef]) -> Iterator[Me
     sides = [side for rule in spec.requirements for side in (rule.left, rule.right)]
     yield from map(builtin, custom_metrics(spec, [*named.values(), *sides]))
     for rule in spec.requirements:
-        yield from (
-            ref for ref in rule_references(evaluator, rule) if ref.metric == "psi" or supply.needs(spec, ref) is None
-        )
+        refs = rule_references(evaluator, rule)
+        yield from (ref for ref in refs if ref.metric == "psi" or supply.needs(spec, ref) is None)
     for model in evaluator.models if spec.fairness else ():
         yield from breakdowns.fairness_metrics(evaluator, model)
     for stability in spec.stability:
@@ -145,10 +131,10 @@ def _provenance(spec: Spec, files: list[DataFile]) -> Provenance:
 
 
 def _sample(evaluator: Evaluator, learned: "Learned | None") -> Sample:
-    spec, by_class = evaluator.spec, evaluator.sample.census(EVERYONE).by_class[ROWS, :-1, 0]
+    spec = evaluator.spec
     return Sample(
-        size=amount(evaluator.slicing().rows[0]),
-        balance=dict(zip(evaluator.table.classes, map(amount, by_class), strict=True)) if spec.truth else {},
+        size=amount(evaluator.rows),
+        balance=evaluator.balance() if spec.truth else {},
         count=spec.count.name if spec.count else None,
         weight=spec.weight.name if spec.weight else None,
         cluster=spec.cluster.name if spec.cluster else None,
@@ -156,7 +142,3 @@ def _sample(evaluator: Evaluator, learned: "Learned | None") -> Sample:
         filters=[condition.text for condition in spec.data.filters] if spec.data else [],
         validation=learned.validation if learned else None,
     )
-
-
-def _presentation(options: ReportOptions) -> Presentation:
-    return Presentation(options.language, options.paper, [*options.signoff], [*options.curves], options.min_rows)

@@ -8,8 +8,8 @@ from msgspec import structs
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.coding import Coded
 from evalspec.learners.examples import SLACK, Settings, Subset
+from evalspec.learners.node_statistics import NodeStatistics
 from evalspec.learners.search import GAIN_TIE, Tests
-from evalspec.learners.summary import NodeStatistics
 
 
 class Id3:
@@ -17,8 +17,8 @@ class Id3:
         self.coded = coded
         self.settings = settings
 
-    def mixed(self, summary: NodeStatistics) -> Mask:
-        return summary.others >= 1 - SLACK
+    def mixed(self, stats: NodeStatistics) -> Mask:
+        return stats.others >= 1 - SLACK
 
     def judged(self, tests: Tests, mass: Floats) -> Tests:
         return tests
@@ -35,27 +35,27 @@ class Id3:
 
 
 class C45:
-    def __init__(self, coded: Coded, samples: Sequence[Subset]) -> None:
+    def __init__(self, coded: Coded, subsets: Sequence[Subset]) -> None:
         self.coded = coded
         # For each feature, the codes in each tree's training rows, as tree × space + code.
-        self.present = [self._present(feature, samples) for feature in range(coded.features)]
-        trees = np.arange(len(samples) + 1)
+        self.present = [self._present(feature, subsets) for feature in range(coded.features)]
+        trees = np.arange(len(subsets) + 1)
         values = [
             np.diff(keys.searchsorted(trees * space)) for keys, space in zip(self.present, coded.space, strict=True)
         ]
-        rows = np.array([sample.size for sample in samples])
+        rows = np.array([subset.size for subset in subsets])
         many_valued = coded.nominal[:, None] & (np.array(values) >= 0.3 * rows - SLACK)
         self.averaged = ~many_valued | many_valued.all(axis=0)
 
-    def _present(self, feature: int, samples: Sequence[Subset]) -> Codes:
-        present = np.zeros((len(samples), self.coded.space[feature]), dtype=bool)
-        for codes, sample in zip(present, samples, strict=True):
-            codes[self.coded.codes[feature][sample.rows]] = True
+    def _present(self, feature: int, subsets: Sequence[Subset]) -> Codes:
+        present = np.zeros((len(subsets), self.coded.space[feature]), dtype=bool)
+        for codes, subset in zip(present, subsets, strict=True):
+            codes[self.coded.codes[feature][subset.rows]] = True
         present[:, 0] = False
         return present.ravel().nonzero()[0]
 
-    def mixed(self, summary: NodeStatistics) -> Mask:
-        return summary.errors >= SLACK
+    def mixed(self, stats: NodeStatistics) -> Mask:
+        return stats.errors >= SLACK
 
     def judged(self, tests: Tests, mass: Floats) -> Tests:
         """A numeric test pays for having had many cuts to choose from."""

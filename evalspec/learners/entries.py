@@ -56,14 +56,14 @@ def joined(parts: Sequence[Entries]) -> Entries:
     )
 
 
-def at_roots(samples: Sequence[Subset], weight: Floats | None) -> Entries:
+def at_roots(subsets: Sequence[Subset], weight: Floats | None) -> Entries:
     """Sample i at node i."""
     parts = []
-    for root, sample in enumerate(samples):
-        each = None if weight is None else sample.mass(weight)
-        if each is not None and sample.count is not None:
-            each = each / sample.count
-        parts.append(Entries(sample.rows.astype(np.intp), np.full(len(sample.rows), root), sample.count, each))
+    for root, subset in enumerate(subsets):
+        each = None if weight is None else subset.mass(weight)
+        if each is not None and subset.count is not None:
+            each = each / subset.count
+        parts.append(Entries(subset.rows.astype(np.intp), np.full(len(subset.rows), root), subset.count, each))
     return joined(parts)
 
 

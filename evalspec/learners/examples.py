@@ -29,10 +29,9 @@ class NotConverged(Exception):
 
 class Examples(Struct, frozen=True):
     columns: Sequence[Column]
-    target: NDArray[Any]  # class codes, or numbers
-    classes: int  # 0 in regression
+    target: Column  # with none missing
+    classes: int  # how many labels a nominal target can have, else 0
     weight: Floats | None = None
-    positive: int | None = None  # the class that a binary score speaks of
 
 
 class Subset(Struct, frozen=True):
@@ -46,7 +45,7 @@ class Subset(Struct, frozen=True):
         return float(len(self.rows) if self.count is None else self.count.sum())
 
     def mass(self, weight: Floats | None) -> Floats | None:
-        """Each row's copies times its weight, the weights being rescaled to mean 1 within this sample."""
+        """Each row's copies times its weight, the weights being rescaled to mean 1 within this subset."""
         if weight is None:
             return self.count
         mass: Floats = weight[self.rows]
@@ -60,7 +59,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """A learner and its options. Each kind reads only its own."""
 
     kind: Literal["id3", "c45", "knn", "svm", "majority"]
-    threshold: float | None = None
+    threshold: float | None = None  # for the caller to put on the answers; no learner reads it
     max_depth: int | None = None
     min_leaf: float = 1
     criterion: str = "gain"
@@ -74,14 +73,14 @@ class Settings(Struct, frozen=True, kw_only=True):
 
 class Answers(Struct, frozen=True):
     prediction: NDArray[Any]  # class codes, or numbers
-    score: Floats | None = None  # of the positive class
-    probabilities: Floats | None = None  # rows × classes, when there is no positive class
+    shares: Floats | None = None  # rows × classes: probabilities, from a tree or the nearest neighbours
+    margin: Floats | None = None  # an SVM's between two classes, above 0 for the second
     strayed: Codes | None = None  # a tree's: the feature at which each row met no branch, else -1
 
 
 class Fitted(Protocol):
-    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
-        """Multiclass `probabilities` can be large; when they are not wanted, they may be left out."""
+    def answer(self, columns: Sequence[Column], rows: Codes, *, scores: bool = True) -> Answers:
+        """Without `scores`, there are no shares, which can be large, and no margin."""
 
 
 def is_nominal(column: Column) -> bool:

@@ -6,13 +6,12 @@ from functools import cached_property, partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
 from msgspec import Struct, structs
 
 from evalspec.arrays import Codes
 from evalspec.blocks.threads import default_threads
 from evalspec.learners.coding import Coded
-from evalspec.learners.examples import TIE, Answers, Examples, Fitted, Settings, Subset, TooManyFractions
+from evalspec.learners.examples import Answers, Examples, Fitted, Settings, Subset, TooManyFractions
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
 from evalspec.learners.majority import fit_majority
@@ -37,48 +36,40 @@ class Trainer:
     def __init__(self, examples: Examples) -> None:
         self.examples = examples
 
-    def fit(self, sample: Subset, settings: Settings) -> Fitted:
+    def fit(self, subset: Subset, settings: Settings) -> Fitted:
         """One model; a tree keeps its working."""
         if settings.kind in TREES:
-            return self._trees([sample], [settings], working=True)[0][0]
+            return self._trees([subset], [settings], working=True)[0][0]
         with _steady(settings.kind):
-            return self._other(sample, settings)
+            return self._other(subset, settings)
 
     def validate(
-        self, folds: Iterable[TrainingFold], candidates: Sequence[Settings], *, probabilities: bool = True
+        self, folds: Iterable[TrainingFold], candidates: Sequence[Settings], *, scores: bool = True
     ) -> Iterator[list[Answers]]:
         """For each fold in turn, each candidate's answers. The candidates are of one kind.
 
         Each thread takes a batch of folds. What is in a batch does not depend on how many threads there are.
         """
         kind = candidates[0].kind
-        fitted = [structs.replace(settings, threshold=None) for settings in candidates]
-        distinct = list(dict.fromkeys(fitted))
         size = BATCH_CELLS // self._coded.cells if kind in TREES else 1
         at_once = default_threads() if size else 1  # to spare memory, the threads share a large tree instead
         for batches in _in_lists(_in_lists(folds, size or 1), at_once):
             work = sum(self._work(fold, kind) for fold in chain.from_iterable(batches))
             with _steady(kind):
-                answered = in_parallel(partial(self._answers, distinct, probabilities), batches, work)
-            for answers in chain.from_iterable(answered):
-                yield [
-                    decided(answers[distinct.index(as_fitted)], settings, self.examples.positive)
-                    for as_fitted, settings in zip(fitted, candidates, strict=True)
-                ]
+                answered = in_parallel(partial(self._answers, candidates, scores), batches, work)
+            yield from chain.from_iterable(answered)
 
     def _work(self, fold: TrainingFold, kind: str) -> int:
         """Roughly, the array cells that a fit and its answers go through."""
         rows = len(fold.training.rows)
         return rows * {"knn": len(fold.scored), "svm": rows}.get(kind, len(self.examples.columns))
 
-    def _answers(
-        self, candidates: list[Settings], probabilities: bool, batch: list[TrainingFold]
-    ) -> list[list[Answers]]:
+    def _answers(self, candidates: Sequence[Settings], scores: bool, batch: list[TrainingFold]) -> list[list[Answers]]:
         """Folds × candidates."""
         columns, kind = self.examples.columns, candidates[0].kind
 
         def asked(models: Iterable[Fitted], fold: TrainingFold) -> list[Answers]:
-            return [model.answer(columns, fold.scored, probabilities=probabilities) for model in models]
+            return [model.answer(columns, fold.scored, scores=scores) for model in models]
 
         if kind in TREES:
             try:
@@ -86,16 +77,16 @@ class Trainer:
             except TooManyFractions:  # the limit is for one tree
                 if len(batch) == 1:
                     raise
-                return [self._answers(candidates, probabilities, [fold])[0] for fold in batch]
+                return [self._answers(candidates, scores, [fold])[0] for fold in batch]
             return list(map(asked, trees, batch))
         (fold,) = batch
         if kind == "knn":
             wanted = [settings.neighbors for settings in candidates]
-            return [self._neighbors(fold.training, max(wanted)).answers(columns, fold.scored, wanted, probabilities)]
+            return [self._neighbors(fold.training, max(wanted)).answers(columns, fold.scored, wanted, scores)]
         return [asked(in_parallel(partial(self._other, fold.training), candidates, self._work(fold, kind)), fold)]
 
     def _trees(
-        self, samples: Sequence[Subset], candidates: Sequence[Settings], working: bool
+        self, subsets: Sequence[Subset], candidates: Sequence[Settings], working: bool
     ) -> list[list[FittedTree]]:
         """Samples × candidates. Those that differ only in depth or pruning come from one growing."""
         depths = [settings.max_depth for settings in candidates]
@@ -105,32 +96,31 @@ class Trainer:
         for settings in candidates:
             growth = structs.replace(settings, max_depth=deepest, pruning=None)
             if growth not in grown:
-                grown[growth] = grow(self._coded, samples, growth, working=working)
-            forests.append(self._finished(grown[growth].cut_at(settings.max_depth), samples, settings))
-        classes, positive = self.examples.classes, self.examples.positive
-        return [[FittedTree(forest, root, classes, positive) for forest in forests] for root in range(len(samples))]
+                grown[growth] = grow(self._coded, subsets, growth, working=working)
+            forests.append(self._finished(grown[growth].cut_at(settings.max_depth), subsets, settings))
+        return [[FittedTree(forest, root, self.examples.classes) for forest in forests] for root in range(len(subsets))]
 
-    def _finished(self, forest: Forest, samples: Sequence[Subset], settings: Settings) -> Forest:
+    def _finished(self, forest: Forest, subsets: Sequence[Subset], settings: Settings) -> Forest:
         if settings.kind != "c45":
             return forest
         from evalspec.learners.pruning import collapse, prune
 
         forest = collapse(forest)
-        return forest if settings.pruning is None else prune(self._coded, samples, forest, settings.pruning)
+        return forest if settings.pruning is None else prune(self._coded, subsets, forest, settings.pruning)
 
-    def _other(self, sample: Subset, settings: Settings) -> Fitted:
+    def _other(self, subset: Subset, settings: Settings) -> Fitted:
         if settings.kind == "knn":
-            return self._neighbors(sample, settings.neighbors)
+            return self._neighbors(subset, settings.neighbors)
         if settings.kind == "svm":
             from evalspec.learners.svm import fit_machine
 
-            return fit_machine(self.examples, sample, settings)
-        return fit_majority(self.examples, sample)
+            return fit_machine(self.examples, subset, settings)
+        return fit_majority(self.examples, subset)
 
-    def _neighbors(self, sample: Subset, neighbors: int) -> "Neighbors":
+    def _neighbors(self, subset: Subset, neighbors: int) -> "Neighbors":
         from evalspec.learners.neighbors import Neighbors
 
-        return Neighbors(self.examples, sample, neighbors, self._points)
+        return Neighbors(self.examples, subset, neighbors, self._points)
 
     @cached_property
     def _coded(self) -> Coded:
@@ -156,11 +146,3 @@ def _in_lists(items: Iterable[T], size: int) -> Iterator[list[T]]:
     items = iter(items)
     while some := list(islice(items, size)):
         yield some
-
-
-def decided(answers: Answers, settings: Settings, positive: int | None) -> Answers:
-    """Apply the threshold, if there is one. `majority` then gives up its score."""
-    if settings.threshold is not None and answers.score is not None and positive is not None:
-        reached = answers.score >= settings.threshold - TIE / 1000  # a share such as 3/10 may be a rounding short
-        answers = structs.replace(answers, prediction=np.where(reached, positive, 1 - positive))
-    return structs.replace(answers, score=None) if settings.kind == "majority" else answers

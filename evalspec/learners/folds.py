@@ -12,11 +12,11 @@ TRAINING_ONLY = -1
 
 
 class FoldPlan(Struct, frozen=True):
-    """A sample's rows in pieces, in order of row. Each fold is scored by a model that learned from all the rest."""
+    """A subset's rows in pieces, in order of row. Each fold is scored by a model that learned from all the rest."""
 
-    sample: Subset
+    subset: Subset
     folds: int
-    place: Codes  # of the piece's row in the sample
+    place: Codes  # of the piece's row in the subset
     fold: Codes  # or TRAINING_ONLY
     count: Floats | None
     one_copy_out: bool = False  # a piece stands for as many folds as it has copies, which all train alike
@@ -24,7 +24,7 @@ class FoldPlan(Struct, frozen=True):
     @property
     def folds_of_copies(self) -> float:
         """The folds that there would be if each copy were a row of its own."""
-        return self.sample.size if self.one_copy_out else self.folds
+        return self.subset.size if self.one_copy_out else self.folds
 
     def scored(self) -> list[Codes]:
         """Each fold's pieces."""
@@ -32,33 +32,33 @@ class FoldPlan(Struct, frozen=True):
         return np.split(order, np.bincount(self.fold + 1, minlength=self.folds + 1).cumsum()[:-1])[1:]
 
     def held_out(self, pieces: Codes) -> Subset:
-        return Subset(self.sample.rows[self.place[pieces]], None if self.count is None else self.count[pieces])
+        return Subset(self.subset.rows[self.place[pieces]], None if self.count is None else self.count[pieces])
 
     def training(self, pieces: Codes) -> Subset:
         """What is left without these pieces."""
-        if self.sample.count is None or self.count is None:
-            return Subset(np.delete(self.sample.rows, self.place[pieces]))
-        count = self.sample.count.copy()
+        if self.subset.count is None or self.count is None:
+            return Subset(np.delete(self.subset.rows, self.place[pieces]))
+        count = self.subset.count.copy()
         count[self.place[pieces]] -= 1 if self.one_copy_out else self.count[pieces]
-        return Subset(self.sample.rows[count > 0], count[count > 0])
+        return Subset(self.subset.rows[count > 0], count[count > 0])
 
 
-def whole_rows(sample: Subset, fold: Codes, *, one_copy_out: bool = False) -> FoldPlan:
-    return FoldPlan(sample, int(fold.max()) + 1, np.arange(len(fold)), fold.astype(np.intp), sample.count, one_copy_out)
+def whole_rows(subset: Subset, fold: Codes, *, one_copy_out: bool = False) -> FoldPlan:
+    return FoldPlan(subset, int(fold.max()) + 1, np.arange(len(fold)), fold.astype(np.intp), subset.count, one_copy_out)
 
 
-def held_rows(sample: Subset, held: Mask) -> FoldPlan:
-    return whole_rows(sample, np.where(held, 0, TRAINING_ONLY))
+def held_rows(subset: Subset, held: Mask) -> FoldPlan:
+    return whole_rows(subset, np.where(held, 0, TRAINING_ONLY))
 
 
 class Dealer:
     """`classes` and `cluster` are for all rows of the examples; either may be None."""
 
-    def __init__(self, sample: Subset, classes: Codes | None, cluster: Codes | None, seed: int) -> None:
-        self.sample, self.seed = sample, seed
-        self.classes = np.zeros(len(sample.rows), np.intp) if classes is None else classes[sample.rows].astype(np.intp)
-        self.cluster = None if cluster is None else _by_first_row(cluster[sample.rows])
-        self.units = int(sample.size) if self.cluster is None else int(self.cluster.max()) + 1
+    def __init__(self, subset: Subset, classes: Codes | None, cluster: Codes | None, seed: int) -> None:
+        self.subset, self.seed = subset, seed
+        self.classes = np.zeros(len(subset.rows), np.intp) if classes is None else classes[subset.rows].astype(np.intp)
+        self.cluster = None if cluster is None else _by_first_row(cluster[subset.rows])
+        self.units = int(subset.size) if self.cluster is None else int(self.cluster.max()) + 1
 
     def folds(self, folds: int) -> FoldPlan:
         """Stratified. With fewer rows or clusters than folds, each is a fold."""
@@ -88,20 +88,20 @@ class Dealer:
 
     def leave_one_out(self) -> FoldPlan:
         if self.cluster is not None:
-            return whole_rows(self.sample, self.cluster)
-        return whole_rows(self.sample, np.arange(len(self.sample.rows)), one_copy_out=True)
+            return whole_rows(self.subset, self.cluster)
+        return whole_rows(self.subset, np.arange(len(self.subset.rows)), one_copy_out=True)
 
     def _lined_up(self) -> tuple[Codes, Codes, Codes | None]:
         """Put the copies or clusters in a shuffled line, class after class.
 
         Returns rows, each one's position in the line, and how many positions it takes if not one.
         """
-        place = np.arange(len(self.sample.rows))
+        place = np.arange(len(self.subset.rows))
         if self.cluster is not None:
             return place, self._positions(self._cluster_strata(self.cluster))[self.cluster], None
-        if self.sample.count is None:
+        if self.subset.count is None:
             return place, self._positions(self.classes), None
-        copies = self.sample.count.astype(np.int64)
+        copies = self.subset.count.astype(np.int64)
         if self.units <= MOST_SHUFFLED:
             return place.repeat(copies), self._positions(self.classes.repeat(copies)), None
         order = self._shuffled(self.classes)
@@ -120,18 +120,18 @@ class Dealer:
 
     def _cluster_strata(self, cluster: Codes) -> Codes:
         """Clusters are alike when their rarest class is the same and their sizes are within a factor of 2."""
-        rarity = np.bincount(self.classes, self.sample.count).argsort(kind="stable").argsort()
+        rarity = np.bincount(self.classes, self.subset.count).argsort(kind="stable").argsort()
         rarest = np.full(self.units, len(rarity))
         np.minimum.at(rarest, cluster, rarity[self.classes])
-        strata: Codes = rarest * 64 + np.frexp(np.bincount(cluster, self.sample.count))[1]
+        strata: Codes = rarest * 64 + np.frexp(np.bincount(cluster, self.subset.count))[1]
         return strata
 
     def _plan(self, folds: int, place: Codes, fold: Codes, copies: Array | None) -> FoldPlan:
-        if self.sample.count is None or self.cluster is not None:
-            return whole_rows(self.sample, fold)
-        piece, (count,) = tally(place * (folds + 1) + fold + 1, len(self.sample.rows) * (folds + 1), [copies])
+        if self.subset.count is None or self.cluster is not None:
+            return whole_rows(self.subset, fold)
+        piece, (count,) = tally(place * (folds + 1) + fold + 1, len(self.subset.rows) * (folds + 1), [copies])
         place, fold = np.divmod(piece, folds + 1)
-        return FoldPlan(self.sample, folds, place, fold - 1, count.astype(np.float64))
+        return FoldPlan(self.subset, folds, place, fold - 1, count.astype(np.float64))
 
 
 def _by_first_row(cluster: Codes) -> Codes:

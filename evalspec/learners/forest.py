@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.learners.impurity import Measure
-from evalspec.learners.summary import NodeStatistics
+from evalspec.learners.node_statistics import NodeStatistics
 
 
 class Offer(Struct, frozen=True):
@@ -22,7 +22,7 @@ class Offer(Struct, frozen=True):
 class Level(Struct, frozen=True):
     parent: Codes  # its place in the level above
     branch: Codes
-    summary: NodeStatistics
+    stats: NodeStatistics
     feature: Codes
     cut: Codes
     threshold: Floats
@@ -41,8 +41,8 @@ class Forest(Struct, frozen=True, kw_only=True):
     cut: Codes  # the highest code that goes left
     first_child: Codes
     children: Codes
-    summary: NodeStatistics
-    first_label: Codes  # into the summary's lists of classes
+    stats: NodeStatistics
+    first_label: Codes  # into the lists of classes
     working: dict[int, list[Offer]]
 
     def reachable(self) -> Mask:
@@ -72,7 +72,7 @@ class Forest(Struct, frozen=True, kw_only=True):
 
     def importance(self, features: int) -> Floats:
         """How much impurity, times mass, each feature's tests remove."""
-        disorder = self.summary.impurity * self.summary.mass
+        disorder = self.stats.impurity * self.stats.mass
         roots = self.levels[1]
         removed = disorder - np.bincount(self.parent[roots:], disorder[roots:], len(disorder))
         tests = self.reachable() & (self.feature >= 0) & (removed > 1e-12 * disorder)
@@ -83,9 +83,7 @@ def stack(levels: Sequence[Level], measure: Measure) -> Forest:
     bounds = np.cumsum([0, *(len(level.parent) for level in levels)])
     parent = np.concatenate([level.parent + above for level, above in zip(levels, [0, *bounds[:-2]], strict=True)])
     children = np.bincount(parent[bounds[1] :], minlength=len(parent))
-    summary = NodeStatistics(
-        *map(np.concatenate, zip(*(structs.astuple(level.summary) for level in levels), strict=True))
-    )
+    stats = NodeStatistics(*map(np.concatenate, zip(*(structs.astuple(level.stats) for level in levels), strict=True)))
     return Forest(
         measure=measure,
         levels=bounds,
@@ -96,8 +94,8 @@ def stack(levels: Sequence[Level], measure: Measure) -> Forest:
         cut=np.concatenate([level.cut for level in levels]),
         first_child=bounds[1] + children.cumsum() - children,
         children=children,
-        summary=summary,
-        first_label=summary.classes.cumsum() - summary.classes,
+        stats=stats,
+        first_label=stats.classes.cumsum() - stats.classes,
         working={
             int(start) + node: offers
             for level, start in zip(levels, bounds, strict=False)

@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from evalspec.arrays import Array, Codes, Floats
 from evalspec.learners.entries import Entries
-from evalspec.learners.examples import SLACK, Examples
-from evalspec.learners.summary import NodeStatistics
+from evalspec.learners.examples import SLACK, Examples, is_nominal
+from evalspec.learners.node_statistics import NodeStatistics
 
 PRECISION = 52  # bits in a node's total
 
@@ -50,7 +50,7 @@ class Frontier(Struct, frozen=True, kw_only=True):
 
 
 def frontier_of(
-    examples: Examples, entries: Entries, summary: NodeStatistics, nodes: Codes, training_classes: Codes
+    examples: Examples, entries: Entries, stats: NodeStatistics, nodes: Codes, training_classes: Codes
 ) -> Frontier:
     """`entries` are in order of node, and number their nodes by position in `nodes`."""
     node, mass = entries.node, entries.mass
@@ -58,21 +58,21 @@ def frontier_of(
     mass_unit = row_unit = np.ones(len(nodes))
     sums: list[Array | None] = [None]
     if mass is not None:
-        mass_unit = row_unit = _unit(summary.mass[nodes])
+        mass_unit = row_unit = _unit(stats.mass[nodes])
         sums = [np.maximum(_whole(mass, mass_unit[node]), 1)]
     if entries.weight is not None:
         if entries.size is None:
             row_unit = np.ones(len(nodes))
             sums.append(None)
         else:
-            row_unit = _unit(summary.size[nodes])
+            row_unit = _unit(stats.size[nodes])
             sums.append(_whole(entries.size, row_unit[node]))
     total = np.diff(bounds) if sums[0] is None else np.add.reduceat(sums[0], bounds[:-1])
     to_gain = 1.0 / total
 
     target = examples.target[entries.row]
-    if not examples.classes:
-        deviation = target - summary.value[nodes][node]
+    if not is_nominal(target):
+        deviation = target - stats.value[nodes][node]
         if mass is not None:
             deviation *= mass
         unit = _unit(np.add.reduceat(np.abs(deviation), bounds[:-1]))
@@ -81,13 +81,13 @@ def frontier_of(
     return Frontier(
         row=entries.row,
         node=node,
-        label=target if examples.classes else None,
+        label=target if is_nominal(target) else None,
         sums=tuple(sums),
         bounds=bounds,
         mass=total,
         row_unit=row_unit,
         to_gain=to_gain,
-        impurity=summary.impurity[nodes],
+        impurity=stats.impurity[nodes],
         training_classes=training_classes,
         weighted=entries.weight is not None,
         classes=examples.classes,

@@ -1,4 +1,4 @@
-"""Grows ID3 and C4.5 trees, a whole level at a time, and one tree for each of several samples at once."""
+"""Grows ID3 and C4.5 trees, a whole level at a time, and one tree for each of several subsets at once."""
 
 import math
 from collections.abc import Sequence
@@ -9,45 +9,46 @@ from evalspec.arrays import Codes, Floats
 from evalspec.learners.choosing import C45, Id3
 from evalspec.learners.coding import Coded
 from evalspec.learners.entries import Entries, at_roots, descend
-from evalspec.learners.examples import SLACK, Settings, Subset
+from evalspec.learners.examples import SLACK, Settings, Subset, is_nominal
 from evalspec.learners.forest import Forest, Level, Offer, stack
 from evalspec.learners.frontier import frontier_of
 from evalspec.learners.impurity import Measure, Purity, x_log_x
+from evalspec.learners.node_statistics import summarise
 from evalspec.learners.search import Tests, gain_tie, search
-from evalspec.learners.summary import summarise
 from evalspec.runs import order_of
 
 WORKING_DEPTH = 3  # the deepest nodes that keep their working
 WORKING_NODES = 40  # of one level
 
 
-def grow(coded: Coded, samples: Sequence[Subset], settings: Settings, *, working: bool = False) -> Forest:
+def grow(coded: Coded, subsets: Sequence[Subset], settings: Settings, *, working: bool = False) -> Forest:
     """Unpruned trees. With `working`, the tests that were on offer near the top are kept."""
     examples = coded.examples
-    measure: Measure = "variance" if not examples.classes else "gini" if settings.criterion == "gini" else "entropy"
-    rules = C45(coded, samples) if settings.kind == "c45" else Id3(coded, settings)
-    table = x_log_x(np.arange(max(len(sample.rows) for sample in samples) + 1))
+    of_labels: Measure = "gini" if settings.criterion == "gini" else "entropy"
+    measure: Measure = of_labels if is_nominal(examples.target) else "variance"
+    rules = C45(coded, subsets) if settings.kind == "c45" else Id3(coded, settings)
+    table = x_log_x(np.arange(max(len(subset.rows) for subset in subsets) + 1))
 
-    entries = at_roots(samples, examples.weight)
-    tree = np.arange(len(samples))
-    parent, branch = np.full((2, len(samples)), -1, dtype=np.intp)
+    entries = at_roots(subsets, examples.weight)
+    tree = np.arange(len(subsets))
+    parent, branch = np.full((2, len(subsets)), -1, dtype=np.intp)
     levels: list[Level] = []
     while True:
         nodes, depth = len(tree), len(levels)
-        summary = summarise(examples, entries, nodes, measure)
+        stats = summarise(examples, entries, nodes, measure)
         cut = np.zeros(nodes, dtype=np.intp)
-        level = Level(parent, branch, summary, cut - 1, cut, np.full(nodes, np.nan), {})
+        level = Level(parent, branch, stats, cut - 1, cut, np.full(nodes, np.nan), {})
         levels.append(level)
-        opened = (rules.mixed(summary) & (summary.size >= 2 * (settings.min_leaf - SLACK))).nonzero()[0]
+        opened = (rules.mixed(stats) & (stats.size >= 2 * (settings.min_leaf - SLACK))).nonzero()[0]
         if depth == settings.max_depth or not len(opened):
             break
 
         entries, tree = _gathered(entries, opened, nodes), tree[opened]
-        frontier = frontier_of(examples, entries, summary, opened, levels[0].summary.classes[tree])
+        frontier = frontier_of(examples, entries, stats, opened, levels[0].stats.classes[tree])
         purity = Purity(measure, table if frontier.sums[0] is None else None)
         shown = working and depth <= WORKING_DEPTH
         losers = shown or settings.criterion == "gain_ratio"
-        tests = rules.judged(search(coded, frontier, purity, settings, losers=losers), summary.mass[opened])
+        tests = rules.judged(search(coded, frontier, purity, settings, losers=losers), stats.mass[opened])
         feature = rules.choose(tests, tree, gain_tie(frontier, purity))
         split = (feature >= 0).nonzero()[0]
         if not len(split):

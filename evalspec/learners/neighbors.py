@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import KDTree, NearestNeighbors
 
 from evalspec.arrays import Codes, Floats
-from evalspec.learners.examples import Answers, Column, Examples, Subset, likeliest
+from evalspec.learners.examples import Answers, Column, Examples, Subset, is_nominal, likeliest
 from evalspec.learners.parallel import chunks, in_parallel
 from evalspec.learners.preparing import Preparation, one_thread
 from evalspec.runs import number_keys
@@ -26,32 +26,32 @@ MOST_DISTANCES = 1 << 21  # held at once while ties are followed
 
 
 class Neighbors:
-    def __init__(self, examples: Examples, sample: Subset, neighbors: int, point: Codes) -> None:
+    def __init__(self, examples: Examples, subset: Subset, neighbors: int, point: Codes) -> None:
         """`point` is `points_of(examples)`."""
-        self.classes, self.positive, self.neighbors = examples.classes, examples.positive, neighbors
-        mass = sample.mass(examples.weight)
-        mass = np.ones(len(sample.rows)) if mass is None else mass
-        found, point = number_keys(point[sample.rows], len(point))
+        self.nominal, self.neighbors = is_nominal(examples.target), neighbors
+        mass = subset.mass(examples.weight)
+        mass = np.ones(len(subset.rows)) if mass is None else mass
+        found, point = number_keys(point[subset.rows], len(point))
         holder = np.empty(len(found), dtype=np.intp)
-        holder[point] = sample.rows
-        target = examples.target[sample.rows]
-        self.size, self.mass = np.bincount(point, sample.count), np.bincount(point, mass)
-        if self.classes:
-            self.votes = sparse.csr_matrix((mass, (point, target)), shape=(len(found), self.classes))
+        holder[point] = subset.rows
+        target = examples.target[subset.rows]
+        self.size, self.mass = np.bincount(point, subset.count), np.bincount(point, mass)
+        if self.nominal:
+            self.votes = sparse.csr_matrix((mass, (point, target)), shape=(len(found), examples.classes))
         else:
             self.votes = sparse.csr_matrix(np.bincount(point, mass * target)[:, None])
-        self.prepare = Preparation(examples.columns, sample.rows, mass)
+        self.prepare = Preparation(examples.columns, subset.rows, mass)
         self.points = points = self.prepare(examples.columns, holder)
         # A tree is asked directly: through NearestNeighbors, threads race to reset the process's warning filters.
         has_tree = points.shape[1] <= FEW_DIMENSIONS and not sparse.issparse(points)
         self._search = KDTree(points).query if has_tree else NearestNeighbors(algorithm="brute").fit(points).kneighbors
 
-    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
-        return self.answers(columns, rows, [self.neighbors], probabilities)[0]
+    def answer(self, columns: Sequence[Column], rows: Codes, *, scores: bool = True) -> Answers:
+        return self.answers(columns, rows, [self.neighbors], scores)[0]
 
-    def answers(self, columns: Sequence[Column], rows: Codes, wanted: list[int], probabilities: bool) -> list[Answers]:
+    def answers(self, columns: Sequence[Column], rows: Codes, wanted: list[int], scores: bool) -> list[Answers]:
         """For each number of neighbours, none above the model's own. One search serves them all."""
-        shares = [np.empty((len(rows), max(self.classes, 1))) for _ in wanted]
+        shares = [np.empty((len(rows), self.votes.shape[1])) for _ in wanted]
 
         def vote(chunk: slice) -> None:
             points = self.prepare(columns, rows[chunk])
@@ -67,7 +67,7 @@ class Neighbors:
 
         with one_thread():
             in_parallel(vote, chunks(len(rows), CHUNK), len(rows) * len(self.size))
-        return [self._answers(its_shares, probabilities) for its_shares in shares]
+        return [self._answers(its_shares, scores) for its_shares in shares]
 
     def _nearest(self, points: Any, wanted: int) -> tuple[Floats, Codes]:
         """Squared distances and the points at them, nearest first."""
@@ -103,13 +103,11 @@ class Neighbors:
         shares: Floats = (ballots @ self.votes).toarray() / (ballots @ self.mass)[:, None]
         return shares
 
-    def _answers(self, shares: Floats, probabilities: bool) -> Answers:
-        if not self.classes:
+    def _answers(self, shares: Floats, scores: bool) -> Answers:
+        if not self.nominal:
             return Answers(shares[:, 0])
         np.minimum(shares, 1, out=shares)
-        if self.positive is None:
-            return Answers(likeliest(shares), probabilities=shares if probabilities else None)
-        return Answers(likeliest(shares), score=shares[:, self.positive].copy())
+        return Answers(likeliest(shares), shares if scores else None)
 
 
 def points_of(examples: Examples) -> Codes:

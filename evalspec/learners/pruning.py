@@ -10,7 +10,7 @@ from evalspec.learners.coding import Coded
 from evalspec.learners.entries import Entries, at_roots, descend, joined
 from evalspec.learners.examples import SLACK, Subset
 from evalspec.learners.forest import Forest, Level, stack
-from evalspec.learners.summary import NodeStatistics, summarise
+from evalspec.learners.node_statistics import NodeStatistics, summarise
 from evalspec.runs import first_best, lengths_of, number_keys, order_of, ranges, starts_of
 
 MARGIN = 0.1 + SLACK  # expected errors that a smaller tree may add
@@ -18,7 +18,7 @@ MARGIN = 0.1 + SLACK  # expected errors that a smaller tree may add
 
 def collapse(forest: Forest) -> Forest:
     """Make a leaf of each subtree that errs no less on its training rows than a leaf would."""
-    as_leaf = forest.summary.errors
+    as_leaf = forest.stats.errors
     errors = np.where(forest.feature < 0, as_leaf, 0.0)
     for start, end in zip(forest.levels[-2:0:-1], forest.levels[:1:-1], strict=True):
         parent = forest.parent[start:end]
@@ -40,10 +40,10 @@ def expected_errors(mass: Floats, errors: Floats, confidence: float) -> Floats:
     return np.where(errors < 1, for_none + errors * (from_one - for_none), from_one)
 
 
-def prune(coded: Coded, samples: Sequence[Subset], forest: Forest, confidence: float) -> Forest:
+def prune(coded: Coded, subsets: Sequence[Subset], forest: Forest, confidence: float) -> Forest:
     """Children first: each wave settles every node whose children are all settled."""
-    roots = np.arange(len(samples))
-    training = at_roots(samples, coded.examples.weight)
+    roots = np.arange(len(subsets))
+    training = at_roots(subsets, coded.examples.weight)
     pruner = _Pruner(coded, forest, confidence)
     waiting = pruner.fill(roots, training)
     while len(ready := pruner.ready()):
@@ -67,7 +67,7 @@ class _Pruner:
         self.unsettled = np.zeros(len(nodes), dtype=bool)
         self.raised = np.zeros(len(nodes), dtype=bool)
         self.mass, self.as_leaf, self.expected = np.zeros((3, len(nodes)))
-        # Each node's classes, as in a summary, and a row that can stand for each class.
+        # Each node's classes, as in NodeStatistics, and a row that can stand for each class.
         self.first_label, self.classes = np.zeros((2, len(nodes)), dtype=np.intp)
         self.label, self.label_mass = np.empty(0, dtype=np.intp), np.empty(0)
         self.row_of_class = np.zeros(coded.examples.classes, dtype=np.intp)
@@ -86,11 +86,11 @@ class _Pruner:
         """Give these subtrees their rows, which leaves only their leaves settled. Returns the entries at those."""
         at_leaves = []
         for nodes, _, _, here in self._flow(tops, entries):
-            summary, self.as_leaf[nodes] = self._as_leaves(here, len(nodes))
-            self.mass[nodes], self.classes[nodes] = summary.mass, summary.classes
-            self.first_label[nodes] = len(self.label) + summary.classes.cumsum() - summary.classes
-            self.label = np.append(self.label, summary.label)
-            self.label_mass = np.append(self.label_mass, summary.label_mass)
+            stats, self.as_leaf[nodes] = self._as_leaves(here, len(nodes))
+            self.mass[nodes], self.classes[nodes] = stats.mass, stats.classes
+            self.first_label[nodes] = len(self.label) + stats.classes.cumsum() - stats.classes
+            self.label = np.append(self.label, stats.label)
+            self.label_mass = np.append(self.label_mass, stats.label_mass)
             self.expected[nodes] = self.as_leaf[nodes]
             self.unsettled[nodes] = inner = self.test[nodes] >= 0
             resting = here.take((~inner)[here.node].nonzero()[0])
@@ -137,9 +137,9 @@ class _Pruner:
             # The working under a raised node was done on other rows.
             kept = ((test >= 0) & ~changed & (nodes <= max(self.forest.working, default=-1))).nonzero()[0].tolist()
             working = {at: self.forest.working[test[at]] for at in kept if test[at] in self.forest.working}
-            summary = summarise(self.coded.examples, here, len(nodes), "entropy")
+            stats = summarise(self.coded.examples, here, len(nodes), "entropy")
             cut, threshold = self.forest.cut[test], self.forest.threshold[test]
-            levels.append(Level(parent, branch, summary, self._features(test), cut, threshold, working))
+            levels.append(Level(parent, branch, stats, self._features(test), cut, threshold, working))
         return stack(levels, "entropy")
 
     def _parents(self, nodes: Codes) -> Codes:
@@ -150,8 +150,8 @@ class _Pruner:
         return np.where(test >= 0, self.forest.feature[test], -1)
 
     def _as_leaves(self, entries: Entries, nodes: int) -> tuple[NodeStatistics, Floats]:
-        summary = summarise(self.coded.examples, entries, nodes, "gini")
-        return summary, expected_errors(summary.mass, summary.errors, self.confidence)
+        stats = summarise(self.coded.examples, entries, nodes, "gini")
+        return stats, expected_errors(stats.mass, stats.errors, self.confidence)
 
     def _children(self, occupied: Codes, place: Codes, parents: int) -> tuple[Floats, Codes]:
         """The expected errors of each parent's children together, and its heaviest child: the last on ties."""

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from evalspec.arrays import Codes
-from evalspec.learners.examples import Answers, Column, Examples, Fitted, NotConverged, Settings, Subset
+from evalspec.learners.examples import Answers, Column, Examples, Fitted, NotConverged, Settings, Subset, is_nominal
 from evalspec.learners.majority import Constant
 from evalspec.learners.parallel import chunks, in_parallel
 from evalspec.learners.preparing import Preparation, Standardiser, one_thread
@@ -17,30 +17,30 @@ MOST_EXACT_ROWS = 10_000  # with more, a linear kernel is left to LIBLINEAR, who
 CHUNK = 8192  # rows asked about at once
 
 
-def fit_machine(examples: Examples, sample: Subset, settings: Settings) -> Fitted:
-    target = examples.target[sample.rows]
+def fit_machine(examples: Examples, subset: Subset, settings: Settings) -> Fitted:
+    target = examples.target[subset.rows]
     if target.min() < target.max():
-        return Machine(examples, sample, settings)
-    score = None if examples.positive is None else 1.0 if target[0] == examples.positive else -1.0
-    return Constant(target[0].item(), score)
+        return Machine(examples, subset, settings)
+    return Constant(target[0].item(), 2.0 * target[0].item() - 1 if examples.classes == 2 else None)
 
 
 class Machine:
-    def __init__(self, examples: Examples, sample: Subset, settings: Settings) -> None:
-        self.positive = examples.positive
-        mass = sample.mass(examples.weight)
-        mass = np.ones(len(sample.rows)) if mass is None else mass
-        self.prepare = Preparation(examples.columns, sample.rows, mass)
-        target = examples.target[sample.rows]
-        self.scale = None if examples.classes else Standardiser(target, mass)
+    def __init__(self, examples: Examples, subset: Subset, settings: Settings) -> None:
+        self.has_margin = examples.classes == 2
+        mass = subset.mass(examples.weight)
+        mass = np.ones(len(subset.rows)) if mass is None else mass
+        self.prepare = Preparation(examples.columns, subset.rows, mass)
+        target = examples.target[subset.rows]
+        self.scale = None if is_nominal(target) else Standardiser(target, mass)
         self.machine = _machine(examples, settings, settings.gamma or 1 / (self.prepare.spread or 1))
-        points = self.prepare(examples.columns, sample.rows)
+        points = self.prepare(examples.columns, subset.rows)
         self.machine.fit(points, target if self.scale is None else self.scale(target), sample_weight=mass)
         if np.max(self.machine.n_iter_) >= self.machine.max_iter:
             raise NotConverged
 
-    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
-        ask = self.machine.predict if self.positive is None else self.machine.decision_function
+    def answer(self, columns: Sequence[Column], rows: Codes, *, scores: bool = True) -> Answers:
+        by_margin = scores and self.has_margin
+        ask = self.machine.decision_function if by_margin else self.machine.predict
         with one_thread():
             parts = in_parallel(
                 lambda chunk: ask(self.prepare(columns, rows[chunk])), chunks(len(rows), CHUNK), len(rows) * 100
@@ -48,15 +48,14 @@ class Machine:
         given = np.concatenate(parts)
         if self.scale is not None:
             return Answers(given * self.scale.deviation + self.scale.mean)
-        if self.positive is None:
-            return Answers(given)
-        return Answers((given > 0).astype(np.intp), given if self.positive else -given)
+        return Answers((given > 0).astype(np.intp), margin=given) if by_margin else Answers(given)
 
 
 def _machine(examples: Examples, settings: Settings, gamma: float) -> Any:
+    nominal = is_nominal(examples.target)
     if settings.kernel == "linear" and len(examples.target) > MOST_EXACT_ROWS:
-        if examples.classes:
+        if nominal:
             return LinearSVC(C=settings.cost, dual=False, random_state=0)
         return LinearSVR(C=settings.cost, epsilon=0.1, loss="squared_epsilon_insensitive", dual=False, random_state=0)
     steps = max(MOST_STEPS, 100 * len(examples.target))
-    return (SVC if examples.classes else SVR)(C=settings.cost, kernel=settings.kernel, gamma=gamma, max_iter=steps)
+    return (SVC if nominal else SVR)(C=settings.cost, kernel=settings.kernel, gamma=gamma, max_iter=steps)

@@ -33,22 +33,21 @@ class FittedTree(Struct, frozen=True):
     forest: Forest
     root: int
     classes: int
-    positive: int | None
 
-    def answer(self, columns: Sequence[Column], rows: Codes, *, probabilities: bool = True) -> Answers:
+    def answer(self, columns: Sequence[Column], rows: Codes, *, scores: bool = True) -> Answers:
         forest = self.forest
-        prediction = np.zeros(len(rows), dtype=forest.summary.value.dtype)
+        prediction = np.zeros(len(rows), dtype=forest.stats.value.dtype)
         strayed = np.full(len(rows), -1, dtype=np.int32)
-        wanted = self.classes and (probabilities or self.positive is not None)
-        smoothed = np.zeros((len(rows), self.classes)) if wanted else None
+        nominal = is_nominal(prediction)
+        smoothed = np.zeros((len(rows), self.classes)) if nominal and scores else None
 
         def answer_chunk(chunk: slice) -> None:
             size = len(rows[chunk])
             blended, shares = np.zeros(size, dtype=bool), np.zeros((size, self.classes))
             for ended in self._travel(columns, rows[chunk], blend=True):
-                feature, value = forest.feature[ended.node], forest.summary.value[ended.node]
+                feature, value = forest.feature[ended.node], forest.stats.value[ended.node]
                 strayed[chunk][ended.place[feature >= 0]] = feature[feature >= 0]
-                if not self.classes:
+                if not nominal:
                     np.add.at(prediction[chunk], ended.place, value * ended.share)
                     continue
                 prediction[chunk][ended.place] = value
@@ -61,19 +60,14 @@ class FittedTree(Struct, frozen=True):
                 prediction[chunk][blended] = likeliest(shares[blended])
 
         self._by_chunks(answer_chunk, len(rows), len(columns))
-        if smoothed is None or self.positive is None:
-            return Answers(prediction, None, smoothed, strayed)
-        return Answers(prediction, smoothed[:, self.positive].copy(), None, strayed)
+        return Answers(prediction, smoothed, strayed=strayed)
 
     def at_nodes(self) -> Answers:
-        """The prediction, and any score, for a row that ends at each node."""
-        summary = self.forest.summary
-        if self.positive is None:
-            return Answers(summary.value)
-        nodes = np.arange(len(summary.value))
+        """For a row that ends at each node. The target must be nominal."""
+        nodes = np.arange(len(self.forest.parent))
         smoothed = np.zeros((len(nodes), self.classes))
         self._add_classes(smoothed, Travellers(nodes, nodes, np.ones(len(nodes))), smoothing=1)
-        return Answers(summary.value, smoothed[:, self.positive])
+        return Answers(self.forest.stats.value, smoothed)
 
     def ends(self, columns: Sequence[Column], rows: Codes) -> Codes:
         """Each row's leaf, or the first test at which its value is missing or has no branch."""
@@ -128,7 +122,7 @@ class FittedTree(Struct, frozen=True):
         forest = self.forest
         copies = forest.children[lacking.node]
         child = ranges(forest.first_child[lacking.node], copies)
-        share = (lacking.share / forest.summary.mass[lacking.node]).repeat(copies) * forest.summary.mass[child]
+        share = (lacking.share / forest.stats.mass[lacking.node]).repeat(copies) * forest.stats.mass[child]
         return Travellers(lacking.place.repeat(copies), child, np.minimum(share, 1 - 1e-16))
 
     def _children(self, node: Codes, value: Floats) -> Codes:
@@ -149,11 +143,11 @@ class FittedTree(Struct, frozen=True):
 
     def _add_classes(self, shares: Floats, ended: Travellers, smoothing: int) -> None:
         """Add to rows × classes each class's share where the rows ended, given `smoothing` more rows of every class."""
-        summary = self.forest.summary
-        each = ended.share / (summary.mass[ended.node] + smoothing * self.classes)
-        present = summary.classes[ended.node]
+        stats = self.forest.stats
+        each = ended.share / (stats.mass[ended.node] + smoothing * self.classes)
+        present = stats.classes[ended.node]
         cell = ranges(self.forest.first_label[ended.node], present)
-        keys = (ended.place * self.classes).repeat(present) + summary.label[cell]
-        np.add.at(shares.ravel(), keys, each.repeat(present) * summary.label_mass[cell])
+        keys = (ended.place * self.classes).repeat(present) + stats.label[cell]
+        np.add.at(shares.ravel(), keys, each.repeat(present) * stats.label_mass[cell])
         if smoothing:
             shares += np.bincount(ended.place, each * smoothing, len(shares))[:, None]

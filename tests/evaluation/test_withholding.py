@@ -254,7 +254,7 @@ def test_every_part_of_the_record_that_holds_numbers_is_covered():
             return [type(None) in get_args(kind)]
         return [found for own in get_args(kind) for found in numbers(own)]
 
-    for part in record.Part.__subclasses__():
+    for part in record.RecordPart.__subclasses__():
         fields = {field.name: numbers(field.type) for field in msgspec.structs.fields(part)}
         if any(fields.values()) and part.__name__ not in never_small | settings | own_care:
             assert fields.keys() & set(withholding.ROW_FIELDS), part
@@ -271,3 +271,10 @@ def test_round_numbers_lie_in_their_range_at_any_scale():
         assert edges[0] <= low < high <= edges[-1]
         assert 8 < len(edges) <= 21
         assert all(left < right for left, right in pairwise(edges))
+
+
+def test_a_withheld_segment_keeps_its_tests_as_it_does_its_conditions():
+    test = record.Condition("age", ">", "45")
+    segment = record.ErrorSegment([str(test)], 3, record.Estimate(0.5, 0.1, 0.9, 0.2), [test])
+    screened = withholding._screened(segment, 10)
+    assert (screened.conditions, screened.tests, screened.rows) == (["age > 45"], [test], None)

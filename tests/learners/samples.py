@@ -23,7 +23,7 @@ def random_examples(seed, rows=60, classes=2, missing=0.0, weighted=False):
     for column in columns:
         column[random.random(rows) < missing] = -1 if is_nominal(column) else np.nan
     weight = random.uniform(0.2, 3, rows) if weighted else None
-    return Examples(columns, target, classes, weight, 1 if classes == 2 else None)
+    return Examples(columns, target, classes, weight)
 
 
 def everything(examples, count=None):
@@ -59,7 +59,7 @@ def outline(tree):
         path, node = waiting.pop()
         tests = forest.feature[node] >= 0
         threshold = forest.threshold[node] if tests and not np.isnan(forest.threshold[node]) else 0.0
-        found[path] = (int(forest.feature[node]), float(threshold), float(forest.summary.size[node]))
+        found[path] = (int(forest.feature[node]), float(threshold), float(forest.stats.size[node]))
         children = range(forest.first_child[node], forest.first_child[node] + tests * forest.children[node])
         waiting += [((*path, int(forest.branch[child])), child) for child in children]
     return found

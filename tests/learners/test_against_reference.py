@@ -33,7 +33,7 @@ def assert_agree(tree, expected, examples, seed):
         np.testing.assert_allclose(got.prediction, plain[:, 0], atol=1e-9)
         return
     assert got.prediction.tolist() == plain.round(9).argmax(axis=1).tolist()
-    np.testing.assert_allclose(*((got.score, smoothed[:, 1]) if new.classes == 2 else (got.probabilities, smoothed)))
+    np.testing.assert_allclose(got.shares, smoothed)
 
 
 @pytest.mark.parametrize("seed", range(8))

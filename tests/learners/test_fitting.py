@@ -27,7 +27,7 @@ def test_folds_on_threads_change_no_bit(monkeypatch, kind):
         for module in (fitting, parallel):
             monkeypatch.setattr(module, "default_threads", lambda threads=threads: threads)
         answered = Trainer(examples).validate(folds_of(600, 7), [Settings(kind=kind)])
-        scores.append([answers.score.tobytes() for (answers,) in answered])
+        scores.append([(answers.margin if kind == "svm" else answers.shares).tobytes() for (answers,) in answered])
     assert scores[0] == scores[1]
     assert len(set(scores[0])) == 7
 

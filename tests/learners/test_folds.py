@@ -12,7 +12,7 @@ ALL = Subset(np.arange(203))
 def table(plan, classes=CLASSES):
     """Copies by fold and class; the last line is of those that only train."""
     counts = np.zeros((plan.folds + 1, classes.max() + 1))
-    np.add.at(counts, (plan.fold, classes[plan.sample.rows[plan.place]]), 1 if plan.count is None else plan.count)
+    np.add.at(counts, (plan.fold, classes[plan.subset.rows[plan.place]]), 1 if plan.count is None else plan.count)
     return counts
 
 

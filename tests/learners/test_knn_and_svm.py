@@ -12,7 +12,7 @@ from sklearn.svm import SVC, SVR
 
 from evalspec.learners import neighbors, preparing, svm
 from evalspec.learners.examples import Examples, NotConverged, Settings, Subset
-from evalspec.learners.fitting import Trainer, TrainingFold, decided
+from evalspec.learners.fitting import Trainer, TrainingFold
 from tests.learners.samples import answers, fit, random_examples
 
 KNN, SVM, MAJORITY = Settings(kind="knn"), Settings(kind="svm"), Settings(kind="majority")
@@ -47,7 +47,7 @@ def test_knn_is_scikit_learns_pipeline(monkeypatch, most_dense):
     monkeypatch.setattr(preparing, "MOST_DENSE", most_dense)
     oracle, points = pipeline(untied(3), KNeighborsClassifier())
     got = held_out(untied(3), KNN)
-    np.testing.assert_allclose(got.probabilities, oracle.predict_proba(points))
+    np.testing.assert_allclose(got.shares, oracle.predict_proba(points))
     assert (got.prediction == oracle.predict(points)).all()
     oracle, points = pipeline(untied(0), KNeighborsRegressor())
     np.testing.assert_allclose(held_out(untied(0), KNN).prediction, oracle.predict(points), atol=1e-12)
@@ -60,10 +60,9 @@ def test_svm_is_scikit_learns_pipeline(monkeypatch, most_dense, options):
     settings = Settings(kind="svm", **options)
     theirs = {"C" if name == "cost" else name: value for name, value in options.items()}
     oracle, points = pipeline(untied(2), SVC(**theirs))
-    np.testing.assert_allclose(held_out(untied(2), settings).score, oracle.decision_function(points), atol=5e-3)
-    flipped = held_out(structs.replace(untied(2), positive=0), settings)
-    np.testing.assert_allclose(flipped.score, -oracle.decision_function(points), atol=5e-3)
-    assert (flipped.prediction == oracle.predict(points)).all()
+    got = held_out(untied(2), settings)
+    np.testing.assert_allclose(got.margin, oracle.decision_function(points), atol=5e-3)
+    assert (got.prediction == oracle.predict(points)).all()
     oracle, points = pipeline(untied(3), SVC(**theirs))
     assert (held_out(untied(3), settings).prediction == oracle.predict(points)).all()
     oracle, points = pipeline(untied(0), TransformedTargetRegressor(SVR(**theirs), transformer=StandardScaler()))
@@ -76,19 +75,22 @@ def test_a_large_linear_svm_is_close_to_the_exact_one(monkeypatch, classes):
     exact = held_out(untied(classes), settings)
     monkeypatch.setattr(svm, "MOST_EXACT_ROWS", 0)
     quick = held_out(untied(classes), settings)
-    assert np.corrcoef(*(each.score if classes else each.prediction for each in (exact, quick)))[0, 1] > 0.98
+    assert np.corrcoef(*(each.margin if classes else each.prediction for each in (exact, quick)))[0, 1] > 0.98
 
 
-@pytest.mark.parametrize(("settings", "tolerance"), [(KNN, 1e-12), (SVM, 1e-2), (MAJORITY, 1e-12)])
-def test_count_equals_repeated_rows_and_weights_have_no_unit(settings, tolerance):
+@pytest.mark.parametrize(
+    ("settings", "field", "tolerance"), [(KNN, "shares", 1e-12), (SVM, "margin", 1e-2), (MAJORITY, "prediction", 0)]
+)
+def test_count_equals_repeated_rows_and_weights_have_no_unit(settings, field, tolerance):
     examples = structs.replace(untied(2), weight=np.random.default_rng(0).uniform(0.2, 2, 200))
     count = np.random.default_rng(1).integers(1, 5, 200)
     rows = np.random.default_rng(2).permutation(np.arange(200).repeat(count))
     repeated = Examples(
-        [column[rows] for column in examples.columns], examples.target[rows], 2, 1e6 * examples.weight[rows], 1
+        [column[rows] for column in examples.columns], examples.target[rows], 2, 1e6 * examples.weight[rows]
     )
     counted = answers(fit(examples, settings, count.astype(float)), examples)
-    np.testing.assert_allclose(counted.score, answers(fit(repeated, settings), examples).score, atol=tolerance)
+    expected = answers(fit(repeated, settings), examples)
+    np.testing.assert_allclose(getattr(counted, field), getattr(expected, field), atol=tolerance)
 
 
 def test_an_svm_that_does_not_converge_gives_no_answer(monkeypatch):
@@ -105,7 +107,7 @@ def test_numbers_of_neighbours_tried_together_answer_as_they_do_alone(tied):
     candidates = [Settings(kind="knn", neighbors=k) for k in (1, 500, 7, 20)]
     (together,) = Trainer(examples).validate([TrainingFold(Subset(TRAINING), NEW)], candidates)
     for got, settings in zip(together, candidates, strict=True):
-        assert got.probabilities.tobytes() == held_out(examples, settings).probabilities.tobytes()
+        assert got.shares.tobytes() == held_out(examples, settings).shares.tobytes()
 
 
 @pytest.mark.parametrize("most_searched", [0, 500])
@@ -130,24 +132,24 @@ def test_rows_at_the_same_distance_share_the_vote(monkeypatch, most_searched, fe
         edge = np.sort(own)[votes - 1]
         nearer, tied = target[TRAINING][own < edge], target[TRAINING][own == edge]
         expected.append(float((nearer.sum() + Fraction(int(tied.sum()), len(tied)) * (votes - len(nearer))) / votes))
-    got = held_out(Examples(columns, target, 2, None, 1), Settings(kind="knn", neighbors=k))
-    assert got.score.tolist() == expected
+    got = held_out(Examples(columns, target, 2), Settings(kind="knn", neighbors=k))
+    assert got.shares[:, 1].tolist() == expected
 
 
 def test_identical_rows_all_vote():
-    examples = Examples([np.zeros(100, np.int8)], (np.arange(100) >= 30).astype(int), 2, None, 1)
-    np.testing.assert_allclose(answers(fit(examples, KNN), examples).score, 0.7)
+    examples = Examples([np.zeros(100, np.int8)], (np.arange(100) >= 30).astype(int), 2)
+    np.testing.assert_allclose(answers(fit(examples, KNN), examples).shares[:, 1], 0.7)
 
 
 @pytest.mark.parametrize("settings", [KNN, SVM, MAJORITY])
 def test_a_fold_with_one_class_and_no_values(settings):
-    examples = Examples([np.array([np.nan, np.nan, 1]), np.array([-1, -1, 0])], np.array([1, 1, 0]), 2, None, 1)
+    examples = Examples([np.array([np.nan, np.nan, 1]), np.array([-1, -1, 0])], np.array([1, 1, 0]), 2)
     assert answers(Trainer(examples).fit(Subset(np.arange(2)), settings), examples).prediction.tolist() == [1, 1, 1]
 
 
 def test_majority_is_weighted_and_has_no_score():
-    examples = Examples([], np.array([0, 0, 1]), 2, np.array([1.0, 1, 3]), 1)
-    got = decided(answers(fit(examples, MAJORITY), examples), MAJORITY, 1)
-    assert (got.prediction.tolist(), got.score) == ([1, 1, 1], None)
+    examples = Examples([], np.array([0, 0, 1]), 2, np.array([1.0, 1, 3]))
+    got = answers(fit(examples, MAJORITY), examples)
+    assert (got.prediction.tolist(), got.shares, got.margin) == ([1, 1, 1], None, None)
     numbers = Examples([], np.array([1.0, 2, 4]), 0, examples.weight)
     assert answers(fit(numbers, MAJORITY), numbers).prediction.tolist() == pytest.approx([3] * 3)

@@ -123,7 +123,7 @@ def test_trees_grown_together_equal_trees_grown_alone(kind):
         )
         for got, settings in zip(together, candidates, strict=True):
             alone = answers(fit(own, settings), examples)
-            np.testing.assert_allclose(got.probabilities, alone.probabilities, rtol=1e-9)
+            np.testing.assert_allclose(got.shares, alone.shares, rtol=1e-9)
             assert (got.prediction == alone.prediction).all()
 
 
@@ -133,7 +133,7 @@ def test_threads_change_no_bit(monkeypatch):
     for threads in (1, 3):
         monkeypatch.setattr(parallel, "default_threads", lambda threads=threads: threads)
         model = fit(examples, Settings(kind="id3", max_depth=6))
-        results.append((outline(model), answers(model, examples).probabilities.tobytes()))
+        results.append((outline(model), answers(model, examples).shares.tobytes()))
     assert results[0] == results[1]
 
 
@@ -160,8 +160,8 @@ def test_rows_in_many_shares_are_applied_a_part_at_a_time(monkeypatch):
     whole = answers(model, examples)
     monkeypatch.setattr(tree, "AT_ONCE", 20)
     parts = answers(model, examples)
-    np.testing.assert_allclose(parts.probabilities, whole.probabilities)
-    np.testing.assert_allclose(whole.probabilities.sum(axis=1), 1)
+    np.testing.assert_allclose(parts.shares, whole.shares)
+    np.testing.assert_allclose(whole.shares.sum(axis=1), 1)
     assert (parts.prediction == whole.prediction).all()
 
 

@@ -1,21 +1,19 @@
 """Metric expressions, worked out for a model in some slices."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from evalspec.arrays import Codes, Floats
-from evalspec.evaluation.evaluator import Evaluator
+from evalspec.arrays import Floats, Mask
+from evalspec.evaluation.evaluator import Evaluator, FormulaContext
 from evalspec.evaluation.expressions.extremes import Extreme
 from evalspec.evaluation.expressions.nonsmooth import around_bends
 from evalspec.evaluation.expressions.program import Program, Step, difference
-from evalspec.evaluation.expressions.too_few import too_few
 from evalspec.evaluation.previous import values as previous_values
 from evalspec.evaluation.slices import psi
-from evalspec.evaluation.slices.slicing import Slicing
 from evalspec.language import supply
 from evalspec.language.expressions import references
 from evalspec.language.spec import Expression, MetricRef, Number, Operation
@@ -27,10 +25,12 @@ from evalspec.metrics.formulas.confusion import TallyFormula
 from evalspec.metrics.intervals.mover import Combination, Measured, combine, term_values, values_of
 from evalspec.metrics.intervals.refitting import alike
 from evalspec.metrics.intervals.single import Estimates
-from evalspec.record.estimates import recorded, withheld_where
+from evalspec.metrics.rows_behind import rows_behind
+from evalspec.record.estimates import number, recorded, withheld_where
 from evalspec.record.types import Estimate
 
 T = TypeVar("T")
+Named = Mapping[str, Expression]
 
 NO_VALUE = translatable("the formula divides by zero, or has no value here")
 TOO_LARGE = translatable("the numbers are too large to work with")
@@ -43,21 +43,6 @@ NO_EXTREME = translatable("no slice that was checked has a value")
 
 # Beside a cell, a class's count is taken as the sum of its cells: two counts that overlap combine badly.
 _CELLS = {"positives": ("tp", "fn"), "negatives": ("tn", "fp")}
-
-
-class FormulaContext(Struct, frozen=True):
-    """What bare names mean."""
-
-    model: str | None
-    slices: Slicing
-    label: int | None = None  # the class, in `for each class`
-    peers: tuple[int, ...] = ()  # all the classes that are checked
-    reference: dict[str | None, int | None] = {}  # for each model, the group that `reference(…)` means
-    yardsticks: Codes | None = None  # for each group, the one that `psi` is measured from, or -1
-    by_fold: bool = False  # every model's rank metrics are averaged over folds, since a learner's are
-    counts_rows: bool = False  # counts ignore weights, as a guard on sample size should
-    emptied: bool = False  # these slices have no row left
-    rivals: dict[Hashable, Estimates] = {}  # what `highest` and `lowest` choose among, shared by a rule's classes
 
 
 class _Where(Struct, frozen=True):
@@ -115,8 +100,22 @@ class Compiled:
 
     def recorded(self, found: Estimates) -> list[Estimate]:
         """What `measure` found, as the record holds it: `min_rows` may withhold it, so judge by `found`."""
-        few = too_few(self._evaluator, self.combination, self._context.slices.grouping)
-        return withheld_where(few, recorded(found, self._why_undefined(found.value)))
+        return withheld_where(self._too_few(), recorded(found, self._why_undefined(found.value)))
+
+    def recorded_values(self) -> list[float | None]:
+        """Without intervals, as the record holds them."""
+        return list(map(number, np.where(self._too_few(), np.nan, self.values()).tolist()))
+
+    def _too_few(self) -> Mask:
+        """For each slice, whether any term rests on fewer rows than `min_rows`."""
+        sample, slices, least = self._evaluator.sample, self._context.slices, self._evaluator.spec.report.min_rows or 1
+        few = np.zeros(self._size, bool)
+        for term in self.combination.terms if least > 1 else ():
+            if isinstance(term, Measured):
+                few |= rows_behind(sample, term.part)[self.combination.place(term)] < least
+            else:  # given from elsewhere, as by a previous record
+                few |= sample.census(slices.grouping).totals[ROWS][slices.groups] < least
+        return few
 
     def _why_undefined(self, values: Floats) -> list[str]:
         """Why each value is undefined, if it is: the reason of the first undefined term."""
@@ -172,35 +171,32 @@ class Compiled:
             )
             return self._sum(*cells)
         if evaluator.metric(ref).compute is None:
-            if context.yardsticks is None or (context.yardsticks < 0).all():
+            if context.psi_references is None or (context.psi_references < 0).all():
                 return self._undefined(NO_REFERENCE)
-            part = psi.psi_part(evaluator, ref, where.model, where.grouping, context.yardsticks)
-            return self._term(Measured(part, where.pinned), [NO_REFERENCE] * self._size)
+            estimand = psi.psi_estimand(evaluator, ref, where.model, where.grouping, context.psi_references)
+            return self._term(Measured(estimand, where.pinned), [NO_REFERENCE] * self._size)
         return self._measured(ref, where)
 
     def _measured(self, ref: MetricRef, where: _Where) -> int:
         evaluator, metric = self._evaluator, self._evaluator.metric(ref)
-        part = evaluator.part(ref, where.model, where.grouping, where.label)
-        if part.model is not None:
-            asked = ref if part.label is None else replace(ref, label=evaluator.table.classes[part.label])
-            if reason := supply.supplies(evaluator.spec, evaluator.models[part.model.name], asked):
-                is_baseline = part.model.name == evaluator.spec.baseline != self._context.model
+        estimand = evaluator.estimand(ref, where.model, where.grouping, where.label)
+        if estimand.model is not None:
+            asked = ref if estimand.label is None else replace(ref, label=evaluator.table.classes[estimand.label])
+            if reason := supply.supplies(evaluator.spec, evaluator.models[estimand.model.name], asked):
+                is_baseline = estimand.model.name == evaluator.spec.baseline != self._context.model
                 return self._undefined(BASELINE_LACKS if is_baseline else reason)
         if ref.metric == "dropped_share" and any(self._context.slices.by) and not where.is_overall:
-            return self._given(self._dropped_shares(where), where)
-        if self._context.counts_rows and self._evaluator.metric(ref).is_count:
+            return self._given(evaluator.dropped_shares([*self._context.slices.by[0]]), where)
+        if self._context.counts_rows and metric.is_count:
             rows = evaluator.sample.census(where.grouping).totals[ROWS]
             if isinstance(metric.compute, TallyFormula):
-                rows = metric.compute.of_rows(evaluator.sample, part)
+                rows = metric.compute.of_rows(evaluator.sample, estimand)
             return self._given(rows, where)
         by_fold = self._by_fold and evaluator.is_rank(ref)
-        if by_fold and part.model is not None:
-            part = replace(part, model=replace(part.model, by_fold=True))
-        term = Measured(part, None if self._context.slices.grouping is where.grouping is EVERYONE else where.pinned)
+        if by_fold and estimand.model is not None:
+            estimand = replace(estimand, model=replace(estimand.model, by_fold=True))
+        term = Measured(estimand, None if self._context.slices.grouping is where.grouping is EVERYONE else where.pinned)
         return self._term(term, [NO_FOLD if by_fold else metric.undefined or TOO_LARGE] * self._size)
-
-    def _dropped_shares(self, where: _Where) -> Floats:
-        return self._evaluator.dropped_shares([] if where.is_overall else [*self._context.slices.by[0]])
 
     def _without_rows(self, ref: MetricRef) -> int:
         """In slices whose rows were all dropped."""
@@ -259,9 +255,8 @@ class Compiled:
         key = ref.name, context.model, context.by_fold
         if key not in context.rivals:
             contexts = [replace(context, label=label) for label in context.peers] or [context]
-            each = measure(
-                self._evaluator, [Compiled(self._evaluator, ref, own, self._level) for own in contexts], self._level
-            )
+            formulas = [Compiled(self._evaluator, ref, own, self._level) for own in contexts]
+            each = measure(self._evaluator, formulas, self._level)
             context.rivals[key] = Estimates(*np.hstack([astuple(found) for found in each]))
         return context.rivals[key]
 
@@ -295,15 +290,12 @@ def a_few_at_a_time(items: Sequence[T]) -> list[Sequence[T]]:
     return [items[start : start + 4] for start in range(0, len(items), 4)]
 
 
-def estimate(evaluator: Evaluator, formulas: Sequence[Compiled], level: float | None = None) -> list[list[Estimate]]:
+def estimate(evaluator: Evaluator, formulas: Sequence[Compiled]) -> list[list[Estimate]]:
     """For each formula, its estimate in each slice."""
-    measured = zip(formulas, measure(evaluator, formulas, level), strict=True)
-    return [formula.recorded(found) for formula, found in measured]
+    return list(map(Compiled.recorded, formulas, measure(evaluator, formulas)))
 
 
-def tabulate(
-    evaluator: Evaluator, named: Mapping[str, Expression], context: FormulaContext
-) -> list[dict[str, Estimate]]:
+def tabulate(evaluator: Evaluator, named: Named, context: FormulaContext) -> list[dict[str, Estimate]]:
     """For each slice, the estimate of each named expression."""
     columns = estimate(evaluator, [Compiled(evaluator, expression, context) for expression in named.values()])
     rows = zip(*columns, strict=True) if columns else [()] * len(context.slices.by)

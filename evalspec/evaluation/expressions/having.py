@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from evalspec.arrays import Mask
-from evalspec.evaluation.evaluator import Evaluator
-from evalspec.evaluation.expressions.formulas import Compiled, FormulaContext
+from evalspec.evaluation.evaluator import Evaluator, FormulaContext
+from evalspec.evaluation.expressions.formulas import Compiled
 from evalspec.evaluation.expressions.program import COMPARISONS
 from evalspec.language import supply
 from evalspec.language.checking.ranges import ValueRange, range_after
@@ -70,8 +70,8 @@ class _Reach:
         if evaluator.metric(ref).is_count:
             lowest, highest = values, values + lost
         elif is_share and ref.scope is None and not context.emptied and not np.isnan(values).all():
-            part = evaluator.part(ref, ref.model or context.model, context.slices.grouping, context.label)
-            among = rows_behind(evaluator.sample, part)[context.slices.groups]
+            estimand = evaluator.estimand(ref, ref.model or context.model, context.slices.grouping, context.label)
+            among = rows_behind(evaluator.sample, estimand)[context.slices.groups]
             open_share = lost / np.maximum(among + lost, 1)
             lowest, highest = values * (1 - open_share), values + (1 - values) * open_share
         ends = zip(lowest.tolist(), highest.tolist(), strict=True)

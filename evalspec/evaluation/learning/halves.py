@@ -1,17 +1,12 @@
 """Random halves of the rows, on which a learner shows how much it depends on its training sample."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 from msgspec import structs
 
 from evalspec.arrays import Codes
 from evalspec.blocks.block import Block
-from evalspec.data.table import Table
-from evalspec.evaluation.learning.rows import Pool, target_of
 from evalspec.evaluation.learning.splits import Split, crossed
-from evalspec.learners.examples import Answers, Settings, Subset
-from evalspec.learners.fitting import Trainer
+from evalspec.learners.examples import Subset
 from evalspec.learners.folds import Dealer
 from evalspec.metrics.engine.groups import totals_by
 
@@ -20,7 +15,7 @@ _DEALS_EACH = 3
 MOST_HALVED = 20_000  # rows; the halves take longer than ten folds do
 
 
-def halvings(sample: Subset, classes: Codes | None, cluster: Codes | None, seed: int) -> list[Split]:
+def halvings(subset: Subset, classes: Codes | None, cluster: Codes | None, seed: int) -> list[Split]:
     """Divisions in two. Unlike folds they are not stratified: class shares vary between samples, and sway a learner.
 
     Of several times as many, those at even steps from the most lopsided down are kept, so that rare ones show.
@@ -33,22 +28,8 @@ def halvings(sample: Subset, classes: Codes | None, cluster: Codes | None, seed:
         return float(np.square(totals_by(classes[split.scored.rows], sign)).sum())
 
     deals = HALVINGS * _DEALS_EACH
-    splits = [crossed(Dealer(sample, None, cluster, deals * seed + turn).folds(2)) for turn in range(deals)]
+    splits = [crossed(Dealer(subset, None, cluster, deals * seed + turn).folds(2)) for turn in range(deals)]
     return sorted(splits, key=imbalance, reverse=True)[::_DEALS_EACH]
-
-
-def answers_across(trainer: Trainer, settings: Settings, splits: Sequence[Split]) -> Iterator[Answers]:
-    """For each split, its rows' answers from the model that did not see them. Small trees are all grown at once."""
-    answers = trainer.validate((split.fold_at(places) for split in splits for places in split.places()), [settings])
-    for split in splits:
-        pool = Pool(len(split.scored.rows))
-        for places in split.places():
-            pool.add(places, next(answers)[0])
-        yield pool.answers()
-
-
-def classes_of(table: Table, block: Block) -> Codes | None:
-    return np.asarray(target_of(block), np.intp) if table.classes else None
 
 
 def halves_of(scored: Block, strata: Codes | None) -> list[Block]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Array, Codes
 from evalspec.blocks.block import Block
-from evalspec.data.table import Feature, Table
+from evalspec.data.table import Feature
 from evalspec.evaluation.learning.rows import columns_of, target_of
 from evalspec.evaluation.learning.splits import Split, spanning_clusters
 from evalspec.learners.examples import Column, Subset, is_missing, is_nominal
@@ -21,7 +21,7 @@ LEAST_COPIES = 10
 LEAST_VARIETY = 20  # values of one feature; coarser features that go together make rows agree by chance
 
 
-def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split) -> list[Finding]:
+def leaks(block: Block, features: Sequence[Feature], split: Split) -> list[Finding]:
     columns = columns_of(block, features)
     found = [
         finding(
@@ -32,7 +32,7 @@ def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split)
             rows=f"{split.final.size:,.0f}",
         )
         for feature, column in zip(features, columns, strict=True)
-        if _gives_away(column, block, split.final, bool(table.classes))
+        if _gives_away(column, block, split.final)
     ]
     if copies := _copies_in_training(columns, target_of(block), split):
         found.append(
@@ -56,23 +56,23 @@ def leaks(table: Table, block: Block, features: Sequence[Feature], split: Split)
     return found
 
 
-def _gives_away(column: Column, block: Block, sample: Subset, classified: bool) -> bool:
-    if sample.size < LEAST_ROWS:
+def _gives_away(column: Column, block: Block, subset: Subset) -> bool:
+    if subset.size < LEAST_ROWS:
         return False
-    for rows in (sample.rows[:: max(1, len(sample.rows) // GLANCE)], sample.rows):
-        rules = _rules(column[rows], target_of(block)[rows], classified)
-        if rules is None or rules > sample.size / ROWS_PER_RULE:
+    for rows in (subset.rows[:: max(1, len(subset.rows) // GLANCE)], subset.rows):
+        rules = _rules(column[rows], target_of(block)[rows])
+        if rules is None or rules > subset.size / ROWS_PER_RULE:
             return False
     assert rules is not None
-    if block.cluster is not None and rules > len(distinct(block.cluster[sample.rows])) / 2:
+    if block.cluster is not None and rules > len(distinct(block.cluster[subset.rows])) / 2:
         return False
-    _, outcome = np.unique(target_of(block)[sample.rows], return_inverse=True)
-    return bool(sample.size - np.bincount(outcome, sample.count).max() >= LEAST_OTHERS)
+    _, outcome = np.unique(target_of(block)[subset.rows], return_inverse=True)
+    return bool(subset.size - np.bincount(outcome, subset.count).max() >= LEAST_OTHERS)
 
 
-def _rules(values: Column, truth: Array, classified: bool) -> int | None:
+def _rules(values: Column, truth: Array) -> int | None:
     """How many labels, ranges of numbers or straight lines it takes to give the truth exactly, if they can."""
-    if not (is_nominal(values) or classified):
+    if not (is_nominal(values) or is_nominal(truth)):
         return 1 if _on_a_line(values, truth) else None
     if not is_nominal(values):
         values = np.where(is_missing(values), np.inf, values)

@@ -9,10 +9,10 @@ from evalspec.data.new_rows import NewRows
 from evalspec.data.table import Table
 from evalspec.evaluation.learning.findings import unseen_value
 from evalspec.evaluation.learning.learner_run import LearnerRun
-from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, outputs_of
+from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block
 from evalspec.evaluation.learning.splits import CROSS_VALIDATION, split_for
-from evalspec.evaluation.learning.training import choose
-from evalspec.evaluation.learning.wording import Wording, least_for_answers
+from evalspec.evaluation.learning.tuning import choose
+from evalspec.evaluation.learning.wording import Wording, least_for_answers, written
 from evalspec.language.spec import Learner, Spec
 from evalspec.learners.examples import Answers, Fitted, Settings, is_missing
 from evalspec.learners.tree import FittedTree
@@ -31,48 +31,44 @@ def predict_rows(spec: Spec, table: Table, new_rows: NewRows, model_name: str) -
     training = all_rows(block)
     if spec.validation is not None and spec.validation.kind not in CROSS_VALIDATION:
         training = split_for(spec, table, block, spec.validation).final
-    learner_run = LearnerRun(spec, table, block, learner)
-    learner_run.check(training, 1)
-    with learner_run.learning():
-        settings = choose(learner_run, training, record=False).settings
-        model = learner_run.trainer.fit(training, settings)
-    answers = learner_run.answer(model, settings, np.arange(new_rows.rows), new_rows)
-    return Predicted(outputs_of(spec, learner, answers), unseen_value(learner_run, answers))
+    run = LearnerRun(spec, table, block, learner)
+    run.check(training, 1)
+    with run.learning():
+        settings = choose(run, training, record=False).settings
+        model = run.trainer.fit(training, settings)
+    answers = run.answer(model, settings, np.arange(new_rows.rows), new_rows)
+    return Predicted(run.outputs(answers), unseen_value(run, answers))
 
 
 def predict_cases(
-    learner_run: LearnerRun, model: Fitted, settings: Settings, cases: NewRows
+    run: LearnerRun, model: Fitted, settings: Settings, cases: NewRows
 ) -> tuple[list[Prediction], list[Finding]]:
-    answers = learner_run.answer(model, settings, np.arange(cases.rows), cases)
-    classes = learner_run.table.classes
-    wording = Wording(learner_run, model.forest, cases) if isinstance(model, FittedTree) else None
-    least = least_for_answers(learner_run)
+    answers = run.answer(model, settings, np.arange(cases.rows), cases)
+    wording = Wording(run, model.forest, cases) if isinstance(model, FittedTree) else None
+    least = least_for_answers(run)
     predictions = []
-    for place, case in enumerate(learner_run.spec.cases):
+    for place, case in enumerate(run.spec.cases):
         values = {column.name: label.text for column, label in case.values}
-        path, rows = [], settings.neighbors if settings.kind == "knn" else float(learner_run.table.rows.used)
+        path, rows = [], settings.neighbors if settings.kind == "knn" else float(run.table.rows.used)
         if wording and isinstance(model, FittedTree):
-            node = int(model.ends(columns_of(cases, learner_run.features), np.array([place]))[0])
-            path, rows = _path(wording, node, cases, place, values), model.forest.summary.size[node]
-        prediction = Prediction(learner_run.learner.name, values, None, list(map(str, path)), tests=path)
+            node = int(model.ends(columns_of(cases, run.features), np.array([place]))[0])
+            path, rows = _path(wording, node, cases, place, values), model.forest.stats.size[node]
+        prediction = Prediction(run.learner.name, values, None, list(map(str, path)), tests=path)
         if least > 1 and rows < least:
             predictions.append(replace(prediction, withheld=True))
             continue
-        answer = classes[answers.prediction[place]] if classes else float(answers.prediction[place])
-        predictions.append(
-            replace(prediction, prediction=answer, probabilities=_probabilities(learner_run, answers, place))
-        )
-    return predictions, unseen_value(learner_run, answers, cases=True)
+        answer = written(run, answers.prediction[place])
+        predictions.append(replace(prediction, prediction=answer, probabilities=_probabilities(run, answers, place)))
+    return predictions, unseen_value(run, answers, cases=True)
 
 
-def _probabilities(learner_run: LearnerRun, answers: Answers, place: int) -> dict[str, float]:
-    table = learner_run.table
-    if answers.probabilities is not None:
-        return dict(zip(table.classes, answers.probabilities[place].tolist(), strict=True))
-    if answers.score is None or learner_run.learner.kind == "svm":
+def _probabilities(run: LearnerRun, answers: Answers, place: int) -> dict[str, float]:
+    if answers.shares is None:
         return {}
-    score = float(answers.score[place])
-    return {label: score if code == table.positive else 1 - score for code, label in enumerate(table.classes)}
+    shares, positive = answers.shares[place].tolist(), run.table.positive
+    if positive is not None:  # as in the metrics, the other class has what is left
+        shares[1 - positive] = 1 - shares[positive]
+    return dict(zip(run.table.classes, shares, strict=True))
 
 
 def _path(wording: Wording, node: int, cases: NewRows, place: int, values: dict[str, str]) -> list[Condition]:

@@ -7,11 +7,10 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from evalspec.arrays import Array, Codes, Floats
-from evalspec.blocks.block import Block, ByRole
+from evalspec.arrays import Codes, Floats
+from evalspec.blocks.block import Block
 from evalspec.data.table import Feature, Table
-from evalspec.language.spec import Learner, Spec
-from evalspec.language.supply import roles
+from evalspec.language.spec import Spec
 from evalspec.learners.examples import Answers, Column, Subset
 
 
@@ -41,10 +40,10 @@ def columns_of(rows: HasFeatures, features: Sequence[Feature]) -> list[Column]:
     return [(rows.labels if feature.nominal else rows.numbers)[feature.name] for feature in features]
 
 
-def taken(block: Block, sample: Subset) -> Block:
-    """The sample's rows, which may repeat, with its counts."""
-    is_whole = len(sample.rows) == block.rows and np.array_equal(sample.rows, np.arange(block.rows))
-    return structs.replace(block if is_whole else block.take(sample.rows), count=sample.count, held_out=None)
+def taken(block: Block, subset: Subset) -> Block:
+    """The subset's rows, which may repeat, with its counts."""
+    is_whole = len(subset.rows) == block.rows and np.array_equal(subset.rows, np.arange(block.rows))
+    return structs.replace(block if is_whole else block.take(subset.rows), count=subset.count, held_out=None)
 
 
 class Pool:
@@ -69,18 +68,11 @@ class Pool:
         return Answers(**self.parts)
 
 
-def outputs_of(spec: Spec, learner: Learner, answers: Answers) -> ByRole:
-    found = {
-        role.keyword: answers.probabilities
-        if role.of_one_class
-        else answers.score
-        if "score" in role.gives
-        else answers.prediction
-        for role in roles(spec, learner)
-    }
-    return {role: values for role, values in found.items() if values is not None}
-
-
-def target_of(block: Block) -> Array:
+def target_of(block: Block) -> Column:
     [target] = block.truth.values()
     return target
+
+
+def strata_of(spec: Spec, block: Block) -> Codes | None:
+    """The true classes, where there are any."""
+    return np.asarray(target_of(block), np.intp) if spec.task.has_classes and block.truth else None

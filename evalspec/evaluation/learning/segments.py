@@ -3,19 +3,27 @@
 import numpy as np
 from msgspec import Struct, structs
 
+from evalspec.blocks.memory import MemoryEngine
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
-from evalspec.evaluation.learning import scoring
+from evalspec.evaluation.evaluator import Evaluator
 from evalspec.evaluation.learning.conditions import Conditions
 from evalspec.evaluation.learning.rows import all_rows, columns_of, only_block, taken
-from evalspec.language.spec import Explanation, Spec
+from evalspec.language.spec import Explanation
 from evalspec.learners.coding import Coded
 from evalspec.learners.examples import Column, Examples, Settings, Subset, is_missing, is_nominal
 from evalspec.learners.folds import Dealer
 from evalspec.learners.forest import Forest
 from evalspec.learners.grower import grow
 from evalspec.learners.tree import FittedTree
-from evalspec.record.estimates import amount
+from evalspec.messages import translatable
+from evalspec.metrics.engine.groups import Grouping
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.engine.scored_rows import Predictor, Setting, View
+from evalspec.metrics.fit import Estimand
+from evalspec.metrics.intervals.refitting import factor_of
+from evalspec.metrics.measurer import Measurer
+from evalspec.record.estimates import amount, recorded
 from evalspec.record.types import Condition, ErrorSegment
 from evalspec.runs import number_keys
 
@@ -30,15 +38,17 @@ class _Question(Struct, frozen=True):
     answers: tuple[Condition, ...] | None  # what each code says; None for a number
 
 
-def error_segments(
-    spec: Spec, table: Table, explanation: Explanation, variance_factor: float = 1.0
-) -> list[ErrorSegment]:
-    block = only_block(table)
+def error_segments(evaluator: Evaluator, explanation: Explanation) -> list[ErrorSegment]:
+    spec, table, predictor = evaluator.spec, evaluator.table, evaluator.predictors[explanation.model]
+    block, row_error = only_block(table), spec.task.row_error
+    assert row_error is not None
     features = table.error_features[explanation.model]
     if not features:
         message = f'there is no usable feature with which to explain the errors of "{explanation.model}"'
         raise DataError(Diagnostic(message, explanation.at, "the data needs a column that has no other role"))
-    errors = scoring.errors(spec, table, block, explanation.model)
+    errors: Column = row_error.values(View(block, evaluator.sample.setting).rows(predictor))
+    classes = 2 * spec.task.has_classes  # right and wrong
+    errors = errors.astype(np.int8) if classes else errors
     # The halves are not stratified by error: that would tie the measured half to the one that chose the segments.
     dealer = Dealer(all_rows(block), None, block.cluster, spec.seed)
     if dealer.units < 2:
@@ -53,30 +63,27 @@ def error_segments(
         for feature, column in zip(features, columns_of(block, features), strict=True)
         for question in _questions(feature.name, column, table, growing, explanation.min_leaf, wording)
     ]
-    classes = 2 * spec.task.has_classes
-    target = (errors.astype(np.int8) if classes else errors)[growing.rows]
+    target = errors[growing.rows]
     weight = None if block.weight is None else block.weight[growing.rows]
     examples = Examples([question.column[growing.rows] for question in questions], target, classes, weight)
     settings = Settings(kind="id3", max_depth=explanation.max_depth, min_leaf=explanation.min_leaf)
     forest = grow(Coded(examples), [Subset(np.arange(len(target)), growing.count)], settings)
 
-    ends = FittedTree(forest, 0, classes, None).ends([question.column for question in questions], measured.rows)
+    ends = FittedTree(forest, 0, classes).ends([question.column for question in questions], measured.rows)
     nodes, place = number_keys(ends, len(forest.parent))
     rules: dict[tuple[Condition, ...], int] = {}  # rows that met no branch join those of any other value
     of_nodes = [rules.setdefault(_rule(forest, questions, node, wording), len(rules)) for node in nodes.tolist()]
     segment = np.array(of_nodes)[place]
     half = taken(structs.replace(block, outputs={}, labels={}, numbers={}, truth={}), measured)
-    estimates = scoring.mean_by_group(
-        spec.task,
-        errors[measured.rows],
-        segment,
-        len(rules),
-        count=half.count,
-        weight=half.weight,
-        cluster=half.cluster,
-        confidence=spec.confidence,
-        variance_factor=variance_factor,
+    # The errors are measured as predictions of a truth that is always 0.
+    truth, outputs = {"target": np.zeros(half.rows, np.int8)}, {"": {"prediction": errors[measured.rows]}}
+    half = structs.replace(half, truth=truth, outputs=outputs, fold=None, labels={"": segment})
+    sample = ScoredSample(MemoryEngine().blocks([half]), Setting(spec.task.rows, classes))
+    mean = Estimand(
+        spec.task.metrics[row_error.metric], Predictor(""), Grouping(len(rules), lambda own: own.labels[""])
     )
+    [found] = Measurer(sample, factor_of(evaluator.measurer, predictor)).estimates([mean], spec.confidence)
+    estimates = recorded(found, [translatable("no row was measured")] * len(rules))
     sizes = np.bincount(segment, half.count).tolist()
     segments = [
         ErrorSegment(list(map(str, rule)), amount(size), error, list(rule))

@@ -1,5 +1,10 @@
 """What each form of `validate` trains on and scores."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import tee
+
 import numpy as np
 from msgspec import Struct
 
@@ -7,9 +12,9 @@ from evalspec.arrays import Codes
 from evalspec.blocks.block import Block
 from evalspec.data.table import Table
 from evalspec.diagnostics import DataError, Diagnostic
-from evalspec.evaluation.learning.rows import all_rows, target_of
+from evalspec.evaluation.learning.rows import Pool, all_rows, strata_of
 from evalspec.language.spec import Spec, Validation
-from evalspec.learners.examples import Subset
+from evalspec.learners.examples import Answers, Subset
 from evalspec.learners.fitting import TrainingFold
 from evalspec.learners.folds import Dealer, FoldPlan, held_rows, whole_rows
 from evalspec.runs import distinct, number_keys
@@ -36,14 +41,26 @@ class Split(Struct, frozen=True):
         return TrainingFold(self.plan.training(places), self.scored.rows[places])
 
 
-def dealer_for(spec: Spec, table: Table, block: Block, sample: Subset) -> Dealer:
-    classes = None if not block.truth or not table.classes else target_of(block).astype(np.int16, copy=False)
-    return Dealer(sample, classes, block.cluster, spec.seed)
-
-
 def crossed(plan: FoldPlan, names: list[str] | None = None) -> Split:
     names = names or [str(fold + 1) for fold in range(plan.folds)]
-    return Split(plan, plan.sample, Subset(plan.sample.rows[plan.place], plan.count), plan.fold, names)
+    return Split(plan, plan.subset, Subset(plan.subset.rows[plan.place], plan.count), plan.fold, names)
+
+
+def pooled(
+    answer: Callable[[Iterable[TrainingFold]], Iterator[list[Answers]]],
+    splits: Iterable[Split],
+    advance: Callable[[], None] = lambda: None,
+) -> Iterator[tuple[Split, list[Answers]]]:
+    """Each split, with each candidate's held-out answers. `answer` gets all folds, to grow small trees at once."""
+    splits, ahead = tee(splits)
+    answered = answer(split.fold_at(places) for split in ahead for places in split.places())
+    for split in splits:
+        pools: dict[int, Pool] = defaultdict(partial(Pool, len(split.scored.rows)))
+        for places in split.places():
+            for candidate, answers in enumerate(next(answered)):
+                pools[candidate].add(places, answers)
+            advance()
+        yield split, [pool.answers() for pool in pools.values()]
 
 
 def split_for(spec: Spec, table: Table, block: Block, validation: Validation) -> Split:
@@ -55,7 +72,7 @@ def split_for(spec: Spec, table: Table, block: Block, validation: Validation) ->
     if block.held_out is not None:
         plan = held_rows(everything, block.held_out)
     else:
-        dealer = dealer_for(spec, table, block, everything)
+        dealer = Dealer(everything, strata_of(spec, block), block.cluster, spec.seed)
         _check_units(dealer, validation)
         if validation.kind != "holdout":
             return crossed(dealer.folds(validation.folds) if validation.kind == "folds" else dealer.leave_one_out())

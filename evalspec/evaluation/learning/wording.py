@@ -17,22 +17,21 @@ from evalspec.record.estimates import amount
 MOST_NODES = 2000
 
 
-def least_for_answers(learner_run: LearnerRun) -> int:
+def least_for_answers(run: LearnerRun) -> int:
     """The fewest rows whose answer is recorded. A class is no one row's own, so it is withheld only on request."""
-    if learner_run.table.classes:
-        return learner_run.spec.report.min_rows or 1
-    return Conditions(learner_run.spec, learner_run.table, learner_run.block).least
+    if run.spec.task.has_classes:
+        return run.spec.report.min_rows or 1
+    return Conditions(run.spec, run.table, run.block).least
+
+
+def written(run: LearnerRun, prediction: np.number) -> str | float:
+    return run.table.classes[int(prediction)] if run.spec.task.has_classes else float(prediction)
 
 
 class Wording:
-    def __init__(self, learner_run: LearnerRun, forest: Forest, cases: NewRows | None) -> None:
-        self.learner_run, self.table, self.features, self.forest = (
-            learner_run,
-            learner_run.table,
-            learner_run.features,
-            forest,
-        )
-        self.conditions = Conditions(learner_run.spec, learner_run.table, learner_run.block, cases)
+    def __init__(self, run: LearnerRun, forest: Forest, cases: NewRows | None) -> None:
+        self.run, self.features, self.forest = run, run.features, forest
+        self.conditions = Conditions(run.spec, run.table, run.block, cases)
 
     def feature(self, node: int) -> Feature:
         return self.features[int(self.forest.feature[node])]
@@ -65,25 +64,25 @@ class Wording:
                 if importance[feature] > 0
             },
         )
-        if (least := least_for_answers(self.learner_run)) == 1:
+        if (least := least_for_answers(self.run)) == 1:
             return tree
         tree = without_small_values(tree, least)
-        if self.learner_run.spec.report.min_rows is None:
+        if self.run.spec.report.min_rows is None:
             return tree
-        return without_small_counts(tree, least, weighted=self.learner_run.block.weight is not None)
+        return without_small_counts(tree, least, weighted=self.run.block.weight is not None)
 
     def _node(self, node: int, ids: dict[int, int], predictions: Array) -> record.Node:
-        forest, summary, classes = self.forest, self.forest.summary, self.table.classes
+        forest, stats, classes = self.forest, self.forest.stats, self.run.table.classes
         splits = forest.feature[node] >= 0
         test = self.condition(node) if node else None
-        impurity = float(summary.impurity[node])
-        cells = slice(forest.first_label[node], forest.first_label[node] + summary.classes[node])
-        masses = zip(summary.label[cells].tolist(), summary.label_mass[cells].tolist(), strict=True)
+        impurity = float(stats.impurity[node])
+        cells = slice(forest.first_label[node], forest.first_label[node] + stats.classes[node])
+        masses = zip(stats.label[cells].tolist(), stats.label_mass[cells].tolist(), strict=True)
         return record.Node(
             id=ids[node],
             parent=ids[int(forest.parent[node])] if node else None,
-            rows=amount(float(summary.size[node])),
-            prediction=classes[predictions[node]] if classes else float(predictions[node]),
+            rows=amount(float(stats.size[node])),
+            prediction=written(self.run, predictions[node]),
             feature=self.feature(node).name if splits else None,
             threshold=self._threshold(forest.feature[node], forest.threshold[node]) if splits else None,
             condition=str(test) if test else None,

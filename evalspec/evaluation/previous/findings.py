@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from evalspec.data.faults import listed
 from evalspec.data.files.header import folded
-from evalspec.evaluation.definitions import earlier_references
+from evalspec.evaluation.definitions import earlier_references, rule_columns
 from evalspec.evaluation.evaluator import Evaluator, builtin
 from evalspec.evaluation.previous.values import unchanged_models
 from evalspec.language import supply
 from evalspec.language.expressions import references
-from evalspec.metrics.engine.confusion_cells import ROWS
 from evalspec.metrics.engine.groups import EVERYONE
 from evalspec.record.estimates import amount
 from evalspec.record.types import By, Check, Finding, GroupGap, Results, Shift, Slice, finding
@@ -21,6 +20,7 @@ def of_previous(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Findi
     if earlier is None:
         return
     yield from _lost_slices(evaluator, earlier.record)
+    checked = dict.fromkeys((check.rule, check.model) for check in checks)
     then, now = earlier.record.target, evaluator.spec.target and evaluator.spec.target.name
     if folded(then or "") != folded(now or ""):
         yield finding(
@@ -29,9 +29,7 @@ def of_previous(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Findi
             then=f'"{then}"' if then else "–",
             now=f'"{now}"' if now else "–",
         )
-    elif not any(
-        _compares_other_predictions(evaluator, *own) for own in dict.fromkeys((c.rule, c.model) for c in checks)
-    ):
+    elif not any(_compares_other_predictions(evaluator, *own) for own in checked):
         return
     elif earlier.has_same_rows():
         yield finding(
@@ -57,7 +55,7 @@ def _lost_slices(evaluator: Evaluator, record: Results) -> Iterator[Finding]:
     lost: dict[str, None] = {}
     for rule in (rule for rule in evaluator.spec.requirements if rule.each):
         within = {column.name: label.text for column, label in rule.within}
-        columns = list(dict.fromkeys([*within, *(column.name for column in rule.each)]))
+        columns = rule_columns(rule)
         present = {*(tuple(by.values()) for by in evaluator.slicing(columns).by), *evaluator.dropped(columns)}
         for by in recorded:
             is_of_rule = by.keys() == set(columns) and within.items() <= by.items() and None not in by.values()
@@ -82,15 +80,15 @@ def _compares_other_predictions(evaluator: Evaluator, position: int, model: str 
 
 def _truth_looks_the_same(evaluator: Evaluator, record: Results) -> bool:
     """A record holds no rows. But it has their number, and the size of each class or else the variance of the truth."""
-    if evaluator.spec.target is None or record.sample.size != amount(evaluator.slicing().rows[0]):
+    if evaluator.spec.target is None or record.sample.size != amount(evaluator.rows):
         return False
-    if evaluator.table.classes:
-        rows = evaluator.sample.census(EVERYONE).by_class[ROWS, :-1, 0]
-        return record.sample.balance == dict(zip(evaluator.table.classes, map(amount, rows), strict=True))
+    if evaluator.spec.task.has_classes:
+        return record.sample.balance == evaluator.balance()
     then = {name: found.value for name, found in next(iter(record.models.values())).metrics.items()}
     rmse, r2 = then.get("rmse"), then.get("r2")
     if rmse is None or r2 is None:
         return True
-    parts = [evaluator.part(builtin(name), next(iter(evaluator.models)), EVERYONE) for name in ("mse", "r2")]
-    [mse_now], [r2_now] = evaluator.measurer.values(parts)
+    model = next(iter(evaluator.models))
+    estimands = [evaluator.estimand(builtin(name), model, EVERYONE) for name in ("mse", "r2")]
+    [mse_now], [r2_now] = evaluator.measurer.values(estimands)
     return math.isclose(rmse * rmse * (1 - r2_now), mse_now * (1 - r2), rel_tol=1e-6)  # each is variance × (1 − R²)

@@ -64,12 +64,9 @@ def _held(
 ) -> dict[frozenset[tuple[str, str | None]], Estimate]:
     """The metric in each slice that has it, under whatever name. `label` is the class in `for each class`."""
     is_custom = ref.metric in evaluator.spec.formulas
-    if is_custom or evaluator.metric(ref).one_class:
-        label = next(
-            (own for own in (ref.label, label) if own is not None), None if is_custom else earlier.record.positive
-        )
-    else:
-        label = None
+    label = label if ref.label is None else ref.label
+    if not is_custom:
+        label = (earlier.record.positive if label is None else label) if evaluator.metric(ref).one_class else None
     unlabelled = earlier.names_of(replace(ref, label=None))
     if is_custom and not unlabelled:
         _refuse_another_formula(evaluator, earlier, ref)

@@ -1,24 +1,23 @@
-"""One model's metrics in slices: plain, against a reference group, and across periods."""
+"""One model's metrics in slices: plain, against a reference group, and across periods, folds and repeats."""
 
 import numpy as np
 from msgspec.structs import replace
 
-from evalspec.evaluation.evaluator import Evaluator, builtin
-from evalspec.evaluation.expressions.formulas import Compiled, FormulaContext, tabulate
-from evalspec.evaluation.expressions.too_few import too_few
+from evalspec.evaluation.evaluator import Evaluator, FormulaContext, builtin
+from evalspec.evaluation.expressions.formulas import Compiled, Named, tabulate
 from evalspec.evaluation.slices.psi_bins import recorded_bins
-from evalspec.evaluation.slices.references import columns_of, reference_group, reference_slice, yardsticks
+from evalspec.evaluation.slices.references import columns_of, psi_references, reference_group, reference_slice
 from evalspec.evaluation.slices.slicing import Slicing
-from evalspec.language.spec import Expression, Fairness, MetricRef, Operation, Stability
+from evalspec.language.spec import Fairness, MetricRef, Operation, Stability
 from evalspec.metrics.engine.confusion_cells import ROWS
 from evalspec.metrics.engine.groups import EVERYONE
-from evalspec.record.estimates import SMALL, amount, number
+from evalspec.record.estimates import SMALL, amount
 from evalspec.record.types import Fold, GroupGap, Shift, Slice
 
 _MOST_FOLDS = 100  # beyond this, as under leave-one-out, a fold's own value says little
 
 
-def sliced(evaluator: Evaluator, model: str, columns: list[str], named: dict[str, Expression]) -> list[Slice]:
+def sliced(evaluator: Evaluator, model: str, columns: list[str], named: Named) -> list[Slice]:
     slicing = evaluator.slicing(columns)
     comparisons: list[Fairness | Stability] = [*evaluator.spec.fairness, *evaluator.spec.stability]
     references = {
@@ -28,14 +27,10 @@ def sliced(evaluator: Evaluator, model: str, columns: list[str], named: dict[str
         model,
         slicing,
         reference={model: reference_group(evaluator, columns, next(iter(references.values()), None))},
-        yardsticks=yardsticks(evaluator, columns, references.get(Stability)),
+        psi_references=psi_references(evaluator, columns, references.get(Stability)),
     )
-    return [
-        Slice(by, amount(rows), metrics, rows < SMALL)
-        for by, rows, metrics in zip(
-            slicing.by, slicing.rows.tolist(), tabulate(evaluator, named, context), strict=True
-        )
-    ]
+    measured = zip(slicing.by, slicing.rows.tolist(), tabulate(evaluator, named, context), strict=True)
+    return [Slice(by, amount(rows), metrics, rows < SMALL) for by, rows, metrics in measured]
 
 
 def fairness_metrics(evaluator: Evaluator, model: str) -> list[MetricRef]:
@@ -50,20 +45,14 @@ def group_gaps(evaluator: Evaluator, model: str, fairness: Fairness) -> list[Gro
     slicing, refs = evaluator.slicing(columns), fairness_metrics(evaluator, model)
     context = FormulaContext(model, slicing, reference={model: reference_group(evaluator, columns, reference)})
 
-    def against_reference(operator: str) -> dict[str, Expression]:
+    def against_reference(operator: str) -> Named:
         return {ref.name: Operation(operator, (ref, replace(ref, scope="reference")), ref.at) for ref in refs}
 
-    tables: list[dict[str, Expression]] = [
-        {ref.name: ref for ref in refs},
-        against_reference("/"),
-        against_reference("-"),
-    ]
-    measured = zip(
-        slicing.by, slicing.rows.tolist(), *(tabulate(evaluator, table, context) for table in tables), strict=True
-    )
+    tables: list[Named] = [{ref.name: ref for ref in refs}, against_reference("/"), against_reference("-")]
+    measured = (tabulate(evaluator, table, context) for table in tables)
     return [
         GroupGap(by, reference, amount(rows), metrics, ratios, gaps, rows < SMALL)
-        for by, rows, metrics, ratios, gaps in measured
+        for by, rows, metrics, ratios, gaps in zip(slicing.by, slicing.rows.tolist(), *measured, strict=True)
     ]
 
 
@@ -76,30 +65,38 @@ def shifts(evaluator: Evaluator, model: str, stability: Stability) -> list[Shift
     if reference is None:
         return []
     slicing = evaluator.slicing(columns)
-    context = FormulaContext(model, slicing, yardsticks=yardsticks(evaluator, columns, reference))
+    context = FormulaContext(model, slicing, psi_references=psi_references(evaluator, columns, reference))
     refs = {ref.name: ref for ref in shift_metrics(stability)}
     measured = tabulate(evaluator, refs, context)
     bins = {name: recorded_bins(evaluator, ref, context, [own[name] for own in measured]) for name, ref in refs.items()}
+    each = zip(slicing.by, slicing.groups.tolist(), slicing.rows.tolist(), measured, strict=True)
     return [
         Shift(by, reference, amount(rows), psi, {name: own[group] for name, own in bins.items() if group in own})
-        for by, group, rows, psi in zip(
-            slicing.by, slicing.groups.tolist(), slicing.rows.tolist(), measured, strict=True
-        )
+        for by, group, rows, psi in each
     ]
 
 
-def by_fold(evaluator: Evaluator, model: str, names: list[str], named: dict[str, Expression]) -> list[Fold]:
+def by_fold(evaluator: Evaluator, model: str, names: list[str], named: Named) -> list[Fold]:
     if not evaluator.sample.folded or len(names) > _MOST_FOLDS or len(names) == evaluator.sample.length:
         return []
     grouping, _ = evaluator.sample.within_folds(EVERYONE)
     rows = evaluator.sample.census(grouping).totals[ROWS]
     context = FormulaContext(model, Slicing(grouping, np.arange(grouping.size), [{}] * grouping.size, rows))
-    formulas = {name: Compiled(evaluator, expression, context) for name, expression in named.items()}
-    values = {
-        name: np.where(too_few(evaluator, formula.combination, grouping), np.nan, formula.values())
-        for name, formula in formulas.items()
-    }
+    return _as_folds(evaluator, names, named, context)
+
+
+def by_repeat(evaluator: Evaluator, model: str, named: Named) -> list[Fold]:
+    """None for a model given as columns, which answers alike in every repeat."""
+    repeats, context = evaluator.each_repeat(), evaluator.overall(model)
+    if len(repeats) == 1 or not evaluator.predictors[model].by_fold:
+        return []
+    return [_as_folds(repeat, [str(place)], named, context)[0] for place, repeat in enumerate(repeats, 1)]
+
+
+def _as_folds(evaluator: Evaluator, names: list[str], named: Named, context: FormulaContext) -> list[Fold]:
+    """The context's slices, under these names."""
+    values = {name: Compiled(evaluator, expression, context).recorded_values() for name, expression in named.items()}
     return [
-        Fold(name, amount(rows[fold]), {metric: number(found[fold]) for metric, found in values.items()})
-        for fold, name in enumerate(names)
+        Fold(name, amount(context.slices.rows[place]), {metric: own[place] for metric, own in values.items()})
+        for place, name in enumerate(names)
     ]

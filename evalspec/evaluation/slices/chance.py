@@ -4,10 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from evalspec.evaluation.evaluator import Evaluator
 from evalspec.language.expressions import references
+from evalspec.messages import translatable
 from evalspec.record.estimates import shown
 from evalspec.record.types import Check, Finding, finding
 
 _NEAR = 0.8  # of the limit
+_IN_ONE = translatable(
+    "In the rule “{rule}”, a PSI of {psi} is no more than chance gives with these rows and bins, so it is no proof of "
+    "a shift."
+)
+_IN_SEVERAL = translatable(
+    "In {count} checks of the rule “{rule}”, a PSI of up to {psi} is no more than chance gives with these rows and "
+    "bins, so it is no proof of a shift."
+)
 
 
 def chance_shifts(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Finding]:
@@ -29,25 +38,8 @@ def chance_shifts(evaluator: Evaluator, checks: Sequence[Check]) -> Iterator[Fin
             continue
         said |= slices
         (_, model, rule), own = key, [psi for _, psi in explained[key]]
-        if len(own) == 1:
-            yield finding(
-                "chance",
-                "In the rule “{rule}”, a PSI of {psi} is no more than chance gives with these rows and bins, so it "
-                "is no proof of a shift.",
-                model=model,
-                rule=rule,
-                psi=shown(own[0]),
-            )
-        else:
-            yield finding(
-                "chance",
-                "In {count} checks of the rule “{rule}”, a PSI of up to {psi} is no more than chance gives with these "
-                "rows and bins, so it is no proof of a shift.",
-                model=model,
-                rule=rule,
-                count=shown(len(own)),
-                psi=shown(max(own)),
-            )
+        values = {"rule": rule} | ({"count": shown(len(own))} if len(own) > 1 else {}) | {"psi": shown(max(own))}
+        yield finding("chance", _IN_SEVERAL if len(own) > 1 else _IN_ONE, model=model, **values)
 
 
 def _psi_sides(evaluator: Evaluator, position: int) -> list[bool]:

@@ -14,7 +14,7 @@ from evalspec.metrics.fit import Estimand
 from evalspec.record.types import OTHER
 
 
-def psi_part(
+def psi_estimand(
     evaluator: Evaluator, ref: MetricRef, model: str | None, grouping: Grouping, references: Codes
 ) -> Estimand:
     """Undefined for a group whose reference is -1."""
@@ -28,11 +28,8 @@ def psi_part(
 
 def label_names(evaluator: Evaluator, ref: MetricRef) -> tuple[str, ...]:
     """What the bins stand for, where they are of labels."""
-    return (
-        evaluator.table.labels[evaluator.table.monitored[ref.column.name].name]
-        if ref.column
-        else (*evaluator.table.classes, OTHER)
-    )
+    table = evaluator.table
+    return table.labels[table.monitored[ref.column.name].name] if ref.column else (*table.classes, OTHER)
 
 
 def _binning(evaluator: Evaluator, ref: MetricRef, model: str | None, grouping: Grouping, references: Codes) -> Binning:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Codes, Floats
-from evalspec.evaluation.evaluator import Evaluator
-from evalspec.evaluation.expressions.formulas import FormulaContext
+from evalspec.evaluation.evaluator import Evaluator, FormulaContext
 from evalspec.evaluation.slices import psi as shifts
 from evalspec.language.spec import MetricRef
 from evalspec.metrics.builtin.psi import MOST_NUMBERS, Shares, psi_terms, shares_of
@@ -28,12 +27,12 @@ def recorded_bins(
     evaluator: Evaluator, ref: MetricRef, context: FormulaContext, measured: list[Estimate]
 ) -> dict[int, list[Bin]]:
     """By group, of a slicing with one reference: for that, and for the slices whose PSI has the highest lower end."""
-    if context.yardsticks is None or (context.yardsticks < 0).all():
+    if context.psi_references is None or (context.psi_references < 0).all():
         return {}
-    part = shifts.psi_part(evaluator, ref, context.model, context.slices.grouping, context.yardsticks)
-    psi = part.metric.compute
+    estimand = shifts.psi_estimand(evaluator, ref, context.model, context.slices.grouping, context.psi_references)
+    psi = estimand.metric.compute
     assert isinstance(psi, Psi)
-    shares = run(shares_of(evaluator.sample, part.grouping, psi.binning, psi.references))
+    shares = run(shares_of(evaluator.sample, estimand.grouping, psi.binning, psi.references))
     reference, groups = int(psi.references[0]), context.slices.groups
     lower = np.array([own.lower or 0.0 for own in measured])
     ranked = groups[np.lexsort((-shares.psi()[groups].round(12), -lower.round(9)))]

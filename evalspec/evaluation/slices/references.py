@@ -25,7 +25,7 @@ def reference_slice(evaluator: Evaluator, comparison: Fairness | Stability, mode
     if not known.by or isinstance(comparison, Stability):
         return next(iter(known.by), None)
     if model is not None and evaluator.gives(model, "selection_rate") and (known.rows >= SMALL).any():
-        [rates] = evaluator.measurer.values([evaluator.part(builtin("selection_rate"), model, known.grouping)])
+        [rates] = evaluator.measurer.values([evaluator.estimand(builtin("selection_rate"), model, known.grouping)])
         rates = np.where(known.rows >= SMALL, rates[known.groups], -1)
         return known.by[int(np.where(difference(rates, rates.max()) == 0, known.rows, 0).argmax())]
     return known.by[int(known.rows.argmax())]
@@ -38,7 +38,7 @@ def reference_group(evaluator: Evaluator, columns: list[str], by: By | None) -> 
     return None if place is None else int(slicing.groups[place])
 
 
-def yardsticks(evaluator: Evaluator, columns: list[str], reference: By | None) -> Codes:
+def psi_references(evaluator: Evaluator, columns: list[str], reference: By | None) -> Codes:
     """For each group, the one that its `psi` is measured from, or -1: the same slice in the reference period."""
     slicing = evaluator.slicing(columns)
     groups = np.full(slicing.grouping.size, -1)

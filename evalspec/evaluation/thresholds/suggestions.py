@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from evalspec.arrays import Codes, Floats
 from evalspec.blocks.block import Block
 from evalspec.evaluation.evaluator import Evaluator, builtin
-from evalspec.evaluation.expressions.formulas import Compiled, FormulaContext, tabulate
+from evalspec.evaluation.expressions.formulas import Compiled, tabulate
 from evalspec.evaluation.expressions.program import difference
 from evalspec.evaluation.thresholds.streamed_folds import dealt
 from evalspec.language.expressions import leaves
@@ -42,9 +42,8 @@ _SHOWN = ("precision", "recall", "fpr", "selection_rate")
 def shown_metrics(evaluator: Evaluator, suggestion: Suggestion) -> dict[str, MetricRef]:
     parts = [suggestion.objective, *([suggestion.constraint.expression] if suggestion.constraint else [])]
     named = [leaf for part in parts for leaf in leaves(part) if isinstance(leaf, MetricRef)]
-    usual = [
-        builtin(name) for name in _SHOWN if evaluator.spec.target or not evaluator.spec.task.metrics[name].needs_truth
-    ]
+    spec = evaluator.spec
+    usual = [builtin(name) for name in _SHOWN if spec.target or not spec.task.metrics[name].needs_truth]
     return {ref.name: ref for ref in (*named, *usual)}
 
 
@@ -55,23 +54,23 @@ def suggest(evaluator: Evaluator, model: str, suggestion: Suggestion) -> Suggest
         return SuggestedThreshold(suggestion.text, None, None, {}, NO_THRESHOLD)
     cut, value = found
     threshold, named = (-cut if predictor.lower_is_positive else cut) + 0.0, shown_metrics(evaluator, suggestion)
-    [metrics] = tabulate(_at_threshold(evaluator, model, threshold), named, FormulaContext(model, evaluator.slicing()))
+    [metrics] = tabulate(_at_threshold(evaluator, model, threshold), named, evaluator.overall(model))
     suggested = SuggestedThreshold(suggestion.text, threshold, value, metrics)
     if isinstance(held_out := _held_out(evaluator, model, search), str):
         return replace(suggested, held_out=undefined(held_out))
-    [metrics] = tabulate(held_out, {"": suggestion.objective, **named}, FormulaContext(model, held_out.slicing()))
+    [metrics] = tabulate(held_out, {"": suggestion.objective, **named}, held_out.overall(model))
     return replace(suggested, held_out=metrics.pop(""), held_out_metrics=metrics)
 
 
 class _Search:
-    """A goal, to be sought among all of a evaluator's rows or some of them."""
+    """A goal, to be sought among all of the rows or some of them."""
 
     def __init__(self, evaluator: Evaluator, model: str, suggestion: Suggestion) -> None:
         trial = _at_threshold(evaluator, model, 0.0)
         constraint = suggestion.constraint.expression if suggestion.constraint else Number(1, suggestion.at)
         self._objective, self._allowed = (_at_each_cell(trial, model, e) for e in (suggestion.objective, constraint))
         self._direction = 1 if suggestion.maximize else -1
-        self._rows = float(evaluator.slicing().rows[0])
+        self._rows = evaluator.rows
         self._rounds = least_rows(evaluator.spec.report.min_rows, self._rows) > 1
 
     def best(self, ranking: Ranking, *, is_whole: bool = True) -> tuple[float, float] | None:
@@ -102,7 +101,7 @@ class _Search:
 def _held_out(evaluator: Evaluator, model: str, search: _Search) -> Evaluator | str:
     """The rows, each labelled by the threshold that the other folds choose; or why they cannot be."""
     predictor, setting = evaluator.predictors[model], evaluator.sample.setting
-    halvings = 3 if evaluator.slicing().rows[0] <= _MANY_ROWS else 1
+    halvings = 3 if evaluator.rows <= _MANY_ROWS else 1
     blocks = dealt(evaluator.sample, predictor, halvings, evaluator.spec.seed)
     source, folds = PassSource(lambda block: [View(block, setting)], blocks), 2**halvings
     lengths = run(source.add(lambda view: totals_by(_folds_of(view.block), None, folds)))
@@ -110,9 +109,8 @@ def _held_out(evaluator: Evaluator, model: str, search: _Search) -> Evaluator | 
         return TOO_FEW
     cuts = np.full(folds, np.nan)
     for fold in filled:
-        others = Ranking(
-            source, partial(_outside, fold, predictor), 1, int(lengths.sum() - lengths[fold]), Detail.SCORES
-        )
+        rows = int(lengths.sum() - lengths[fold])
+        others = Ranking(source, partial(_outside, fold, predictor), 1, rows, Detail.SCORES)
         if (found := search.best(others, is_whole=False)) is None:
             return NO_THRESHOLD_WITHOUT
         cuts[fold] = found[0]
@@ -137,9 +135,8 @@ def _folds_of(block: Block) -> Codes:
 def _outside(fold: int, predictor: Predictor, view: View) -> Scored:
     kept = np.flatnonzero(_folds_of(view.block) != fold)
     score, event = by_score(view.class_rows(predictor))
-    return Scored(
-        np.zeros(len(kept), np.int8), score[kept], event[kept], None if view.mass is None else view.mass[kept]
-    )
+    mass = None if view.mass is None else view.mass[kept]
+    return Scored(np.zeros(len(kept), np.int8), score[kept], event[kept], mass)
 
 
 def _first_best(merits: Floats) -> int:
@@ -158,10 +155,7 @@ def _at_each_cell(
     evaluator: Evaluator, model: str, expression: Expression
 ) -> Callable[[DistinctScores, float], Floats]:
     """The expression with the threshold at each cell's score, by the metrics' own formulas on scaled counts."""
-    compiled, positive = (
-        Compiled(evaluator, expression, FormulaContext(model, evaluator.slicing())),
-        evaluator.table.positive,
-    )
+    compiled, positive = Compiled(evaluator, expression, evaluator.overall(model)), evaluator.table.positive
     terms: list[tuple[TallyFormula, bool, float | None] | Floats] = []
     for term in compiled.combination.terms:
         if not isinstance(term, Measured):
@@ -173,10 +167,7 @@ def _at_each_cell(
     function: Callable[[Sequence[Traced]], Traced] = compiled.combination.function
 
     def values(cells: DistinctScores, scale: float) -> Floats:
-        fn, tn = (
-            difference(whole, part)
-            for whole, part in ((cells.all_positives, cells.tp), (cells.all_negatives, cells.fp))
-        )
+        fn, tn = difference(cells.all_positives, cells.tp), difference(cells.all_negatives, cells.fp)
         counts = [own if scale == 1 else own * scale for own in (cells.tp, cells.fp, fn, tn)]
         inputs = []
         for term in terms:

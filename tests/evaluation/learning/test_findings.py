@@ -1,9 +1,6 @@
 import numpy as np
 import pytest
 
-from evalspec.evaluation.learning.findings import overfit
-from evalspec.record.types import Estimate
-
 
 def rows(count, seed=0):
     """Four numbers, a label, and a noisy class."""
@@ -101,9 +98,14 @@ def test_a_new_label_in_the_test_rows_is_counted_however_rare(learned):
     assert (found.code, found.model, found.values["rows"], found.values["total"]) == ("unseen_value", "t", "1", "401")
 
 
-def test_overfit(learned):
-    result = learned("model t = id3; model k = knn", [HEAD, *rows(100)])
-    assert "c45" in overfit(result, "t", "accuracy", Estimate(0.66, 0.56, 0.75, 0.05)).message
-    assert overfit(result, "t", "accuracy", Estimate(0.85, 0.77, 0.91, 0.04)) is None
-    assert overfit(result, "t", "accuracy", Estimate(None, None, None, None)) is None
-    assert overfit(result, "k", "accuracy", Estimate(0.2, 0.1, 0.3, 0.05)) is None
+@pytest.mark.parametrize(("task", "hint"), [("binary; positive 1", "try c45 or a"), ("regression", "try a larger")])
+def test_overfit(evaluate, task, hint):
+    def overfit(validation="folds 5", is_noise=True):
+        x, noise = np.random.default_rng(0).random((2, 200))
+        spec = f"task {task}; target y; model t = id3; model k = knn; validate {validation}"
+        found = evaluate(spec, {"x": x, "y": ((noise if is_noise else x) > 0.5).astype(int)}).findings
+        return [each for each in found if each.code == "overfit"]
+
+    (found,) = overfit()
+    assert (found.model, hint in found.message) == ("t", True)
+    assert overfit(is_noise=False) == overfit("training") == []

@@ -174,3 +174,15 @@ def test_stated_limits(learned, monkeypatch, module, limit, statements, says):
     monkeypatch.setattr(module, limit, 100)
     with pytest.raises(DataError, match=says):
         learned(statements, ["x,y", *[f"k{n // 2},{n // 2 % 2}" for n in range(60)], *[",1"] * 60])
+
+
+@pytest.mark.parametrize(("kind", "role"), [("svm", "score"), ("knn", "probability"), ("id3", "probability")])
+def test_a_score_speaks_of_the_positive_class(learned, kind, role):
+    lines = ["x,y", *((x, int(x >= 10)) for x in [*range(20)] * 3)]
+    for positive in (0, 1):
+        result = learned(
+            f"model m = {kind}; validate training", lines, task=f"task binary; target y; positive {positive}"
+        )
+        block = only_block(result.table)
+        score, is_positive = block.outputs["m"][role], block.truth["target"] == positive
+        assert score[is_positive].min() > score[~is_positive].max()

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from evalspec.evaluation.evaluator import Evaluator
 from evalspec.evaluation.learning.segments import error_segments
 
 
@@ -8,7 +9,9 @@ from evalspec.evaluation.learning.segments import error_segments
 def segments(opened):
     def segments(options, lines, more="", **task):
         statements = f"model m {{ prediction p }}; explain errors of m {{ {options} }}; {more}"
-        return opened(lambda spec, table: error_segments(spec, table, spec.explanations[0]), statements, lines, **task)
+        return opened(
+            lambda spec, table: error_segments(Evaluator(spec, table), spec.explanations[0]), statements, lines, **task
+        )
 
     return segments
 
