@@ -2,16 +2,12 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Self
 from weakref import WeakSet
 
-from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, check_pieces, side_by_side
+from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, P, T_co, U, check_pieces, side_by_side
 from evalspec.blocks.spill import SpillEntry, SpillFile
 from evalspec.blocks.threads import default_threads, run_tasks
-
-T = TypeVar("T")
-U = TypeVar("U")
-P = TypeVar("P")
 
 
 class DiskEngine:
@@ -38,7 +34,7 @@ class DiskEngine:
         return file
 
 
-class DiskBlocks(Generic[T]):
+class DiskBlocks(Generic[T_co]):
     def __init__(self, engine: DiskEngine, file: SpillFile, entries: list[SpillEntry]) -> None:
         self.engine = engine
         self.parts = [(file, entry) for entry in entries]

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import cloudpickle  # type: ignore[import-untyped]
 import dask.config
@@ -20,14 +20,10 @@ from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError
 from distributed.comm.core import CommClosedError
 
-from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, check_pieces, side_by_side
+from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, P, T_co, U, check_pieces, side_by_side
 from evalspec.blocks.spill import pack
 from evalspec.diagnostics import Diagnostic, EvalspecError
 from evalspec.progress import stage
-
-T = TypeVar("T")
-U = TypeVar("U")
-P = TypeVar("P")
 
 Key = tuple[str, int]
 
@@ -83,7 +79,7 @@ class ClusterEngine:
         return futures
 
 
-class ClusterBlocks(Generic[T]):
+class ClusterBlocks(Generic[T_co]):
     def __init__(self, engine: ClusterEngine, parts: "list[Future[Parcel]]") -> None:
         self.engine = engine
         self.parts = parts

@@ -1,14 +1,10 @@
 """Blocks held in a list."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
-from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, check_pieces, side_by_side
+from evalspec.blocks.base import COMPUTING, REGROUPING, Blocks, P, T_co, U, check_pieces, side_by_side
 from evalspec.blocks.threads import default_threads, run_tasks
-
-T = TypeVar("T")
-U = TypeVar("U")
-P = TypeVar("P")
 
 
 class MemoryEngine:
@@ -19,8 +15,8 @@ class MemoryEngine:
         return MemoryBlocks(self, list(items))
 
 
-class MemoryBlocks(Generic[T]):
-    def __init__(self, engine: MemoryEngine, parts: list[T]) -> None:
+class MemoryBlocks(Generic[T_co]):
+    def __init__(self, engine: MemoryEngine, parts: list[T_co]) -> None:
         self.engine = engine
         self.parts = parts
 

@@ -26,6 +26,16 @@ class Parameter(Struct, frozen=True):
 SHARE = Parameter("10%", {"a share is from 0 to 1, not {}": lambda share: 0 <= share <= 1})
 
 
+class SmallClasses(Struct, frozen=True):
+    """How a metric that rests on each class goes wrong when a class has few rows: see `intervals/small_classes.py`."""
+
+    bias: float = 0.0  # a class of m rows is too high by about this × θ(1 − θ) / m, where θ is the value
+    weighted: bool = False  # classes count by their rows, so the small ones matter only through their bias
+    ranked: bool = False  # with a label, the metric rests wholly on each of its two sides
+    steady: bool = False  # even a rare class has a value near the others'
+    of_predicted: bool = False  # a class that is never predicted adds 0, whatever its true value
+
+
 class Metric(Struct, frozen=True, kw_only=True, eq=False):
     name: str
     title: str
@@ -46,12 +56,14 @@ class Metric(Struct, frozen=True, kw_only=True, eq=False):
     class_range: tuple[float, float] | None = None  # for one class, if that is narrower
     unit: Literal["target", "fraction"] | None = None  # a fraction is spoken of in percent, and can exceed 1
     better: Literal["higher", "lower"] | None = "higher"
-    interval: IntervalMethod | None = "bounded"
+    is_count: bool = False
     of_one_row: bool = False  # the value is a single row's
 
-    @property
-    def is_count(self) -> bool:
-        return self.name == "n" or self.interval == "count"
+    interval: IntervalMethod | None = "bounded"
+    root: int = 1  # the value is this root of a mean
+    exact_if_constant: bool = False  # rows that are all alike give an interval of no width, rather than none
+    follows_skew: bool = True  # false where the metric's own curvature cancels the skew of its influence values
+    small_classes: SmallClasses | None = None
 
 
 def by_name(*metrics: Metric) -> dict[str, Metric]:

@@ -27,6 +27,14 @@ class Estimand(Struct, frozen=True):
     argument: float | None = None
     beside_refitted: bool = False  # in a formula with a cross-validated learner, and so measured as that is
 
+    @property
+    def bounds(self) -> tuple[float | None, float | None]:
+        """The metric's range, as this class or argument narrows it."""
+        metric = self.metric
+        if metric.parameter and metric.parameter.highest and self.argument:
+            return metric.lowest, metric.parameter.highest(self.argument)
+        return metric.class_range if metric.class_range and self.label is not None else (metric.lowest, metric.highest)
+
 
 # How much a unit of each row's weight moves its group's value: worked out from a block, or kept beside it.
 RowInfluence = Callable[[View], Floats] | Blocks[Floats]
@@ -39,15 +47,14 @@ class Fit(Struct, frozen=True, kw_only=True):
     influence: Callable[[], RowInfluence] | None = None
     # Sums of the influence values' squares, cubes and fourth powers: known already, or by a way shorter than the rows.
     moments: Floats | Callable[[], Job[Floats]] | None = None
-    behind: Floats | None = None  # the effective rows that a value of no variance rests on; default: the group's
+    # The effective sample size behind the value, such as a rate's denominator; by default, that of the whole group.
+    # It gives the interval where no row varies, as at a recall of 1.
+    behind: Floats | None = None
     behind_clusters: Callable[[], Floats] | None = None  # the clusters that hold those rows
     # At a critical value, how far down and up the value could be moved by kinds of row that the sample lacks.
     unseen: Callable[[Floats], tuple[Floats, Floats]] | None = None
     cells: tuple[Predictor | None, Grouping] | None = None  # rows in one cell of this confusion have one influence
-    bounds: tuple[float, Floats | float] | None = None  # a range narrower than the declared one
-    exact_if_constant: bool = False
-    root: int = 1  # the value is this root of a mean
-    follows_skew: bool = True  # false where the metric's own curvature cancels the skew of its influence values
+    bounds: tuple[float, Floats | float] | None = None  # a range that the sample sets, in place of the estimand's
     quantiles: Callable[[Floats], Job[Floats]] | None = None  # the values at these shares, by share and group
     # For a metric that noise biases: from its ordinary estimates, their spread and the level, the true ones.
     corrected: Callable[["Estimates", "Spread", float], Job["Estimates"]] | None = None

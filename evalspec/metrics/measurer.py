@@ -1,7 +1,6 @@
 """Measures parts on a sample, sharing passes among them and remembering what it has found."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,7 +16,6 @@ from evalspec.metrics.formulas.confusion import TallyFormula
 from evalspec.metrics.intervals import variance
 from evalspec.metrics.intervals.distributions import normal_quantile
 from evalspec.metrics.intervals.single import Estimates, Spread, interval, without_rounding
-from evalspec.metrics.intervals.small_classes import allowance
 from evalspec.metrics.intervals.variance import Pair
 
 _MANY_CLASSES = 8
@@ -163,7 +161,7 @@ class Measurer:
         if part not in self._spreads:
             return Estimates.exact(value) if metric.interval == "exact" else Estimates.bare(value)
         fit, spread = self._fits[part], self._spreads[part]
-        found = yield from interval(metric, fit, value, spread, level, partial(allowance, self.sample, part))
+        found = yield from interval(self.sample, part, fit, value, spread, level)
         return found if fit.corrected is None else (yield from fit.corrected(found, spread, level))
 
 

@@ -18,10 +18,10 @@ def rows_behind(sample: ScoredSample, part: Estimand) -> Floats:
     rows: Floats = census.totals[ROWS]
     if isinstance(compute, Psi):
         return np.minimum(rows, rows[compute.references])
-    if isinstance(compute, TallyFormula) and compute.is_count:
+    if isinstance(compute, TallyFormula) and part.metric.is_count:
         counted = compute.of_rows(sample, part)
         return np.where(counted > 0, counted, rows)
-    if isinstance(compute, TallyFormula) and (part.label is not None or sample.setting.positive is not None):
+    if isinstance(compute, TallyFormula) and sample.setting.against_rest(part.label) is not None:
         return replace(compute, formula=compute.behind).of_rows(sample, part)
     if isinstance(compute, OrderFormula) and part.label is not None:
         own = census.by_class[ROWS, part.label]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
 from evalspec.metrics.engine.passes import Job, done, run, together
@@ -19,15 +18,8 @@ _LONGEST_STEP = 8.0
 _COARSE_CELLS = 1000  # for each stretch
 
 
-def calibration_slope(sample: ScoredSample, part: Estimand) -> Job[Fit]:
-    return _fit(sample, part, with_slope=True)
-
-
-def calibration_intercept(sample: ScoredSample, part: Estimand) -> Job[Fit]:
-    return _fit(sample, part, with_slope=False)
-
-
-def _fit(sample: ScoredSample, part: Estimand, *, with_slope: bool) -> Job[Fit]:
+def recalibrate(sample: ScoredSample, part: Estimand, *, with_slope: bool) -> Job[Fit]:
+    """The regression's slope; or, without one, its intercept when the slope is held at 1."""
     by = by_probability(sample, part.label)
     ranking = ranking_for(sample, part, by)
     is_long = part.grouping.size == 1 and len(ranking.blocks) > 1
@@ -54,8 +46,7 @@ def _fit(sample: ScoredSample, part: Estimand, *, with_slope: bool) -> Job[Fit]:
         return lever - fitted, fitted
 
     ones = np.ones(len(exists))
-    fit = fit_ranked(sample, part, by, Ranked(line[int(with_slope)], influence, (ones, -ones)))
-    return replace(fit, follows_skew=False)
+    return fit_ranked(sample, part, by, Ranked(line[int(with_slope)], influence, (ones, -ones)))
 
 
 def _classes_overlap(ranking: Ranking) -> Job[Mask]:

@@ -1,9 +1,10 @@
 """Metrics of predicted labels."""
 
 from collections.abc import Callable
+from functools import partial
 
 from evalspec.messages import translatable
-from evalspec.metrics.declaration import Metric, Parameter, by_name
+from evalspec.metrics.declaration import Metric, Parameter, SmallClasses, by_name
 from evalspec.metrics.formulas.autodiff import Traced
 from evalspec.metrics.formulas.confusion import Tally, TallyFormula, proportion
 from evalspec.metrics.formulas.sums import mean_of
@@ -61,38 +62,39 @@ def _mcc(t: Tally) -> Traced:
     return _agreement(t) / (actual * predicted).sqrt()
 
 
+_label_metric = partial(Metric, needs="labels")
+_class_rate = partial(Metric, needs="labels", one_class=True, interval="proportion")
+
 METRICS = by_name(
-    Metric(
+    _label_metric(
         name="accuracy",
         title=translatable("Accuracy"),
         meaning=translatable("The share of rows that are labelled correctly."),
         formula="correct / n",
         source=SOKOLOVA,
-        needs="labels",
         compute=proportion(lambda t: t.hits.over_classes(), lambda t: t.total),
         interval="proportion",
     ),
-    Metric(
+    _label_metric(
         name="error_rate",
         title=translatable("Error rate"),
         meaning=translatable("The share of rows that are labelled wrongly."),
         formula="wrong / n",
         source=SOKOLOVA,
-        needs="labels",
         compute=proportion(lambda t: t.missed.over_classes(), lambda t: t.total),
         better="lower",
         interval="proportion",
     ),
-    Metric(
+    _label_metric(
         name="balanced_accuracy",
         title=translatable("Balanced accuracy"),
         meaning=translatable("Accuracy as it would be if every class were equally common."),
         formula="mean(recall(class))",
         source="Brodersen, Ong, Stephan and Buhmann (2010), ICPR",
-        needs="labels",
         compute=_macro(_recalls),
+        small_classes=SmallClasses(),
     ),
-    Metric(
+    _class_rate(
         name="precision",
         aliases=("ppv",),
         title=translatable("Precision"),
@@ -100,12 +102,9 @@ METRICS = by_name(
         formula="TP / (TP + FP)",
         source=FAWCETT,
         undefined=translatable("no row was predicted positive"),
-        needs="labels",
-        one_class=True,
         compute=proportion(lambda t: t.tp, lambda t: t.tp + t.fp),
-        interval="proportion",
     ),
-    Metric(
+    _class_rate(
         name="recall",
         aliases=("sensitivity", "tpr"),
         title=translatable("Recall"),
@@ -113,129 +112,106 @@ METRICS = by_name(
         formula="TP / (TP + FN)",
         source=FAWCETT,
         undefined=NO_POSITIVES,
-        needs="labels",
-        one_class=True,
         compute=proportion(lambda t: t.tp, lambda t: t.tp + t.fn),
-        interval="proportion",
     ),
-    Metric(
+    _label_metric(
         name="f1",
         title=translatable("F1"),
         meaning=translatable("The harmonic mean of precision and recall: high only when both are."),
         formula="2 TP / (2 TP + FP + FN)",
         source=RIJSBERGEN,
         undefined=NOTHING_POSITIVE,
-        needs="labels",
         one_class=True,
         compute=TallyFormula(lambda t: 2 * t.tp / (2 * t.tp + t.fp + t.fn)),
     ),
-    Metric(
+    _label_metric(
         name="fbeta",
         title=translatable("F-beta"),
         meaning=translatable("Like F1, with recall counting b times as much as precision."),
         formula="(1 + b²) TP / ((1 + b²) TP + b² FN + FP)",
         source=RIJSBERGEN,
         undefined=NOTHING_POSITIVE,
-        needs="labels",
         one_class=True,
         parameter=Parameter("2", {"beta must be above 0 and of a usable size, not {}": lambda b: 1e-100 <= b <= 1e100}),
         compute=TallyFormula(_fbeta),
     ),
-    Metric(
+    _label_metric(
         name="mcc",
         title=translatable("Matthews correlation"),
         meaning=translatable("The correlation of predicted and true labels: 0 is chance, 1 is perfect."),
         formula="cov(truth, prediction) / sqrt(var(truth) × var(prediction))",
         source="Matthews (1975); Gorodkin (2004) for more than two classes",
         undefined=translatable("the truth or the prediction has only one class"),
-        needs="labels",
         compute=TallyFormula(_mcc),
         lowest=-1,
     ),
-    Metric(
+    _label_metric(
         name="kappa",
         title=translatable("Cohen's kappa"),
         meaning=translatable("How far agreement with the truth exceeds chance: 0 is chance, 1 is perfect."),
         formula="(accuracy − chance) / (1 − chance)",
         source="Cohen (1960), Educational and Psychological Measurement 20(1)",
         undefined=translatable("the truth and the prediction are the same single class"),
-        needs="labels",
         compute=TallyFormula(lambda t: _agreement(t) / (t.actual * _others(t.predicted)).over_classes()),
         lowest=-1,
     ),
-    Metric(
+    _label_metric(
         name="invalid_rate",
         title=translatable("Invalid answers"),
         meaning=translatable("The share of predictions that are empty or no class."),
         formula="invalid / n",
         source="A plain proportion",
-        needs="labels",
         compute=mean_of(lambda rows: rows.invalid),
         better="lower",
         interval="proportion",
     ),
-    Metric(
+    _class_rate(
         name="specificity",
         title=translatable("Specificity"),
         meaning=translatable("Of the truly negative rows, the share predicted negative."),
         formula="TN / (TN + FP)",
         source=FAWCETT,
         undefined=NO_NEGATIVES,
-        needs="labels",
-        one_class=True,
         compute=proportion(lambda t: t.tn, lambda t: t.tn + t.fp),
-        interval="proportion",
     ),
-    Metric(
+    _class_rate(
         name="npv",
         title=translatable("Negative predictive value"),
         meaning=translatable("Of the rows predicted negative, the share that truly are."),
         formula="TN / (TN + FN)",
         source="Altman and Bland (1994), BMJ 309",
         undefined=translatable("no row was predicted negative"),
-        needs="labels",
-        one_class=True,
         compute=proportion(lambda t: t.tn, lambda t: t.tn + t.fn),
-        interval="proportion",
     ),
-    Metric(
+    _class_rate(
         name="fpr",
         title=translatable("False positive rate"),
         meaning=translatable("Of the truly negative rows, the share wrongly predicted positive."),
         formula="FP / (FP + TN)",
         source=FAWCETT,
         undefined=NO_NEGATIVES,
-        needs="labels",
-        one_class=True,
         compute=proportion(lambda t: t.fp, lambda t: t.tn + t.fp),
         better="lower",
-        interval="proportion",
     ),
-    Metric(
+    _class_rate(
         name="fnr",
         title=translatable("False negative rate"),
         meaning=translatable("Of the truly positive rows, the share that the model misses."),
         formula="FN / (FN + TP)",
         source=FAWCETT,
         undefined=NO_POSITIVES,
-        needs="labels",
-        one_class=True,
         compute=proportion(lambda t: t.fn, lambda t: t.tp + t.fn),
         better="lower",
-        interval="proportion",
     ),
-    Metric(
+    _class_rate(
         name="selection_rate",
         title=translatable("Selection rate"),
         meaning=translatable("The share of rows predicted positive."),
         formula="(TP + FP) / n",
         source="Uniform Guidelines on Employee Selection Procedures (1978), 29 CFR 1607",
-        needs="labels",
         needs_truth=False,
-        one_class=True,
         compute=proportion(lambda t: t.tp + t.fp, lambda t: t.total),
         better=None,
-        interval="proportion",
     ),
     Metric(
         name="prevalence",
@@ -249,72 +225,70 @@ METRICS = by_name(
         better=None,
         interval="proportion",
     ),
-    Metric(
+    _label_metric(
         name="youden",
         title=translatable("Youden's J"),
         meaning=translatable("How much more often positives are selected than negatives: 0 is chance."),
         formula="recall + specificity − 1",
         source="Youden (1950), Cancer 3(1)",
         undefined=ONE_CLASS,
-        needs="labels",
         one_class=True,
         compute=TallyFormula(lambda t: t.tp / (t.tp + t.fn) - t.fp / (t.fp + t.tn)),
         lowest=-1,
+        small_classes=SmallClasses(),
     ),
 )
 AVERAGES = by_name(
-    Metric(
+    _label_metric(
         name="macro_precision",
         title=translatable("Macro precision"),
         meaning=translatable("The mean precision of the true classes; one that is never predicted adds 0."),
         formula="mean(precision(class))",
         source=SOKOLOVA,
-        needs="labels",
         compute=_macro(_precisions),
+        small_classes=SmallClasses(of_predicted=True),
     ),
-    Metric(
+    _label_metric(
         name="macro_recall",
         title=translatable("Macro recall"),
         meaning=translatable("The mean recall of the true classes, each counting equally."),
         formula="mean(recall(class))",
         source=SOKOLOVA,
-        needs="labels",
         compute=_macro(_recalls),
+        small_classes=SmallClasses(),
     ),
-    Metric(
+    _label_metric(
         name="macro_f1",
         title=translatable("Macro F1"),
         meaning=translatable("The mean F1 of the true classes, each counting equally."),
         formula="mean(f1(class))",
         source="Opitz and Burst (2019), Macro F1 and Macro F1",
-        needs="labels",
         compute=_macro(_f1s),
+        small_classes=SmallClasses(bias=-0.5),  # by a second-order expansion
     ),
-    Metric(
+    _label_metric(
         name="weighted_precision",
         title=translatable("Weighted precision"),
         meaning=translatable("The precision of each class, weighted by its rows; one that is never predicted adds 0."),
         formula="sum(rows(class) × precision(class)) / n",
         source="As scikit-learn's weighted average",
-        needs="labels",
         compute=_weighted(_precisions),
+        small_classes=SmallClasses(bias=1.0, weighted=True),  # by a second-order expansion
     ),
-    Metric(
+    _label_metric(
         name="weighted_recall",
         title=translatable("Weighted recall"),
         meaning=translatable("The recall of each class, weighted by its rows. It equals accuracy."),
         formula="sum(rows(class) × recall(class)) / n",
         source="As scikit-learn's weighted average",
-        needs="labels",
         compute=_weighted(_recalls),
     ),
-    Metric(
+    _label_metric(
         name="weighted_f1",
         title=translatable("Weighted F1"),
         meaning=translatable("The F1 of each class, weighted by its rows."),
         formula="sum(rows(class) × f1(class)) / n",
         source="As scikit-learn's weighted average",
-        needs="labels",
         compute=_weighted(_f1s),
     ),
 )

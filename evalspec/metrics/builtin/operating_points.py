@@ -141,11 +141,8 @@ def recall_at_fpr(ranking: Ranking, limit: float, sizes: ClassSizes) -> Job[Rank
         return np.array([np.where(is_unknown, 0, lower), upper])
 
     variance = recall * (1 - recall) / sizes.positives + slope**2 * fpr * (1 - fpr) / sizes.negatives
-    value, factors = (
-        np.where(ranking.negatives > 0, recall, np.nan),
-        (1 / ranking.positives, -slope / ranking.negatives),
-    )
-    return Ranked(value, influence, factors, ChosenThreshold(variance, ends))
+    factors = 1 / ranking.positives, -slope / ranking.negatives
+    return Ranked(np.where(ranking.negatives > 0, recall, np.nan), influence, factors, ChosenThreshold(variance, ends))
 
 
 def _window(share: float, size: Floats) -> Floats:

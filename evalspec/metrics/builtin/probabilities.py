@@ -1,19 +1,18 @@
 """Metrics of stated probabilities."""
 
+from functools import partial
+
 import numpy as np
 from msgspec.structs import replace
 
 from evalspec.arrays import Floats
 from evalspec.messages import translatable
-from evalspec.metrics.builtin.calibration import CLIP, calibration_intercept, calibration_slope
+from evalspec.metrics.builtin.calibration import CLIP, recalibrate
 from evalspec.metrics.builtin.calibration_error import calibration_error
 from evalspec.metrics.builtin.labels import ONE_CLASS
 from evalspec.metrics.builtin.regression import MEAN_PREDICTION
 from evalspec.metrics.declaration import Metric, by_name
-from evalspec.metrics.engine.passes import Job
-from evalspec.metrics.engine.sample import ScoredSample
 from evalspec.metrics.engine.scored_rows import ClassRows
-from evalspec.metrics.fit import Estimand, Fit
 from evalspec.metrics.formulas.sums import SumFormula, mean_of
 
 COX = "Cox (1958), Biometrika 45; Van Calster and others (2019), BMC Medicine 17"
@@ -22,6 +21,10 @@ COX = "Cox (1958), Biometrika 45; Van Calster and others (2019), BMC Medicine 17
 def _log_likelihood(rows: ClassRows) -> Floats:
     clipped = np.clip(rows.probability_of_truth, CLIP, 1 - CLIP)
     return np.log(clipped, out=clipped)
+
+
+def _score(rows: ClassRows) -> Floats:
+    return rows.score
 
 
 def _squared_miss(rows: ClassRows) -> Floats:
@@ -33,35 +36,24 @@ def _squared_miss(rows: ClassRows) -> Floats:
     return np.asarray(np.einsum("ij,ij->i", miss, miss))
 
 
-def _brier(sample: ScoredSample, part: Estimand) -> Job[Fit]:
-    fit = yield from mean_of(_squared_miss)(sample, part)
-    return fit if part.label is None else replace(fit, bounds=(0.0, 1.0))
-
-
-def _mean_probability(sample: ScoredSample, part: Estimand) -> Job[Fit]:
-    fit = yield from mean_of(_probability)(sample, part)
-    return replace(fit, exact_if_constant=True, bounds=(0.0, 1.0))
-
-
-def _probability(rows: ClassRows) -> Floats:
-    return rows.score
-
+_probability_metric = partial(Metric, needs="probability", one_class=True)
+_recalibration = partial(
+    _probability_metric, source=COX, lowest=None, highest=None, better=None, interval="signed", follows_skew=False
+)
 
 METRICS = by_name(
-    Metric(
+    _probability_metric(
         name="log_loss",
         title=translatable("Log loss"),
         meaning=translatable("The average surprise at the true class. Confident mistakes cost the most."),
         formula="mean(−ln P(true class))",
         source="Good (1952), Journal of the Royal Statistical Society B 14(1)",
-        needs="probability",
-        one_class=True,
         compute=SumFormula((_log_likelihood,), lambda total, summed: -summed / total),
         highest=None,
         better="lower",
         interval="log",
     ),
-    Metric(
+    _probability_metric(
         name="brier",
         title=translatable("Brier score"),
         meaning=translatable(
@@ -69,15 +61,13 @@ METRICS = by_name(
         ),
         formula="mean((probability − outcome)²)",
         source="Brier (1950), Monthly Weather Review 78(1)",
-        needs="probability",
-        one_class=True,
-        compute=_brier,
+        compute=mean_of(_squared_miss),
         highest=2,
         class_range=(0.0, 1.0),
         better="lower",
         interval="log",
     ),
-    Metric(
+    _probability_metric(
         name="ece",
         title=translatable("Expected calibration error"),
         meaning=translatable(
@@ -86,41 +76,25 @@ METRICS = by_name(
         ),
         formula="sum(rows(bin) × |observed − stated|) / n",
         source="TorchMetrics' documentation of `CalibrationError`, with the L1 norm",
-        needs="probability",
-        one_class=True,
         compute=calibration_error,
         better="lower",
         interval="distance",
     ),
-    replace(MEAN_PREDICTION, needs="probability", one_class=True, class_range=(0.0, 1.0), compute=_mean_probability),
-    Metric(
+    replace(MEAN_PREDICTION, needs="probability", one_class=True, class_range=(0.0, 1.0), compute=mean_of(_score)),
+    _recalibration(
         name="calibration_slope",
         title=translatable("Calibration slope"),
         meaning=translatable("1 is ideal. Below 1 the probabilities are too extreme; above 1, too timid."),
         formula="b in logit P(positive) = a + b × logit(probability)",
-        source=COX,
         undefined=translatable("the probabilities of the two classes do not overlap, or there is only one class"),
-        needs="probability",
-        one_class=True,
-        compute=calibration_slope,
-        lowest=None,
-        highest=None,
-        better=None,
-        interval="signed",
+        compute=partial(recalibrate, with_slope=True),
     ),
-    Metric(
+    _recalibration(
         name="calibration_intercept",
         title=translatable("Calibration intercept"),
         meaning=translatable("0 is ideal. Below 0 the probabilities are too high overall; above 0, too low."),
         formula="a in logit P(positive) = a + logit(probability)",
-        source=COX,
         undefined=ONE_CLASS,
-        needs="probability",
-        one_class=True,
-        compute=calibration_intercept,
-        lowest=None,
-        highest=None,
-        better=None,
-        interval="signed",
+        compute=partial(recalibrate, with_slope=False),
     ),
 )

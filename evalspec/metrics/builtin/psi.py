@@ -8,14 +8,14 @@ from msgspec import Struct
 from evalspec.arrays import Codes, Floats
 from evalspec.messages import translatable
 from evalspec.metrics.declaration import Metric
-from evalspec.metrics.engine.confusion_cells import Cells
-from evalspec.metrics.engine.groups import Grouping, bins, totals_by
+from evalspec.metrics.engine.confusion_cells import MASS, ROWS, every_power, weight_sums
+from evalspec.metrics.engine.groups import Grouping, bins, lookup, totals_by
 from evalspec.metrics.engine.passes import Job, run
 from evalspec.metrics.engine.sample import ScoredSample
 from evalspec.metrics.engine.scored_rows import View
 from evalspec.metrics.engine.sorted_scores import Ranking
 from evalspec.metrics.engine.sorting import Detail, Scored
-from evalspec.runs import distinct, tally
+from evalspec.runs import distinct
 
 MOST_NUMBERS = 20  # distinct ones that each get a bin
 
@@ -103,9 +103,9 @@ class Shares:
     def __init__(self, keys: Codes, sums: Floats, width: int, references: Codes) -> None:
         self.keys, self.sums, self.width, self.references = keys, sums, width, references
         self.group, self.bin = np.divmod(keys, width)
-        self.rows, self.mass = self.total(sums[0]), self.total(sums[1])
+        self.rows, self.mass = self.total(sums[ROWS]), self.total(sums[MASS])
         self.half_row = 0.5 / self.rows.clip(1)
-        self.now = sums[1] / self.mass[self.group]
+        self.now = sums[MASS] / self.mass[self.group]
         wanted = references[self.group] * width + self.bin
         self.twin = keys.searchsorted(wanted).clip(max=len(keys) - 1)  # the reference's entry, where `is_shared`
         self.is_shared = keys[self.twin] == wanted
@@ -113,6 +113,9 @@ class Shares:
 
     def total(self, per_bin: Floats) -> Floats:
         return totals_by(self.group, per_bin, len(self.references))
+
+    def lookup(self, per_bin: Floats) -> Callable[[Codes], Floats]:
+        return lookup(self.keys, per_bin, int(self.keys[-1]) + 1)
 
     def lacking(self, per_bin: Floats) -> Floats:
         """The total over the bins that only a group's reference has: all of the reference's, less the shared."""
@@ -135,15 +138,6 @@ def bin_keys(view: View, grouping: Grouping, binning: Binning) -> Codes:
 
 
 def shares_of(sample: ScoredSample, grouping: Grouping, binning: Binning, references: Codes) -> Job[Shares]:
-    """Each bin keeps the sums of its rows' weights to the powers 0 to 4."""
     width = binning.width + 1
-
-    def filled_bins(view: View) -> Cells:
-        count, weight = view.block.count, view.weight
-        powers = [count] if weight is None else [weight**k * (1.0 if count is None else count) for k in range(5)]
-        return tally(bin_keys(view, grouping, binning), grouping.size * width, powers)
-
-    blocks = yield from sample.ask(filled_bins)
-    powers = [np.concatenate(power) for power in zip(*(sums for _, sums in blocks), strict=True)]
-    keys, sums = tally(np.concatenate([keys for keys, _ in blocks]), grouping.size * width, powers)
-    return Shares(keys, np.broadcast_to(np.array(sums, np.float64), (5, len(keys))), width, references)
+    keys, sums = yield from weight_sums(sample, lambda view: bin_keys(view, grouping, binning), grouping.size * width)
+    return Shares(keys, every_power(sums), width, references)

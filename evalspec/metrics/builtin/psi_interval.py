@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.metrics.builtin.psi import Binning, Shares, bin_keys, psi_terms, shares_of
-from evalspec.metrics.engine.groups import SHORT_TABLE, Grouping, totals_by
+from evalspec.metrics.engine.groups import Grouping, totals_by
 from evalspec.metrics.engine.passes import Job
 from evalspec.metrics.engine.sample import ScoredSample
 from evalspec.metrics.engine.scored_rows import View
@@ -26,7 +26,7 @@ _MOST_ROWS = 48  # that the smaller side can then be taken to have
 
 
 class Psi(Struct, frozen=True, eq=False):
-    """Computes a part. `references` has each group's reference, and a reference is its own."""
+    """PSI's `compute`. `references` has each group's reference, and a reference is its own."""
 
     binning: Binning
     references: Codes
@@ -57,8 +57,8 @@ class Psi(Struct, frozen=True, eq=False):
             return with_ends(replace(found, standard_error=error, freedom=freedom), lower, upper)
 
         def influence() -> Callable[[View], Floats]:
-            """Of the slice's own rows. Their correlation with another part's stands for the reference's too."""
-            lookup = _lookup(shares, per_bin)
+            """Of the slice's own rows. Their correlation with another estimand's stands for the reference's too."""
+            lookup = shares.lookup(per_bin)
             return lambda view: lookup(bin_keys(view, grouping, binning))
 
         moments = np.array([shares.total(shares.sums[power] * per_bin**power) for power in (2, 3, 4)])
@@ -71,26 +71,19 @@ class Psi(Struct, frozen=True, eq=False):
         )
 
 
-def _lookup(shares: Shares, per_bin: Floats) -> Callable[[Codes], Floats]:
-    keys = shares.keys
-    if keys[-1] >= SHORT_TABLE:
-        return lambda wanted: per_bin.take(keys.searchsorted(wanted))
-    return totals_by(keys, per_bin).take
-
-
 def _effective_sizes(
     sample: ScoredSample, grouping: Grouping, binning: Binning, shares: Shares, spread: Spread
 ) -> Job[Floats]:
     """How many independent, equally heavy rows would give each group's bins the same noise on average."""
-    width, size, share_of = shares.width, grouping.size, _lookup(shares, shares.now)
+    width, size, share_of = shares.width, grouping.size, shares.lookup(shares.now)
 
     def of_clusters(view: View) -> Floats:
         assert view.block.cluster is not None
         cluster, keys = view.block.cluster.astype(np.intp), bin_keys(view, grouping, binning)
         clusters = int(cluster.max()) + 1
-        in_bin, [part] = tally(keys * clusters + cluster, size * width * clusters, [view.mass])
+        in_bin, [within] = tally(keys * clusters + cluster, size * width * clusters, [view.mass])
         in_group, [whole] = tally(keys // width * clusters + cluster, size * clusters, [view.mass])
-        by_bin = totals_by(in_bin // clusters // width, part**2.0 / share_of(in_bin // clusters), size)
+        by_bin = totals_by(in_bin // clusters // width, within**2.0 / share_of(in_bin // clusters), size)
         return np.array([by_bin, totals_by(in_group // clusters, whole**2.0, size)])
 
     if sample.clustered:

@@ -1,5 +1,7 @@
 """Metrics of predicted numbers."""
 
+from functools import partial
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -30,17 +32,8 @@ def _truth(rows: NumberRows) -> Floats:
     return rows.true_number
 
 
-def _prediction(rows: NumberRows) -> Floats:
-    return rows.predicted_number
-
-
 def by_error(rows: NumberRows) -> tuple[Floats, Mask]:
     return np.abs(rows.error), np.ones(len(rows.error), bool)
-
-
-def _rmse(sample: ScoredSample, part: Estimand) -> Job[Fit]:
-    fit = yield from SumFormula((squared_error,), lambda total, errors: (errors / total).sqrt())(sample, part)
-    return replace(fit, root=2)
 
 
 def _r2(sample: ScoredSample, part: Estimand) -> Job[Fit]:
@@ -67,8 +60,6 @@ def _r2(sample: ScoredSample, part: Estimand) -> Job[Fit]:
 
 def _median_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
     """Its influence values are those of the share of errors above it, whose interval is then inverted."""
-    model, grouping = part.model, part.grouping
-    assert model is not None
     ranking = ranking_for(sample, part, by_error)
     [median] = yield from ranking.quantiles(np.array([[0.5]]))
 
@@ -77,7 +68,7 @@ def _median_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
         return side, side
 
     def quantiles(shares: Floats) -> Job[Floats]:
-        return sample.ranking(by_error, model, None, grouping).quantiles(1 - shares)
+        return ranking_for(sample, part, by_error).quantiles(1 - shares)
 
     fit = fit_ranked(sample, part, by_error, Ranked(median, influence, (1 / ranking.positives,) * 2))
     return replace(fit, quantiles=quantiles)
@@ -90,9 +81,7 @@ def _max_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
     return Fit(value=np.max((yield from sample.ask(largest)), axis=0))
 
 
-def _mean_prediction(sample: ScoredSample, part: Estimand) -> Job[Fit]:
-    return replace((yield from mean_of(_prediction)(sample, part)), exact_if_constant=True)
-
+_loss = partial(Metric, needs="numbers", highest=None, better="lower", interval="log")
 
 MEAN_PREDICTION = Metric(
     name="mean_prediction",
@@ -102,39 +91,33 @@ MEAN_PREDICTION = Metric(
     source="A plain mean",
     needs="numbers",
     needs_truth=False,
-    compute=_mean_prediction,
+    compute=mean_of(lambda rows: rows.predicted_number),
     lowest=None,
     highest=None,
     better=None,
     interval="signed",
+    exact_if_constant=True,
 )
 METRICS = by_name(
     MEAN_PREDICTION,
-    Metric(
+    _loss(
         name="rmse",
         title=translatable("Root mean squared error"),
         meaning=translatable("The typical error, in the target's unit, with large errors counting most."),
         formula="sqrt(mean((prediction − truth)²))",
         source=HYNDMAN,
-        needs="numbers",
-        compute=_rmse,
-        highest=None,
+        compute=SumFormula((squared_error,), lambda total, errors: (errors / total).sqrt()),
+        root=2,
         unit="target",
-        better="lower",
-        interval="log",
     ),
-    Metric(
+    _loss(
         name="mae",
         title=translatable("Mean absolute error"),
         meaning=translatable("The average size of an error, in the target's unit."),
         formula="mean(|prediction − truth|)",
         source=HYNDMAN,
-        needs="numbers",
         compute=mean_of(absolute_error),
-        highest=None,
         unit="target",
-        better="lower",
-        interval="log",
     ),
     Metric(
         name="r2",
@@ -150,45 +133,33 @@ METRICS = by_name(
         lowest=None,
         interval="log",
     ),
-    Metric(
+    _loss(
         name="mse",
         title=translatable("Mean squared error"),
         meaning=translatable("The average squared error, in the square of the target's unit."),
         formula="mean((prediction − truth)²)",
         source=HYNDMAN,
-        needs="numbers",
         compute=mean_of(squared_error),
-        highest=None,
-        better="lower",
-        interval="log",
     ),
-    Metric(
+    _loss(
         name="mape",
         title=translatable("Mean absolute percentage error"),
         meaning=translatable("The average error as a fraction of its own truth: 0.1 is 10%."),
         formula="mean(|prediction − truth| / |truth|)",
         source=HYNDMAN,
         undefined=translatable("a true value is zero"),
-        needs="numbers",
         compute=mean_of(lambda rows: np.abs(rows.error / rows.true_number)),
-        highest=None,
         unit="fraction",
-        better="lower",
-        interval="log",
     ),
-    Metric(
+    _loss(
         name="wape",
         title=translatable("Weighted absolute percentage error"),
         meaning=translatable("The total error as a fraction of the total truth."),
         formula="sum(|prediction − truth|) / sum(|truth|)",
         source="Kolassa and Schütz (2007), Foresight 6",
         undefined=translatable("every true value is zero"),
-        needs="numbers",
         compute=SumFormula((absolute_error, lambda rows: np.abs(rows.true_number)), lambda _, e, truth: e / truth),
-        highest=None,
         unit="fraction",
-        better="lower",
-        interval="log",
     ),
     Metric(
         name="mean_error",
@@ -204,30 +175,24 @@ METRICS = by_name(
         better=None,
         interval="signed",
     ),
-    Metric(
+    _loss(
         name="median_error",
         title=translatable("Median absolute error"),
         meaning=translatable("Half of the errors are smaller than this."),
         formula="median(|prediction − truth|)",
         source=HYNDMAN,
-        needs="numbers",
         compute=_median_error,
-        highest=None,
         unit="target",
-        better="lower",
         interval="quantile",
     ),
-    Metric(
+    _loss(
         name="max_error",
         title=translatable("Largest error"),
         meaning=translatable("The worst single error."),
         formula="max(|prediction − truth|)",
         source="A plain maximum",
-        needs="numbers",
         compute=_max_error,
-        highest=None,
         unit="target",
-        better="lower",
         interval=None,
         of_one_row=True,
     ),

@@ -1,12 +1,14 @@
 """Metrics of how a score ranks the rows. Equal scores are one threshold."""
 
+from functools import partial
+
 import numpy as np
 
 from evalspec.arrays import Floats
 from evalspec.messages import translatable
 from evalspec.metrics.builtin.labels import NO_POSITIVES, ONE_CLASS
 from evalspec.metrics.builtin.operating_points import ks, lift, recall_at_fpr
-from evalspec.metrics.declaration import SHARE, Metric, Parameter, by_name
+from evalspec.metrics.declaration import SHARE, Metric, Parameter, SmallClasses, by_name
 from evalspec.metrics.engine.passes import Job
 from evalspec.metrics.engine.sorted_scores import DistinctScores, Ranking
 from evalspec.metrics.formulas.pooling import PooledOverFolds
@@ -35,7 +37,6 @@ def _roc_auc(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
 
 def _gini(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ranked]:
     auc = yield from _roc_auc(ranking, _, sizes)
-    assert auc.factors is not None
     return Ranked(2 * auc.value - 1, auc.influence, (2 * auc.factors[0], 2 * auc.factors[1]))
 
 
@@ -65,8 +66,10 @@ def _average_precision(ranking: Ranking, _: float, sizes: ClassSizes) -> Job[Ran
     return Ranked(average, influence, (1 / ranking.positives, -1 / ranking.positives))
 
 
+_score_metric = partial(Metric, needs="score", one_class=True, interval="rank")
+
 METRICS = by_name(
-    Metric(
+    _score_metric(
         name="roc_auc",
         aliases=("auc",),
         title=translatable("ROC AUC"),
@@ -77,12 +80,10 @@ METRICS = by_name(
         formula="P(positive > negative) + P(tie) / 2",
         source="Hanley and McNeil (1982), Radiology 143(1); DeLong, DeLong and Clarke-Pearson (1988), Biometrics 44(3)",
         undefined=ONE_CLASS,
-        needs="score",
-        one_class=True,
         compute=OrderFormula(_roc_auc, two_sample=True),
-        interval="rank",
+        small_classes=SmallClasses(ranked=True, steady=True),
     ),
-    Metric(
+    _score_metric(
         name="average_precision",
         title=translatable("Average precision"),
         meaning=translatable(
@@ -92,59 +93,48 @@ METRICS = by_name(
         formula="sum(step in recall × precision)",
         source="Boyd, Eng and Page (2013), ECML PKDD",
         undefined=NO_POSITIVES,
-        needs="score",
-        one_class=True,
         compute=OrderFormula(_average_precision),
-        interval="rank",
+        small_classes=SmallClasses(bias=0.7, ranked=True),  # by simulation
     ),
-    Metric(
+    _score_metric(
         name="gini",
         title=translatable("Gini"),
         meaning=translatable("ROC AUC on a scale where 0 is chance and 1 is perfect."),
         formula="2 × roc_auc − 1",
         source=SIDDIQI,
         undefined=ONE_CLASS,
-        needs="score",
-        one_class=True,
         compute=OrderFormula(_gini, two_sample=True),
         lowest=-1,
-        interval="rank",
+        small_classes=SmallClasses(ranked=True, steady=True),
     ),
-    Metric(
+    _score_metric(
         name="ks",
         title=translatable("Kolmogorov–Smirnov"),
         meaning=translatable("The widest gap between the score distributions of the two classes."),
         formula="max(|recall − fpr|)",
         source="SciPy's documentation of `scipy.stats.ks_2samp`",
         undefined=ONE_CLASS,
-        needs="score",
-        one_class=True,
         compute=PooledOverFolds(ks),
         interval="maximum",
     ),
-    Metric(
+    _score_metric(
         name="lift",
         title=translatable("Lift"),
         meaning=translatable("How many times more common positives are in the top share of scores than overall."),
         formula="precision(top share) / prevalence",
         source="A ratio of two proportions",
         undefined=NO_POSITIVES,
-        needs="score",
-        one_class=True,
         parameter=Parameter("10%", {**SHARE.limits, "lift needs a share above 0": bool}, lambda share: 1 / share),
-        compute=OrderFormula(lift, highest=lambda share: 1 / share),
+        compute=OrderFormula(lift),
         highest=None,
-        interval="rank",
     ),
-    Metric(
+    _score_metric(
         name="recall_at_fpr",
         title=translatable("Recall at a false positive rate"),
         meaning=translatable("The best recall of any threshold whose false positive rate is within the limit."),
         formula="max(recall), fpr <= limit",
         source="One point of the ROC curve",
         undefined=ONE_CLASS,
-        needs="score",
-        one_class=True,
         parameter=SHARE,
         compute=PooledOverFolds(recall_at_fpr),
         interval="profile",

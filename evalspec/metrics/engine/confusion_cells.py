@@ -6,15 +6,14 @@ import numpy as np
 
 from evalspec.arrays import Codes, Floats
 from evalspec.caching import cached
-from evalspec.metrics.engine.groups import SHORT_TABLE, Grouping, totals_by
+from evalspec.metrics.engine.groups import Grouping, totals_by
+from evalspec.metrics.engine.passes import Job, PassSource
 from evalspec.metrics.engine.scored_rows import Predictor, View
 from evalspec.runs import number_keys, tally
 
-# A cell keeps the sums of these powers of its rows' weights.
+# A cell keeps the sums of these powers of its rows' weights. Mass, the first power's, is the total weight.
 ROWS, MASS, SQUARES, CUBES, FOURTHS = POWERS = range(5)
 EACH_CLASS = -1  # in place of a label
-
-Cells = tuple[Codes, list[Floats]]  # distinct keys, and the sums of each power (of just one, without weights)
 
 
 def keys_of(view: View, model: Predictor | None, grouping: Grouping, label: int | None = None) -> Codes:
@@ -30,12 +29,17 @@ def keys_of(view: View, model: Predictor | None, grouping: Grouping, label: int 
     return keys
 
 
-def cells_of(view: View, model: Predictor | None, grouping: Grouping) -> Cells:
-    keys, extent = keys_of(view, model, grouping), grouping.size * (view.setting.classes + 1) ** 2
-    count, weight = view.block.count, view.weight
-    if weight is None:
-        return tally(keys, extent, [count])
-    return tally(keys, extent, [weight**power * (1.0 if count is None else count) for power in POWERS])
+def weight_sums(rows: PassSource[View], keys: Callable[[View], Codes], extent: int) -> Job[tuple[Codes, Floats]]:
+    """The keys below `extent` that occur, in order, and their sums by power and key. Without weights, one power."""
+
+    def in_block(view: View) -> tuple[Codes, list[Floats]]:
+        count, weight = view.block.count, view.weight
+        powers = [count] if weight is None else [weight**k * (1.0 if count is None else count) for k in POWERS]
+        return tally(keys(view), extent, powers)
+
+    found, by_block = zip(*(yield from rows.ask(in_block)), strict=True)
+    present, sums = tally(np.concatenate(found), extent, [np.concatenate(own) for own in zip(*by_block, strict=True)])
+    return present.astype(np.intp), np.array(sums, np.float64)
 
 
 class Confusion:
@@ -43,21 +47,15 @@ class Confusion:
 
     def __init__(self, groups: int, width: int, keys: Codes, sums: Floats) -> None:
         self.groups, self.width, self.keys, self._own_sums = groups, width, keys, sums
-        self.sums = _every_power(sums)
+        self.sums, self.extent = every_power(sums), groups * width * width
         self.group, self.truth, self.prediction = np.unravel_index(keys, (groups, width, width))
-
-    @classmethod
-    def merged(cls, blocks: list[Cells], groups: int, width: int) -> "Confusion":
-        powers = [np.concatenate(power) for power in zip(*(sums for _, sums in blocks), strict=True)]
-        keys, sums = tally(np.concatenate([keys for keys, _ in blocks]), groups * width * width, powers)
-        return cls(groups, width, keys.astype(np.intp), np.array(sums, np.float64))
 
     @cached
     def margins(self) -> Floats:
         """By power, kind, class and group: right answers, wrong ones by their truth, and by their prediction."""
         (own, other), extent = self._margins_of_cells, 3 * self.width * self.groups
         summed = [totals_by(own, sums, extent + 1) + totals_by(other, sums, extent + 1) for sums in self._own_sums]
-        return _every_power(np.array(summed)[:, :-1].reshape(-1, 3, self.width, self.groups))
+        return every_power(np.array(summed)[:, :-1].reshape(-1, 3, self.width, self.groups))
 
     def from_margins(self, by_margin: Sequence[Floats]) -> Floats:
         """For each cell, the sum of the entries of the margins that it counts in. They are by kind, class and group."""
@@ -76,7 +74,7 @@ class Confusion:
         """By power, true class and group."""
         place, extent = self.truth * self.groups + self.group, self.width * self.groups
         summed = np.array([totals_by(place, sums, extent) for sums in self._own_sums])
-        return _every_power(summed.reshape(-1, self.width, self.groups))
+        return every_power(summed.reshape(-1, self.width, self.groups))
 
     @cached
     def totals(self) -> Floats:
@@ -85,7 +83,7 @@ class Confusion:
 
     def totals_of(self, per_cell: Floats | float) -> Floats:
         """As `totals`, with each cell counting this many times."""
-        return _every_power(np.array([self.total(sums * per_cell) for sums in self._own_sums]))
+        return every_power(np.array([self.total(sums * per_cell) for sums in self._own_sums]))
 
     @cached
     def compact(self) -> "Confusion":
@@ -110,21 +108,14 @@ class Confusion:
     def total(self, per_cell: Floats) -> Floats:
         return totals_by(self.group, per_cell, self.groups)
 
-    def table(self, per_cell: Floats) -> Floats:
-        """By key, with 0 for an empty cell."""
-        table = np.zeros(self.groups * self.width**2)
-        table[self.keys] = per_cell
-        return table
-
-    def lookup(self, per_cell: Floats) -> Callable[[Codes], Floats]:
-        """From the keys of some rows to their cells' entries."""
-        keys = self.keys
-        if self.groups * self.width**2 > max(4 * len(keys), SHORT_TABLE):
-            return lambda wanted: per_cell.take(keys.searchsorted(wanted))
-        return self.table(per_cell).take
+    def moments(self, influence: Floats) -> Floats:
+        """By group, the sums over the rows of the squares, cubes and fourth powers of their cells' influence values."""
+        squares = influence * influence
+        powers = {SQUARES: squares, CUBES: squares * influence, FOURTHS: squares * squares}
+        return np.array([self.total(own * self.sums[power]) for power, own in powers.items()])
 
 
-def _every_power(sums: Floats) -> Floats:
+def every_power(sums: Floats) -> Floats:
     """Without weights, one sum serves for all the powers."""
     return np.broadcast_to(sums, (len(POWERS), *sums.shape[1:]))
 

@@ -93,6 +93,13 @@ def totals_by(codes: Codes, amounts: Floats | Mask | None, size: int = 0) -> Flo
     return np.bincount(codes, amounts, size).astype(np.float64, copy=False)
 
 
+def lookup(keys: Codes, entries: Floats, extent: int) -> Callable[[Codes], Floats]:
+    """From some of these ordered keys, which are below `extent`, to their entries."""
+    if extent > max(4 * len(keys), SHORT_TABLE):
+        return lambda wanted: entries.take(keys.searchsorted(wanted))
+    return totals_by(keys, entries, extent).take
+
+
 def bins(values: Floats, edges: Iterable[Floats | float], *, closed_left: bool) -> Codes:
     """How many of a few edges each value passes; comparing with each edge beats a search."""
     passes = np.greater_equal if closed_left else np.greater

@@ -10,7 +10,7 @@ from evalspec.arrays import Codes
 from evalspec.blocks.base import Blocks
 from evalspec.blocks.block import Block
 from evalspec.blocks.memory import MemoryEngine
-from evalspec.metrics.engine.confusion_cells import Confusion, cells_of
+from evalspec.metrics.engine.confusion_cells import Confusion, keys_of, weight_sums
 from evalspec.metrics.engine.groups import Grouping, Groups, by_keys
 from evalspec.metrics.engine.passes import PassSource, run
 from evalspec.metrics.engine.scored_rows import STRETCH_ROWS, Predictor, Setting, View
@@ -20,7 +20,7 @@ from evalspec.metrics.fit import Estimand
 
 T = TypeVar("T")
 U = TypeVar("U")
-MOST_CLASS_CURVES = 8
+FEW_CLASSES = 8  # up to this many rankings of all rows keep their scores, so that a second use need not sort again
 _SHORT = 1 << 19  # rows
 RankBy = Callable[[Any], tuple[Any, Any]]  # the score and the event of each row
 
@@ -57,8 +57,9 @@ class ScoredSample(PassSource[View]):
 
     def confusion(self, model: Predictor | None, grouping: Grouping) -> Confusion:
         if (model, grouping) not in self._confusions:
-            cells = run(self.ask(lambda view: cells_of(view, model, grouping)))
-            self._confusions[model, grouping] = Confusion.merged(cells, grouping.size, self.setting.classes + 1)
+            width = self.setting.classes + 1  # the last stands for any answer that is no class
+            cells = run(weight_sums(self, lambda view: keys_of(view, model, grouping), grouping.size * width**2))
+            self._confusions[model, grouping] = Confusion(grouping.size, width, *cells)
         return self._confusions[model, grouping]
 
     def census(self, grouping: Grouping) -> Confusion:
@@ -81,7 +82,7 @@ class ScoredSample(PassSource[View]):
         key = by, model, label, grouping
         if self.weighted or self.clustered:
             detail |= Detail.ROWS
-        if grouping.size == 1 and self.setting.classes <= MOST_CLASS_CURVES:  # the curves will want them
+        if grouping.size == 1 and self.setting.classes <= FEW_CLASSES:
             detail |= Detail.SCORES
         known = self._rankings.get(key)
         if known is None or detail not in known.detail:
@@ -102,7 +103,7 @@ class ScoredSample(PassSource[View]):
             repeat.forget_rankings(model, groupings)
 
     def within_folds(self, grouping: Grouping) -> tuple[Grouping, Codes]:
-        """Each group divided by fold, and the group that each such part belongs to."""
+        """Each group divided by fold, and the group that each such division belongs to."""
         if grouping not in self._folded:
             size = grouping.size
 
@@ -110,8 +111,8 @@ class ScoredSample(PassSource[View]):
                 assert block.fold is not None
                 return block.fold.astype(np.intp) * size + grouping.codes(block)
 
-            parts, present = by_keys(self.blocks, keys)
-            self._folded[grouping] = parts, present % size
+            divided, present = by_keys(self.blocks, keys)
+            self._folded[grouping] = divided, present % size
         return self._folded[grouping]
 
 

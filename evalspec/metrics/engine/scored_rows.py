@@ -35,6 +35,14 @@ class Setting(Struct, frozen=True):
     positive: int | None = None
     mean_weight: float = 1.0
 
+    def against_rest(self, label: int | None) -> int | None:
+        """The class that is set against the rest: the one named, or else the positive one."""
+        return self.positive if label is None else label
+
+    def is_complement(self, label: int | None) -> bool:
+        """Whether a model's score speaks of the other class."""
+        return self.positive not in (None, label)
+
 
 class View:
     """A block during one pass, keeping whatever several metrics share."""
@@ -63,7 +71,7 @@ class View:
 
     @cached
     def mass(self) -> Floats | None:
-        """Count times weight; None when that is 1 throughout."""
+        """Each row's total weight: its count times its weight. None when that is 1 throughout."""
         if self.weight is None or self.block.count is None:
             return self.block.count if self.weight is None else self.weight
         return self.block.count * self.weight
@@ -97,7 +105,7 @@ class ScoredRows:
         self.length, self.setting, self.model = block.rows, setting, model
         self.truth = block.truth
         self.outputs: dict[str, Array] = block.outputs[model.name] if model else {}
-        self.label = setting.positive if label is None else label
+        self.label = setting.against_rest(label)
 
     @cached
     def true_class(self) -> Codes:
@@ -155,7 +163,7 @@ class ClassRows(ScoredRows):
 
     @property
     def rank(self) -> Floats:
-        """In the order of `score`."""
+        """In the order of `score`; the same numbers, unless the label's probability is the complement of a column."""
         return self.score
 
     @cached

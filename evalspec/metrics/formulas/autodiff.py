@@ -1,4 +1,4 @@
-"""Arithmetic on arrays that remembers its steps, so that any formula can be differentiated exactly."""
+"""Reverse-mode automatic differentiation, which gives any formula its exact influence values."""
 
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -12,7 +12,7 @@ _ages = count()
 
 
 class Traced:
-    """An array of values, one for each group, with perhaps a leading axis of classes.
+    """An array that records the arithmetic that made it: a value for each group, or for each class and group.
 
     >>> x = Traced(np.array([3.0]))
     >>> (x * x / 2).derivatives([x])

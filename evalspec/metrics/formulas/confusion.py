@@ -8,17 +8,8 @@ from msgspec.structs import replace
 
 from evalspec.arrays import Floats, Mask
 from evalspec.caching import cached
-from evalspec.metrics.engine.confusion_cells import (
-    CUBES,
-    EACH_CLASS,
-    FOURTHS,
-    MASS,
-    ROWS,
-    SQUARES,
-    Confusion,
-    effective_rows,
-    keys_of,
-)
+from evalspec.metrics.engine.confusion_cells import EACH_CLASS, MASS, ROWS, Confusion, effective_rows, keys_of
+from evalspec.metrics.engine.groups import lookup, totals_by
 from evalspec.metrics.engine.passes import Job, done, run
 from evalspec.metrics.engine.sample import ScoredSample
 from evalspec.metrics.engine.scored_rows import Predictor, View
@@ -82,11 +73,10 @@ def smallest_class(tally: Tally) -> Traced:
 
 
 class TallyFormula(Struct, frozen=True):
-    """`behind` sums the rows that a perfect value rests on."""
+    """`behind` sums the rows that a perfect value rests on: a rate's denominator, or else the smallest class."""
 
     formula: Callable[[Tally], Traced]
     behind: Callable[[Tally], Traced] = smallest_class
-    is_count: bool = False
     is_proportion: bool = False
 
     def of_rows(self, sample: ScoredSample, part: Estimand) -> Floats:
@@ -104,22 +94,19 @@ class TallyFormula(Struct, frozen=True):
         influence, is_behind = map(confusion.from_margins, (slopes, tally.slopes(self.behind(tally))))
         fit = Fit(
             value=result.value,
+            moments=None if sample.clustered else cells.moments(influence),
             behind=effective_rows(cells.totals_of(is_behind)),
             unseen=None if self.is_proportion else _unseen(tally, slopes, confusion),
             cells=(model, grouping),
-            bounds=(0.0, tally.total.value) if self.is_count else None,
+            bounds=(0.0, tally.total.value) if part.metric.is_count else None,
         )
-        if not sample.clustered:
-            squares = influence * influence
-            powers = {SQUARES: squares, CUBES: squares * influence, FOURTHS: squares * squares}
-            fit = replace(fit, moments=np.array([cells.total(own * cells.sums[k]) for k, own in powers.items()]))
 
         def on_rows(per_cell: Floats) -> Callable[[View], Floats]:
-            lookup = cells.lookup(per_cell)
-            return lambda view: lookup(keys_of(view, model, grouping, label))
+            by_key = lookup(cells.keys, per_cell, cells.extent)
+            return lambda view: by_key(keys_of(view, model, grouping, label))
 
         def on_clusters(per_cell: Floats) -> Job[Floats]:
-            return cluster_moments(sample, model, grouping, cells.table(per_cell))
+            return cluster_moments(sample, model, grouping, totals_by(cells.keys, per_cell, cells.extent))
 
         def moments_of_clusters() -> Job[Floats]:
             return (yield from on_clusters(influence))[1:]
@@ -169,4 +156,4 @@ def count_of(some: Callable[[Tally], Traced]) -> TallyFormula:
         counted = some(tally)
         return counted - counted.value * (tally.total / tally.total.value - 1)
 
-    return TallyFormula(formula, lambda tally: tally.total, is_count=True, is_proportion=True)
+    return TallyFormula(formula, lambda tally: tally.total, is_proportion=True)

@@ -1,7 +1,7 @@
 """Metrics of the order of scores, averaged over classes and over folds where that is called for."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -43,9 +43,9 @@ class Ranked(Struct, frozen=True):
     """A metric of one ranking."""
 
     value: Floats
-    influence: CellInfluence | None = None
+    influence: CellInfluence
     # Constants of each group, for positives and negatives, kept out of `influence` to save work on every cell.
-    factors: tuple[Floats, Floats] | None = None
+    factors: tuple[Floats, Floats]
     chosen: ChosenThreshold | None = None
 
 
@@ -59,7 +59,7 @@ def by_claim(rows: ClassRows) -> tuple[Floats, Mask]:
 
 def by_probability(sample: ScoredSample, label: int | None) -> RankBy:
     """The ranking whose scores are the stated probabilities: where possible, the one that is already sorted."""
-    return by_score if label is not None and sample.setting.positive in (None, label) else by_claim
+    return by_score if label is not None and not sample.setting.is_complement(label) else by_claim
 
 
 def ranking_for(sample: ScoredSample, part: Estimand, by: RankBy, detail: Detail = Detail.SCORES) -> Ranking:
@@ -72,8 +72,7 @@ def ranking_for(sample: ScoredSample, part: Estimand, by: RankBy, detail: Detail
 def fit_ranked(sample: ScoredSample, part: Estimand, by: RankBy, ranked: Ranked, detail: Detail = Detail.SCORES) -> Fit:
     """The fit of a metric that rests on one ranking. It does not hold that ranking, which can then be freed."""
     grouping, influence, factors = part.grouping, ranked.influence, ranked.factors
-    if influence is None or factors is None:
-        return Fit(value=ranked.value)
+    ranking = partial(ranking_for, sample, part, by)
 
     def cell_moments(cells: DistinctScores) -> Floats:
         sides = zip(influence(cells), (cells.positives, cells.negatives), factors, strict=True)
@@ -87,17 +86,14 @@ def fit_ranked(sample: ScoredSample, part: Estimand, by: RankBy, ranked: Ranked,
         assert ranked.chosen is not None
         design_effect = _design_effect(sample, part, found, spread, ranked.chosen.variance)
         freedom = np.where(spread.clustered, found.freedom, np.inf)  # effective sizes already allow for weights
-        ranking, critical = ranking_for(sample, part, by, detail), student_quantile(level, freedom)
-        lower, upper = yield from ranked.chosen.ends(ranking, design_effect, critical)
+        lower, upper = yield from ranked.chosen.ends(ranking(detail), design_effect, student_quantile(level, freedom))
         return with_ends(found, lower, np.minimum(upper, 1))
 
     return Fit(
         value=ranked.value,
         corrected=corrected if ranked.chosen else None,
-        influence=lambda: ranking_for(sample, part, by, detail | Detail.ROWS).onto_rows(_scaled(ranked)),
-        moments=None
-        if sample.weighted or sample.clustered
-        else lambda: ranking_for(sample, part, by, detail).add(cell_moments),
+        influence=lambda: ranking(detail | Detail.ROWS).onto_rows(partial(_scaled, ranked)),
+        moments=None if sample.weighted or sample.clustered else lambda: ranking(detail).add(cell_moments),
     )
 
 
@@ -106,7 +102,6 @@ class OrderFormula(Struct, frozen=True):
 
     formula: Callable[[Ranking, float, ClassSizes], Job[Ranked]]
     two_sample: bool = False  # scales influence values by √(m / (m − 1)) in each class of m rows, as DeLong does
-    highest: Callable[[float], float] | None = None  # where the metric's range depends on its argument
 
     def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
         assert part.model is not None
@@ -116,8 +111,6 @@ class OrderFormula(Struct, frozen=True):
             ranking = ranking_for(sample, part, by_score, Detail.ORDER)
             ranked = yield from self._one(sample, ranking, part)
             fit = fit_ranked(sample, part, by_score, ranked, Detail.ORDER)
-        if self.highest and part.argument:
-            fit = replace(fit, bounds=(0.0, self.highest(part.argument)))
         return _with_smallest_class(sample, part, fit)
 
     def _one(self, sample: ScoredSample, ranking: Ranking, part: Estimand) -> Job[Ranked]:
@@ -125,7 +118,7 @@ class OrderFormula(Struct, frozen=True):
         positives = census.by_class[:, part.label]
         sizes = ClassSizes(effective_rows(positives), effective_rows(census.by_class.sum(axis=1) - positives))
         ranked = yield from self.formula(ranking, part.argument or 0.0, sizes)
-        if not self.two_sample or ranked.factors is None:
+        if not self.two_sample:
             return ranked
         positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, part))
         return Ranked(ranked.value, ranked.influence, (ranked.factors[0] * positive, ranked.factors[1] * negative))
@@ -136,9 +129,8 @@ class OrderFormula(Struct, frozen=True):
         assert model is not None
         grouping, owner = sample.within_folds(part.grouping) if model.by_fold else (part.grouping, np.arange(size))
         present = np.flatnonzero(sample.census(part.grouping).by_class[ROWS].any(axis=1)).tolist()
-        parts = [Estimand(part.metric, model, grouping, label, part.argument) for label in present]
-        if part.label is not None:
-            parts = [Estimand(part.metric, model, grouping, part.label, part.argument)]
+        labels = present if part.label is None else [part.label]
+        parts = [Estimand(part.metric, model, grouping, label, part.argument) for label in labels]
         if model.by_fold and grouping.size == sample.length:  # one row in each fold
             return Fit(value=np.full(size, np.nan))
         sample.census(grouping)  # before the threads need it
@@ -159,8 +151,6 @@ class OrderFormula(Struct, frozen=True):
             return np.where(classes > 0, np.bincount(owner, weighted, size), np.nan)
 
         value = mean([ranked.value for ranked in each])
-        if each[0].influence is None:
-            return Fit(value=value)
 
         @np.errstate(all="ignore")
         def influence() -> Blocks[Floats]:
@@ -173,7 +163,8 @@ class OrderFormula(Struct, frozen=True):
                 ranking, ranked, share = ranking_of(parts[index]), each[index], shares[index]
                 sides = zip(_class_rows(sample, parts[index]), (ranking.positives, ranking.negatives), strict=True)
                 carried = [np.where(clusters == 1, 0.5, rows == 1) / mass for rows, mass in sides]
-                return ranking.onto_rows(_shared(ranked, share * stretch, (ranked.value - value[owner]) * carried))
+                offsets = (ranked.value - value[owner]) * carried
+                return ranking.onto_rows(partial(_shared, ranked, share * stretch, offsets))
 
             def added(summed: Blocks[Floats], more: Blocks[Floats]) -> Blocks[Floats]:
                 return summed.map(np.add, more)
@@ -201,31 +192,20 @@ def _class_rows(sample: ScoredSample, part: Estimand) -> tuple[Floats, Floats]:
     return positives, census.totals[ROWS] - positives
 
 
-def _scaled(ranked: Ranked) -> CellInfluence:
-    influence, factors = ranked.influence, ranked.factors
-    assert influence is not None and factors is not None
-
-    def scaled(cells: DistinctScores) -> tuple[Floats, Floats]:
-        positive, negative = influence(cells)
-        return positive * cells.groups.spread(factors[0]), negative * cells.groups.spread(factors[1])
-
-    return scaled
+def _scaled(ranked: Ranked, cells: DistinctScores) -> tuple[Floats, Floats]:
+    positive, negative = ranked.influence(cells)
+    return positive * cells.groups.spread(ranked.factors[0]), negative * cells.groups.spread(ranked.factors[1])
 
 
-def _shared(ranked: Ranked, share: Floats, offsets: Floats) -> CellInfluence:
-    """One term's part in an average."""
-    scaled = _scaled(ranked)
-
-    def shared(cells: DistinctScores) -> tuple[Floats, Floats]:
-        spread, sides = cells.groups.spread, scaled(cells)
-        for values, offset in zip(sides, offsets, strict=True):
-            values += spread(offset)
-            values *= spread(share)
-            if not share.all():  # a term that is left out may be undefined
-                np.copyto(values, 0, where=spread(share) == 0)
-        return sides
-
-    return shared
+def _shared(ranked: Ranked, share: Floats, offsets: Floats, cells: DistinctScores) -> tuple[Floats, Floats]:
+    """One term's influence on an average, of which it is this share."""
+    spread, sides = cells.groups.spread, _scaled(ranked, cells)
+    for values, offset in zip(sides, offsets, strict=True):
+        values += spread(offset)
+        values *= spread(share)
+        if not share.all():  # a term that is left out may be undefined
+            np.copyto(values, 0, where=spread(share) == 0)
+    return sides
 
 
 def _with_smallest_class(sample: ScoredSample, part: Estimand, fit: Fit) -> Fit:

@@ -1,4 +1,8 @@
-"""The interval of a formula, from the intervals and correlations of its parts, by MOVER."""
+"""The interval of a formula, from the intervals and correlations of its terms, by MOVER.
+
+That is the method of variance estimates recovery: each term is moved to either end of its own interval, and the steps
+that the formula then takes add up as standard errors do.
+"""
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
@@ -22,7 +26,7 @@ Function = Callable[[Sequence[Traced]], Traced]
 
 
 class Measured(Struct, frozen=True):
-    """A part: in each group that the formula is about, or always in one pinned group."""
+    """An estimand: in each group that the formula is about, or always in one pinned group."""
 
     part: Estimand
     pinned: int | None = None
@@ -74,18 +78,11 @@ def combine(measurer: Measurer, formulas: Sequence[Combination], level: float) -
     parts = [term.part for formula in formulas for term in formula.measured.values()]
     pairs = [pair for formula in formulas for pair, _ in formula.pairs().values()]
     found = dict(zip(parts, measurer.estimates(parts, level, pairs), strict=True))
-    return [
-        _combined(
-            measurer,
-            formula,
-            [
-                found[term.part].at(formula.place(term)) if isinstance(term, Measured) else term
-                for term in formula.terms
-            ],
-            level,
-        )
-        for formula in formulas
-    ]
+
+    def terms(formula: Combination) -> list[Estimates]:
+        return [found[own.part].at(formula.place(own)) if isinstance(own, Measured) else own for own in formula.terms]
+
+    return [_combined(measurer, formula, terms(formula), level) for formula in formulas]
 
 
 def _apply(formula: Combination, values: Sequence[Floats]) -> Floats:
@@ -93,16 +90,14 @@ def _apply(formula: Combination, values: Sequence[Floats]) -> Floats:
 
 
 def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], level: float) -> Estimates:
+    """A formula's estimates from those of its terms. Every array has an entry for each of `formula.groups`."""
     inputs = [Traced(term.value) for term in terms]
     result = formula.function(inputs)
     if result in inputs:
         return terms[inputs.index(result)]
     zero = np.zeros(len(formula.groups))
-    value, values, pairs = result.value + zero, [term.value for term in terms], formula.pairs()
+    value, slopes, pairs = result.value + zero, result.derivatives(inputs), formula.pairs()
     twins = _twins(formula)
-    is_echo = [
-        np.logical_or.reduce([zero > 0, *(same for j, same in own.items() if j < i)]) for i, own in enumerate(twins)
-    ]
     shrunk, plain = (
         {key: measurer.correlation(pair, shrink)[groups] for key, (pair, groups) in pairs.items()}
         for shrink in (level, None)
@@ -113,20 +108,7 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
         square = apart + sum(2 * steps[i] * steps[j] * r for (i, j), r in correlations.items())
         return np.sqrt(np.where(square < 1e-14 * apart, 0, square))  # a root would magnify the rounding error
 
-    downs, ups, errors, slopes = [], [], [], result.derivatives(inputs)
-    lowers = _lower_ends(formula, terms, slopes, level)
-    for index, (term, own) in enumerate(zip(terms, twins, strict=True)):
-        slope = sum((np.where(same, slopes[j], 0.0) for j, same in own.items()), zero)
-        is_flat = is_echo[index] | (np.abs(slope) <= 1e-12 * np.abs(slopes[index]))
-        at_lower, at_upper = (
-            _apply(formula, [np.where(own.get(j, False), end, other) for j, other in enumerate(values)]) - value
-            for end in (lowers[index], term.upper)
-        )
-        changes = np.where(is_echo[index] | (is_flat & np.isnan(at_lower)), 0.0, [at_lower, at_upper])
-        sign = np.where(changes[1] < changes[0], -1.0, 1.0)
-        downs.append(sign * changes.min(axis=0).clip(max=0))
-        ups.append(sign * changes.max(axis=0).clip(min=0))
-        errors.append(np.where(is_flat, 0.0, slope * term.standard_error))
+    downs, ups, errors = _steps(formula, terms, slopes, twins, level)
     for i, j in _alike_pairs(formula):
         least = np.fmin(terms[i].freedom, terms[j].freedom)
         shrunk[i, j] += (plain[i, j] - shrunk[i, j]) * np.fmax(1 - (_FEW / least) ** 2, 0)
@@ -147,6 +129,32 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     lower, upper, error = np.where(has_interval, fields, np.nan)
     found = Estimates(value, lower, upper, error, freedom)
     return _paired(measurer, formula, terms, slopes, found, level) if _compares_unbounded(formula) else found
+
+
+def _steps(
+    formula: Combination, terms: list[Estimates], slopes: Sequence[Floats], twins: list[dict[int, Mask]], level: float
+) -> tuple[list[Floats], list[Floats], list[Floats]]:
+    """For each term: how far the formula falls and rises over that term's interval, and moves with its standard error.
+
+    All are negated where the formula falls as the term rises. Twins move as one, and only the first of them counts.
+    """
+    zero, values = np.zeros(len(formula.groups)), [term.value for term in terms]
+    value, lowers = _apply(formula, values), _lower_ends(formula, terms, slopes, level)
+    downs, ups, errors = [], [], []
+    for index, (term, own) in enumerate(zip(terms, twins, strict=True)):
+        is_echo = np.logical_or.reduce([zero > 0, *(same for j, same in own.items() if j < index)])
+        slope = sum((np.where(same, slopes[j], 0.0) for j, same in own.items()), zero)
+        is_flat = is_echo | (np.abs(slope) <= 1e-12 * np.abs(slopes[index]))
+        at_lower, at_upper = (
+            _apply(formula, [np.where(own.get(j, False), end, other) for j, other in enumerate(values)]) - value
+            for end in (lowers[index], term.upper)
+        )
+        changes = np.where(is_echo | (is_flat & np.isnan(at_lower)), 0.0, [at_lower, at_upper])
+        sign = np.where(changes[1] < changes[0], -1.0, 1.0)
+        downs.append(sign * changes.min(axis=0).clip(max=0))
+        ups.append(sign * changes.max(axis=0).clip(min=0))
+        errors.append(np.where(is_flat, 0.0, slope * term.standard_error))
+    return downs, ups, errors
 
 
 def _compares_unbounded(formula: Combination) -> bool:

@@ -28,10 +28,8 @@ def share_of_own(left: Floats, units: Floats) -> Floats:
 
 def toward_own(found: Estimates, spread: Spread, left: Floats, level: float) -> Estimates:
     """Move MOVER's ends toward those that a mean with this spread would have."""
-    n, squares, error = spread.units, spread.squares, found.standard_error
-    excess = np.maximum(spread.fourths / squares / squares - 1 / n, 0)
-    freedom = np.minimum(np.where(error > 0, np.fmax(2 / excess, 2), np.inf), n - 1)
-    skew = np.nan_to_num(spread.cubes / squares / np.sqrt(squares)).clip(-1, 1)
+    error, skew = found.standard_error, spread.skew
+    freedom = spread.freedom(error > 0)
     normal, critical = normal_quantile(level), student_quantile(level, freedom)
 
     def moved(end: Floats, side: int) -> Floats:

@@ -1,22 +1,19 @@
 """From a value and the moments of its influence values to an interval."""
 
-from collections.abc import Callable
-
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict, astuple, replace
 
-from evalspec.arrays import Codes, Floats
+from evalspec.arrays import Codes, Floats, Mask
 from evalspec.metrics.declaration import Metric
 from evalspec.metrics.engine.passes import Job
-from evalspec.metrics.fit import Fit
+from evalspec.metrics.engine.sample import ScoredSample
+from evalspec.metrics.fit import Estimand, Fit
 from evalspec.metrics.intervals.distributions import normal_quantile, student_quantile
 from evalspec.metrics.intervals.skew import beyond_binomial, for_long_tail, for_positive_mean, for_short_tail
-from evalspec.metrics.intervals.small_classes import Allowance
+from evalspec.metrics.intervals.small_classes import Allowance, allowance
 
 _ROUNDING = 1e-10  # rows that differ by less than this share of the value are taken to be alike
-
-SmallClasses = Callable[[Floats], Allowance | None]  # given the value as a share of its range
 
 
 class Estimates(Struct, frozen=True):
@@ -26,7 +23,7 @@ class Estimates(Struct, frozen=True):
     lower: Floats
     upper: Floats
     standard_error: Floats
-    freedom: Floats
+    freedom: Floats  # the degrees of fr33dom of Student's t
 
     @classmethod
     def bare(cls, value: Floats) -> "Estimates":
@@ -38,9 +35,7 @@ class Estimates(Struct, frozen=True):
         return cls(value, value, value, value * 0, value + np.inf)
 
     def at(self, groups: Codes) -> "Estimates":
-        return Estimates(
-            *(field[groups] for field in (self.value, self.lower, self.upper, self.standard_error, self.freedom))
-        )
+        return Estimates(*(field[groups] for field in astuple(self)))
 
 
 class Spread(Struct, frozen=True):
@@ -50,10 +45,20 @@ class Spread(Struct, frozen=True):
     cubes: Floats
     fourths: Floats
     units: Floats
-    behind: Floats  # the units that stand in for the effective size where there is no variance
+    behind: Floats  # the effective sample size, as in `Fit`; at most the clusters that hold those rows
     clustered: bool
     weighted: bool
     variance_factor: float = 1.0  # allows for variation that the influence values do not show
+
+    @property
+    def skew(self) -> Floats:
+        """The skewness of the estimate itself, from -1 to 1."""
+        return np.nan_to_num(self.cubes / self.squares / np.sqrt(self.squares)).clip(-1, 1)
+
+    def freedom(self, varies: Mask) -> Floats:
+        """Satterthwaite's degrees of fr33dom: the fewer, the more that a few units carry the variance."""
+        excess = np.maximum(self.fourths / self.squares / self.squares - 1 / self.units, 0)  # (kurtosis − 1) / n
+        return np.minimum(np.where(varies, np.fmax(2 / excess, 2), np.inf), self.units - 1)
 
     def at(self, groups: Codes) -> "Spread":
         fields = {name: own[groups] for name, own in asdict(self).items() if isinstance(own, np.ndarray)}
@@ -80,34 +85,37 @@ def wilson(share: Floats, size: Floats, critical: Floats) -> tuple[Floats, Float
 
 
 def interval(
-    metric: Metric, fit: Fit, value: Floats, spread: Spread, level: float, small_classes: SmallClasses
+    sample: ScoredSample, part: Estimand, fit: Fit, value: Floats, spread: Spread, level: float
 ) -> Job[Estimates]:
-    n, kind, inflation = spread.units, metric.interval, np.sqrt(spread.variance_factor)
+    """Each group's interval at a confidence `level`, in the metric's unit, on a scale that suits the metric.
+
+    A signed value takes Student's t, and a positive one t on its logarithm. A quantile takes the quantiles at the ends
+    of its share's interval. Any other is bounded, and takes Wilson's interval of its share of the range.
+    """
+    metric, kind, n, inflation = part.metric, part.metric.interval, spread.units, np.sqrt(spread.variance_factor)
     variance = spread.squares * (n / (n - 1) if spread.clustered else 1)
     error, varies = np.sqrt(variance), variance > 0
-    freedom = np.full(len(n), np.inf)
-    if kind in ("log", "signed", "rank") or spread.weighted or spread.clustered:
-        excess = np.maximum(spread.fourths / spread.squares / spread.squares - 1 / n, 0)  # (kurtosis − 1) / n
-        freedom = np.minimum(np.where(varies, np.fmax(2 / excess, 2), np.inf), n - 1)
+    is_student = kind in ("log", "signed", "rank") or spread.weighted or spread.clustered
+    freedom = spread.freedom(varies) if is_student else np.full(len(n), np.inf)
     normal, critical = normal_quantile(level) * inflation, student_quantile(level, freedom) * inflation
-    skew = np.nan_to_num(fit.follows_skew * spread.cubes / spread.squares / np.sqrt(spread.squares)).clip(-1, 1)
-    lowest, highest = fit.bounds or (metric.lowest, metric.highest)
+    skew = spread.skew * metric.follows_skew
+    lowest, highest = fit.bounds or part.bounds
 
     if kind == "signed":
-        unit = np.where(varies | fit.exact_if_constant, error, np.nan)
+        unit = np.where(varies | metric.exact_if_constant, error, np.nan)
         lower, upper = (
             value + side * unit * for_long_tail(critical, normal, side * skew, first_order=True) for side in (-1, 1)
         )
     elif kind == "log":
-        is_r2 = lowest is None  # measured down from 1; as a ratio of two sums, it has no skew that the log removes
-        start, sign = (1.0, -1.0) if is_r2 else (0.0, 1.0)
+        is_below_one = lowest is None  # as R² is; a ratio of two sums has no skew that the log removes
+        start, sign = (1.0, -1.0) if is_below_one else (0.0, 1.0)
         relative, skew = np.where(varies, error / np.abs(value - start), np.nan), sign * skew
-        outward, inward = (for_long_tail(critical, normal, own, first_order=is_r2) for own in (skew, -skew))
-        if not is_r2:
-            outward = for_positive_mean(critical, normal, skew, fit.root * relative)
-        inward = for_short_tail(inward, skew, fit.root * relative)
+        outward, inward = (for_long_tail(critical, normal, own, first_order=is_below_one) for own in (skew, -skew))
+        if not is_below_one:
+            outward = for_positive_mean(critical, normal, skew, metric.root * relative)
+        inward = for_short_tail(inward, skew, metric.root * relative)
         far, near = (start + (value - start) * np.exp(reach * relative) for reach in (outward, -inward))
-        lower, upper = (far, near) if is_r2 else (near, far)
+        lower, upper = (far, near) if is_below_one else (near, far)
     elif kind == "quantile":
         assert fit.quantiles is not None
         shares = np.array(wilson(n * 0 + 0.5, 0.25 / variance, critical))
@@ -126,7 +134,7 @@ def interval(
             below, above = np.where(is_regular, beyond_binomial(critical, skew, share, size), critical)
         ends = np.array([wilson(share, size, below)[0], wilson(share, size, above)[1]])
         unseen = np.where(is_regular, fit.unseen(critical), 0) / width if fit.unseen else np.zeros_like(ends)
-        lower, upper = lowest + width * _widened(share, ends, unseen, small_classes(share), normal)
+        lower, upper = lowest + width * _widened(share, ends, unseen, allowance(sample, part, share), normal)
 
     has_interval = np.isfinite(lower) & np.isfinite(upper) & (spread.behind > 0)
     lower = np.minimum(lower if lowest is None else np.maximum(lower, lowest), value)
@@ -135,11 +143,11 @@ def interval(
     return Estimates(value, lower, upper, error * inflation, freedom)
 
 
-def _widened(share: Floats, ends: Floats, unseen: Floats, allowance: Allowance | None, normal: float) -> Floats:
+def _widened(share: Floats, ends: Floats, unseen: Floats, small: Allowance | None, normal: float) -> Floats:
     """Both ends, moved out for what the influence values cannot show. Doubts add as squares, and a bias as it is."""
     bias = np.zeros_like(ends)
-    if allowance is not None:
-        unseen = np.hypot(np.maximum(unseen, normal * np.array(allowance.scatter)), allowance.absent)
-        bias = np.array(allowance.bias)
+    if small is not None:
+        unseen = np.hypot(np.maximum(unseen, normal * np.array(small.scatter)), small.absent)
+        bias = np.array(small.bias)
     reach = np.hypot(ends - share, unseen) + bias
     return np.where(unseen + bias > 0, share + reach * [[-1], [1]], ends)

@@ -13,28 +13,6 @@ from evalspec.metrics.engine.sample import ScoredSample
 from evalspec.metrics.fit import Estimand
 
 
-class _Kind(Struct, frozen=True):
-    bias: float = 0.0  # a class of m rows is too high by about this × θ(1 − θ) / m
-    weighted: bool = False  # classes count by their rows, so the small ones matter only through their bias
-    ranked: bool = False  # with a label, the metric rests wholly on each of its two sides
-    steady: bool = False  # even a rare class has a value near the others'
-    of_predicted: bool = False  # a class that is never predicted adds 0, whatever its true value
-
-
-# The biases of F1 and weighted precision are those of a second-order expansion; average precision's is from simulation.
-_KINDS = {
-    "balanced_accuracy": _Kind(),
-    "youden": _Kind(),
-    "macro_recall": _Kind(),
-    "macro_precision": _Kind(of_predicted=True),
-    "macro_f1": _Kind(bias=-0.5),
-    "weighted_precision": _Kind(bias=1.0, weighted=True),
-    "roc_auc": _Kind(ranked=True, steady=True),
-    "gini": _Kind(ranked=True, steady=True),
-    "average_precision": _Kind(bias=0.7, ranked=True),
-}
-
-
 class Allowance(Struct, frozen=True):
     """For each group, as shares of the metric's range. The pairs are down and up."""
 
@@ -45,7 +23,7 @@ class Allowance(Struct, frozen=True):
 
 def allowance(sample: ScoredSample, part: Estimand, share: Floats) -> Allowance | None:
     """`share` is the value, mapped to the range from 0 to 1."""
-    kind = _KINDS.get(part.metric.name)
+    kind = part.metric.small_classes
     if kind is None:
         return None
     confusion = sample.confusion(part.model, part.grouping) if kind.of_predicted else sample.census(part.grouping)
@@ -53,19 +31,19 @@ def allowance(sample: ScoredSample, part: Estimand, share: Floats) -> Allowance 
     rows, sizes = confusion.by_class[ROWS], effective_rows(confusion.by_class)
     present, zero = rows > 0, np.zeros(len(share))
     classes, deviation = present.sum(axis=0), np.sqrt(share * (1 - share))
-    parts = sizes / sizes.sum(axis=0) if kind.weighted else present / classes  # what each class counts for
+    portions = sizes / sizes.sum(axis=0) if kind.weighted else present / classes  # what each class counts for
     is_two_sided = kind.ranked and part.label is not None
 
-    per_row = 1 / sizes[1] if is_two_sided else np.where(present, parts / sizes, 0).sum(axis=0)
+    per_row = 1 / sizes[1] if is_two_sided else np.where(present, portions / sizes, 0).sum(axis=0)
     bias = kind.bias * deviation**2 * per_row
     too_high, too_low = np.maximum(bias, 0), np.maximum(-bias, 0)
     if kind.weighted:
         return Allowance((zero, zero), (zero, zero), (too_high, too_low))
     if kind.of_predicted:
         hits, _, mistaken = confusion.margins[ROWS]
-        too_low += share * (parts * (hits + mistaken == 0)).sum(axis=0)
+        too_low += share * (portions * (hits + mistaken == 0)).sum(axis=0)
 
-    one_row = np.sqrt((((present if is_two_sided else parts) / (sizes + 1)) ** 2).sum(axis=0))
+    one_row = np.sqrt((((present if is_two_sided else portions) / (sizes + 1)) ** 2).sum(axis=0))
     down, up = (np.clip(room, deviation, 2 * deviation) * one_row for room in (share, 1 - share))
 
     # About as many classes are absent as have a single row (Good and Turing's estimate). They tend to be the worst.

@@ -41,7 +41,7 @@ class BinaryRows(ClassRows):
     @cached
     def score(self) -> Floats:
         assert self.model is not None
-        is_positive = self.label == self.setting.positive
+        is_positive = not self.setting.is_complement(self.label)
         if self.model.is_probability:
             return self._stated if is_positive else 1 - self._stated
         return self._stated if is_positive != self.model.lower_is_positive else -self._stated
@@ -49,7 +49,7 @@ class BinaryRows(ClassRows):
     @property
     def rank(self) -> Floats:
         """Keeps apart the tiny probabilities that 1 − p would merge."""
-        is_complement = self.model and self.model.is_probability and self.label != self.setting.positive
+        is_complement = self.model and self.model.is_probability and self.setting.is_complement(self.label)
         return -self._stated if is_complement else self.score
 
 

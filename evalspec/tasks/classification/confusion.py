@@ -79,11 +79,9 @@ def _all_classes_at_once(model: ScoredModel) -> Iterator[list[Estimate]]:
     parts = [replace(model.part(name), label=EACH_CLASS) for name in _OF_EACH_CLASS]
     for part, found in zip(parts, model.measurer.estimates(parts, model.confidence), strict=True):
         estimates = recorded(found, [part.metric.undefined] * len(model.classes))
-        yield (
-            withheld_where(rows_behind(model.sample, part) < model.min_rows, estimates)
-            if model.min_rows > 1
-            else estimates
-        )
+        if model.min_rows > 1:
+            estimates = withheld_where(rows_behind(model.sample, part) < model.min_rows, estimates)
+        yield estimates
 
 
 def never_predicted(model: ScoredModel) -> list[str]:

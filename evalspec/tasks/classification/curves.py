@@ -9,7 +9,7 @@ from evalspec.arrays import Codes, Floats
 from evalspec.metrics.engine.confusion_cells import ROWS
 from evalspec.metrics.engine.groups import EVERYONE
 from evalspec.metrics.engine.passes import Job, done, run, together
-from evalspec.metrics.engine.sample import MOST_CLASS_CURVES
+from evalspec.metrics.engine.sample import FEW_CLASSES
 from evalspec.metrics.engine.scored_rows import Predictor, View
 from evalspec.metrics.engine.sorted_scores import DistinctScores, Ranking
 from evalspec.metrics.fit import Estimand
@@ -73,7 +73,7 @@ def of_each_class(model: ScoredModel) -> Curves | None:
         return None
     likeliest = Predictor(model.name, is_probability=True, likeliest=True)
     calibration = Calibration(_calibration_bins(model, Estimand(model.metrics["accuracy"], likeliest)))
-    few = range(len(classes) if len(classes) <= MOST_CLASS_CURVES else 0)
+    few = range(len(classes) if len(classes) <= FEW_CLASSES else 0)
     found = run(together([_thresholds(_Scores(model, label), _POINTS // 2) for label in few]))
     return Curves(by_class={classes[i]: own for i, own in enumerate(found) if own}, calibration=calibration)
 

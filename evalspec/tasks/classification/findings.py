@@ -133,8 +133,7 @@ def crowded_bin(model: ScoredModel, _: ModelResults) -> Iterator[Finding]:
 
     def in_tenths(view: View) -> Floats:
         stated, _ = view.class_rows(predictor).claim
-        mass = np.ones(len(stated)) if view.mass is None else view.mass
-        return totals_by(bins(stated, np.arange(1, 10) / 10, closed_left=True), mass, 10)
+        return totals_by(bins(stated, np.arange(1, 10) / 10, closed_left=True), view.mass, 10)
 
     masses = run(model.sample.add(in_tenths))
     if (share := masses.max() / masses.sum()) >= _CROWDED_BIN - 1e-12:
