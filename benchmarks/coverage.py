@@ -105,9 +105,9 @@ def _psi(grouping: Grouping) -> Estimand:
     """Of every other sample, from the one before it. So there are half as many intervals."""
     references = np.arange(grouping.size) // 2 * 2
 
-    def compute(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+    def compute(sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
         binning = binned_numbers(sample, grouping, references, lambda view: view.rows(Predictor("a")).predicted_number)
-        return Psi(binning, references, references >= 0)(sample, part)
+        return Psi(binning, references, references >= 0)(sample, estimand)
 
     return Estimand(replace(PSI, compute=compute), None, grouping)
 

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -35,13 +36,15 @@ def run_tasks(task: Callable[[int], U], count: int, threads: int, title: str) ->
 
     def work(advance: Callable[[], None]) -> None:
         _inside_a_task.set(True)
-        while (index := _take(waiting)) is not None:
-            try:
-                answers[index] = task(index)
-                advance()
-            except BaseException as error:
-                waiting.clear()
-                errors[index if isinstance(error, Exception) else -1] = error  # an interrupt outranks any error
+        with suppress(IndexError):  # no task is left
+            while True:
+                index = waiting.pop()
+                try:
+                    answers[index] = task(index)
+                    advance()
+                except BaseException as error:
+                    waiting.clear()
+                    errors[index if isinstance(error, Exception) else -1] = error  # an interrupt outranks any error
 
     with stage(title, count) as advance:
         helpers = [
@@ -58,10 +61,3 @@ def run_tasks(task: Callable[[int], U], count: int, threads: int, title: str) ->
         if errors:
             raise errors[min(errors)]
     return [answers.pop(index) for index in range(count)]
-
-
-def _take(waiting: list[int]) -> int | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None

@@ -1,4 +1,4 @@
-"""Measures parts on a sample, sharing passes among them and remembering what it has found."""
+"""Measures estimands on a sample, sharing passes among them and remembering what it has found."""
 
 from collections.abc import Iterable, Sequence
 
@@ -30,20 +30,24 @@ class Measurer:
         self._estimates: dict[tuple[Estimand, float], Estimates] = {}
         self._clusters: dict[Grouping, Floats] = {}
 
-    def values(self, parts: Sequence[Estimand]) -> list[Floats]:
+    def values(self, estimands: Sequence[Estimand]) -> list[Floats]:
         """Values alone, NaN where undefined."""
-        run(together(self._fit(part) for part in dict.fromkeys(parts) if part not in self._fits))
-        return [np.where(np.isfinite(value := self._fits[part].value), value + 0.0, np.nan) for part in parts]
+        run(together(self._fit(estimand) for estimand in dict.fromkeys(estimands) if estimand not in self._fits))
+        return [
+            np.where(np.isfinite(value := self._fits[estimand].value), value + 0.0, np.nan) for estimand in estimands
+        ]
 
-    def estimates(self, parts: Sequence[Estimand], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
+    def estimates(self, estimands: Sequence[Estimand], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
         """Values with intervals. Pairs named here have their correlations found in the same passes."""
-        self._through_each_class(parts, level)
-        new = [part for part in dict.fromkeys(parts) if (part, level) not in self._estimates]
+        self._through_each_class(estimands, level)
+        new = [estimand for estimand in dict.fromkeys(estimands) if (estimand, level) not in self._estimates]
         self._find_spreads(new, pairs)
         values = self.values(new)
-        finished = run(together(self._finish(part, value, level) for part, value in zip(new, values, strict=True)))
-        self._estimates.update({(part, level): found for part, found in zip(new, finished, strict=True)})
-        return [self._estimates[part, level] for part in parts]
+        finished = run(
+            together(self._finish(estimand, value, level) for estimand, value in zip(new, values, strict=True))
+        )
+        self._estimates.update({(estimand, level): found for estimand, found in zip(new, finished, strict=True)})
+        return [self._estimates[estimand, level] for estimand in estimands]
 
     def correlation(self, pair: Pair, level: float | None) -> Floats:
         """Of a pair named to `estimates`. With a level it is shrunk, so that a few agreeing rows prove little."""
@@ -63,13 +67,13 @@ class Measurer:
             correlation *= units / (units + normal_quantile(level) ** 2)
         return np.asarray(correlation)
 
-    def spread_of_sum(self, parts: Sequence[Estimand], slopes: Floats) -> Spread | None:
-        """Of estimated parts of one grouping, each times its slope in each group. None if it cannot be found."""
-        makers = [self._fits[part].influence if part in self._spreads else None for part in parts]
+    def spread_of_sum(self, estimands: Sequence[Estimand], slopes: Floats) -> Spread | None:
+        """Of estimated estimands of one grouping, each times its slope in each group. None if it cannot be found."""
+        makers = [self._fits[estimand].influence if estimand in self._spreads else None for estimand in estimands]
         functions = [influence for make in makers if make and callable(influence := make())]
-        if len(functions) < len(parts):
+        if len(functions) < len(estimands):
             return None
-        first = parts[0]
+        first = estimands[0]
 
         def summed(view: View) -> Floats:
             at = 0 if first.grouping.size == 1 else view.codes(first.grouping)
@@ -90,65 +94,67 @@ class Measurer:
             return pair
         return None if pair.first == pair.second else Pair(pair.first, pair.second)
 
-    def _fit(self, part: Estimand) -> Job[None]:
-        compute = part.metric.compute
+    def _fit(self, estimand: Estimand) -> Job[None]:
+        compute = estimand.metric.compute
         assert compute is not None
-        if part not in self._fits:
-            self._fits[part] = yield from compute(self.sample, part)
+        if estimand not in self._fits:
+            self._fits[estimand] = yield from compute(self.sample, estimand)
 
-    def _through_each_class(self, parts: Sequence[Estimand], level: float) -> None:
+    def _through_each_class(self, estimands: Sequence[Estimand], level: float) -> None:
         """Where a formula over a tally is wanted for many classes, measure it for all of them at once."""
         alike: dict[Estimand, list[Estimand]] = {}
-        for part in dict.fromkeys(parts):
-            is_new = part.label not in (None, EACH_CLASS) and (part, level) not in self._estimates
-            if is_new and isinstance(part.metric.compute, TallyFormula):
-                alike.setdefault(replace(part, label=EACH_CLASS), []).append(part)
+        for estimand in dict.fromkeys(estimands):
+            is_new = estimand.label not in (None, EACH_CLASS) and (estimand, level) not in self._estimates
+            if is_new and isinstance(estimand.metric.compute, TallyFormula):
+                alike.setdefault(replace(estimand, label=EACH_CLASS), []).append(estimand)
         wholes = [whole for whole, own in alike.items() if len(own) >= _MANY_CLASSES]
         for whole, found in zip(wholes, self.estimates(wholes, level) if wholes else (), strict=True):
             places = np.arange(len(found.value)).reshape(-1, whole.grouping.size)
-            for part in alike[whole]:
-                self._estimates[part, level] = found.at(places[part.label])
-                self._spreads[part] = self._spreads[whole].at(places[part.label])
+            for estimand in alike[whole]:
+                self._estimates[estimand, level] = found.at(places[estimand.label])
+                self._spreads[estimand] = self._spreads[whole].at(places[estimand.label])
 
-    def _find_spreads(self, parts: list[Estimand], pairs: Iterable[Pair]) -> None:
+    def _find_spreads(self, estimands: list[Estimand], pairs: Iterable[Pair]) -> None:
         wanted = [
             pair
             for pair in dict.fromkeys(map(self._direct, pairs))
             if pair and pair not in self._products and _has_spread(pair.first) and _has_spread(pair.second)
         ]
-        paired = dict.fromkeys(part for pair in wanted for part in (pair.first, pair.second))
+        paired = dict.fromkeys(estimand for pair in wanted for estimand in (pair.first, pair.second))
         self.sample.paired.update(paired)
-        parts = [*dict.fromkeys(parts) | paired]
-        shortcuts = run(together(self._shortcut(part, part in paired) for part in parts))
+        estimands = [*dict.fromkeys(estimands) | paired]
+        shortcuts = run(together(self._shortcut(estimand, estimand in paired) for estimand in estimands))
         found: dict[Estimand | Pair, Floats] = {
-            p: sums for p, sums in zip(parts, shortcuts, strict=True) if sums is not None
+            p: sums for p, sums in zip(estimands, shortcuts, strict=True) if sums is not None
         }
-        by_row = {part: fit for part in parts if (fit := self._fits[part]).influence}
-        singles = [part for part in by_row if part not in found and part not in self._spreads]
+        by_row = {estimand: fit for estimand in estimands if (fit := self._fits[estimand]).influence}
+        singles = [estimand for estimand in by_row if estimand not in found and estimand not in self._spreads]
         wanted = [pair for pair in wanted if pair.first in by_row and pair.second in by_row]
-        needed = [*singles, *(part for pair in wanted for part in (pair.first, pair.second))]
+        needed = [*singles, *(estimand for pair in wanted for estimand in (pair.first, pair.second))]
         with np.errstate(all="ignore"):
-            found |= variance.from_rows(self.sample, {part: by_row[part] for part in needed}, singles, wanted)
+            found |= variance.from_rows(
+                self.sample, {estimand: by_row[estimand] for estimand in needed}, singles, wanted
+            )
             for own, sums in found.items():
                 if isinstance(own, Pair):
                     self._products[own] = sums
                 else:
                     self._spreads[own] = self._spread(own, sums)
 
-    def _shortcut(self, part: Estimand, is_paired: bool) -> Job[Floats | None]:
-        """A paired part's moments come almost free with its products."""
-        yield from self._fit(part)
-        shortcut = None if part in self._spreads else self._fits[part].moments
+    def _shortcut(self, estimand: Estimand, is_paired: bool) -> Job[Floats | None]:
+        """A paired estimand's moments come almost free with its products."""
+        yield from self._fit(estimand)
+        shortcut = None if estimand in self._spreads else self._fits[estimand].moments
         if not callable(shortcut):
             return shortcut
         return None if is_paired else (yield from shortcut())
 
-    def _spread(self, part: Estimand, sums: Floats) -> Spread:
-        sample, fit, grouping = self.sample, self._fits[part], part.grouping
+    def _spread(self, estimand: Estimand, sums: Floats) -> Spread:
+        sample, fit, grouping = self.sample, self._fits[estimand], estimand.grouping
         totals = sample.census(grouping).totals
         behind = effective_rows(totals) if fit.behind is None else fit.behind
         units = np.resize(self.clusters(grouping) if sample.clustered else totals[ROWS], len(fit.value))
-        squares, cubes, fourths = without_rounding(part.metric, fit.value, sums, units)
+        squares, cubes, fourths = without_rounding(estimand.metric, fit.value, sums, units)
         if sample.clustered:
             holding = units
             if fit.behind_clusters and ((squares == 0) & (units > 1)).any():
@@ -156,14 +162,14 @@ class Measurer:
             behind = np.where((holding > 1) & (behind > 0), np.minimum(holding, behind), 0)
         return Spread(squares, cubes, fourths, units, behind, sample.clustered, sample.weighted, self._variance_factor)
 
-    def _finish(self, part: Estimand, value: Floats, level: float) -> Job[Estimates]:
-        metric = part.metric
-        if part not in self._spreads:
+    def _finish(self, estimand: Estimand, value: Floats, level: float) -> Job[Estimates]:
+        metric = estimand.metric
+        if estimand not in self._spreads:
             return Estimates.exact(value) if metric.interval == "exact" else Estimates.bare(value)
-        fit, spread = self._fits[part], self._spreads[part]
-        found = yield from interval(self.sample, part, fit, value, spread, level)
+        fit, spread = self._fits[estimand], self._spreads[estimand]
+        found = yield from interval(self.sample, estimand, fit, value, spread, level)
         return found if fit.corrected is None else (yield from fit.corrected(found, spread, level))
 
 
-def _has_spread(part: Estimand) -> bool:
-    return part.metric.interval not in (None, "exact")
+def _has_spread(estimand: Estimand) -> bool:
+    return estimand.metric.interval not in (None, "exact")

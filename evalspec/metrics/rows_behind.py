@@ -12,18 +12,18 @@ from evalspec.metrics.formulas.confusion import TallyFormula
 from evalspec.metrics.formulas.score_order import OrderFormula
 
 
-def rows_behind(sample: ScoredSample, part: Estimand) -> Floats:
+def rows_behind(sample: ScoredSample, estimand: Estimand) -> Floats:
     """In each group: a count's own rows, a rate's denominator, the smaller side of a ranking, or else all the rows."""
-    compute, census = part.metric.compute, sample.census(part.grouping)
+    compute, census = estimand.metric.compute, sample.census(estimand.grouping)
     rows: Floats = census.totals[ROWS]
     if isinstance(compute, Psi):
         return np.minimum(rows, rows[compute.references])
-    if isinstance(compute, TallyFormula) and part.metric.is_count:
-        counted = compute.of_rows(sample, part)
+    if isinstance(compute, TallyFormula) and estimand.metric.is_count:
+        counted = compute.of_rows(sample, estimand)
         return np.where(counted > 0, counted, rows)
-    if isinstance(compute, TallyFormula) and sample.setting.against_rest(part.label) is not None:
-        return replace(compute, formula=compute.behind).of_rows(sample, part)
-    if isinstance(compute, OrderFormula) and part.label is not None:
-        own = census.by_class[ROWS, part.label]
+    if isinstance(compute, TallyFormula) and sample.setting.against_rest(estimand.label) is not None:
+        return replace(compute, formula=compute.behind).of_rows(sample, estimand)
+    if isinstance(compute, OrderFormula) and estimand.label is not None:
+        own = census.by_class[ROWS, estimand.label]
         return np.asarray(np.minimum(own, rows - own))
-    return np.minimum(rows, 1) if part.metric.of_one_row else rows
+    return np.minimum(rows, 1) if estimand.metric.of_one_row else rows

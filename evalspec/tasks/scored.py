@@ -55,10 +55,10 @@ class ScoredModel(Struct, frozen=True, kw_only=True):
     def supplies(self, metric: str) -> bool:
         return self.metrics[metric].needs in self.gives and (self.has_truth or not self.metrics[metric].needs_truth)
 
-    def part(self, metric: str) -> Estimand:
+    def estimand(self, metric: str) -> Estimand:
         own = self.metrics[metric]
         return Estimand(own, self.predictor, EVERYONE, self.sample.setting.positive if own.one_class else None)
 
     def value(self, metric: str) -> float:
         """NaN if it is undefined."""
-        return float(self.measurer.values([self.part(metric)])[0][0])
+        return float(self.measurer.values([self.estimand(metric)])[0][0])

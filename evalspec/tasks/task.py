@@ -41,6 +41,7 @@ class RowError(Struct, frozen=True):
 
     values: Callable[[Any], Floats]  # of the task's kind of Rows
     metric: str  # their mean
+    complement: str = ""  # the metric that is 1 minus their mean
 
 
 class Task(Struct, frozen=True, kw_only=True, eq=False):

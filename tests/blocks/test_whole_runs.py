@@ -232,7 +232,9 @@ cli.main()
 
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_an_interrupted_run_leaves_nothing_behind(folder, tmp_path, ending):
-    pause = "disk.DiskBlocks.exchange = lambda *_: print('spilled', flush=True) or time.sleep(60)"
+    # In short sleeps: a signal that comes just before one, or to another thread, is not handled until it ends.
+    sleeps = "[time.sleep(0.05) for _ in range(1200)]"
+    pause = f"disk.DiskBlocks.exchange = lambda *_: print('spilled', flush=True) or {sleeps}"
     with streaming_command(folder, tmp_path, pause) as process:
         assert process.stdout.readline() == "spilled\n"
         process.send_signal(getattr(signal, ending))

@@ -95,7 +95,7 @@ def measurer_of(data, blocks=1):
     )
 
 
-def part_of(name, data, grouping=EVERYONE):
+def estimand_of(name, data, grouping=EVERYONE):
     metric = task_of(data.task).metrics[name]
     label = data.label if metric.one_class and data.task in ("binary", "one class") else None
     model = None if metric.needs == "nothing" else MODEL
@@ -104,5 +104,5 @@ def part_of(name, data, grouping=EVERYONE):
 
 def measured(name, data, grouping=EVERYONE, blocks=1):
     """Value, lower, upper and standard error, by group."""
-    [found] = measurer_of(data, blocks).estimates([part_of(name, data, grouping)], 0.95)
+    [found] = measurer_of(data, blocks).estimates([estimand_of(name, data, grouping)], 0.95)
     return np.array([found.value, found.lower, found.upper, found.standard_error])

@@ -21,7 +21,7 @@ SAMPLES, ROWS = 600, 200
 BY_SAMPLE = Grouping(SAMPLES, lambda block: block.labels["sample"])
 
 
-def measured(part, truth, score, copies=1):
+def measured(estimand, truth, score, copies=1):
     """With copies, each row is a cluster of that many alike, which adds nothing to what is known."""
     rows = np.arange(SAMPLES * ROWS).repeat(copies)
     block = Block(
@@ -32,7 +32,7 @@ def measured(part, truth, score, copies=1):
         fold=(rows % 10).astype(np.int8),
         cluster=rows if copies > 1 else None,
     )
-    return Measurer(ScoredSample(MemoryEngine(1).blocks([block]), setting_of("binary"))).estimates([part], 0.95)[0]
+    return Measurer(ScoredSample(MemoryEngine(1).blocks([block]), setting_of("binary"))).estimates([estimand], 0.95)[0]
 
 
 def of_scores(name, distance, argument=None, by_fold=False, copies=1, rounded=False):
@@ -40,8 +40,8 @@ def of_scores(name, distance, argument=None, by_fold=False, copies=1, rounded=Fa
     random = np.random.default_rng(0)
     truth = random.random(SAMPLES * ROWS) < 0.3
     score = random.normal(distance * truth)
-    part = Estimand(task_of("binary").metrics[name], Predictor("m", by_fold=by_fold), BY_SAMPLE, 1, argument)
-    return measured(part, truth, np.floor(score) if rounded else score, copies)
+    estimand = Estimand(task_of("binary").metrics[name], Predictor("m", by_fold=by_fold), BY_SAMPLE, 1, argument)
+    return measured(estimand, truth, np.floor(score) if rounded else score, copies)
 
 
 def misses(found, truth):
@@ -126,8 +126,8 @@ def of_labels(before, now, copies=1):
     random, references = np.random.default_rng(0), np.abs(np.arange(SAMPLES) - 1)
     labels = np.stack([random.choice(len(own), (SAMPLES // 2, ROWS), p=own) for own in (before, now)], axis=1).ravel()
     binning = Binning(lambda view: view.block.outputs["m"]["score"].astype(int), len(before))
-    part = Estimand(replace(PSI, compute=Psi(binning, references, references >= 0)), None, BY_SAMPLE)
-    return measured(part, labels < 0, labels * 1.0, copies)
+    estimand = Estimand(replace(PSI, compute=Psi(binning, references, references >= 0)), None, BY_SAMPLE)
+    return measured(estimand, labels < 0, labels * 1.0, copies)
 
 
 @pytest.mark.parametrize("copies", [1, 3])

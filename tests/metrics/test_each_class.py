@@ -15,7 +15,7 @@ from evalspec.metrics.formulas.confusion import TallyFormula
 from evalspec.metrics.intervals import variance
 from evalspec.metrics.intervals.variance import Pair
 from evalspec.metrics.measurer import Measurer
-from tests.metrics.samples import BY_GROUP, GROUPS, MODEL, Data, part_of, setting_of, task_of
+from tests.metrics.samples import BY_GROUP, GROUPS, MODEL, Data, estimand_of, setting_of, task_of
 
 METRICS = task_of("multiclass").metrics
 CLASSES, ROWS = 12, 240
@@ -38,10 +38,10 @@ def many_classes(design, groups=GROUPS):
     return Data("one class", truth.astype(np.int8), prediction.astype(np.int8), random.integers(0, groups, ROWS), **own)
 
 
-def measured(data, parts):
+def measured(data, estimands):
     blocks = [data.take(rows).block() for rows in np.split(np.arange(len(data.truth)), [120]) if len(rows)]
     found = Measurer(ScoredSample(MemoryEngine(1).blocks(blocks), setting_of("multiclass", CLASSES))).estimates(
-        parts, 0.95
+        estimands, 0.95
     )
     return np.array([[own.value, own.lower, own.upper, own.standard_error] for own in found])
 
@@ -51,23 +51,23 @@ def measured(data, parts):
 def test_all_classes_at_once_equal_each_alone(name, design):
     data = many_classes(design)
     for grouping in (EVERYONE, BY_GROUP):
-        parts = [replace(part_of(name, data, grouping), label=label) for label in range(CLASSES)]
-        alone = np.concatenate([measured(data, [part]) for part in parts])
+        estimands = [replace(estimand_of(name, data, grouping), label=label) for label in range(CLASSES)]
+        alone = np.concatenate([measured(data, [estimand]) for estimand in estimands])
         assert np.isfinite(alone[:, 1]).any()
-        assert_allclose(measured(data, parts), alone, rtol=1e-9, atol=1e-9)
+        assert_allclose(measured(data, estimands), alone, rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("name", [metric.name for metric in TALLIES if not metric.one_class])
 def test_slices_that_lack_most_classes(name, design, monkeypatch):
     data, grouping = many_classes(design, groups=60), Grouping(60, lambda block: block.labels["group"])
-    part = Estimand(METRICS[name], part_of(name, data).model, grouping)
+    estimand = Estimand(METRICS[name], estimand_of(name, data).model, grouping)
     monkeypatch.setattr(confusion_cells, "SHORT_TABLE", 0)
-    compact = measured(data, [part])
+    compact = measured(data, [estimand])
     monkeypatch.undo()
     monkeypatch.setattr(confusion_cells.Confusion, "compact", property(lambda whole: whole))
     assert np.isfinite(compact[0, 1]).any()
-    assert_allclose(compact, measured(data, [part]), rtol=1e-9, atol=1e-9)
+    assert_allclose(compact, measured(data, [estimand]), rtol=1e-9, atol=1e-9)
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -88,7 +88,7 @@ def test_many_pairs_at_once_equal_each_alone(design, monkeypatch):
 
     def correlations(some):
         measurer = Measurer(ScoredSample(MemoryEngine(1).blocks([block]), setting_of("multiclass", CLASSES)))
-        measurer.estimates([part for pair in some for part in (pair.first, pair.second)], 0.95, some)
+        measurer.estimates([estimand for pair in some for estimand in (pair.first, pair.second)], 0.95, some)
         return [measurer.correlation(pair, None) for pair in some]
 
     alone = np.concatenate([correlations([pair]) for pair in pairs])

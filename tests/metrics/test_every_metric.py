@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from evalspec.metrics.engine import sample, scored_rows, sorted_scores
 from evalspec.metrics.engine.groups import EVERYONE
 from tests.metrics.oracles import oracle
-from tests.metrics.samples import BY_GROUP, CASES, GROUPS, made_up, measured, measurer_of, part_of, task_of
+from tests.metrics.samples import BY_GROUP, CASES, GROUPS, estimand_of, made_up, measured, measurer_of, task_of
 
 pytestmark = pytest.mark.parametrize(("name", "task"), CASES)
 
@@ -114,7 +114,9 @@ def test_the_standard_error_is_that_of_nudging_each_weight(name, task):
     data = replace(made_up(task, 1, 60), cluster=cluster, count=copies)
 
     def value(nudged, by):
-        [found] = measurer_of(own := replace(data, weight=1 + by * (cluster == nudged))).values([part_of(name, own)])
+        [found] = measurer_of(own := replace(data, weight=1 + by * (cluster == nudged))).values(
+            [estimand_of(name, own)]
+        )
         return found[0]
 
     influence = np.array([(value(nudged, 1e-3) - value(nudged, -1e-3)) / 2e-3 for nudged in range(6)])

@@ -9,7 +9,7 @@ from benchmarks.coverage import Rates, chosen, rates, true_values
 from benchmarks.coverage import measurer_of as simulated
 from benchmarks.populations import HARD, ORDINARY
 from evalspec.metrics.intervals.mover import combine
-from tests.metrics.samples import Data, made_up, measured, measurer_of, part_of
+from tests.metrics.samples import Data, estimand_of, made_up, measured, measurer_of
 
 
 def regression(errors):
@@ -59,9 +59,9 @@ def test_weighted_errors_pay_little_too():
     population = ORDINARY["regression"]
     measurer = simulated(population, population.block("weighted", 2000, 200, np.random.default_rng(7)))
     mse, paired = combine(measurer, list(chosen(population, 2000, ["mse", "rmse, paired*"]).values())[::-1], 0.95)
-    uncorrected = 2 * mse.value * np.sinh(stats.t.ppf(0.975, mse.freedom) * mse.standard_error / mse.value)
+    uncorrected = 2 * mse.value * np.sinh(stats.t.ppf(0.975, mse.dof) * mse.standard_error / mse.value)
     assert np.median(mse.upper - mse.lower) < 1.1 * np.median(uncorrected)
-    uncorrected = 2 * stats.t.ppf(0.975, paired.freedom) * paired.standard_error
+    uncorrected = 2 * stats.t.ppf(0.975, paired.dof) * paired.standard_error
     assert np.median(paired.upper - paired.lower) < 1.15 * np.median(uncorrected)
 
 
@@ -79,11 +79,11 @@ def test_the_skew_is_that_of_the_weighted_rows_or_clusters(extra):
     data = made_up("regression", 0)
     for name, values in extra.items():
         setattr(data, name, values)
-    measurer, part = measurer_of(data), part_of("mae", data)
-    measurer.estimates([part], 0.95)
+    measurer, estimand = measurer_of(data), estimand_of("mae", data)
+    measurer.estimates([estimand], 0.95)
     errors, weight = np.abs(data.prediction - data.truth), extra.get("weight", np.ones(150))
     units = np.bincount(extra.get("cluster", np.arange(150)), weight * (errors - np.average(errors, weights=weight)))
-    spread = measurer._spreads[part]
+    spread = measurer._spreads[estimand]
     assert spread.cubes / spread.squares**1.5 == approx(stats.skew(units) / np.sqrt(len(units)))
 
 
@@ -112,6 +112,6 @@ def test_a_long_tail_on_either_side_widens_that_side():
 @pytest.mark.parametrize("name", ["roc_auc", "average_precision", "macro_f1", "log_loss"])
 def test_a_higher_level_gives_a_wider_interval(name):
     data = made_up("multiclass", 0, rows=20)
-    found = [measurer_of(data).estimates([part_of(name, data)], level)[0] for level in (0.5, 0.8, 0.95, 0.999)]
+    found = [measurer_of(data).estimates([estimand_of(name, data)], level)[0] for level in (0.5, 0.8, 0.95, 0.999)]
     assert (np.diff([own.lower[0] for own in found]) <= 0).all()
     assert (np.diff([own.upper[0] for own in found]) >= 0).all()

@@ -18,11 +18,11 @@ _LONGEST_STEP = 8.0
 _COARSE_CELLS = 1000  # for each stretch
 
 
-def recalibrate(sample: ScoredSample, part: Estimand, *, with_slope: bool) -> Job[Fit]:
+def recalibrate(sample: ScoredSample, estimand: Estimand, *, with_slope: bool) -> Job[Fit]:
     """The regression's slope; or, without one, its intercept when the slope is held at 1."""
-    by = by_probability(sample, part.label)
-    ranking = ranking_for(sample, part, by)
-    is_long = part.grouping.size == 1 and len(ranking.blocks) > 1
+    by = by_probability(sample, estimand.label)
+    ranking = ranking_for(sample, estimand, by)
+    is_long = estimand.grouping.size == 1 and len(ranking.blocks) > 1
     questions: list[Job[Any]] = [
         _classes_overlap(ranking) if with_slope else done(True),
         ranking.coarse(_COARSE_CELLS) if is_long else done(None),
@@ -46,7 +46,7 @@ def recalibrate(sample: ScoredSample, part: Estimand, *, with_slope: bool) -> Jo
         return lever - fitted, fitted
 
     ones = np.ones(len(exists))
-    return fit_ranked(sample, part, by, Ranked(line[int(with_slope)], influence, (ones, -ones)))
+    return fit_ranked(sample, estimand, by, Ranked(line[int(with_slope)], influence, (ones, -ones)))
 
 
 def _classes_overlap(ranking: Ranking) -> Job[Mask]:

@@ -23,12 +23,12 @@ _VARIANCE = 1 - _EXCESS * (2 * _GAPS + _EXCESS)
 _THIRD = 2 * (_GAPS + _EXCESS) * (1 - _VARIANCE) - _EXCESS - _GAPS * _TAILS
 
 
-def calibration_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
-    grouping, extent = part.grouping, part.grouping.size * _BINS
+def calibration_error(sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
+    grouping, extent = estimand.grouping, estimand.grouping.size * _BINS
 
     def binned(view: View) -> tuple[Codes, Floats]:
         """Each row's bin among those of all groups, and its outcome less its stated probability."""
-        stated, came_true = view.class_rows(part.model, part.label).claim
+        stated, came_true = view.class_rows(estimand.model, estimand.label).claim
         place = bins(stated, np.arange(1, _BINS) / _BINS, closed_left=True) + view.codes(grouping) * np.intp(_BINS)
         return place, came_true - stated
 
@@ -38,7 +38,7 @@ def calibration_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
 
     def squares(view: View) -> Floats:
         """The variance of each bin's sum: as seen, and as the stated probabilities would have it."""
-        (place, gap), (stated, _) = binned(view), view.class_rows(part.model, part.label).claim
+        (place, gap), (stated, _) = binned(view), view.class_rows(estimand.model, estimand.label).claim
         mass, cluster = 1.0 if view.mass is None else view.mass, view.block.cluster
         squared_weight = mass if view.weight is None else mass * view.weight
         if cluster is None:
@@ -60,7 +60,7 @@ def calibration_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
 
     def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
         noise = np.sqrt((yield from sample.add(squares)).max(axis=0)).reshape(-1, _BINS).T / mass
-        critical = student_quantile(level, found.freedom)
+        critical = student_quantile(level, found.dof)
         lower, upper = _ends(gaps.T / mass, noise, found.standard_error, critical)
         # However well the rows agree, a share of the population may be of a kind that the sample lacks.
         _, unseen = wilson(np.zeros(len(value)), spread.behind, np.array(normal_quantile(level)))

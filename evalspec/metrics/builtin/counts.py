@@ -36,7 +36,7 @@ ROW_COUNT = _count(
     formula="n",
     needs="nothing",
     needs_truth=False,
-    compute=lambda sample, part: done(Fit(value=sample.census(part.grouping).totals[MASS])),
+    compute=lambda sample, estimand: done(Fit(value=sample.census(estimand.grouping).totals[MASS])),
     interval="exact",
 )
 CLASS_COUNTS = by_name(
@@ -69,7 +69,7 @@ DROPPED_SHARE = Metric(
     source="A count",
     needs="nothing",
     needs_truth=False,
-    compute=lambda sample, part: done(Fit(value=np.full(part.grouping.size, sample.dropped_share))),
+    compute=lambda sample, estimand: done(Fit(value=np.full(estimand.grouping.size, sample.dropped_share))),
     better="lower",
     interval="exact",
 )

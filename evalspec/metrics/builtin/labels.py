@@ -213,17 +213,15 @@ METRICS = by_name(
         compute=proportion(lambda t: t.tp + t.fp, lambda t: t.total),
         better=None,
     ),
-    Metric(
+    _class_rate(
         name="prevalence",
         title=translatable("Prevalence"),
         meaning=translatable("The share of rows that are truly positive."),
         formula="positives / n",
         source="A plain proportion",
         needs="nothing",
-        one_class=True,
         compute=proportion(lambda t: t.tp + t.fn, lambda t: t.total),
         better=None,
-        interval="proportion",
     ),
     _label_metric(
         name="youden",

@@ -32,8 +32,8 @@ class Psi(Struct, frozen=True, eq=False):
     references: Codes
     has_reference: Mask
 
-    def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
-        grouping, binning, references = part.grouping, self.binning, self.references
+    def __call__(self, sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
+        grouping, binning, references = estimand.grouping, self.binning, self.references
         shares = yield from shares_of(sample, grouping, binning, references)
         value = np.where(self.has_reference, shares.psi(), np.nan)
         slopes = np.log(shares.now / shares.before) + 1 - shares.before / shares.now
@@ -47,14 +47,14 @@ class Psi(Struct, frozen=True, eq=False):
             effect = np.where((own > 0) & (independent > 0), own / independent, 1)
             variance = own + effect * _reference_variance(shares) / sizes[references]
             variance[np.isnan(own[references])] = np.nan  # the reference is one row or cluster
-            freedom = np.minimum(found.freedom, found.freedom[references])
+            dof = np.minimum(found.dof, found.dof[references])
             chance = _by_chance(shares, sizes)
             uneven = 8 * (chance.unit * np.maximum(effect - 1, 0)) ** 2  # one direction may be noisier than the rest
             chance = chance._replace(variance=chance.variance + uneven)
-            lower, upper = _ends(value, variance, chance, student_quantile(level, freedom))
+            lower, upper = _ends(value, variance, chance, student_quantile(level, dof))
             is_reference = references == np.arange(grouping.size)
             lower, upper, error = np.where(is_reference, value, [lower, upper, np.sqrt(variance)])
-            return with_ends(replace(found, standard_error=error, freedom=freedom), lower, upper)
+            return with_ends(replace(found, standard_error=error, dof=dof), lower, upper)
 
         def influence() -> Callable[[View], Floats]:
             """Of the slice's own rows. Their correlation with another estimand's stands for the reference's too."""

@@ -36,9 +36,9 @@ def by_error(rows: NumberRows) -> tuple[Floats, Mask]:
     return np.abs(rows.error), np.ones(len(rows.error), bool)
 
 
-def _r2(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+def _r2(sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
     """Truths are measured from one of their group's own, so a large offset cancels and a constant gives exactly 0."""
-    grouping = part.grouping
+    grouping = estimand.grouping
 
     def one_truth(view: View) -> Floats:
         some = np.full(grouping.size, np.nan)
@@ -49,18 +49,18 @@ def _r2(sample: ScoredSample, part: Estimand) -> Job[Fit]:
     anchor = np.fmin.reduce(run(sample.ask(one_truth)))  # at once, to keep in step with the other sums
 
     def terms(view: View) -> list[Floats | Mask]:
-        offset = arranged(view, part, _truth) - view.groups(grouping).spread(anchor)
-        return [arranged(view, part, squared_error), offset, offset * offset]
+        offset = arranged(view, estimand, _truth) - view.groups(grouping).spread(anchor)
+        return [arranged(view, estimand, squared_error), offset, offset * offset]
 
     def formula(total: Traced, errors: Traced, offsets: Traced, squares: Traced) -> Traced:
         return 1 - errors / (squares - offsets * offsets / total)
 
-    return fit_sums(sample, part, terms, formula)
+    return fit_sums(sample, estimand, terms, formula)
 
 
-def _median_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+def _median_error(sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
     """Its influence values are those of the share of errors above it, whose interval is then inverted."""
-    ranking = ranking_for(sample, part, by_error)
+    ranking = ranking_for(sample, estimand, by_error)
     [median] = yield from ranking.quantiles(np.array([[0.5]]))
 
     def influence(cells: DistinctScores) -> tuple[Floats, Floats]:
@@ -68,34 +68,31 @@ def _median_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
         return side, side
 
     def quantiles(shares: Floats) -> Job[Floats]:
-        return ranking_for(sample, part, by_error).quantiles(1 - shares)
+        return ranking_for(sample, estimand, by_error).quantiles(1 - shares)
 
-    fit = fit_ranked(sample, part, by_error, Ranked(median, influence, (1 / ranking.positives,) * 2))
+    fit = fit_ranked(sample, estimand, by_error, Ranked(median, influence, (1 / ranking.positives,) * 2))
     return replace(fit, quantiles=quantiles)
 
 
-def _max_error(sample: ScoredSample, part: Estimand) -> Job[Fit]:
+def _max_error(sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
     def largest(view: View) -> Floats:
-        return view.groups(part.grouping).total(arranged(view, part, absolute_error), np.maximum)
+        return view.groups(estimand.grouping).total(arranged(view, estimand, absolute_error), np.maximum)
 
     return Fit(value=np.max((yield from sample.ask(largest)), axis=0))
 
 
 _loss = partial(Metric, needs="numbers", highest=None, better="lower", interval="log")
+_mean = partial(
+    Metric, source="A plain mean", needs="numbers", lowest=None, highest=None, better=None, interval="signed"
+)
 
-MEAN_PREDICTION = Metric(
+MEAN_PREDICTION = _mean(
     name="mean_prediction",
     title=translatable("Mean prediction"),
     meaning=translatable("The average of the model's probabilities or predicted numbers."),
     formula="mean(prediction)",
-    source="A plain mean",
-    needs="numbers",
     needs_truth=False,
     compute=mean_of(lambda rows: rows.predicted_number),
-    lowest=None,
-    highest=None,
-    better=None,
-    interval="signed",
     exact_if_constant=True,
 )
 METRICS = by_name(
@@ -161,19 +158,13 @@ METRICS = by_name(
         compute=SumFormula((absolute_error, lambda rows: np.abs(rows.true_number)), lambda _, e, truth: e / truth),
         unit="fraction",
     ),
-    Metric(
+    _mean(
         name="mean_error",
         title=translatable("Mean error"),
         meaning=translatable("The bias: above 0 the model predicts too much on average, below 0 too little."),
         formula="mean(prediction − truth)",
-        source="A plain mean",
-        needs="numbers",
         compute=mean_of(lambda rows: rows.error),
-        lowest=None,
-        highest=None,
         unit="target",
-        better=None,
-        interval="signed",
     ),
     _loss(
         name="median_error",

@@ -47,7 +47,7 @@ class ScoredSample(PassSource[View]):
         mean_weight = sum(own.rows / rows * own.mean_weight for own in facts) if self.weighted else 1.0
         self.setting = setting = replace(setting, mean_weight=mean_weight)
         self.dropped_share = dropped_share
-        self.paired: set[Estimand] = set()  # parts whose influence will be wanted row by row
+        self.paired: set[Estimand] = set()  # estimands whose influence will be wanted row by row
         self._confusions: dict[tuple[Predictor | None, Grouping], Confusion] = {}
         self._rankings: dict[tuple[RankBy, Predictor, int | None, Grouping], Ranking] = {}
         self._folded: dict[Grouping, tuple[Grouping, Codes]] = {}

@@ -79,16 +79,16 @@ class TallyFormula(Struct, frozen=True):
     behind: Callable[[Tally], Traced] = smallest_class
     is_proportion: bool = False
 
-    def of_rows(self, sample: ScoredSample, part: Estimand) -> Floats:
+    def of_rows(self, sample: ScoredSample, estimand: Estimand) -> Floats:
         """The value with weights ignored."""
-        hits, missed, mistaken = _cells(sample, part)[1].margins[ROWS]
+        hits, missed, mistaken = _cells(sample, estimand)[1].margins[ROWS]
         with np.errstate(all="ignore"):
-            return self.formula(Tally(hits, missed, mistaken, part.argument)).value
+            return self.formula(Tally(hits, missed, mistaken, estimand.argument)).value
 
-    def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
-        (model, cells), grouping, label = _cells(sample, part), part.grouping, part.label
+    def __call__(self, sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
+        (model, cells), grouping, label = _cells(sample, estimand), estimand.grouping, estimand.label
         confusion = cells.compact if label is None else cells
-        tally = Tally(*confusion.margins[MASS], argument=part.argument)  # type: ignore[misc]
+        tally = Tally(*confusion.margins[MASS], argument=estimand.argument)  # type: ignore[misc]
         result = self.formula(tally)
         slopes = tally.slopes(result)
         influence, is_behind = map(confusion.from_margins, (slopes, tally.slopes(self.behind(tally))))
@@ -98,7 +98,7 @@ class TallyFormula(Struct, frozen=True):
             behind=effective_rows(cells.totals_of(is_behind)),
             unseen=None if self.is_proportion else _unseen(tally, slopes, confusion),
             cells=(model, grouping),
-            bounds=(0.0, tally.total.value) if part.metric.is_count else None,
+            bounds=(0.0, tally.total.value) if estimand.metric.is_count else None,
         )
 
         def on_rows(per_cell: Floats) -> Callable[[View], Floats]:
@@ -122,11 +122,11 @@ class TallyFormula(Struct, frozen=True):
         return done(fit)
 
 
-def _cells(sample: ScoredSample, part: Estimand) -> tuple[Predictor | None, Confusion]:
-    """A part that is about the truth alone may use any model's."""
-    model = part.model or sample.any_model(part.grouping)
-    confusion = sample.confusion(model, part.grouping)
-    return model, confusion if part.label is None else confusion.against_rest(part.label)
+def _cells(sample: ScoredSample, estimand: Estimand) -> tuple[Predictor | None, Confusion]:
+    """An estimand that is about the truth alone may use any model's."""
+    model = estimand.model or sample.any_model(estimand.grouping)
+    confusion = sample.confusion(model, estimand.grouping)
+    return model, confusion if estimand.label is None else confusion.against_rest(estimand.label)
 
 
 def _unseen(tally: Tally, slopes: list[Floats], confusion: Confusion) -> Callable[[Floats], tuple[Floats, Floats]]:

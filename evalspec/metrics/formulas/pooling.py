@@ -29,13 +29,13 @@ class _RanksInFolds(ClassRows):
 class PooledOverFolds(OrderFormula, frozen=True):
     """For a model that is ranked by fold, `formula` is taken once, of each row's rank within its fold."""
 
-    def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
-        model, label = part.model, part.label
+    def __call__(self, sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
+        model, label = estimand.model, estimand.label
         assert model is not None and label is not None
         if not model.by_fold:
-            return (yield from OrderFormula.__call__(self, sample, part))
+            return (yield from OrderFormula.__call__(self, sample, estimand))
         if (ranks := _ranks_in_folds(sample, model, label)) is None:
-            return Fit(value=np.full(part.grouping.size, np.nan))
+            return Fit(value=np.full(estimand.grouping.size, np.nan))
         name = model.name
 
         def ranked(block: Block, own: Floats) -> Block:
@@ -46,7 +46,7 @@ class PooledOverFolds(OrderFormula, frozen=True):
             return replace(block, outputs={name: {"rank": np.nan_to_num(own)}}, count=count)
 
         pooled = ScoredSample(sample.blocks.map(ranked, ranks), Setting(_RanksInFolds, sample.setting.classes, label))
-        fit = yield from self(pooled, replace(part, model=Predictor(name)))
+        fit = yield from self(pooled, replace(estimand, model=Predictor(name)))
         on_pooled, scale = fit.influence, sample.setting.mean_weight / pooled.setting.mean_weight
 
         def influence() -> Blocks[Floats]:

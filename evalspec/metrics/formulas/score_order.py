@@ -62,17 +62,19 @@ def by_probability(sample: ScoredSample, label: int | None) -> RankBy:
     return by_score if label is not None and not sample.setting.is_complement(label) else by_claim
 
 
-def ranking_for(sample: ScoredSample, part: Estimand, by: RankBy, detail: Detail = Detail.SCORES) -> Ranking:
-    """A part that will be paired gets the way back to the rows at once, which saves sorting again."""
-    assert part.model is not None
-    detail |= Detail.ROWS if part in sample.paired else Detail.ORDER
-    return sample.ranking(by, part.model, part.label, part.grouping, detail)
+def ranking_for(sample: ScoredSample, estimand: Estimand, by: RankBy, detail: Detail = Detail.SCORES) -> Ranking:
+    """An estimand that will be paired gets the way back to the rows at once, which saves sorting again."""
+    assert estimand.model is not None
+    detail |= Detail.ROWS if estimand in sample.paired else Detail.ORDER
+    return sample.ranking(by, estimand.model, estimand.label, estimand.grouping, detail)
 
 
-def fit_ranked(sample: ScoredSample, part: Estimand, by: RankBy, ranked: Ranked, detail: Detail = Detail.SCORES) -> Fit:
+def fit_ranked(
+    sample: ScoredSample, estimand: Estimand, by: RankBy, ranked: Ranked, detail: Detail = Detail.SCORES
+) -> Fit:
     """The fit of a metric that rests on one ranking. It does not hold that ranking, which can then be freed."""
-    grouping, influence, factors = part.grouping, ranked.influence, ranked.factors
-    ranking = partial(ranking_for, sample, part, by)
+    grouping, influence, factors = estimand.grouping, ranked.influence, ranked.factors
+    ranking = partial(ranking_for, sample, estimand, by)
 
     def cell_moments(cells: DistinctScores) -> Floats:
         sides = zip(influence(cells), (cells.positives, cells.negatives), factors, strict=True)
@@ -84,9 +86,9 @@ def fit_ranked(sample: ScoredSample, part: Estimand, by: RankBy, ranked: Ranked,
 
     def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
         assert ranked.chosen is not None
-        design_effect = _design_effect(sample, part, found, spread, ranked.chosen.variance)
-        freedom = np.where(spread.clustered, found.freedom, np.inf)  # effective sizes already allow for weights
-        lower, upper = yield from ranked.chosen.ends(ranking(detail), design_effect, student_quantile(level, freedom))
+        design_effect = _design_effect(sample, estimand, found, spread, ranked.chosen.variance)
+        dof = np.where(spread.clustered, found.dof, np.inf)  # effective sizes already allow for weights
+        lower, upper = yield from ranked.chosen.ends(ranking(detail), design_effect, student_quantile(level, dof))
         return with_ends(found, lower, np.minimum(upper, 1))
 
     return Fit(
@@ -103,34 +105,36 @@ class OrderFormula(Struct, frozen=True):
     formula: Callable[[Ranking, float, ClassSizes], Job[Ranked]]
     two_sample: bool = False  # scales influence values by √(m / (m − 1)) in each class of m rows, as DeLong does
 
-    def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
-        assert part.model is not None
-        if part.label is None or part.model.by_fold:
-            fit = self._averaged(sample, part)
+    def __call__(self, sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
+        assert estimand.model is not None
+        if estimand.label is None or estimand.model.by_fold:
+            fit = self._averaged(sample, estimand)
         else:
-            ranking = ranking_for(sample, part, by_score, Detail.ORDER)
-            ranked = yield from self._one(sample, ranking, part)
-            fit = fit_ranked(sample, part, by_score, ranked, Detail.ORDER)
-        return _with_smallest_class(sample, part, fit)
+            ranking = ranking_for(sample, estimand, by_score, Detail.ORDER)
+            ranked = yield from self._one(sample, ranking, estimand)
+            fit = fit_ranked(sample, estimand, by_score, ranked, Detail.ORDER)
+        return _with_smallest_class(sample, estimand, fit)
 
-    def _one(self, sample: ScoredSample, ranking: Ranking, part: Estimand) -> Job[Ranked]:
-        census = sample.census(part.grouping)
-        positives = census.by_class[:, part.label]
+    def _one(self, sample: ScoredSample, ranking: Ranking, estimand: Estimand) -> Job[Ranked]:
+        census = sample.census(estimand.grouping)
+        positives = census.by_class[:, estimand.label]
         sizes = ClassSizes(effective_rows(positives), effective_rows(census.by_class.sum(axis=1) - positives))
-        ranked = yield from self.formula(ranking, part.argument or 0.0, sizes)
+        ranked = yield from self.formula(ranking, estimand.argument or 0.0, sizes)
         if not self.two_sample:
             return ranked
-        positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, part))
+        positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, estimand))
         return Ranked(ranked.value, ranked.influence, (ranked.factors[0] * positive, ranked.factors[1] * negative))
 
-    def _averaged(self, sample: ScoredSample, part: Estimand) -> Fit:
+    def _averaged(self, sample: ScoredSample, estimand: Estimand) -> Fit:
         """The mean, over the classes in a group's truth, of the mean over the folds that hold both sides."""
-        model, size = part.model, part.grouping.size
+        model, size = estimand.model, estimand.grouping.size
         assert model is not None
-        grouping, owner = sample.within_folds(part.grouping) if model.by_fold else (part.grouping, np.arange(size))
-        present = np.flatnonzero(sample.census(part.grouping).by_class[ROWS].any(axis=1)).tolist()
-        labels = present if part.label is None else [part.label]
-        parts = [Estimand(part.metric, model, grouping, label, part.argument) for label in labels]
+        grouping, owner = (
+            sample.within_folds(estimand.grouping) if model.by_fold else (estimand.grouping, np.arange(size))
+        )
+        present = np.flatnonzero(sample.census(estimand.grouping).by_class[ROWS].any(axis=1)).tolist()
+        labels = present if estimand.label is None else [estimand.label]
+        estimands = [Estimand(estimand.metric, model, grouping, label, estimand.argument) for label in labels]
         if model.by_fold and grouping.size == sample.length:  # one row in each fold
             return Fit(value=np.full(size, np.nan))
         sample.census(grouping)  # before the threads need it
@@ -138,10 +142,10 @@ class OrderFormula(Struct, frozen=True):
         def ranking_of(one: Estimand) -> Ranking:
             return ranking_for(sample, one, by_score, Detail.ROWS)
 
-        each = list(sample.each(lambda one: run(self._one(sample, ranking_of(one), one)), parts))
+        each = list(sample.each(lambda one: run(self._one(sample, ranking_of(one), one)), estimands))
         counted = np.isfinite([ranked.value for ranked in each])
         if model.by_fold:
-            counted &= np.array([ranking_of(one).negatives > 0 for one in parts])
+            counted &= np.array([ranking_of(one).negatives > 0 for one in estimands])
         folds = np.array([np.bincount(owner, row, size) for row in counted])
         classes = np.count_nonzero(folds, axis=0)
         shares = np.where(counted, 1 / (folds * classes)[:, owner], 0)
@@ -160,8 +164,8 @@ class OrderFormula(Struct, frozen=True):
 
             def term(index: int) -> Blocks[Floats]:
                 """A lone row of a class, or a lone cluster, shows no spread of its own, so it takes its term's."""
-                ranking, ranked, share = ranking_of(parts[index]), each[index], shares[index]
-                sides = zip(_class_rows(sample, parts[index]), (ranking.positives, ranking.negatives), strict=True)
+                ranking, ranked, share = ranking_of(estimands[index]), each[index], shares[index]
+                sides = zip(_class_rows(sample, estimands[index]), (ranking.positives, ranking.negatives), strict=True)
                 carried = [np.where(clusters == 1, 0.5, rows == 1) / mass for rows, mass in sides]
                 offsets = (ranked.value - value[owner]) * carried
                 return ranking.onto_rows(partial(_shared, ranked, share * stretch, offsets))
@@ -170,25 +174,25 @@ class OrderFormula(Struct, frozen=True):
                 return summed.map(np.add, more)
 
             def some_terms(first: int) -> Blocks[Floats]:
-                return reduce(added, map(term, range(first, len(parts), _STRANDS)))
+                return reduce(added, map(term, range(first, len(estimands), _STRANDS)))
 
-            return reduce(added, sample.each(some_terms, range(min(_STRANDS, len(parts)))))
+            return reduce(added, sample.each(some_terms, range(min(_STRANDS, len(estimands)))))
 
         return Fit(value=value, influence=influence)
 
 
 def _design_effect(
-    sample: ScoredSample, part: Estimand, found: Estimates, spread: Spread, independent: Floats
+    sample: ScoredSample, estimand: Estimand, found: Estimates, spread: Spread, independent: Floats
 ) -> Floats:
     """How many effective rows are worth one. Where nothing varies, a cluster counts as one row."""
-    variance, rows = found.standard_error**2, sample.census(part.grouping).totals[ROWS]
+    variance, rows = found.standard_error**2, sample.census(estimand.grouping).totals[ROWS]
     varies = (variance > 0) & (independent > 0)
     return np.where(varies, variance / independent, spread.variance_factor * rows / spread.units)
 
 
-def _class_rows(sample: ScoredSample, part: Estimand) -> tuple[Floats, Floats]:
-    census = sample.census(part.grouping)
-    positives = census.by_class[ROWS, part.label]
+def _class_rows(sample: ScoredSample, estimand: Estimand) -> tuple[Floats, Floats]:
+    census = sample.census(estimand.grouping)
+    positives = census.by_class[ROWS, estimand.label]
     return positives, census.totals[ROWS] - positives
 
 
@@ -208,8 +212,8 @@ def _shared(ranked: Ranked, share: Floats, offsets: Floats, cells: DistinctScore
     return sides
 
 
-def _with_smallest_class(sample: ScoredSample, part: Estimand, fit: Fit) -> Fit:
-    census, label, grouping = sample.census(part.grouping), part.label, part.grouping
+def _with_smallest_class(sample: ScoredSample, estimand: Estimand, fit: Fit) -> Fit:
+    census, label, grouping = sample.census(estimand.grouping), estimand.label, estimand.grouping
     sums = (census if label is None else census.against_rest(label)).by_class
     smallest = np.where(sums[ROWS] > 0, sums[ROWS], np.inf).argmin(axis=0)
     behind = sums[:, smallest, np.arange(grouping.size)]

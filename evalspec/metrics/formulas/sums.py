@@ -19,11 +19,11 @@ Term = Callable[[Any], Floats | Mask]  # of the task's kind of Rows
 ArrangedTerms = Callable[[View], list[Floats | Mask]]
 
 
-def arranged(view: View, part: Estimand, term: Term) -> Floats | Mask:
+def arranged(view: View, estimand: Estimand, term: Term) -> Floats | Mask:
     """A term's values, group after group."""
-    key = part.model, part.label, term
-    values = view.keep(key, lambda: term(view.rows(part.model, part.label)))
-    return view.keep((*key, part.grouping), lambda: view.groups(part.grouping).arrange(values))
+    key = estimand.model, estimand.label, term
+    values = view.keep(key, lambda: term(view.rows(estimand.model, estimand.label)))
+    return view.keep((*key, estimand.grouping), lambda: view.groups(estimand.grouping).arrange(values))
 
 
 class SumFormula(Struct, frozen=True):
@@ -32,17 +32,19 @@ class SumFormula(Struct, frozen=True):
     terms: tuple[Term, ...]
     formula: Callable[..., Traced]
 
-    def __call__(self, sample: ScoredSample, part: Estimand) -> Job[Fit]:
+    def __call__(self, sample: ScoredSample, estimand: Estimand) -> Job[Fit]:
         terms = self.terms
-        return fit_sums(sample, part, lambda view: [arranged(view, part, term) for term in terms], self.formula)
+        return fit_sums(sample, estimand, lambda view: [arranged(view, estimand, term) for term in terms], self.formula)
 
 
 def mean_of(term: Term) -> SumFormula:
     return SumFormula((term,), lambda total, summed: summed / total)
 
 
-def fit_sums(sample: ScoredSample, part: Estimand, terms: ArrangedTerms, formula: Callable[..., Traced]) -> Job[Fit]:
-    grouping = part.grouping
+def fit_sums(
+    sample: ScoredSample, estimand: Estimand, terms: ArrangedTerms, formula: Callable[..., Traced]
+) -> Job[Fit]:
+    grouping = estimand.grouping
 
     def block_sums(view: View) -> Floats:
         groups, mass = view.groups(grouping), view.arranged_mass(grouping)

@@ -1,4 +1,7 @@
-"""The normal, Student and binomial figures that intervals need. Importing SciPy would cost more than a small run."""
+"""The normal, Student and binomial figures that intervals need. Importing SciPy would cost more than a small run.
+
+`dof` is the degrees of freedom.
+"""
 
 import math
 from functools import cache
@@ -29,19 +32,19 @@ def normal_quantile(level: float) -> float:
     return high
 
 
-def student_tails(t: float, freedom: float) -> float:
-    if freedom > 1e6:
+def student_tails(t: float, dof: float) -> float:
+    if dof > 1e6:
         return normal_tails(t)
-    return _incomplete_beta(freedom / 2, 0.5, freedom / (freedom + t * t))
+    return _incomplete_beta(dof / 2, 0.5, dof / (dof + t * t))
 
 
-def student_quantile(level: float, freedom: Floats) -> Floats:
-    """For any degrees of freedom from 1 to infinity, interpolated in 1 / freedom; NaN below 1."""
-    if np.isposinf(freedom).all():
-        return np.full(freedom.shape, normal_quantile(level))
-    angles = np.arccos(2 / np.where(freedom >= 1, freedom, np.nan) - 1)
+def student_quantile(level: float, dof: Floats) -> Floats:
+    """For any degrees of freedom from 1 to infinity, interpolated in 1 / dof; NaN below 1."""
+    if np.isposinf(dof).all():
+        return np.full(dof.shape, normal_quantile(level))
+    angles = np.arccos(2 / np.where(dof >= 1, dof, np.nan) - 1)
     logs = (np.cos(angles[:, None] * np.arange(_NODES)) * _chebyshev_series(level)).sum(axis=1)
-    return np.where(np.isposinf(freedom), normal_quantile(level), np.exp(logs))
+    return np.where(np.isposinf(dof), normal_quantile(level), np.exp(logs))
 
 
 def sign_test(one: float, other: float) -> float:
@@ -62,19 +65,19 @@ def sign_test(one: float, other: float) -> float:
 def _chebyshev_series(level: float) -> Floats:
     angles = np.pi * (np.arange(_NODES) + 0.5) / _NODES
     logs, t = [], normal_quantile(level)
-    for freedom in (2 / (1 + np.cos(angles[::-1]))).tolist():
-        t = _solve_student(1 - level, freedom, t)
+    for dof in (2 / (1 + np.cos(angles[::-1]))).tolist():
+        t = _solve_student(1 - level, dof, t)
         logs.append(math.log(t))
     series = (np.cos(np.arange(_NODES)[:, None] * angles) * logs[::-1]).sum(axis=1) * (2 / _NODES)
     series[0] /= 2
     return np.asarray(series)
 
 
-def _solve_student(tails: float, freedom: float, t: float) -> float:
+def _solve_student(tails: float, dof: float, t: float) -> float:
     """Newton's method on the logarithms, where the tail is nearly a straight line."""
-    scale = math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(freedom * math.pi)
+    scale = math.exp(math.lgamma((dof + 1) / 2) - math.lgamma(dof / 2)) / math.sqrt(dof * math.pi)
     for _ in range(50):
-        found, density = student_tails(t, freedom), scale * (1 + t * t / freedom) ** (-(freedom + 1) / 2)
+        found, density = student_tails(t, dof), scale * (1 + t * t / dof) ** (-(dof + 1) / 2)
         step = math.log(found / tails) * found / (2 * density * t)
         t *= math.exp(step)
         if abs(step) < 1e-6:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.arrays import Codes, Floats, Mask
+from evalspec.metrics.declaration import Metric
 from evalspec.metrics.fit import Estimand
 from evalspec.metrics.formulas.autodiff import Traced
 from evalspec.metrics.intervals.distributions import normal_quantile
@@ -28,8 +29,12 @@ Function = Callable[[Sequence[Traced]], Traced]
 class Measured(Struct, frozen=True):
     """An estimand: in each group that the formula is about, or always in one pinned group."""
 
-    part: Estimand
+    estimand: Estimand
     pinned: int | None = None
+
+    @property
+    def part(self) -> Estimand:
+        return self.estimand
 
 
 class Combination(Struct, frozen=True):
@@ -55,13 +60,13 @@ class Combination(Struct, frozen=True):
         """For any two measured terms, their pair and the groups of it that matter."""
         ordered = sorted(self.measured.items(), key=lambda item: item[1].pinned is not None)
         return {
-            (i, j): (Pair(first.part, second.part, second.pinned), self.place(first))
+            (i, j): (Pair(first.estimand, second.estimand, second.pinned), self.place(first))
             for (i, first), (j, second) in combinations(ordered, 2)
         }
 
 
 def term_values(measurer: Measurer, combination: Combination) -> list[Floats]:
-    values = iter(measurer.values([term.part for term in combination.measured.values()]))
+    values = iter(measurer.values([term.estimand for term in combination.measured.values()]))
     return [
         next(values)[combination.place(term)] if isinstance(term, Measured) else term.value
         for term in combination.terms
@@ -75,12 +80,14 @@ def values_of(measurer: Measurer, combination: Combination) -> Floats:
 
 @np.errstate(all="ignore")
 def combine(measurer: Measurer, formulas: Sequence[Combination], level: float) -> list[Estimates]:
-    parts = [term.part for formula in formulas for term in formula.measured.values()]
+    estimands = [term.estimand for formula in formulas for term in formula.measured.values()]
     pairs = [pair for formula in formulas for pair, _ in formula.pairs().values()]
-    found = dict(zip(parts, measurer.estimates(parts, level, pairs), strict=True))
+    found = dict(zip(estimands, measurer.estimates(estimands, level, pairs), strict=True))
 
     def terms(formula: Combination) -> list[Estimates]:
-        return [found[own.part].at(formula.place(own)) if isinstance(own, Measured) else own for own in formula.terms]
+        return [
+            found[own.estimand].at(formula.place(own)) if isinstance(own, Measured) else own for own in formula.terms
+        ]
 
     return [_combined(measurer, formula, terms(formula), level) for formula in formulas]
 
@@ -110,11 +117,9 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
 
     downs, ups, errors = _steps(formula, terms, slopes, twins, level)
     for i, j in _alike_pairs(formula):
-        least = np.fmin(terms[i].freedom, terms[j].freedom)
+        least = np.fmin(terms[i].dof, terms[j].dof)
         shrunk[i, j] += (plain[i, j] - shrunk[i, j]) * np.fmax(1 - (_FEW / least) ** 2, 0)
-        metric = formula.measured[i].part.metric
-        is_positive = metric.interval == "log" and metric.lowest is not None
-        _even_out(downs, ups, (i, j), shrunk[i, j], least, is_positive=is_positive)
+        _even_out(formula.measured[i].estimand.metric, downs, ups, (i, j), shrunk[i, j], least)
     lower, upper = value - reach(downs, shrunk), value + reach(ups, shrunk)
     if formula.ratio:
         i, j = formula.ratio
@@ -123,11 +128,11 @@ def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], 
     elif len(terms) > 1 and (lower == upper).any():  # terms that are 0 and multiply matter only together
         corner = np.where(lower == upper, _apply(formula, [term.upper for term in terms]), value)
         lower, upper = np.where(corner < lower, corner, lower), np.where(corner > upper, corner, upper)
-    freedom = np.fmin.reduce([zero + np.inf, *(term.freedom for term in terms)])
+    dof = np.fmin.reduce([zero + np.inf, *(term.dof for term in terms)])
     has_interval = np.isfinite(value) & np.isfinite(lower) & np.isfinite(upper)
     fields = np.minimum(lower, value), np.maximum(upper, value), reach(errors, plain)
     lower, upper, error = np.where(has_interval, fields, np.nan)
-    found = Estimates(value, lower, upper, error, freedom)
+    found = Estimates(value, lower, upper, error, dof)
     return _paired(measurer, formula, terms, slopes, found, level) if _compares_unbounded(formula) else found
 
 
@@ -159,9 +164,11 @@ def _steps(
 
 def _compares_unbounded(formula: Combination) -> bool:
     """Whether its terms are all unbounded metrics of the same rows, and of several models."""
-    parts = [term.part for term in formula.measured.values() if term.pinned is None]
-    are_unbounded = all(part.metric.interval in ("log", "signed") for part in parts)
-    return len(parts) == len(formula.terms) and are_unbounded and len({part.model for part in parts}) > 1
+    estimands = [term.estimand for term in formula.measured.values() if term.pinned is None]
+    are_unbounded = all(estimand.metric.interval in ("log", "signed") for estimand in estimands)
+    return (
+        len(estimands) == len(formula.terms) and are_unbounded and len({estimand.model for estimand in estimands}) > 1
+    )
 
 
 def _paired(
@@ -173,16 +180,16 @@ def _paired(
     level: float,
 ) -> Estimates:
     """Where the terms mostly cancel, the formula's own influence values decide its interval."""
-    parts = [term.part for term in formula.measured.values()]
+    estimands = [term.estimand for term in formula.measured.values()]
     apart = sum((slope * term.standard_error) ** 2 for slope, term in zip(slopes, terms, strict=True))
     left = found.standard_error**2 / apart
     # Models that agree on every row show nothing of how they differ elsewhere.
     left[(left == 0) & (np.ptp([term.value for term in terms], axis=0) == 0)] = 1
     if not share_of_own(left, np.full(len(left), np.inf)).any():
         return found
-    by_group = np.zeros((len(parts), parts[0].grouping.size))
+    by_group = np.zeros((len(estimands), estimands[0].grouping.size))
     by_group[:, formula.groups] = [np.where(np.isfinite(left), slope, 0) for slope in slopes]
-    if (spread := measurer.spread_of_sum(parts, by_group)) is None:
+    if (spread := measurer.spread_of_sum(estimands, by_group)) is None:
         return found
     found = toward_own(found, spread.at(formula.groups), left, level)
     if formula.ratio:  # no further than the two terms' own intervals allow
@@ -196,7 +203,7 @@ def _lower_ends(formula: Combination, terms: list[Estimates], slopes: Sequence[F
     moves down toward the normal interval's, as far as they account for the formula's error."""
     lowers = [term.lower for term in terms]
     errors = [slope * term.standard_error for slope, term in zip(slopes, terms, strict=True)]
-    counts = [index for index, term in formula.measured.items() if term.part.metric.interval == "count"]
+    counts = [index for index, term in formula.measured.items() if term.estimand.metric.interval == "count"]
     for index in counts:
         added = sum(errors[other] ** 2 * (errors[other] * errors[index] > 0) for other in counts if other != index)
         count, pull = terms[index], np.sqrt(np.fmax(added / sum(error**2 for error in errors), 0))
@@ -209,28 +216,22 @@ def _alike_pairs(formula: Combination) -> list[tuple[int, int]]:
     """Two terms that are one loss or rank metric, as of two models, and the only terms of that metric."""
     by_metric: dict[str, list[int]] = {}
     for index, term in formula.measured.items():
-        if term.part.metric.interval in ("log", "rank"):
-            by_metric.setdefault(term.part.metric.name, []).append(index)
+        if term.estimand.metric.interval in ("log", "rank"):
+            by_metric.setdefault(term.estimand.metric.name, []).append(index)
     return [pair for pair in formula.pairs() if sorted(pair) in by_metric.values()]
 
 
 def _even_out(
-    downs: list[Floats],
-    ups: list[Floats],
-    pair: tuple[int, int],
-    correlation: Floats,
-    freedom: Floats,
-    *,
-    is_positive: bool,
+    metric: Metric, downs: list[Floats], ups: list[Floats], pair: tuple[int, int], correlation: Floats, dof: Floats
 ) -> None:
     """Where two terms cancel, so does the skew that they share, yet MOVER sets one's long side against the other's
     short side. So each term's steps are evened out as far as the other cancels it, unless a few rows carry them."""
     halves = {index: (ups[index] - downs[index]) / 2 for index in pair}  # signed as the term's effect
-    if is_positive:  # skew multiplies its steps, so their geometric mean is what is left without it
+    if metric.interval == "log" and metric.lowest is not None:  # skew multiplies, so a geometric mean is free of it
         halves = {index: np.sign(half) * np.sqrt(np.abs(ups[index] * downs[index])) for index, half in halves.items()}
     for own, other in (pair, pair[::-1]):
         cancelled = -correlation * np.clip(halves[other] / halves[own], -1, 1)
-        pull = np.fmax(cancelled, 0) * np.maximum(1 - 2 / freedom, 0)
+        pull = np.fmax(cancelled, 0) * np.maximum(1 - 2 / dof, 0)
         downs[own] = downs[own] - pull * (halves[own] + downs[own])
         ups[own] = ups[own] + pull * (halves[own] - ups[own])
 
@@ -239,7 +240,7 @@ def _twins(formula: Combination) -> list[dict[int, Mask]]:
     """For each term, where others are the very same thing, as when a slice is compared with itself."""
     twins = [{index: np.ones(len(formula.groups), bool)} for index in range(len(formula.terms))]
     for (i, one), (j, other) in combinations(formula.measured.items(), 2):
-        if one.part == other.part:
+        if one.estimand == other.estimand:
             twins[i][j] = twins[j][i] = formula.place(one) == formula.place(other)
     return twins
 

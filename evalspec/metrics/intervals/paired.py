@@ -29,8 +29,8 @@ def share_of_own(left: Floats, units: Floats) -> Floats:
 def toward_own(found: Estimates, spread: Spread, left: Floats, level: float) -> Estimates:
     """Move MOVER's ends toward those that a mean with this spread would have."""
     error, skew = found.standard_error, spread.skew
-    freedom = spread.freedom(error > 0)
-    normal, critical = normal_quantile(level), student_quantile(level, freedom)
+    dof = spread.dof(error > 0)
+    normal, critical = normal_quantile(level), student_quantile(level, dof)
 
     def moved(end: Floats, side: int) -> Floats:
         share = share_of_own(left * np.interp(side * skew, *_LONG_SIDE), spread.behind)
@@ -38,5 +38,5 @@ def toward_own(found: Estimates, spread: Spread, left: Floats, level: float) -> 
         return np.where(share > 0, share * own + (1 - share) * end, end)
 
     lower, upper = np.minimum(moved(found.lower, -1), found.value), np.maximum(moved(found.upper, 1), found.value)
-    freedom = np.where(share_of_own(left, spread.behind) > 0.5, freedom, found.freedom)
-    return replace(found, lower=lower, upper=upper, freedom=freedom)
+    dof = np.where(share_of_own(left, spread.behind) > 0.5, dof, found.dof)
+    return replace(found, lower=lower, upper=upper, dof=dof)

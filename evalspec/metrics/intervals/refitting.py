@@ -28,24 +28,24 @@ def variance_factor(folds: float) -> float:
     return 1 + folds / (folds - 1)
 
 
-def is_refitted(part: Estimand) -> bool:
-    return part.beside_refitted or (part.model is not None and part.model.by_fold)
+def is_refitted(estimand: Estimand) -> bool:
+    return estimand.beside_refitted or (estimand.model is not None and estimand.model.by_fold)
 
 
 def alike(terms: Sequence[Measured | Estimates]) -> list[Measured | Estimates]:
     """A formula's terms, all measured as a refitted learner's if any is, so that what they share still cancels."""
-    if not any(isinstance(term, Measured) and is_refitted(term.part) for term in terms):
+    if not any(isinstance(term, Measured) and is_refitted(term.estimand) for term in terms):
         return list(terms)
     return [
-        replace(term, part=replace(term.part, beside_refitted=True))
-        if isinstance(term, Measured) and not is_refitted(term.part)
+        replace(term, estimand=replace(term.estimand, beside_refitted=True))
+        if isinstance(term, Measured) and not is_refitted(term.estimand)
         else term
         for term in terms
     ]
 
 
 class RefitMeasurer(Measurer):
-    """Widens the intervals of refitted parts, and averages them over the repeats. Other parts are measured as ever.
+    """Widens the intervals of refitted estimands, and averages them over the repeats. Others are measured as ever.
 
     Repeats score the same rows again, so they add no evidence: the interval is as wide as an average repeat's.
     """
@@ -55,25 +55,27 @@ class RefitMeasurer(Measurer):
         self.repeats = repeats
         self._halves = [Measurer(half) for half in sample.halves]
 
-    def values(self, parts: Sequence[Estimand]) -> list[Floats]:
-        fixed, refitted = _divided(parts)
+    def values(self, estimands: Sequence[Estimand]) -> list[Floats]:
+        fixed, refitted = _divided(estimands)
         found = dict(zip(fixed, super().values(fixed), strict=True))
-        for part, *each in zip(refitted, *(repeat.values(refitted) for repeat in self.repeats), strict=True):
-            found[part] = _mean(np.array(each), ~np.isnan(each))
-        return [found[part] for part in parts]
+        for estimand, *each in zip(refitted, *(repeat.values(refitted) for repeat in self.repeats), strict=True):
+            found[estimand] = _mean(np.array(each), ~np.isnan(each))
+        return [found[estimand] for estimand in estimands]
 
-    def estimates(self, parts: Sequence[Estimand], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
-        (fixed, refitted), pairs = _divided(parts), list(pairs)
+    def estimates(self, estimands: Sequence[Estimand], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
+        (fixed, refitted), pairs = _divided(estimands), list(pairs)
         fixed_pairs = [pair for pair in pairs if not is_refitted(pair.first)]
         refitted_pairs = [pair for pair in pairs if is_refitted(pair.first)]
         found = dict(zip(fixed, super().estimates(fixed, level, fixed_pairs), strict=True))
         by_repeat = (repeat.estimates(refitted, level, refitted_pairs) for repeat in self.repeats)
-        for part, *each in zip(refitted, *by_repeat, strict=True):
-            found[part] = _mean_estimates(each)
-        learned = [part for part in dict.fromkeys(refitted) if self._halves and _can_swing(part, found[part])]
-        for part, *each in zip(learned, *(half.values(learned) for half in self._halves), strict=True):
-            found[part] = with_instability(part.metric, found[part], np.array(each), level)
-        return [found[part] for part in parts]
+        for estimand, *each in zip(refitted, *by_repeat, strict=True):
+            found[estimand] = _mean_estimates(each)
+        learned = [
+            estimand for estimand in dict.fromkeys(refitted) if self._halves and _can_swing(estimand, found[estimand])
+        ]
+        for estimand, *each in zip(learned, *(half.values(learned) for half in self._halves), strict=True):
+            found[estimand] = with_instability(estimand.metric, found[estimand], np.array(each), level)
+        return [found[estimand] for estimand in estimands]
 
     def correlation(self, pair: Pair, level: float | None) -> Floats:
         if not is_refitted(pair.first):
@@ -82,7 +84,7 @@ class RefitMeasurer(Measurer):
 
 
 def measurer_for(sample: ScoredSample, factor: float) -> Measurer:
-    """`factor` multiplies the variances of refitted parts."""
+    """`factor` multiplies the variances of refitted estimands."""
     if factor == 1:
         return Measurer(sample)
     return RefitMeasurer(sample, [Measurer(own, factor) for own in (sample, *sample.later_repeats)])
@@ -93,13 +95,15 @@ def factor_of(measurer: Measurer, model: Predictor) -> float:
     return measurer.repeats[0]._variance_factor if isinstance(measurer, RefitMeasurer) and model.by_fold else 1.0
 
 
-def _can_swing(part: Estimand, found: Estimates) -> bool:
+def _can_swing(estimand: Estimand, found: Estimates) -> bool:
     """Whether it is a learner's own, and has an interval to widen."""
-    return part.model is not None and part.model.by_fold and bool((found.lower < found.upper).any())
+    return estimand.model is not None and estimand.model.by_fold and bool((found.lower < found.upper).any())
 
 
-def _divided(parts: Sequence[Estimand]) -> tuple[list[Estimand], list[Estimand]]:
-    return [part for part in parts if not is_refitted(part)], [part for part in parts if is_refitted(part)]
+def _divided(estimands: Sequence[Estimand]) -> tuple[list[Estimand], list[Estimand]]:
+    return [estimand for estimand in estimands if not is_refitted(estimand)], [
+        estimand for estimand in estimands if is_refitted(estimand)
+    ]
 
 
 @np.errstate(all="ignore")
@@ -117,4 +121,4 @@ def _mean_estimates(each: Sequence[Estimates]) -> Estimates:
     fields = {name: np.array([getattr(found, name) for found in each]) for name in asdict(each[0])}
     counted = ~np.isnan(fields["value"])
     means = {name: _mean(by_repeat, counted) for name, by_repeat in fields.items()}
-    return Estimates(**means | {"freedom": np.fmin.reduce(np.where(counted, fields["freedom"], np.nan))})
+    return Estimates(**means | {"dof": np.fmin.reduce(np.where(counted, fields["dof"], np.nan))})

@@ -23,7 +23,11 @@ class Estimates(Struct, frozen=True):
     lower: Floats
     upper: Floats
     standard_error: Floats
-    freedom: Floats  # the degrees of fr33dom of Student's t
+    dof: Floats  # the degrees of freedom of Student's t
+
+    @property
+    def freedom(self) -> Floats:
+        return self.dof
 
     @classmethod
     def bare(cls, value: Floats) -> "Estimates":
@@ -55,8 +59,8 @@ class Spread(Struct, frozen=True):
         """The skewness of the estimate itself, from -1 to 1."""
         return np.nan_to_num(self.cubes / self.squares / np.sqrt(self.squares)).clip(-1, 1)
 
-    def freedom(self, varies: Mask) -> Floats:
-        """Satterthwaite's degrees of fr33dom: the fewer, the more that a few units carry the variance."""
+    def dof(self, varies: Mask) -> Floats:
+        """Satterthwaite's degrees of freedom: the fewer, the more that a few units carry the variance."""
         excess = np.maximum(self.fourths / self.squares / self.squares - 1 / self.units, 0)  # (kurtosis − 1) / n
         return np.minimum(np.where(varies, np.fmax(2 / excess, 2), np.inf), self.units - 1)
 
@@ -85,21 +89,26 @@ def wilson(share: Floats, size: Floats, critical: Floats) -> tuple[Floats, Float
 
 
 def interval(
-    sample: ScoredSample, part: Estimand, fit: Fit, value: Floats, spread: Spread, level: float
+    sample: ScoredSample, estimand: Estimand, fit: Fit, value: Floats, spread: Spread, level: float
 ) -> Job[Estimates]:
     """Each group's interval at a confidence `level`, in the metric's unit, on a scale that suits the metric.
 
     A signed value takes Student's t, and a positive one t on its logarithm. A quantile takes the quantiles at the ends
     of its share's interval. Any other is bounded, and takes Wilson's interval of its share of the range.
     """
-    metric, kind, n, inflation = part.metric, part.metric.interval, spread.units, np.sqrt(spread.variance_factor)
+    metric, kind, n, inflation = (
+        estimand.metric,
+        estimand.metric.interval,
+        spread.units,
+        np.sqrt(spread.variance_factor),
+    )
     variance = spread.squares * (n / (n - 1) if spread.clustered else 1)
     error, varies = np.sqrt(variance), variance > 0
     is_student = kind in ("log", "signed", "rank") or spread.weighted or spread.clustered
-    freedom = spread.freedom(varies) if is_student else np.full(len(n), np.inf)
-    normal, critical = normal_quantile(level) * inflation, student_quantile(level, freedom) * inflation
+    dof = spread.dof(varies) if is_student else np.full(len(n), np.inf)
+    normal, critical = normal_quantile(level) * inflation, student_quantile(level, dof) * inflation
     skew = spread.skew * metric.follows_skew
-    lowest, highest = fit.bounds or part.bounds
+    lowest, highest = fit.bounds or estimand.bounds
 
     if kind == "signed":
         unit = np.where(varies | metric.exact_if_constant, error, np.nan)
@@ -134,13 +143,13 @@ def interval(
             below, above = np.where(is_regular, beyond_binomial(critical, skew, share, size), critical)
         ends = np.array([wilson(share, size, below)[0], wilson(share, size, above)[1]])
         unseen = np.where(is_regular, fit.unseen(critical), 0) / width if fit.unseen else np.zeros_like(ends)
-        lower, upper = lowest + width * _widened(share, ends, unseen, allowance(sample, part, share), normal)
+        lower, upper = lowest + width * _widened(share, ends, unseen, allowance(sample, estimand, share), normal)
 
     has_interval = np.isfinite(lower) & np.isfinite(upper) & (spread.behind > 0)
     lower = np.minimum(lower if lowest is None else np.maximum(lower, lowest), value)
     upper = np.maximum(upper if highest is None else np.minimum(upper, highest), value)
     lower, upper, error = (np.where(has_interval, field, np.nan) for field in (lower, upper, error))
-    return Estimates(value, lower, upper, error * inflation, freedom)
+    return Estimates(value, lower, upper, error * inflation, dof)
 
 
 def _widened(share: Floats, ends: Floats, unseen: Floats, small: Allowance | None, normal: float) -> Floats:

@@ -21,18 +21,20 @@ class Allowance(Struct, frozen=True):
     bias: tuple[Floats, Floats]
 
 
-def allowance(sample: ScoredSample, part: Estimand, share: Floats) -> Allowance | None:
+def allowance(sample: ScoredSample, estimand: Estimand, share: Floats) -> Allowance | None:
     """`share` is the value, mapped to the range from 0 to 1."""
-    kind = part.metric.small_classes
+    kind = estimand.metric.small_classes
     if kind is None:
         return None
-    confusion = sample.confusion(part.model, part.grouping) if kind.of_predicted else sample.census(part.grouping)
-    confusion = confusion.compact if part.label is None else confusion.against_rest(part.label)
+    confusion = (
+        sample.confusion(estimand.model, estimand.grouping) if kind.of_predicted else sample.census(estimand.grouping)
+    )
+    confusion = confusion.compact if estimand.label is None else confusion.against_rest(estimand.label)
     rows, sizes = confusion.by_class[ROWS], effective_rows(confusion.by_class)
     present, zero = rows > 0, np.zeros(len(share))
     classes, deviation = present.sum(axis=0), np.sqrt(share * (1 - share))
     portions = sizes / sizes.sum(axis=0) if kind.weighted else present / classes  # what each class counts for
-    is_two_sided = kind.ranked and part.label is not None
+    is_two_sided = kind.ranked and estimand.label is not None
 
     per_row = 1 / sizes[1] if is_two_sided else np.where(present, portions / sizes, 0).sum(axis=0)
     bias = kind.bias * deviation**2 * per_row
@@ -47,7 +49,7 @@ def allowance(sample: ScoredSample, part: Estimand, share: Floats) -> Allowance 
     down, up = (np.clip(room, deviation, 2 * deviation) * one_row for room in (share, 1 - share))
 
     # About as many classes are absent as have a single row (Good and Turing's estimate). They tend to be the worst.
-    single = (present & (rows <= 1)).sum(axis=0) if part.label is None and sample.setting.classes > 2 else zero
+    single = (present & (rows <= 1)).sum(axis=0) if estimand.label is None and sample.setting.classes > 2 else zero
     most = single + np.sqrt(single)
     fall = deviation / 2 if kind.steady else share
     absent = fall * most / (classes + most), (1 - share) * single / (classes + single)

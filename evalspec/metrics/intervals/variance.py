@@ -22,7 +22,7 @@ _RECENT = 8  # arrays of influence values that a block keeps
 
 
 class Pair(Struct, frozen=True):
-    """Two parts, group by group; or each group of the first against one pinned group of the second."""
+    """Two estimands, group by group; or each group of the first against one pinned group of the second."""
 
     first: Estimand
     second: Estimand
@@ -95,24 +95,28 @@ def from_rows(
 ) -> dict[Estimand | Pair, Floats]:
     """In one pass: each single's `power_sums`, and each pair's sum of products."""
     functions, kept = {}, {}
-    for part, fit in fits.items():
+    for estimand, fit in fits.items():
         assert fit.influence is not None
         influence = fit.influence()
         if callable(influence):
-            functions[part] = influence
+            functions[estimand] = influence
         else:
-            kept[part] = influence
-    places, setting = {part: place for place, part in enumerate(kept)}, sample.setting
+            kept[estimand] = influence
+    places, setting = {estimand: place for place, estimand in enumerate(kept)}, sample.setting
 
-    def on_rows(view: View, part: Estimand) -> Floats:
-        return view.beside[places[part]] if part in places else _recent(view, part, lambda: functions[part](view))
+    def on_rows(view: View, estimand: Estimand) -> Floats:
+        return (
+            view.beside[places[estimand]]
+            if estimand in places
+            else _recent(view, estimand, lambda: functions[estimand](view))
+        )
 
-    def on_units(view: View, part: Estimand) -> Floats:
-        return _recent(view, (part, Units), lambda: units_of(view, part.grouping).of(on_rows(view, part)))
+    def on_units(view: View, estimand: Estimand) -> Floats:
+        return _recent(view, (estimand, Units), lambda: units_of(view, estimand.grouping).of(on_rows(view, estimand)))
 
-    def moments(view: View, part: Estimand) -> Floats:
-        units = units_of(view, part.grouping)
-        return power_sums(units.groups, on_units(view, part), units.copies)
+    def moments(view: View, estimand: Estimand) -> Floats:
+        units = units_of(view, estimand.grouping)
+        return power_sums(units.groups, on_units(view, estimand), units.copies)
 
     def products(view: View, pair: Pair) -> Floats:
         units = units_of(view, pair.first.grouping)
@@ -134,7 +138,9 @@ def from_rows(
 
     source = PassSource(views, sample.blocks, *kept.values(), stretches=View.stretches)
     questions = _in_turn(singles, pairs)
-    jobs = (partial(products, pair=own) if isinstance(own, Pair) else partial(moments, part=own) for own in questions)
+    jobs = (
+        partial(products, pair=own) if isinstance(own, Pair) else partial(moments, estimand=own) for own in questions
+    )
     return dict(zip(questions, run(together(map(source.add, jobs))), strict=True))
 
 
@@ -152,7 +158,7 @@ def _collapsed(view: View, cells: Sequence[tuple[Predictor | None, Grouping]]) -
 
 
 def _in_turn(singles: Sequence[Estimand], pairs: Sequence[Pair]) -> list[Estimand | Pair]:
-    """Questions about one part close together, so that its influence values need not be kept for long."""
+    """Questions about one estimand close together, so that its influence values need not be kept for long."""
     by_second: dict[Estimand, list[Pair]] = {}
     for pair in pairs:
         by_second.setdefault(pair.second, []).append(pair)

@@ -30,4 +30,4 @@ def _is_wrong(rows: ClassRows) -> Floats:
     return np.asarray(rows.predicted_class != rows.true_class, np.float64)
 
 
-ROW_ERROR = RowError(_is_wrong, "error_rate")
+ROW_ERROR = RowError(_is_wrong, "error_rate", complement="accuracy")

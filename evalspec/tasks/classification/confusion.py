@@ -76,11 +76,11 @@ def per_class(model: ScoredModel) -> dict[str, ClassMetrics]:
 
 
 def _all_classes_at_once(model: ScoredModel) -> Iterator[list[Estimate]]:
-    parts = [replace(model.part(name), label=EACH_CLASS) for name in _OF_EACH_CLASS]
-    for part, found in zip(parts, model.measurer.estimates(parts, model.confidence), strict=True):
-        estimates = recorded(found, [part.metric.undefined] * len(model.classes))
+    estimands = [replace(model.estimand(name), label=EACH_CLASS) for name in _OF_EACH_CLASS]
+    for estimand, found in zip(estimands, model.measurer.estimates(estimands, model.confidence), strict=True):
+        estimates = recorded(found, [estimand.metric.undefined] * len(model.classes))
         if model.min_rows > 1:
-            estimates = withheld_where(rows_behind(model.sample, part) < model.min_rows, estimates)
+            estimates = withheld_where(rows_behind(model.sample, estimand) < model.min_rows, estimates)
         yield estimates
 
 

@@ -102,7 +102,9 @@ def of_positive_class(model: ScoredModel) -> Curves | None:
 
 def _operating_point(model: ScoredModel) -> OperatingPoint:
     def rate(name: str) -> float | None:
-        return None if rows_behind(model.sample, model.part(name))[0] < model.min_rows else number(model.value(name))
+        return (
+            None if rows_behind(model.sample, model.estimand(name))[0] < model.min_rows else number(model.value(name))
+        )
 
     return OperatingPoint(rate("recall"), rate("fpr"), rate("precision"))
 

@@ -30,7 +30,7 @@ def _share_of_largest(model: ScoredModel, rows: float, beyond: float) -> float |
     """The share of the squared error that the worst `rows` (a share) make, if it is more than `beyond`."""
     terms = squared_error, lambda own: np.square(squared_error(own))
     kurtosis = SumFormula(terms, lambda total, squares, fourths: total * fourths / (squares * squares))
-    if not rows * run(kurtosis(model.sample, model.part("mse"))).value[0] > beyond**2:
+    if not rows * run(kurtosis(model.sample, model.estimand("mse"))).value[0] > beyond**2:
         return None  # by the Cauchy–Schwarz inequality, which saves sorting
 
     def squares(cells: DistinctScores) -> Floats:
