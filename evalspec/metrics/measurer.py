@@ -1,6 +1,7 @@
 """Measures estimands on a sample, sharing passes among them and remembering what it has found."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -33,19 +34,15 @@ class Measurer:
     def values(self, estimands: Sequence[Estimand]) -> list[Floats]:
         """Values alone, NaN where undefined."""
         run(together(self._fit(estimand) for estimand in dict.fromkeys(estimands) if estimand not in self._fits))
-        return [
-            np.where(np.isfinite(value := self._fits[estimand].value), value + 0.0, np.nan) for estimand in estimands
-        ]
+        values = (self._fits[estimand].value for estimand in estimands)
+        return [np.where(np.isfinite(value), value + 0.0, np.nan) for value in values]
 
     def estimates(self, estimands: Sequence[Estimand], level: float, pairs: Iterable[Pair] = ()) -> list[Estimates]:
         """Values with intervals. Pairs named here have their correlations found in the same passes."""
         self._through_each_class(estimands, level)
         new = [estimand for estimand in dict.fromkeys(estimands) if (estimand, level) not in self._estimates]
         self._find_spreads(new, pairs)
-        values = self.values(new)
-        finished = run(
-            together(self._finish(estimand, value, level) for estimand, value in zip(new, values, strict=True))
-        )
+        finished = run(together(map(partial(self._finish, level=level), new, self.values(new))))
         self._estimates.update({(estimand, level): found for estimand, found in zip(new, finished, strict=True)})
         return [self._estimates[estimand, level] for estimand in estimands]
 
@@ -68,7 +65,7 @@ class Measurer:
         return np.asarray(correlation)
 
     def spread_of_sum(self, estimands: Sequence[Estimand], slopes: Floats) -> Spread | None:
-        """Of estimated estimands of one grouping, each times its slope in each group. None if it cannot be found."""
+        """Of measured estimands of one grouping, each times its slope in each group. None if it cannot be found."""
         makers = [self._fits[estimand].influence if estimand in self._spreads else None for estimand in estimands]
         functions = [influence for make in makers if make and callable(influence := make())]
         if len(functions) < len(estimands):
@@ -132,9 +129,7 @@ class Measurer:
         wanted = [pair for pair in wanted if pair.first in by_row and pair.second in by_row]
         needed = [*singles, *(estimand for pair in wanted for estimand in (pair.first, pair.second))]
         with np.errstate(all="ignore"):
-            found |= variance.from_rows(
-                self.sample, {estimand: by_row[estimand] for estimand in needed}, singles, wanted
-            )
+            found |= variance.from_rows(self.sample, {own: by_row[own] for own in needed}, singles, wanted)
             for own, sums in found.items():
                 if isinstance(own, Pair):
                     self._products[own] = sums

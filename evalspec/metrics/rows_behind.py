@@ -9,13 +9,13 @@ from evalspec.metrics.engine.confusion_cells import ROWS
 from evalspec.metrics.engine.sample import ScoredSample
 from evalspec.metrics.fit import Estimand
 from evalspec.metrics.formulas.confusion import TallyFormula
-from evalspec.metrics.formulas.score_order import OrderFormula
+from evalspec.metrics.formulas.score_order import OrderFormula, class_rows
 
 
 def rows_behind(sample: ScoredSample, estimand: Estimand) -> Floats:
     """In each group: a count's own rows, a rate's denominator, the smaller side of a ranking, or else all the rows."""
-    compute, census = estimand.metric.compute, sample.census(estimand.grouping)
-    rows: Floats = census.totals[ROWS]
+    compute = estimand.metric.compute
+    rows: Floats = sample.census(estimand.grouping).totals[ROWS]
     if isinstance(compute, Psi):
         return np.minimum(rows, rows[compute.references])
     if isinstance(compute, TallyFormula) and estimand.metric.is_count:
@@ -24,6 +24,5 @@ def rows_behind(sample: ScoredSample, estimand: Estimand) -> Floats:
     if isinstance(compute, TallyFormula) and sample.setting.against_rest(estimand.label) is not None:
         return replace(compute, formula=compute.behind).of_rows(sample, estimand)
     if isinstance(compute, OrderFormula) and estimand.label is not None:
-        own = census.by_class[ROWS, estimand.label]
-        return np.asarray(np.minimum(own, rows - own))
+        return np.minimum(*class_rows(sample, estimand))
     return np.minimum(rows, 1) if estimand.metric.of_one_row else rows

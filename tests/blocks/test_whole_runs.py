@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from evalspec.workflow.record_diff import record_differences
 from tests.blocks.dask_processes import dask_processes
 
 PARTS, PART_ROWS = 40, 150
+DASK_ROWS = 2000  # in a bucket: three blocks still take both hops of an exchange, and every task costs time
 
 BINARY = """
 task binary; target label; positive "1"
@@ -103,7 +105,7 @@ def folder(tmp_path_factory):
     table.to_csv(folder / "whole.csv", index=False)
     for number, part in table.groupby(position // PART_ROWS):
         part.to_csv(folder / f"part-{number:02}.csv", index=False)
-    for number, part in table.groupby(position // 1000):
+    for number, part in table.groupby(position // 2000):
         part.to_parquet(folder / f"part-{number}.parquet", index=False)
     customers = pd.DataFrame({"customer": random.permutation(1000), "age": random.integers(18, 70, 1000)})
     customers.to_csv(folder / "customers.csv", index=False)
@@ -117,10 +119,10 @@ def dask(tmp_path_factory):
 
 
 @contextmanager
-def small_blocks(*, streamed=False):
+def small_blocks(*, streamed=False, bucket_rows=450):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "PIECE_ROWS", 2000)
-        patch.setattr(partition, "BUCKET_ROWS", 450)
+        patch.setattr(partition, "BUCKET_ROWS", bucket_rows)
         patch.setattr(sorted_scores, "RANGE_ROWS", 1500)
         patch.setattr(sorted_scores, "STRETCH_CELLS", 600)
         if streamed:
@@ -132,8 +134,13 @@ def run(folder, name, files, **options):
     return evalspec.run_text(SPECS[name].replace("DATA", f'data "{files}"'), folder=folder, **options).results
 
 
+@cache
+def from_one_block(folder, name):
+    return run(folder, name, "whole.csv")
+
+
 def assert_as_from_one_block(results, folder, name):
-    expected = run(folder, name, "whole.csv")
+    expected = from_one_block(folder, name)
     assert record_differences(expected, replace(results, provenance=expected.provenance)) == []
 
 
@@ -156,7 +163,7 @@ def test_streamed(folder, name, monkeypatch):
 
 @pytest.mark.parametrize("name", [name for name in SPECS if name != JOINED])  # which runs below, as a worker dies
 def test_on_dask(folder, dask, name):
-    with small_blocks():
+    with small_blocks(bucket_rows=DASK_ROWS):
         results = run(folder, name, "part-*.parquet", scheduler=dask.client)
     assert_as_from_one_block(results, folder, name)
 
@@ -194,7 +201,7 @@ def test_a_worker_that_dies_mid_run_changes_no_number(folder, tmp_path, monkeypa
 
     titles, ending = [], threading.Thread(target=end_a_worker)
     monkeypatch.setattr(futures.ClusterEngine, "compute", compute_and_lose_a_worker)
-    with dask_processes(tmp_path, workers=2) as dask, small_blocks():
+    with dask_processes(tmp_path, workers=2) as dask, small_blocks(bucket_rows=DASK_ROWS):
         results = run(folder, name, "part-*.parquet", scheduler=dask.address)
         assert lost
         assert len(dask.client.nthreads()) == 1

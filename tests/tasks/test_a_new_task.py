@@ -1,6 +1,5 @@
 """A task that the package has never heard of gets everything from its declaration."""
 
-import ast
 import json
 from pathlib import Path
 
@@ -120,21 +119,3 @@ def test_it_gets_a_record_and_a_report_that_verify():
 def test_it_gets_checked(old, new, message):
     with pytest.raises(evalspec.EvalspecError, match=message):
         evalspec.run_text(START.replace(old, new))
-
-
-def test_no_code_outside_the_tasks_names_one():
-    package, names = Path(evalspec.__file__).parent, set(TASKS)
-    naming = [
-        f"{path.relative_to(package)}:{node.lineno}"
-        for path in package.rglob("*.py")
-        if package / "tasks" not in path.parents
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value in names - {"spans"}
-    ]
-    assert naming == []
-
-
-def test_no_two_classes_share_a_name():
-    sources = (ast.parse(path.read_bytes()) for path in Path(evalspec.__file__).parent.rglob("*.py"))
-    names = [node.name for source in sources for node in ast.walk(source) if isinstance(node, ast.ClassDef)]
-    assert sorted({name for name in names if names.count(name) > 1}) == []

@@ -86,7 +86,10 @@ def fit_ranked(
 
     def corrected(found: Estimates, spread: Spread, level: float) -> Job[Estimates]:
         assert ranked.chosen is not None
-        design_effect = _design_effect(sample, estimand, found, spread, ranked.chosen.variance)
+        # How many effective rows are worth one. Where nothing varies, a cluster counts as one row.
+        variance, independent = found.standard_error**2, ranked.chosen.variance
+        by_cluster = spread.variance_factor * sample.census(grouping).totals[ROWS] / spread.units
+        design_effect = np.where((variance > 0) & (independent > 0), variance / independent, by_cluster)
         dof = np.where(spread.clustered, found.dof, np.inf)  # effective sizes already allow for weights
         lower, upper = yield from ranked.chosen.ends(ranking(detail), design_effect, student_quantile(level, dof))
         return with_ends(found, lower, np.minimum(upper, 1))
@@ -122,17 +125,15 @@ class OrderFormula(Struct, frozen=True):
         ranked = yield from self.formula(ranking, estimand.argument or 0.0, sizes)
         if not self.two_sample:
             return ranked
-        positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in _class_rows(sample, estimand))
+        positive, negative = (np.sqrt(m / np.maximum(m - 1, 1)) for m in class_rows(sample, estimand))
         return Ranked(ranked.value, ranked.influence, (ranked.factors[0] * positive, ranked.factors[1] * negative))
 
     def _averaged(self, sample: ScoredSample, estimand: Estimand) -> Fit:
         """The mean, over the classes in a group's truth, of the mean over the folds that hold both sides."""
-        model, size = estimand.model, estimand.grouping.size
+        model, whole, size = estimand.model, estimand.grouping, estimand.grouping.size
         assert model is not None
-        grouping, owner = (
-            sample.within_folds(estimand.grouping) if model.by_fold else (estimand.grouping, np.arange(size))
-        )
-        present = np.flatnonzero(sample.census(estimand.grouping).by_class[ROWS].any(axis=1)).tolist()
+        grouping, owner = sample.within_folds(whole) if model.by_fold else (whole, np.arange(size))
+        present = np.flatnonzero(sample.census(whole).by_class[ROWS].any(axis=1)).tolist()
         labels = present if estimand.label is None else [estimand.label]
         estimands = [Estimand(estimand.metric, model, grouping, label, estimand.argument) for label in labels]
         if model.by_fold and grouping.size == sample.length:  # one row in each fold
@@ -165,7 +166,7 @@ class OrderFormula(Struct, frozen=True):
             def term(index: int) -> Blocks[Floats]:
                 """A lone row of a class, or a lone cluster, shows no spread of its own, so it takes its term's."""
                 ranking, ranked, share = ranking_of(estimands[index]), each[index], shares[index]
-                sides = zip(_class_rows(sample, estimands[index]), (ranking.positives, ranking.negatives), strict=True)
+                sides = zip(class_rows(sample, estimands[index]), (ranking.positives, ranking.negatives), strict=True)
                 carried = [np.where(clusters == 1, 0.5, rows == 1) / mass for rows, mass in sides]
                 offsets = (ranked.value - value[owner]) * carried
                 return ranking.onto_rows(partial(_shared, ranked, share * stretch, offsets))
@@ -181,16 +182,8 @@ class OrderFormula(Struct, frozen=True):
         return Fit(value=value, influence=influence)
 
 
-def _design_effect(
-    sample: ScoredSample, estimand: Estimand, found: Estimates, spread: Spread, independent: Floats
-) -> Floats:
-    """How many effective rows are worth one. Where nothing varies, a cluster counts as one row."""
-    variance, rows = found.standard_error**2, sample.census(estimand.grouping).totals[ROWS]
-    varies = (variance > 0) & (independent > 0)
-    return np.where(varies, variance / independent, spread.variance_factor * rows / spread.units)
-
-
-def _class_rows(sample: ScoredSample, estimand: Estimand) -> tuple[Floats, Floats]:
+def class_rows(sample: ScoredSample, estimand: Estimand) -> tuple[Floats, Floats]:
+    """In each group, the rows of the estimand's class, and the rest."""
     census = sample.census(estimand.grouping)
     positives = census.by_class[ROWS, estimand.label]
     return positives, census.totals[ROWS] - positives

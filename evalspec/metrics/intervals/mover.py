@@ -82,22 +82,17 @@ def values_of(measurer: Measurer, combination: Combination) -> Floats:
 def combine(measurer: Measurer, formulas: Sequence[Combination], level: float) -> list[Estimates]:
     estimands = [term.estimand for formula in formulas for term in formula.measured.values()]
     pairs = [pair for formula in formulas for pair, _ in formula.pairs().values()]
-    found = dict(zip(estimands, measurer.estimates(estimands, level, pairs), strict=True))
-
-    def terms(formula: Combination) -> list[Estimates]:
-        return [
-            found[own.estimand].at(formula.place(own)) if isinstance(own, Measured) else own for own in formula.terms
-        ]
-
-    return [_combined(measurer, formula, terms(formula), level) for formula in formulas]
+    known = dict(zip(estimands, measurer.estimates(estimands, level, pairs), strict=True))
+    return [_combined(measurer, formula, known, level) for formula in formulas]
 
 
 def _apply(formula: Combination, values: Sequence[Floats]) -> Floats:
     return formula.function([Traced(value) for value in values]).value + np.zeros(len(formula.groups))
 
 
-def _combined(measurer: Measurer, formula: Combination, terms: list[Estimates], level: float) -> Estimates:
-    """A formula's estimates from those of its terms. Every array has an entry for each of `formula.groups`."""
+def _combined(measurer: Measurer, formula: Combination, known: dict[Estimand, Estimates], level: float) -> Estimates:
+    """A formula's estimates, from the `known` ones of its terms. Arrays have an entry for each of its groups."""
+    terms = [known[own.estimand].at(formula.place(own)) if isinstance(own, Measured) else own for own in formula.terms]
     inputs = [Traced(term.value) for term in terms]
     result = formula.function(inputs)
     if result in inputs:
@@ -166,9 +161,7 @@ def _compares_unbounded(formula: Combination) -> bool:
     """Whether its terms are all unbounded metrics of the same rows, and of several models."""
     estimands = [term.estimand for term in formula.measured.values() if term.pinned is None]
     are_unbounded = all(estimand.metric.interval in ("log", "signed") for estimand in estimands)
-    return (
-        len(estimands) == len(formula.terms) and are_unbounded and len({estimand.model for estimand in estimands}) > 1
-    )
+    return len(estimands) == len(formula.terms) and are_unbounded and len({own.model for own in estimands}) > 1
 
 
 def _paired(

@@ -1,6 +1,7 @@
 """Measures learners that cross-validation fitted again for each fold, in one repeat or several."""
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 
 import numpy as np
 from msgspec.structs import asdict, replace
@@ -70,9 +71,7 @@ class RefitMeasurer(Measurer):
         by_repeat = (repeat.estimates(refitted, level, refitted_pairs) for repeat in self.repeats)
         for estimand, *each in zip(refitted, *by_repeat, strict=True):
             found[estimand] = _mean_estimates(each)
-        learned = [
-            estimand for estimand in dict.fromkeys(refitted) if self._halves and _can_swing(estimand, found[estimand])
-        ]
+        learned = [own for own in dict.fromkeys(refitted) if self._halves and _can_swing(own, found[own])]
         for estimand, *each in zip(learned, *(half.values(learned) for half in self._halves), strict=True):
             found[estimand] = with_instability(estimand.metric, found[estimand], np.array(each), level)
         return [found[estimand] for estimand in estimands]
@@ -101,9 +100,7 @@ def _can_swing(estimand: Estimand, found: Estimates) -> bool:
 
 
 def _divided(estimands: Sequence[Estimand]) -> tuple[list[Estimand], list[Estimand]]:
-    return [estimand for estimand in estimands if not is_refitted(estimand)], [
-        estimand for estimand in estimands if is_refitted(estimand)
-    ]
+    return list(filterfalse(is_refitted, estimands)), list(filter(is_refitted, estimands))
 
 
 @np.errstate(all="ignore")

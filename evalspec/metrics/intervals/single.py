@@ -96,12 +96,8 @@ def interval(
     A signed value takes Student's t, and a positive one t on its logarithm. A quantile takes the quantiles at the ends
     of its share's interval. Any other is bounded, and takes Wilson's interval of its share of the range.
     """
-    metric, kind, n, inflation = (
-        estimand.metric,
-        estimand.metric.interval,
-        spread.units,
-        np.sqrt(spread.variance_factor),
-    )
+    metric, kind = estimand.metric, estimand.metric.interval
+    n, inflation = spread.units, np.sqrt(spread.variance_factor)
     variance = spread.squares * (n / (n - 1) if spread.clustered else 1)
     error, varies = np.sqrt(variance), variance > 0
     is_student = kind in ("log", "signed", "rank") or spread.weighted or spread.clustered

@@ -23,12 +23,10 @@ class Allowance(Struct, frozen=True):
 
 def allowance(sample: ScoredSample, estimand: Estimand, share: Floats) -> Allowance | None:
     """`share` is the value, mapped to the range from 0 to 1."""
-    kind = estimand.metric.small_classes
+    kind, grouping = estimand.metric.small_classes, estimand.grouping
     if kind is None:
         return None
-    confusion = (
-        sample.confusion(estimand.model, estimand.grouping) if kind.of_predicted else sample.census(estimand.grouping)
-    )
+    confusion = sample.confusion(estimand.model, grouping) if kind.of_predicted else sample.census(grouping)
     confusion = confusion.compact if estimand.label is None else confusion.against_rest(estimand.label)
     rows, sizes = confusion.by_class[ROWS], effective_rows(confusion.by_class)
     present, zero = rows > 0, np.zeros(len(share))

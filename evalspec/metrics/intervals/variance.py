@@ -105,20 +105,18 @@ def from_rows(
     places, setting = {estimand: place for place, estimand in enumerate(kept)}, sample.setting
 
     def on_rows(view: View, estimand: Estimand) -> Floats:
-        return (
-            view.beside[places[estimand]]
-            if estimand in places
-            else _recent(view, estimand, lambda: functions[estimand](view))
-        )
+        if estimand in places:
+            return view.beside[places[estimand]]
+        return _recent(view, estimand, lambda: functions[estimand](view))
 
     def on_units(view: View, estimand: Estimand) -> Floats:
         return _recent(view, (estimand, Units), lambda: units_of(view, estimand.grouping).of(on_rows(view, estimand)))
 
-    def moments(view: View, estimand: Estimand) -> Floats:
+    def moments(estimand: Estimand, view: View) -> Floats:
         units = units_of(view, estimand.grouping)
         return power_sums(units.groups, on_units(view, estimand), units.copies)
 
-    def products(view: View, pair: Pair) -> Floats:
+    def products(pair: Pair, view: View) -> Floats:
         units = units_of(view, pair.first.grouping)
         if pair.pinned is None:
             second = on_units(view, pair.second)
@@ -138,9 +136,7 @@ def from_rows(
 
     source = PassSource(views, sample.blocks, *kept.values(), stretches=View.stretches)
     questions = _in_turn(singles, pairs)
-    jobs = (
-        partial(products, pair=own) if isinstance(own, Pair) else partial(moments, estimand=own) for own in questions
-    )
+    jobs = (partial(products, own) if isinstance(own, Pair) else partial(moments, own) for own in questions)
     return dict(zip(questions, run(together(map(source.add, jobs))), strict=True))
 
 

@@ -102,9 +102,8 @@ def of_positive_class(model: ScoredModel) -> Curves | None:
 
 def _operating_point(model: ScoredModel) -> OperatingPoint:
     def rate(name: str) -> float | None:
-        return (
-            None if rows_behind(model.sample, model.estimand(name))[0] < model.min_rows else number(model.value(name))
-        )
+        [rows] = rows_behind(model.sample, model.estimand(name))
+        return None if rows < model.min_rows else number(model.value(name))
 
     return OperatingPoint(rate("recall"), rate("fpr"), rate("precision"))
 
