@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 
-from evalspec.language.changes.change import Change, change
 from evalspec.language.changes.facts import SpecFacts
 from evalspec.language.changes.meanings import Meanings
-from evalspec.language.changes.rules import rule_changes
+from evalspec.language.changes.rules import Change, change, rule_changes
 from evalspec.language.spec import Spec
-
-__all__ = ["Change", "diff_specs"]
 
 
 def diff_specs(old: Spec, new: Spec) -> list[Change]:

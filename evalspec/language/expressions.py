@@ -7,15 +7,20 @@ from msgspec.structs import replace
 from evalspec.language.spec import Column, Expression, Formula, Label, MetricRef, Number, Operation, Scope
 
 
-def leaves(expression: Expression) -> Iterator[Column | Label | Number | MetricRef]:
+def leaves(*expressions: Expression) -> Iterator[Column | Label | Number | MetricRef]:
     """The operands that are no operation, from left to right. Custom metrics are not opened."""
-    pending = [expression]
+    pending = list(reversed(expressions))
     while pending:
         part = pending.pop()
         if isinstance(part, Operation):
             pending.extend(reversed(part.operands))
         else:
             yield part
+
+
+def metrics_in(*expressions: Expression) -> list[MetricRef]:
+    """Built-in and custom, as they are written."""
+    return [leaf for leaf in leaves(*expressions) if isinstance(leaf, MetricRef)]
 
 
 def columns(expression: Expression) -> list[Column]:
@@ -32,22 +37,21 @@ def inherit(ref: MetricRef, outer: MetricRef) -> MetricRef:
     return replace(ref, model=ref.model or outer.model, scope=ref.scope or outer.scope)
 
 
-def references(expression: Expression, formulas: Mapping[str, Formula]) -> list[MetricRef]:
-    """The built-in metrics that an expression rests on, each once, in order of first use.
+def references(expression: Expression | tuple[Expression, ...], formulas: Mapping[str, Formula]) -> list[MetricRef]:
+    """The built-in metrics that one or more expressions rest on, each once, in order of first use.
 
     A custom metric is opened once for each model and scope, so formulas that double at each level stay cheap.
     """
     found: list[MetricRef] = []
     seen: set[tuple[str, str | None, Scope | None]] = set()
-    pending = [leaf for leaf in leaves(expression) if isinstance(leaf, MetricRef)][::-1]
+    pending = (metrics_in(*expression) if isinstance(expression, tuple) else metrics_in(expression))[::-1]
     while pending:
         ref = pending.pop()
         if (key := (ref.name, ref.model, ref.scope)) in seen:
             continue
         seen.add(key)
         if formula := formulas.get(ref.metric):
-            parts = [inherit(leaf, ref) for leaf in leaves(formula.expression) if isinstance(leaf, MetricRef)]
-            pending.extend(reversed(parts))
+            pending += [inherit(part, ref) for part in reversed(metrics_in(formula.expression))]
         else:
             found.append(ref)
     return found

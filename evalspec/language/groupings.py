@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from evalspec.diagnostics import Place
 from evalspec.language.expressions import references
-from evalspec.language.spec import Column, Expression, Fairness, Operation, Requirement, Spec, Stability
+from evalspec.language.spec import Column, Expression, Fairness, Requirement, Spec, Stability
 
 
 class Yardsticks:
@@ -52,9 +51,8 @@ def with_groupings(spec: Spec) -> Spec:
     for stability in spec.stability:
         grouping((stability.column,))
     rules = tuple(replace(rule, each=grouping(rule.each)) if rule.each else rule for rule in spec.requirements)
-    return replace(
-        spec, slices=tuple(slices.values()), fairness=fairness, stability=tuple(_watching(spec)), requirements=rules
-    )
+    watching = tuple(_watching(spec))
+    return replace(spec, slices=tuple(slices.values()), fairness=fairness, stability=watching, requirements=rules)
 
 
 def narrowing(rule: Requirement) -> list[str]:
@@ -68,8 +66,7 @@ def expressions_of(rule: Requirement) -> tuple[Expression, ...]:
 
 def _watching(spec: Spec) -> Iterator[Stability]:
     def shifted(expressions: Sequence[Expression]) -> list[Column]:
-        refs = references(Operation("and", tuple(expressions), Place("")), spec.formulas)
-        return [ref.column for ref in refs if ref.column]
+        return [ref.column for ref in references(tuple(expressions), spec.formulas) if ref.column]
 
     yardsticks, listed = Yardsticks(spec), shifted(spec.metrics) if spec.stability else []
     uses: dict[str, list[Expression]] = {part.column.name: [] for part in spec.stability}

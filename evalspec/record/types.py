@@ -186,9 +186,8 @@ class Condition(RecordPart, frozen=True):
     has_branch: bool = True  # false for a new case's value that the tree never saw
 
     def __str__(self) -> str:
-        return " ".join(filter(None, (self.feature, self.operator, self.value))) + " (no branch)" * (
-            not self.has_branch
-        )
+        test = " ".join(filter(None, (self.feature, self.operator, self.value)))
+        return test if self.has_branch else f"{test} (no branch)"
 
 
 class ErrorSegment(RecordPart, frozen=True):

@@ -34,6 +34,11 @@ def plain(value: float) -> str:
     return f"{value + 0.0:,.12g}".replace("e+", "e").replace("-", MINUS)
 
 
+def every_digit(value: float | str) -> str:
+    """In ASCII, so that it can be pasted into a spec."""
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
+
+
 def options_text(options: Mapping[str, float | str]) -> str:
     return ", ".join(f"{name} {value if isinstance(value, str) else plain(value)}" for name, value in options.items())
 

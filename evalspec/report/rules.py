@@ -1,11 +1,33 @@
 """A record's checks, gathered into the rules that they belong to."""
 
+from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from evalspec.record.types import Check, Results, Status
 
 FAILING: tuple[Status, ...] = ("fail", "undefined", "inconclusive")
 WORST_FIRST: tuple[Status, ...] = (*FAILING, "pass", "skipped")
+
+
+class RuleCounts(NamedTuple):
+    """The requirements by their worst status, and the `warn unless` rules that are not met."""
+
+    met: int
+    failed: int  # or undefined
+    inconclusive: int
+    skipped: int
+    warnings: int
+
+    @property
+    def checked(self) -> int:
+        return self.met + self.failed + self.inconclusive
+
+
+def count_rules(results: Results) -> RuleCounts:
+    rules = Counter((checks[0].level, status_of(checks)) for checks in by_rule(results).values())
+    failed, undefined, inconclusive, met, skipped = (rules["require", status] for status in WORST_FIRST)
+    return RuleCounts(met, failed + undefined, inconclusive, skipped, sum(rules["warn", status] for status in FAILING))
 
 
 def by_rule(results: Results) -> dict[int, list[Check]]:
@@ -18,6 +40,11 @@ def by_rule(results: Results) -> dict[int, list[Check]]:
 def status_of(checks: Iterable[Check]) -> Status:
     """The worst status among one rule's checks."""
     return min({check.status for check in checks}, key=WORST_FIRST.index, default="skipped")
+
+
+def unmet(checks: Iterable[Check]) -> list[Check]:
+    """Worst first."""
+    return sorted((check for check in checks if check.status in FAILING), key=worst_first)
 
 
 def worst_first(check: Check) -> tuple[int, float, float]:

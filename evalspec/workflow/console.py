@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TextIO
 
 from evalspec.diagnostics import Diagnostic, Place
@@ -33,8 +33,7 @@ def emit(content: str) -> None:
         _write(sys.stdout, content, "utf-8")
 
 
-def report_errors(diagnostics: Iterable[Diagnostic]) -> None:
-    diagnostics = list(diagnostics)
+def report_errors(diagnostics: Sequence[Diagnostic]) -> None:
     note("\n\n".join(map(str, diagnostics)))
     for each in diagnostics:
         annotate("error", "evalspec", "\n".join(filter(None, [each.message, each.hint])), each.place)
@@ -47,11 +46,8 @@ def annotate(level: Level, title: str, message: str, place: Place | None) -> Non
 
 
 def wants_colour() -> bool:
-    return bool(sys.stdout and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and _has_ansi())
-
-
-def _has_ansi() -> bool:
-    return os.environ.get("TERM", "dumb") != "dumb" or "WT_SESSION" in os.environ
+    has_ansi = os.environ.get("TERM", "dumb") != "dumb" or "WT_SESSION" in os.environ
+    return bool(sys.stdout and sys.stdout.isatty() and not os.environ.get("NO_COLOR") and has_ansi)
 
 
 def _write(stream: TextIO | None, text: str, encoding: str | None = None) -> None:

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place
-from evalspec.language.changes.change import change
-from evalspec.language.diff import Change, diff_specs
-from evalspec.language.load import load_spec, used_files
-from evalspec.language.reading.sources import Read, Resolve, read_bytes, real_path, used_path
+from evalspec.language.changes.rules import Change, change
+from evalspec.language.diff import diff_specs
+from evalspec.language.load import load_spec
+from evalspec.language.reading.sources import Read, Resolve, read_bytes, real_path, used_files, used_path
 from evalspec.language.spec import Spec
 from evalspec.workflow import console
 from evalspec.workflow.folders import SUFFIX, is_binary, specs_under

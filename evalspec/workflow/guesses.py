@@ -41,10 +41,10 @@ def guess_models(
         return [Guess(each) for each in columns if each.kind == "number" and _is_answer(each)]
     predictions = [each for each in columns if _predicts_labels(each, classes)]
     rest = [each for each in columns if each.kind == "number" and each not in predictions]
-    if positive is None:
-        scores = list(_class_probabilities(rest, classes))
-    else:
+    if task.has_positive and positive is not None:
         scores = [guess for each in rest if (guess := _binary_score(each, classes, positive))]
+    else:
+        scores = list(_class_probabilities(rest, classes))
     if len(predictions) == len(scores) == 1:
         return [replace(scores[0], prediction=predictions[0])]
     return [*map(Guess, predictions), *scores]

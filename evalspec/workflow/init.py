@@ -34,10 +34,8 @@ def init(path: Path, target: str, positive: str | None, task: str | None, encodi
     try:
         text = starter_spec(path, target, positive, TASKS[task] if task else None, encoding)
     except DataError as error:  # there is no data block yet
-        hints = [each.hint.replace(ENCODING_HINT, _ENCODING_HINT) for each in error.diagnostics]
-        raise DataError(
-            *(replace(each, hint=hint) for each, hint in zip(error.diagnostics, hints, strict=True))
-        ) from None
+        reworded = (replace(each, hint=each.hint.replace(ENCODING_HINT, _ENCODING_HINT)) for each in error.diagnostics)
+        raise DataError(*reworded) from None
     console.emit(text)
     try:
         with open_table(spec_from_text(text, folder=Path(), name=_NAME)):

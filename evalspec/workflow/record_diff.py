@@ -19,7 +19,8 @@ from evalspec.record.types import (
     Results,
     ValidationUsed,
 )
-from evalspec.report.text.summary import slice_name
+from evalspec.report.wording import slice_name
+from evalspec.tasks.catalogue import TASKS
 
 TOLERANCE = 1e-9  # of the number itself
 _ROUNDING = 1e-13  # of the largest number beside it: what is left of a zero when terms cancel
@@ -65,8 +66,8 @@ def record_differences(recorded: Results, now: Results) -> list[Difference]:
         replace(each, provenance=replace(each.provenance, evalspec="", libraries=libraries, specs=[], files=[]))
         for each, libraries in [(recorded, unused), (now, {})]
     )
-    top = _Place((), "fact", 1.0 if now.classes else 0.0)  # numbers about classes have no unit, which could be tiny
-    return [*file_differences(recorded, now), *_differences(old, new, top)]
+    least_scale = float(TASKS[now.task].has_classes)  # numbers about classes have no unit, which could be tiny
+    return [*file_differences(recorded, now), *_differences(old, new, _Place((), "fact", least_scale))]
 
 
 def file_differences(recorded: Results, now: Results) -> Iterator[Difference]:

@@ -48,9 +48,7 @@ def metrics(name: str | None, *, markdown: bool) -> None:
         facts = aligned(list(_facts(metric).items()))
         console.say(f"{_usage(metric)}: {metric.title}", metric.meaning, "", *(f"  {line}" for line in facts))
     else:
-        rows = [
-            [_usage(metric), metric.title, ", ".join(tasks_of(metric.name))] for metric in map(_find, metric_names())
-        ]
+        rows = [[_usage(own), own.title, ", ".join(tasks_of(own.name))] for own in map(_find, metric_names())]
         console.say(*aligned([["name", "what it is", "tasks"], *rows]), "", "`evalspec metrics NAME` explains one.")
 
 
@@ -86,6 +84,7 @@ def _facts(metric: Metric) -> dict[str, str]:
     for task, own in tasks_of(metric.name).items():
         tasks.setdefault(_NEEDS[own.needs], []).append(task)
     needs = "; ".join(f"{output} ({', '.join(names)})" for output, names in tasks.items())
+    takes_class = metric.one_class and metric.parameter is None
     facts = {
         "Formula": metric.formula,
         "Needs": ("a `stability by` slice" if metric.takes_column else needs)
@@ -93,16 +92,12 @@ def _facts(metric: Metric) -> dict[str, str]:
         "Range": _range(metric) + (f"; {metric.better} is better" if metric.better else ""),
         "Undefined when": metric.undefined,
         "Interval": _INTERVALS[metric.interval],
-        "One class": f'`{metric.name}("label")`, or `for each class` in a rule' if _takes_class(metric) else "",
+        "One class": f'`{metric.name}("label")`, or `for each class` in a rule' if takes_class else "",
         "Also called": ", ".join(f"`{alias}`" for alias in metric.aliases),
         "Default for": ", ".join(name for name, task in TASKS.items() if metric.name in task.headline),
         "Source": metric.source,
     }
     return {key: value for key, value in facts.items() if value}
-
-
-def _takes_class(metric: Metric) -> bool:
-    return metric.one_class and metric.parameter is None
 
 
 def _range(metric: Metric) -> str:

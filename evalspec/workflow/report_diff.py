@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from evalspec.record.types import Results
+from evalspec.report.files.outputs import render_report
 from evalspec.report.files.stored import reading_pdf
 
 _CONTEXT = 6  # words shown before a change
@@ -26,13 +27,8 @@ def page_differences(kind: str, content: bytes, results: Results, path: str) -> 
         from evalspec.report.pdf.render import render_pdf
 
         return list(_pdf_differences(content, render_pdf(results).content, path))
-    from evalspec.report.page.html import render_html
-    from evalspec.report.text.junit import render_junit
-    from evalspec.report.text.markdown import render_markdown
-
-    render = {"html": render_html, "md": render_markdown, "junit": render_junit}[kind]
     words = _Words.of if kind == "html" else str.split
-    return list(_text_differences(content.decode("utf-8-sig", errors="replace"), render(results), words))
+    return list(_text_differences(content.decode("utf-8-sig", "replace"), render_report(kind, results), words))
 
 
 def _text_differences(found: str, drawn: str, words: Callable[[str], list[str]]) -> Iterator[str]:

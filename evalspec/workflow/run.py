@@ -8,8 +8,8 @@ from evalspec.language.spec import Spec
 from evalspec.record.types import Results
 from evalspec.report.files.outputs import destinations
 from evalspec.report.rules import by_rule
+from evalspec.report.skipped import absent_record, skipped_by_rule
 from evalspec.report.text.annotations import Level, in_github_actions
-from evalspec.report.text.skipped import absent_record, skipped_by_rule
 from evalspec.report.text.summary import describe_failures
 from evalspec.report.text.terminal import render_terminal
 from evalspec.workflow import console

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evalspec.record.types import Check, Estimate, Results
+from evalspec.report.numbers import every_digit
 from evalspec.report.rules import FAILING, rule_text
-from evalspec.report.text import summary
-from evalspec.report.text.summary import TextSection
+from evalspec.report.text.summary import MOST_LINES, TextSection, describe, estimate, number, shortened
+from evalspec.report.wording import slice_name, subject
 from evalspec.workflow.record_diff import TOLERANCE
 
 _STANDING = {"fail": 0, "inconclusive": 1, "none": 2, "pass": 3}
@@ -23,7 +24,7 @@ def movement(old: Results, new: Results) -> list[TextSection]:
     found = [
         TextSection("Inputs", lines=list(_inputs(old, new))),
         *_metrics(old, new),
-        TextSection("Slices that left their old interval", lines=summary.shortened(list(_slices(old, new)))),
+        TextSection("Slices that left their old interval", lines=shortened(_slices(old, new))),
         TextSection("Findings", lines=list(_findings(old, new))),
         TextSection("Rules", lines=_rules(old, new)),
     ]
@@ -36,8 +37,8 @@ def _inputs(old: Results, new: Results) -> Iterator[str]:
         for each in (old.provenance, new.provenance)
     )
     changed = [path for path in before | after if before.get(path) != after.get(path)]
-    yield from summary.shortened(
-        [f"{path}: {'new' if path not in before else 'changed' if path in after else 'not read'}" for path in changed]
+    yield from shortened(
+        f"{path}: {'new' if path not in before else 'changed' if path in after else 'not read'}" for path in changed
     )
     facts, facts_now = _facts(old), _facts(new)
     for name in facts | facts_now:
@@ -57,19 +58,14 @@ def _facts(results: Results) -> dict[str, str]:
         **{f"threshold of {name}": model.threshold for name, model in results.models.items()},
         **{f"param {name}": value for name, value in results.provenance.params.items()},
     }
-    return {name: summary.plain(value) for name, value in facts.items() if value is not None}
+    return {name: every_digit(value) for name, value in facts.items() if value is not None}
 
 
 def _metrics(old: Results, new: Results) -> Iterator[TextSection]:
     for name, model in new.models.items():
         before = old.models[name].metrics if name in old.models else {}
         rows = [
-            [
-                metric,
-                summary.estimate(before[metric]),
-                summary.estimate(after),
-                _change(new, metric, before[metric], after),
-            ]
+            [metric, estimate(before[metric]), estimate(after), _change(new, metric, before[metric], after)]
             for metric, after in model.metrics.items()
             if metric in before and _moved(before[metric], after)
         ]
@@ -80,13 +76,13 @@ def _metrics(old: Results, new: Results) -> Iterator[TextSection]:
 def _slices(old: Results, new: Results) -> Iterator[str]:
     moves: list[tuple[float, str]] = []
     for name, model in new.models.items():
-        earlier = {summary.slice_name(each.by): each for each in old.models[name].slices} if name in old.models else {}
+        earlier = {slice_name(each.by): each for each in old.models[name].slices} if name in old.models else {}
         for each in model.slices:
-            where = summary.slice_name(each.by)
+            where = slice_name(each.by)
             for metric, after in each.metrics.items():
                 before = earlier[where].metrics.get(metric) if where in earlier else None
                 if before and (margins := _margins(before, after) or 0) > 1:
-                    change = f"{summary.estimate(before)} -> {summary.estimate(after)}"
+                    change = f"{estimate(before)} -> {estimate(after)}"
                     moves.append((-margins, f"{name}, {where}: {metric} {change}"))
     return (line for _, line in sorted(moves))
 
@@ -109,9 +105,8 @@ def _change(results: Results, metric: str, before: Estimate, after: Estimate) ->
     if before.value is None or after.value is None:
         return after.reason or ""
     rose = after.value > before.value
-    text = "+" * rose + summary.number(after.value - before.value)
-    definition = results.definitions.get(metric)
-    if definition and definition.better:
+    text = "+" * rose + number(after.value - before.value)
+    if (definition := results.definitions.get(metric)) and definition.better:
         text += ", better" if rose == (definition.better == "higher") else ", worse"
     if (margins := _margins(before, after)) is not None:
         text += f", {'outside' if margins > 1 else 'inside'} the old interval ({margins:.2f} of its margin)"
@@ -154,7 +149,7 @@ def _rules(old: Results, new: Results) -> list[str]:
     for before, after in _paired_checks(old, new):
         statuses = [check.status if check else "not checked" for check in (before, after)]
         if (check := after or before) and statuses[0] != statuses[1]:
-            detail = summary.describe(after) if after else summary.subject(check)
+            detail = describe(after) if after else subject(check)
             line = f"{' -> '.join(statuses)}: {rule_text(check)}" + f" ({detail})" * bool(detail)
             (worse if after and _worsened(before, after) else other).append(line)
-    return summary.shortened(other) + summary.shortened(worse, 5 * summary.MOST_LINES)
+    return shortened(other) + shortened(worse, 5 * MOST_LINES)

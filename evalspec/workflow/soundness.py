@@ -13,7 +13,7 @@ from evalspec.evaluation.rules import statuses_of, verdict
 from evalspec.metrics.intervals.single import Estimates
 from evalspec.record.types import Check, Results, Status
 from evalspec.report.files.stored import Stored
-from evalspec.report.text import summary
+from evalspec.report.wording import subject
 
 
 class _Pairs(list[tuple[str, Any]]):
@@ -53,7 +53,7 @@ def contradictions(results: Results) -> Iterator[str]:
         if check.evidence == "plain" or check.status in ("skipped", "undefined") or is_withheld:
             continue
         if (status := _implied_status(check)) != check.status:
-            name = ", ".join(filter(None, [check.text, summary.subject(check)]))
+            name = ", ".join(filter(None, [check.text, subject(check)]))
             yield f'requirements[{name}].status: "{check.status}" recorded, but its own interval gives "{status}"'
     if (found := verdict(results.requirements)) != results.verdict:
         yield f'verdict: "{results.verdict}" recorded, but its own checks give "{found}"'

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from evalspec import api
 from evalspec.diagnostics import Diagnostic, EvalspecError, Place, SpecError
-from evalspec.language.load import Params, read_source, used_files
+from evalspec.language.load import Params
+from evalspec.language.reading.sources import read_source, used_files
 from evalspec.workflow import console
 from evalspec.workflow.folders import spec_files
 

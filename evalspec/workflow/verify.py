@@ -17,7 +17,8 @@ from evalspec.language.spec import Spec
 from evalspec.record.types import Results
 from evalspec.report.files.outputs import FILE_NAMES
 from evalspec.report.files.stored import Stored, open_stored, record_at
-from evalspec.report.text.summary import counted, qualifications
+from evalspec.report.text.summary import qualifications
+from evalspec.report.wording import counted
 from evalspec.version import VERSION
 from evalspec.workflow import console
 from evalspec.workflow.record_diff import Difference, file_differences, lines_of, record_differences
@@ -60,10 +61,8 @@ def verify_command(spec: Path, record: Path, scheduler: str | None, *, record_on
         outcome = _compare(spec, record, None, scheduler, record_only)
     results, version, lines = outcome.results, outcome.version, []
     if outcome.changes:
-        lines += [
-            f"Changes between evalspec {version}, which the record names, and {VERSION}. Rely on today's figures:"
-        ]
-        lines += [*(f"  {line}" for line in outcome.changes), ""]
+        heading = f"Changes between evalspec {version}, which the record names, and {VERSION}. Rely on today's figures:"
+        lines += [heading, *(f"  {line}" for line in outcome.changes), ""]
     lines += [*outcome.differences, ""] if outcome.differences else []
     if outcome.objections and version != VERSION:
         lines += [
@@ -138,9 +137,8 @@ def _compare(spec_path: Path, given: Path, table: Any, scheduler: Any, record_on
     draws = provenance.evalspec == VERSION and not record_only
     for kind, path in reports.items():
         differences += [f"{path}: {line}" for line in _report_differences(kind, path, stored, draws=draws)]
-    return _Verification(
-        str(given), results, [] if record_only else [*map(str, reports.values())], differences, changes
-    )
+    to_confirm = [] if record_only else [*map(str, reports.values())]
+    return _Verification(str(given), results, to_confirm, differences, changes)
 
 
 def _is_own_previous(results: Results, spec: Spec) -> bool:
@@ -177,7 +175,9 @@ def _across_versions(
         if not can_lift:
             raise
         now, can_lift = lifted(), False
-    facts, changes = _sorted_out(record_differences(recorded, now))
+    found = record_differences(recorded, now)
+    facts, changes = [each for each in found if each.kind == "fact"], [each for each in found if each.kind != "fact"]
+    changes.sort(key=lambda each: (each.steps[-1] != ".status", each.steps[0] != ".findings"))  # those two first
     if facts and can_lift and not any(file_differences(recorded, now)):
         wrong = {each.steps for each in record_differences(recorded, lifted()) if each.kind == "fact"}
         around = {steps[:length] for steps in wrong for length in range(len(steps))}
@@ -186,14 +186,7 @@ def _across_versions(
             for each in facts
             if each.steps in around or any(each.steps[: length + 1] in wrong for length in range(len(each.steps)))
         ]
-    return facts, changes
-
-
-def _sorted_out(found: list[Difference]) -> tuple[list[Difference], list[str]]:
-    """Facts, and the other differences with statuses and findings first."""
-    changes = [each for each in found if each.kind != "fact"]
-    changes.sort(key=lambda each: (each.steps[-1] != ".status", each.steps[0] != ".findings"))
-    return [each for each in found if each.kind == "fact"], lines_of(changes)
+    return facts, lines_of(changes)
 
 
 def _with_causes(differences: list[str], recorded: Results, folder: Path) -> Iterator[str]:

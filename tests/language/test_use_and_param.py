@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from evalspec.diagnostics import SpecError
-from evalspec.language.load import load_spec, used_files
+from evalspec.language.load import load_spec
+from evalspec.language.reading.sources import used_files
 from tests.language.specs import BINARY, load, load_files, messages
 
 POLICY = "param floor = 0.6\nrequire recall >= $floor\n"

@@ -174,7 +174,7 @@ def test_templates_compile_where_nothing_can_be_written(tmp_path):
     (tmp_path / "file").touch()
     cache = CompiledTemplates()
     cache.directory = str(tmp_path / "file" / "folder")
-    template = environment("en").overlay(bytecode_cache=cache, cache_size=0).get_template("blocks/heading.html")
+    template = environment("en").overlay(bytecode_cache=cache, cache_size=0).get_template("elements/heading.html")
     assert template.render(block={"text": "a"}) == "<h3>a</h3>"
 
 

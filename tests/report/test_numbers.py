@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from evalspec.record.types import Check, Estimate
 from evalspec.report.numbers import amount, fixed, is_short, p_value, percent, places_against, plain, usual_places
-from evalspec.report.sections.shown_checks import read
+from evalspec.report.shown_checks import as_shown
 
 quick = settings(derandomize=True, deadline=None, max_examples=300)
 
@@ -66,18 +66,20 @@ def exact(value):
 
 
 def test_the_interval_shown_is_the_one_that_decided():
-    widened = read(check(Estimate(0.7, 0.65, 0.75, 0), exact(0.8), "unless disproved", Estimate(-0.1, -0.2, 0.01, 0)))
+    widened = as_shown(
+        check(Estimate(0.7, 0.65, 0.75, 0), exact(0.8), "unless disproved", Estimate(-0.1, -0.2, 0.01, 0))
+    )
     assert (widened.measured.lower, widened.measured.upper) == pytest.approx((0.6, 0.81))
 
 
 def test_a_limit_on_the_left_is_turned_round():
-    reading = read(check(exact(0.8), Estimate(0.7, 0.6, 0.75, 0), "with confidence", Estimate(0.1, 0.05, 0.2, 0)))
+    reading = as_shown(check(exact(0.8), Estimate(0.7, 0.6, 0.75, 0), "with confidence", Estimate(0.1, 0.05, 0.2, 0)))
     assert (reading.measured.value, reading.operator, reading.limit.value) == (0.7, "<=", 0.8)
     assert (reading.measured.lower, reading.measured.upper) == pytest.approx((0.6, 0.75))
 
 
 def test_two_uncertain_sides_are_shown_as_their_difference():
     difference = Estimate(0.02, 0.00004, 0.04, 0)
-    reading = read(check(Estimate(0.8, 0.7, 0.9, 0), Estimate(0.78, 0.7, 0.9, 0), "with confidence", difference))
+    reading = as_shown(check(Estimate(0.8, 0.7, 0.9, 0), Estimate(0.78, 0.7, 0.9, 0), "with confidence", difference))
     assert (reading.measured, reading.limit.value) == (difference, 0)
     assert parsed(fixed(difference.lower, reading.places())) > 0

@@ -158,7 +158,7 @@ def test_the_command_prints_the_same_bytes_in_a_second_process(pdf, tmp_path):
 
 def test_if_the_second_process_dies_the_first_prints_and_leaves_nothing_behind(pdf, tmp_path):
     script = (
-        "import gc, sys, evalspec; from evalspec.report import head_start\n"
+        "import gc, sys, evalspec; from evalspec.report.pdf import head_start\n"
         "with head_start.pdf_expected(None):\n"
         "    head_start._waiting[0].kill(); evalspec.run(sys.argv[1]).write(sys.argv[2])\n"
         "gc.freeze()"  # as the command does before it exits

@@ -15,8 +15,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from evalspec.diagnostics import Place
-from evalspec.language.changes.change import Effect
 from evalspec.language.changes.meanings import Meanings
+from evalspec.language.changes.rules import Effect
 from evalspec.language.expressions import references
 from evalspec.language.groupings import Yardsticks, expressions_of, narrowing
 from evalspec.language.layout import quoted
@@ -33,12 +33,12 @@ from evalspec.language.spec import (
     Label,
     Learner,
     Model,
-    Operation,
     Reading,
     Spec,
     Validation,
     parts_of,
 )
+from evalspec.language.supply import declared
 from evalspec.tasks.task import Task
 
 # The fields that have facts of their own, or that `diff` compares elsewhere or not at all.
@@ -160,9 +160,8 @@ class SpecFacts:
         }
         all_rows = _if(validation.kind in ("holdout", "rows", "file", "training"))
         meaning = self._formula(validation.condition) if validation.condition else None
-        return Fact(
-            "validation", details.get(validation.kind) or validation.kind, meaning, "unsure", all_rows, all_rows
-        )
+        shown = details.get(validation.kind) or validation.kind
+        return Fact("validation", shown, meaning, added=all_rows, removed=all_rows)
 
     def _data(self, data: Data) -> Iterator[Fact]:
         files = (self._file(file) + (f" as {quoted(file.alias)}" if file.alias else "") for file in data.files)
@@ -310,7 +309,7 @@ def _names_column(spec: Spec, column: Column) -> bool:
 def _ordered_columns(spec: Spec) -> set[str]:
     """An `order` makes `psi` take a column as labels. It also settles ties among classes, and numbers the folds."""
     sides = tuple(part for rule in spec.requirements if rule.level == "require" for part in expressions_of(rule))
-    shifted = [ref.column for ref in references(Operation("and", sides, Place("")), spec.formulas)]
+    shifted = [ref.column for ref in references(sides, spec.formulas)]
     columns = [*shifted, spec.target, spec.validation and spec.validation.column]
     return {_folded(column.name) for column in columns if column}
 
@@ -324,7 +323,7 @@ def _columns_referred_to(spec: Spec) -> set[str]:
             uses.setdefault(frozenset(narrowing(rule)), []).extend(expressions_of(rule))
     found: set[str] = set()
     for columns, parts in uses.items():
-        refs = references(Operation("and", tuple(parts), parts[0].at), spec.formulas)
-        if any(ref.scope == "reference" or ref.metric == "psi" for ref in refs):
+        refs = references(tuple(parts), spec.formulas)
+        if any(ref.scope == "reference" or declared(spec, ref).takes_column for ref in refs):
             found.update(map(_folded, columns))
     return found

@@ -55,6 +55,7 @@ class Meanings:
         return self._shapes[meaning]
 
     def trend(self, old: int, new: int) -> Trend:
+        """Of two expressions, by the numbers that `of` gave them."""
         if old == new:
             return 0
         if (old, new) not in self._trends:

@@ -1,17 +1,28 @@
-"""Pairs the rules of two specs, and judges how each one changed."""
+"""What a change to a spec is. Pairs the rules of two specs, and judges how each one changed."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
+from typing import Literal
 
 from msgspec import Struct
 
-from evalspec.language.changes.change import Change, Effect, change
 from evalspec.language.changes.meanings import Meanings, Trend
 from evalspec.language.expressions import references
 from evalspec.language.spec import Formula, Requirement, Spec
 
+Effect = Literal["none", "harder", "unsure", "easier"]  # on passing
+
 _STRENGTH = {"unless disproved": 0, "plain": 1, "with confidence": 2}
 _OF_TREND: dict[Trend, Effect] = {1: "easier", 0: "none", -1: "harder", None: "unsure"}
+
+
+class Change(Struct, frozen=True):
+    text: str
+    easier: bool  # also when it only may be
+
+
+def change(text: str, effect: Effect) -> Change:
+    return Change(f"{text} (may be easier to pass)" if effect == "unsure" else text, effect in ("unsure", "easier"))
 
 
 class _Rule(Struct, frozen=True):
@@ -119,7 +130,7 @@ def _of_having(old: _Rule, new: _Rule, meanings: Meanings) -> tuple[str, Effect]
     if kept == -1:
         return "narrowed", "easier"
     if kept == 1:  # more slices also move the extremes, and widen the intervals of `unless disproved`
-        scopes = {ref.scope for side in (new.source.left, new.source.right) for ref in references(side, new.formulas)}
+        scopes = {ref.scope for ref in references((new.source.left, new.source.right), new.formulas)}
         has_side_effects = new.source.evidence == "unless disproved" or scopes & {"highest", "lowest"}
         return "widened", "unsure" if has_side_effects else "harder"
     return "moved to other slices", "unsure"

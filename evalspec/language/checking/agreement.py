@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 
 from evalspec.diagnostics import Place, did_you_mean
-from evalspec.language.reading.problems import Problems, mention
+from evalspec.language.reading.problems import Problems, also_on
 from evalspec.language.spec import Column, ColumnModel, Learner, Spec, parts_of
 from evalspec.language.supply import outputs
 from evalspec.language.vocabulary import TOP, form_hint
@@ -41,9 +41,8 @@ def _check_truth(spec: Spec, places: Places, problems: Problems) -> None:
     own = [role.keyword for role in spec.task.truth]
     for keyword in {role.keyword: role for task in TASKS.values() for role in task.truth}:
         if keyword in places and keyword not in own:
-            problems.add(
-                f"{keyword} does not apply to a {spec.task.name} task", places[keyword], form_hint(TOP, own[0])
-            )
+            hint = form_hint(TOP, own[0])
+            problems.add(f"{keyword} does not apply to a {spec.task.name} task", places[keyword], hint)
         elif spec.target and keyword in own and keyword not in places and not problems.doubts(keyword):
             problems.add(f"the truth needs its {keyword} too", spec.target.at, form_hint(TOP, keyword))
 
@@ -81,7 +80,7 @@ def _check_repeats(spec: Spec, problems: Problems) -> None:
         first: dict[Hashable, Place] = {}
         for key, message, place in entries:
             if (earlier := first.setdefault(key, place)) is not place:
-                problems.add(message, place, f"it is also on {mention(earlier, place)}")
+                problems.add(message, place, also_on(earlier, place, advice=""))
 
     once((model.name, f'there are two models called "{model.name}"', model.at) for model in spec.models)
     once((part.model, f'the errors of "{part.model}" are explained twice', part.at) for part in spec.explanations)

@@ -10,22 +10,16 @@ from evalspec.language.checking.comparisons import check_comparisons
 from evalspec.language.checking.fit import check_fit
 from evalspec.language.groupings import with_groupings
 from evalspec.language.limits import MOST_CLASSES
+from evalspec.language.reading import rules
 from evalspec.language.reading.data import read_data, read_file, read_validation
 from evalspec.language.reading.metric_expressions import MetricExpressions
 from evalspec.language.reading.models import read_explanation, read_model
 from evalspec.language.reading.params import in_force, prevailing, value_of
-from evalspec.language.reading.problems import Problems, StatementError
+from evalspec.language.reading.problems import Problems, Refusal
 from evalspec.language.reading.report import read_about, read_case, read_report
 from evalspec.language.reading.row_expressions import RowExpressions
-from evalspec.language.reading.rules import (
-    read_fairness,
-    read_requirement,
-    read_slices,
-    read_stability,
-    read_suggestion,
-)
 from evalspec.language.reading.sources import Sources
-from evalspec.language.reading.words import ReadingContext, StatementBlock, Words
+from evalspec.language.reading.words import Context, StatementBlock, Words
 from evalspec.language.spec import Label, Learner, MetricRef, Previous, ReportOptions, Spec, Validation
 from evalspec.language.vocabulary import TOP, form_hint
 from evalspec.tasks.catalogue import TASKS
@@ -37,9 +31,9 @@ def check(sources: Sources, *, needs_data: bool) -> Spec:
     definitions = prevailing(sources.params, sources.reaches, problems)
     values = in_force(definitions, sources.overrides, problems)
     own = in_force(definitions, {}, Problems()) if sources.overrides else values
-    block = StatementBlock(sources.statements, TOP, ReadingContext(problems, values))
+    block = StatementBlock(sources.statements, TOP, Context(problems, values))
 
-    task = block.one("task", _task)
+    task = TASKS.get(block.one("task", Words.value) or "")
     spec = _read(block, sources, task)
     _check_required(block, task, Place(problems.paths[0]), needs_data=needs_data)
     if task:
@@ -57,8 +51,8 @@ def read_unchecked(sources: Sources) -> Spec:
     """The spec as far as it can be read, without holding its statements against each other."""
     problems = sources.problems
     values = in_force(prevailing(sources.params, sources.reaches, problems), sources.overrides, problems)
-    block = StatementBlock(sources.statements, TOP, ReadingContext(problems, values))
-    return _read(block, sources, block.one("task", _task))
+    block = StatementBlock(sources.statements, TOP, Context(problems, values))
+    return _read(block, sources, TASKS.get(block.one("task", Words.value) or ""))
 
 
 def _read(block: StatementBlock, sources: Sources, task: Task | None) -> Spec:
@@ -92,11 +86,11 @@ def _read(block: StatementBlock, sources: Sources, task: Task | None) -> Spec:
         metrics=_listed(block, metrics),
         baseline=block.one("baseline", Words.name),
         previous=block.one("previous", lambda words: Previous(read_file(words, folders), words.accept("optional"))),
-        slices=tuple(grouping for listed in block.every("slice", read_slices) for grouping in listed),
-        fairness=block.every("fairness", read_fairness),
-        stability=block.every("stability", read_stability),
-        requirements=block.every(("require", "warn"), lambda words: read_requirement(words, metrics)),
-        suggestions=block.every("suggest", lambda words: read_suggestion(words, metrics)),
+        slices=block.listed("slice", rules.read_slices),
+        fairness=block.every("fairness", rules.read_fairness),
+        stability=block.every("stability", rules.read_stability),
+        requirements=block.every(("require", "warn"), lambda words: rules.read_requirement(words, metrics)),
+        suggestions=block.every("suggest", lambda words: rules.read_suggestion(words, metrics)),
         explanations=block.every("explain", read_explanation),
         cases=block.every("predict", read_case),
         about=read_about(block),
@@ -104,22 +98,17 @@ def _read(block: StatementBlock, sources: Sources, task: Task | None) -> Spec:
     )
 
 
-def _task(words: Words) -> Task:
-    return TASKS[words.value()]
-
-
 def _classes(words: Words) -> tuple[Label, ...]:
     labels = words.labels()
     if len(labels) > MOST_CLASSES:
-        raise StatementError(f"there are more classes than the limit of {MOST_CLASSES:,}", labels[MOST_CLASSES].at)
+        raise Refusal(f"there are more classes than the limit of {MOST_CLASSES:,}", labels[MOST_CLASSES].at)
     return labels
 
 
 def _listed(block: StatementBlock, metrics: MetricExpressions) -> tuple[MetricRef, ...]:
     found: dict[tuple[str, str | None], MetricRef] = {}
-    for listed in block.every("metrics", lambda words: words.several(lambda: metrics.listed(words.take()))):
-        for ref in filter(None, listed):
-            found.setdefault((ref.name, ref.scope), ref)
+    for ref in filter(None, block.listed("metrics", lambda words: words.several(lambda: metrics.listed(words.take())))):
+        found.setdefault((ref.name, ref.scope), ref)
     return tuple(found.values())
 
 

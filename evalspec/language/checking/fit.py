@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.language.checking.agreement import check_class, unknown_model
-from evalspec.language.expressions import inherit, leaves, references
+from evalspec.language.expressions import inherit, metrics_in, references
 from evalspec.language.groupings import Yardsticks
 from evalspec.language.layout import quoted
 from evalspec.language.reading.problems import Problems
-from evalspec.language.spec import Expression, Learner, MetricRef, Operation, Requirement, Spec
+from evalspec.language.spec import Expression, Learner, MetricRef, Requirement, Spec
 from evalspec.language.supply import declared, headline, is_model_free, needs, outputs, supplies
 from evalspec.language.vocabulary import either, forms
 from evalspec.metrics.declaration import Output
@@ -58,9 +58,8 @@ def check_fit(spec: Spec, problems: Problems) -> None:
 def _check_rule(rule: Requirement, fit: "_Fit") -> None:
     spec = fit.spec
     if rule.each_class and not spec.task.has_classes:
-        fit.problems.add(
-            f"a {spec.task.name} task has no classes", rule.at, "for groups of rows, write: in each COLUMN"
-        )
+        hint = "for groups of rows, write: in each COLUMN"
+        fit.problems.add(f"a {spec.task.name} task has no classes", rule.at, hint)
         return
     setting = _Setting(
         "rule",
@@ -72,7 +71,7 @@ def _check_rule(rule: Requirement, fit: "_Fit") -> None:
         each_class=rule.each_class,
     )
     if rule.each_class:
-        refs = references(Operation("-", (rule.left, rule.right), rule.at), spec.formulas)
+        refs = references((rule.left, rule.right), spec.formulas)
         known = [ref for ref in refs if find_metric(ref.metric)]
         if len(known) == len(refs) and not any(declared(spec, ref).one_class and ref.label is None for ref in known):
             hint = 'use a metric of one class, such as recall or f1, or leave out "for each class"'
@@ -109,8 +108,8 @@ class _Fit:
         self._sound: set[Hashable] = set()  # uses of custom metrics, so that none is opened twice
 
     def check(self, expression: Expression, setting: _Setting) -> None:
-        for leaf in leaves(expression):
-            if isinstance(leaf, MetricRef) and (complaint := self._complaint(leaf, setting)):
+        for leaf in metrics_in(expression):
+            if complaint := self._complaint(leaf, setting):
                 message, hint = complaint
                 is_custom = leaf.metric in self.spec.formulas
                 self.problems.add(f'in "{leaf.name}", {message}' if is_custom else message, leaf.at, hint)
@@ -137,9 +136,7 @@ class _Fit:
         return self._of_task(ref) or self._of_setting(ref, setting) or self._of_models(ref, setting)
 
     def _of_formula(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
-        for part in leaves(self.spec.formulas[ref.metric].expression):
-            if not isinstance(part, MetricRef):
-                continue
+        for part in metrics_in(self.spec.formulas[ref.metric].expression):
             if ref.scope and part.scope:
                 return f"{part.scope} cannot stand inside {ref.scope}", ""
             if complaint := self._complaint(inherit(part, ref), setting):

@@ -11,6 +11,7 @@ from evalspec.diagnostics import Place
 
 NAMES = ("WORD", "BACKTICKED")
 VALUES = (*NAMES, "STRING", "NUMBER", "PARAMETER")
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
 class Token(Struct, frozen=True):
@@ -68,6 +69,18 @@ def tokens(items: Iterable[Item]) -> Iterator[Token]:
             yield item
         else:
             pending.extend(reversed(item.children))
+
+
+def word(item: Item) -> str:
+    """An operator, or the name before parentheses or a dot."""
+    assert isinstance(item, Token)
+    return item.value
+
+
+def arguments(node: SyntaxNode) -> list[Item]:
+    """What stands between the parentheses of a call or of `in`."""
+    opening = next(i for i, part in enumerate(node.children) if isinstance(part, Token) and part.type == "LPAR")
+    return list(node.children[opening + 1 : -1 : 2])
 
 
 def span(first: Place, last: Place) -> Place:

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from evalspec.language.expressions import columns
 from evalspec.language.labels import canonical
-from evalspec.language.reading.ordering import in_dependency_order
-from evalspec.language.reading.problems import StatementError, mention
+from evalspec.language.reading.problems import Refusal, also_on, in_dependency_order
 from evalspec.language.reading.row_expressions import RowExpressions
 from evalspec.language.reading.words import StatementBlock, Words, refuse_repeats
 from evalspec.language.spec import Column, Data, Derive, File, Join, Order, Reading, Relabel, Validation
@@ -48,7 +47,7 @@ def read_data(words: Words, folders: Folders, rows: RowExpressions) -> Data:
         derives=_derives(block, rows),
         orders=orders,
         filters=block.every("where", lambda words: rows.formula(words.take())),
-        drop_incomplete=bool(block.one("drop", _drop)),
+        drop_incomplete=block.flag("drop", "incomplete"),
     )
 
 
@@ -64,45 +63,28 @@ def read_validation(words: Words, folders: Folders, rows: RowExpressions) -> Val
         return Validation("rows", words.at, condition=rows.formula(words.take()))
     if words.accept("on"):
         return Validation("file", words.at, file=read_file(words, folders))
-    words.subject = words.value()
-    validation = _way_to_validate(words)
-    if words.peek() is None or not (validation.kind == "folds" or words.next_is("repeat")):
+    kind = words.subject = words.value()
+    if kind == "on":
+        raise Refusal('"on" goes without quotes', words.last_at, words.form)
+    validation = Validation(kind, words.at)
+    if kind == "folds":
+        validation = replace(validation, folds=words.whole(2))
+    elif kind == "holdout":
+        validation = replace(validation, share=words.number(lambda share: 0 < share < 1, "a share between 0 and 1"))
+    elif kind == "by":
+        validation = replace(validation, column=words.column())
+    if words.peek() is None or not (kind == "folds" or words.next_is("repeat")):
         return validation
     words.expect("repeat")
-    if validation.kind != "folds":
-        raise StatementError(
-            "only `validate folds` can be repeated", words.last_at, "write `validate folds 10 repeat 5`"
-        )
+    if kind != "folds":
+        raise Refusal("only `validate folds` can be repeated", words.last_at, "write `validate folds 10 repeat 5`")
     words.subject = "repeat"
-    repeats = words.number(
-        lambda times: times in range(1, _MOST_REPEATS + 1), f"a whole number from 1 to {_MOST_REPEATS}"
-    )
+    repeats = words.number(lambda n: n in range(1, _MOST_REPEATS + 1), f"a whole number from 1 to {_MOST_REPEATS}")
     return replace(validation, repeats=int(repeats))
 
 
-def _way_to_validate(words: Words) -> Validation:
-    match words.subject:
-        case "folds":
-            return Validation("folds", words.at, folds=words.whole(2))
-        case "holdout":
-            share = words.number(lambda share: 0 < share < 1, "a share between 0 and 1")
-            return Validation("holdout", words.at, share=share)
-        case "by":
-            return Validation("by", words.at, column=words.column())
-        case "training":
-            return Validation("training", words.at)
-        case "leave_one_out":
-            return Validation("leave_one_out", words.at)
-    raise StatementError('"on" goes without quotes', words.last_at, words.form)
-
-
-def _drop(words: Words) -> bool:
-    words.expect("incomplete")
-    return True
-
-
 def _reading(block: StatementBlock) -> Reading:
-    markers = block.every("missing", lambda words: words.several(lambda: canonical(words.text())))
+    markers = block.listed("missing", lambda words: words.several(lambda: canonical(words.text())))
     return Reading(
         sheet=block.one("sheet", Words.text),
         encoding=block.one("encoding", _encoding),
@@ -110,7 +92,7 @@ def _reading(block: StatementBlock) -> Reading:
         decimal=block.one("decimal", _decimal),
         date_format=block.one("date_format", _date_format),
         sha256=block.one("sha256", _sha256),
-        missing=tuple(dict.fromkeys(marker for listed in markers for marker in listed)),
+        missing=tuple(dict.fromkeys(markers)),
     )
 
 
@@ -120,7 +102,7 @@ def _encoding(words: Words) -> str:
         "a".encode(name)
     except (LookupError, ValueError):
         hint = 'common ones are "utf-8", "utf-16", "cp1252" (Western Windows) and "cp874" (Thai Windows)'
-        raise StatementError(f'unknown encoding "{name}"', words.last_at, hint) from None
+        raise Refusal(f'unknown encoding "{name}"', words.last_at, hint) from None
     return name
 
 
@@ -129,13 +111,13 @@ def _separator(words: Words) -> str:
     if text == "tab":
         return "\t"
     if len(text) != 1 or not text.isascii() or text.isalnum() or text in '"\n':
-        raise StatementError("a separator is one ASCII punctuation mark, a space, or tab", words.last_at, words.form)
+        raise Refusal("a separator is one ASCII punctuation mark, a space, or tab", words.last_at, words.form)
     return text
 
 
 def _decimal(words: Words) -> str:
     if (mark := words.text()) not in (",", "."):
-        raise StatementError('the decimal mark is "," or "."', words.last_at)
+        raise Refusal('the decimal mark is "," or "."', words.last_at)
     return mark
 
 
@@ -147,16 +129,14 @@ def _date_format(words: Words) -> str:
         names_year = False
     if not names_year:
         hint = 'write %Y for the year, %m for the month and %d for the day, as in "%d/%m/%Y"'
-        raise StatementError("dates cannot be read with this format", words.last_at, hint)
+        raise Refusal("dates cannot be read with this format", words.last_at, hint)
     return pattern
 
 
 def _sha256(words: Words) -> str:
     digest = words.text().strip().lower()
     if not re.fullmatch(r"[0-9a-f]{64}", digest):
-        raise StatementError(
-            "a SHA-256 is 64 hexadecimal digits", words.last_at, "a report's Data section shows each file's"
-        )
+        raise Refusal("a SHA-256 is 64 hexadecimal digits", words.last_at, "a report's Data section shows each file's")
     return digest
 
 
@@ -171,7 +151,7 @@ def _relabels(block: StatementBlock) -> tuple[Relabel, ...]:
         def rename() -> None:
             old = words.label()
             if old.text in names:
-                raise StatementError(f'"{old.text}" is relabelled twice', old.at, "keep one")
+                raise Refusal(f'"{old.text}" is relabelled twice', old.at, "keep one")
             words.expect("as")
             names[old.text] = words.label().text
 
@@ -195,7 +175,7 @@ def _derives(block: StatementBlock, rows: RowExpressions) -> tuple[Derive, ...]:
         expression, _ = rows.value(body)
         sources = [source.name for source in columns(expression)]
         if column.name in sources:
-            raise StatementError(f'"{column.name}" is derived from itself', column.at, "give the new column a new name")
+            raise Refusal(f'"{column.name}" is derived from itself', column.at, "give the new column a new name")
         found[column.name], uses[column.name] = Derive(column, expression, words.context.text([body])), sources
 
     block.every("derive", read)
@@ -207,5 +187,4 @@ def _once_each(named: list[Column], complaint: str) -> None:
     first: dict[str, Column] = {}
     for column in named:
         if (earlier := first.setdefault(column.name, column)) is not column:
-            hint = f"it is also on {mention(earlier.at, column.at)}: keep one"
-            raise StatementError(f'"{column.name}" {complaint}', column.at, hint)
+            raise Refusal(f'"{column.name}" {complaint}', column.at, also_on(earlier.at, column.at))

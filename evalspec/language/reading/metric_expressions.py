@@ -6,15 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from evalspec.diagnostics import Place, did_you_mean
-from evalspec.language.expressions import leaves
+from evalspec.language.expressions import metrics_in
 from evalspec.language.layout import quoted
 from evalspec.language.limits import MOST_DEPTH, too_deep
 from evalspec.language.parsing.errors import unquoted_run
-from evalspec.language.parsing.syntax import NAMES, Item, SyntaxNode, Token, span
-from evalspec.language.reading.operators import COMPARISONS, arguments, signed, word
-from evalspec.language.reading.ordering import in_dependency_order
-from evalspec.language.reading.problems import Reported, StatementError, mention
-from evalspec.language.reading.words import ReadingContext, StatementBlock, Words, column_of, label_of, number_of
+from evalspec.language.parsing.syntax import COMPARISONS, NAMES, Item, SyntaxNode, Token, arguments, span, word
+from evalspec.language.reading.problems import Refusal, Reported, also_on, in_dependency_order
+from evalspec.language.reading.words import Context, StatementBlock, Words, column_of, label_of, number_of, signed
 from evalspec.language.spec import Expression, Formula, MetricRef, Number, Operation, Scope
 from evalspec.language.vocabulary import METRIC_FUNCTIONS, SCOPES
 from evalspec.metrics.declaration import Metric
@@ -23,7 +21,7 @@ from evalspec.tasks.task import Task
 
 
 class MetricExpressions(Struct):
-    context: ReadingContext
+    context: Context
     task: Task | None
     formulas: dict[str, Formula] = {}  # the sound custom metrics, each after those that it uses
     _defined: dict[str, Place] = {}
@@ -33,13 +31,9 @@ class MetricExpressions(Struct):
         """Read the custom metrics."""
         bodies = dict(block.every("metric", self._declaration))
         formulas = {name: Formula(self._number(body), self.context.text([body])) for name, body in bodies.items()}
-        uses = {
-            name: [leaf.metric for leaf in leaves(formula.expression) if isinstance(leaf, MetricRef)]
-            for name, formula in formulas.items()
-        }
+        uses = {name: [ref.metric for ref in metrics_in(formula.expression)] for name, formula in formulas.items()}
         for name in in_dependency_order(uses, self._defined, "metric", self.context.problems):
-            if all(used in self.formulas or find_metric(used) for used in uses[name]):
-                expression = formulas[name].expression
+            if self._is_sound(expression := formulas[name].expression):
                 self._depths[name] = self._depth(expression) + isinstance(expression, MetricRef)
                 if self._depths[name] <= MOST_DEPTH:
                     self.formulas[name] = formulas[name]
@@ -62,22 +56,19 @@ class MetricExpressions(Struct):
         if self.context.problems.failures > failures:
             raise Reported
         if not isinstance(ref, MetricRef):
-            raise StatementError(
-                "metrics lists names, not formulas", item.at, "name the formula first: metric NAME = ..."
-            )
+            raise Refusal("metrics lists names, not formulas", item.at, "name the formula first: metric NAME = ...")
         if ref.model:
-            raise StatementError("metrics are listed for every model", item.at, f"write: {ref.name}")
+            raise Refusal("metrics are listed for every model", item.at, f"write: {ref.name}")
         return ref
 
     def _declaration(self, words: Words) -> tuple[str, Item]:
         name = words.name()
         if find_metric(name) or name in METRIC_FUNCTIONS or name in SCOPES:
-            raise StatementError(f'"{name}" is built in', words.last_at, "give your metric another name")
+            raise Refusal(f'"{name}" is built in', words.last_at, "give your metric another name")
         if find_metric(name.partition("(")[0]):
-            raise StatementError(f'"{name}" reads as a built-in metric', words.last_at, "give your metric another name")
+            raise Refusal(f'"{name}" reads as a built-in metric', words.last_at, "give your metric another name")
         if earlier := self._defined.get(name):
-            hint = f"it is also on {mention(earlier, words.at)}: keep one"
-            raise StatementError(f'the metric "{name}" is defined twice', words.last_at, hint)
+            raise Refusal(f'the metric "{name}" is defined twice', words.last_at, also_on(earlier, words.at))
         self._defined[name] = words.last_at
         words.expect("=")
         return name, words.take()
@@ -87,13 +78,12 @@ class MetricExpressions(Struct):
             return 1 + max(map(self._depth, expression.operands))
         return self._depths.get(expression.metric, 0) if isinstance(expression, MetricRef) else 0
 
+    def _is_sound(self, expression: Expression) -> bool:
+        """Whether it uses no custom metric that has errors."""
+        return all(ref.metric in self.formulas or find_metric(ref.metric) for ref in metrics_in(expression))
+
     def _within_limit(self, expression: Expression) -> Expression:
-        is_sound = all(
-            leaf.metric in self.formulas or find_metric(leaf.metric)
-            for leaf in leaves(expression)
-            if isinstance(leaf, MetricRef)
-        )
-        if is_sound and self._depth(expression) > MOST_DEPTH:
+        if self._is_sound(expression) and self._depth(expression) > MOST_DEPTH:
             self.context.problems.record(too_deep(expression.at))
         return expression
 
@@ -107,7 +97,7 @@ class MetricExpressions(Struct):
             if item.kind == "infix" and word(parts[1]) in ("and", "or", *COMPARISONS):
                 read = self._number if word(parts[1]) in COMPARISONS else self._condition
                 return Operation(word(parts[1]), tuple(map(read, parts[::2])), item.at)
-        raise StatementError("expected a comparison of metrics", item.at, "write something like: n >= 30")
+        raise Refusal("expected a comparison of metrics", item.at, "write something like: n >= 30")
 
     def _number(self, item: Item) -> Expression:
         """With a fault recorded and a stand-in returned, so that the rest of the expression is checked too."""
@@ -117,7 +107,7 @@ class MetricExpressions(Struct):
         if isinstance(item, Token):
             token = self.context.resolve(item)
             if token is not item and token.type != "NUMBER":
-                raise StatementError(f"expected a number, but {item.text} is {token.text}", item.at)
+                raise Refusal(f"expected a number, but {item.text} is {token.text}", item.at)
             if token.type != "NUMBER":
                 return self._reference(token)
             return Number(number_of(token), token.at, token.text.endswith("%") or token.set_as_percentage)
@@ -136,14 +126,12 @@ class MetricExpressions(Struct):
             return self._reference(item)
         if item.kind == "qualified":
             return replace(self._reference(parts[2]), model=word(parts[0]), at=item.at)
-        raise StatementError("expected a number, but this is a condition", item.at)
+        raise Refusal("expected a number, but this is a condition", item.at)
 
     def _function(self, node: SyntaxNode) -> Operation:
         name, given = word(node.children[0]), arguments(node)
         if (len(given) > 1) != (name in ("min", "max")):
-            raise StatementError(
-                f"{name} has the wrong number of arguments", node.at, f"write: {METRIC_FUNCTIONS[name]}"
-            )
+            raise Refusal(f"{name} has the wrong number of arguments", node.at, f"write: {METRIC_FUNCTIONS[name]}")
         return Operation(name, tuple(map(self._number, given)), node.at)
 
     def _scoped(self, node: SyntaxNode) -> MetricRef:
@@ -151,9 +139,9 @@ class MetricExpressions(Struct):
         given = arguments(node)
         ref = self._checked_number(given[0])
         if len(given) > 1 or not isinstance(ref, MetricRef):
-            raise StatementError(f"{scope} takes one metric", node.at, "name a formula first: metric NAME = ...")
+            raise Refusal(f"{scope} takes one metric", node.at, "name a formula first: metric NAME = ...")
         if ref.scope:
-            raise StatementError(f"{ref.scope} cannot stand inside {scope}", ref.at)
+            raise Refusal(f"{ref.scope} cannot stand inside {scope}", ref.at)
         return replace(ref, scope=scope, at=node.at)
 
     def _reference(self, item: Item) -> MetricRef:
@@ -162,19 +150,17 @@ class MetricExpressions(Struct):
         assert isinstance(head, Token)
         name = head.value
         if head.type not in NAMES:
-            raise StatementError(
-                "expected a metric or a number, but this is text", head.at, "a metric goes without quotes"
-            )
+            raise Refusal("expected a metric or a number, but this is text", head.at, "a metric goes without quotes")
         if name in self._defined:
             if given:
                 hint = "for one class, name it in the formula, or write the rule for each class"
-                raise StatementError(f'the custom metric "{name}" takes no arguments', item.at, hint)
+                raise Refusal(f'the custom metric "{name}" takes no arguments', item.at, hint)
             return MetricRef(name, name, item.at)
         if metric := find_metric(name, self.task):
             return self._with_arguments(MetricRef(name, metric.name, item.at), metric, given)
         if self.context.problems.doubts(f"metric {name}"):
             raise Reported
-        raise StatementError(f'unknown metric "{name}"', head.at, self._hint(name, unquoted_run(head)))
+        raise Refusal(f'unknown metric "{name}"', head.at, self._hint(name, unquoted_run(head)))
 
     def _hint(self, name: str, run: str) -> str:
         """`run` is the text around it that may be meant as one name, such as roc-auc."""
@@ -191,12 +177,12 @@ class MetricExpressions(Struct):
         if metric.parameter:
             example = f"write: {ref.name}({metric.parameter.example})"
             if not rest or rest[0].type != "NUMBER":
-                raise StatementError(f"{ref.name} needs a number", ref.at, example)
+                raise Refusal(f"{ref.name} needs a number", ref.at, example)
             token = rest.pop(0)
             number = number_of(token)
             for complaint, allows in metric.parameter.limits.items():
                 if not allows(number):
-                    raise StatementError(complaint.format(token.text), token.at, example)
+                    raise Refusal(complaint.format(token.text), token.at, example)
             ref, shown = replace(ref, number=number), [token.text]
         if rest and metric.takes_column:
             column = column_of(rest.pop(0))
@@ -205,7 +191,7 @@ class MetricExpressions(Struct):
             label = label_of(rest.pop(0)).text
             ref, shown = replace(ref, label=label), [*shown, quoted(label)]
         if rest:
-            raise StatementError(f"{ref.name} takes no {'further ' if shown else ''}argument", rest[0].at)
+            raise Refusal(f"{ref.name} takes no {'further ' if shown else ''}argument", rest[0].at)
         return replace(ref, name=f"{ref.name}({', '.join(shown)})") if shown else ref
 
     def _argument(self, item: Item) -> Token:
@@ -214,4 +200,4 @@ class MetricExpressions(Struct):
         sign, number = item.children[0], item.children[-1]
         if item.kind == "prefix" and isinstance(number, Token) and number.type == "NUMBER" and word(sign) != "not":
             return replace(number, text=word(sign) + number.text, at=span(sign.at, number.at))
-        raise StatementError("a metric's argument is a plain number, label or column", item.at)
+        raise Refusal("a metric's argument is a plain number, label or column", item.at)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from evalspec.language.reading.data import Folders, read_join
-from evalspec.language.reading.problems import StatementError
+from evalspec.language.reading.problems import Refusal
 from evalspec.language.reading.words import StatementBlock, Words, refuse_repeats
 from evalspec.language.spec import Column, ColumnModel, Explanation, Features, Label, Learner, Model
 from evalspec.language.vocabulary import PROBABILITY, either, form_hint, forms
@@ -45,20 +45,16 @@ def _column_model(words: Words, name: str, task: Task | None, folders: Folders) 
             by_class[role.keyword] = each
         if task and (read := block.one(role.keyword, partial(_output, task, role))):
             columns[role.keyword], lower_is_positive = read[0], lower_is_positive or read[1]
-    is_probability = any(
-        role.type == "probability" and not role.of_one_class and role.keyword in columns for role in roles
-    )
+    types = {role.type for role in roles if role.keyword in columns and not role.of_one_class}
     model = ColumnModel(
         name,
         at,
         columns,
         by_class,
         lower_is_positive,
-        threshold=block.one(
-            "threshold", lambda words: words.number(*PROBABILITY) if is_probability else words.number()
-        ),
+        threshold=block.one("threshold", lambda words: words.number(*PROBABILITY if "probability" in types else ())),
         source=block.one("from", lambda words: read_join(words, folders)),
-        invalid_as_wrong=bool(block.one("invalid", _invalid)),
+        invalid_as_wrong=block.flag("invalid", "as", "wrong"),
     )
     if task and problems.failures == failures:
         _check_outputs(block, model, task)
@@ -71,9 +67,9 @@ def _output(task: Task, role: Role, words: Words) -> tuple[Column, bool]:
     """The column, and whether it is a score that falls with the positive class."""
     column = words.column()
     if role.of_one_class and "{class}" not in column.name:
-        raise StatementError("this name needs {class}, where each class's label goes", column.at, words.form)
+        raise Refusal("this name needs {class}, where each class's label goes", column.at, words.form)
     if role.type == "probability" and not role.of_one_class and words.accept("for"):
-        raise StatementError(f"a {task.name} model gives one {role.keyword}", words.label().at, task.outputs_hint)
+        raise Refusal(f"a {task.name} model gives one {role.keyword}", words.label().at, task.outputs_hint)
     return column, role.type == "score" and words.accept("lower_is_positive")
 
 
@@ -82,13 +78,8 @@ def _for_one_class(role: Role, words: Words) -> tuple[Label, Column]:
     if not words.accept("for"):
         pattern = forms()["model"][role.keyword].example
         hint = f"write: {role.of_one_class} COLUMN for LABEL, once for each class, or {pattern}"
-        raise StatementError(f"say which class this is the {role.of_one_class} of", words.at, hint)
+        raise Refusal(f"say which class this is the {role.of_one_class} of", words.at, hint)
     return words.label(), column
-
-
-def _invalid(words: Words) -> bool:
-    words.expect("as", "wrong")
-    return True
 
 
 def _check_outputs(block: StatementBlock, model: ColumnModel, task: Task) -> None:
@@ -153,9 +144,7 @@ def _option(words: Words, learner: Learner) -> None:
     else:
         learner.options[option] = words.value()
         if words.next_is(","):
-            raise StatementError(
-                f"{option} takes one value", words.take().at, f"to choose among several: {option} try ..."
-            )
+            raise Refusal(f"{option} takes one value", words.take().at, f"to choose among several: {option} try ...")
 
 
 def _features(block: StatementBlock) -> Features:
@@ -163,13 +152,11 @@ def _features(block: StatementBlock) -> Features:
         if not words.accept("all"):
             return Features(words.columns())
         if words.next_is(","):
-            raise StatementError(
-                '"all" stands for every column', words.last_at, "for a column of that name, write: `all`"
-            )
+            raise Refusal('"all" stands for every column', words.last_at, "for a column of that name, write: `all`")
         return Features(None, words.columns() if words.accept("except") else ())
 
     features = block.one("features", read) or Features()
-    nominal = tuple(column for columns in block.every("nominal", Words.columns) for column in columns)
+    nominal = block.listed("nominal", Words.columns)
     listed = {column.name.casefold() for column in features.listed or ()}
     for column in nominal:
         if listed and column.name.casefold() not in listed:

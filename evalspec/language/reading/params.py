@@ -11,9 +11,8 @@ from evalspec.diagnostics import Place, did_you_mean
 from evalspec.language.labels import NUMBER
 from evalspec.language.layout import quoted
 from evalspec.language.parsing.syntax import NAMES, Statement, Token, is_name_character
-from evalspec.language.reading.ordering import in_dependency_order
-from evalspec.language.reading.problems import Problems, StatementError, mention
-from evalspec.language.reading.words import ReadingContext, StatementBlock, Words, number_of
+from evalspec.language.reading.problems import Problems, Refusal, also_on, in_dependency_order
+from evalspec.language.reading.words import Context, StatementBlock, Words, number_of
 from evalspec.language.vocabulary import TOP
 
 
@@ -35,10 +34,9 @@ def definitions(statements: Iterable[Statement], problems: Problems) -> list[Par
     def read(words: Words) -> None:
         name = words.literal("a name", NAMES)
         if not name.value or not all(map(is_name_character, name.value)):
-            raise StatementError("a parameter's name has only letters, digits and _", name.at)
+            raise Refusal("a parameter's name has only letters, digits and _", name.at)
         if earlier := found.get(name.value):
-            hint = f"it is also on {mention(earlier.at, name.at)}: keep one"
-            raise StatementError(f'the parameter "{name.value}" is given twice', name.at, hint)
+            raise Refusal(f'the parameter "{name.value}" is given twice', name.at, also_on(earlier.at, name.at))
         words.expect("=")
         if not words.accept("-"):
             words.accept("+")
@@ -48,7 +46,7 @@ def definitions(statements: Iterable[Statement], problems: Problems) -> list[Par
         words.end()
         found[name.value] = ParamDefinition(name.value, name.at, words.statement)
 
-    StatementBlock(statements, TOP, ReadingContext(problems)).every("param", read)
+    StatementBlock(statements, TOP, Context(problems)).every("param", read)
     return list(found.values())
 
 
@@ -65,7 +63,7 @@ def prevailing(
         chosen[name], *others = [rival for rival in rivals if rival.at.path not in overridden]
         for other in others:
             if [token.text for token in other.written] != [token.text for token in chosen[name].written]:
-                hint = f"it is also on {mention(chosen[name].at, other.at)}: set it in the file that uses both"
+                hint = also_on(chosen[name].at, other.at, "set it in the file that uses both")
                 problems.add(f'two used files give the parameter "{name}" different values', other.at, hint)
     return chosen
 
@@ -79,7 +77,7 @@ def in_force(
             hint = did_you_mean(name, params) or (f"it has {', '.join(params)}" if params else "it has none")
             problems.add(f'the spec has no parameter "{name}" to set', None, hint)
     values: dict[str, Token] = {}
-    context = ReadingContext(problems, values)
+    context = Context(problems, values)
 
     def evaluate(param: ParamDefinition) -> Token:
         token = Words(param.statement, TOP, context, start=3).literal("a number or text in quotes")
@@ -108,12 +106,11 @@ def _overridden(own: Token, param: ParamDefinition, given: str | float) -> Token
     text = given if isinstance(given, str) else str(given).lower().removesuffix(".0")
     if own.type == "STRING":
         if not text.isprintable() and any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text):
-            raise StatementError(f'the value given for "{param.name}" is not UTF-8 text', param.at)
+            raise Refusal(f'the value given for "{param.name}" is not UTF-8 text', param.at)
         return replace(own, text=quoted(text))
     if not re.fullmatch(f"{NUMBER}%?", text.strip()):
-        raise StatementError(
-            f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, "write it as 0.8 or 80%"
-        )
+        hint = "write it as 0.8 or 80%"
+        raise Refusal(f'"{param.name}" is a number, so it cannot be set to "{text}"', param.at, hint)
     value = number_of(replace(own, text=text.strip()))
     # Spelled from its value alone, which is all that a record keeps for running again.
     spelled = replace(own, text=repr(value).removesuffix(".0"), set_as_percentage=text.strip().endswith("%"))

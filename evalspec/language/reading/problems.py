@@ -1,11 +1,13 @@
 """Collects a spec's errors, so that one run reports them all and none that merely follows from another."""
 
+from collections.abc import Iterable, Mapping
+
 from evalspec.diagnostics import Diagnostic, Place, SpecError
 from evalspec.language.limits import MOST_ERRORS
 
 
-class StatementError(Exception):
-    """Ends the reading of one statement."""
+class Refusal(Exception):
+    """An error that ends the reading of one statement."""
 
     def __init__(self, message: str, place: Place, hint: str = "") -> None:
         self.diagnostic = Diagnostic(message, place, hint)
@@ -54,6 +56,29 @@ class Problems:
         return sorted(self._found, key=position)
 
 
-def mention(earlier: Place, here: Place) -> str:
-    """Where something else stands, for a message shown at `here`."""
-    return f"line {earlier.line}" + ("" if earlier.path == here.path else f" of {earlier.path}")
+def also_on(earlier: Place, here: Place, advice: str = "keep one") -> str:
+    """The hint, shown at `here`, for something that is said twice."""
+    where = f"line {earlier.line}" + ("" if earlier.path == here.path else f" of {earlier.path}")
+    return f"it is also on {where}" + f": {advice}" * bool(advice)
+
+
+def in_dependency_order(
+    uses: Mapping[str, Iterable[str]], places: Mapping[str, Place], what: str, problems: Problems
+) -> list[str]:
+    """The keys of `uses`, as near to their own order as can be. Those in or after a circle are left out."""
+    is_sound: dict[str, bool] = {}
+    for root in uses:
+        path = {} if root in is_sound else {root: iter(uses[root])}
+        while path:
+            name = next(reversed(path))
+            used = next((used for used in path[name] if used in uses and used not in is_sound), None)
+            if used is None:
+                is_sound[name] = all(is_sound.get(used, used not in uses) for used in uses[name])
+                del path[name]
+            elif used in path:
+                names = list(path)
+                circle = " uses ".join([*names[names.index(used) :], used])
+                problems.add(f'the {what} "{used}" is defined in terms of itself', places[used], circle)
+            else:
+                path[used] = iter(uses[used])
+    return [name for name, sound in is_sound.items() if sound]

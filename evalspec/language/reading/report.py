@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeVar
 
 from evalspec.language.labels import canonical
-from evalspec.language.reading.problems import StatementError
+from evalspec.language.reading.problems import Refusal
 from evalspec.language.reading.words import StatementBlock, Words, refuse_repeats
 from evalspec.language.spec import Case, Column, Label, ReportOptions
 
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def read_about(block: StatementBlock) -> dict[str, str]:
     """Several `about` blocks add up."""
-    fields = [field for fields in block.every("about", partial(_fields, read=Words.text)) for field in fields]
+    fields = block.listed("about", partial(_fields, read=Words.text))
     block.context.attempt(lambda: refuse_repeats((key.name, key.at) for key, _ in fields))
     return {key.name: text for key, text in fields}
 
@@ -23,7 +23,7 @@ def read_case(words: Words) -> Case:
     values = _fields(words, lambda words: Label(canonical(words.text()), words.last_at))
     refuse_repeats((column.name, column.at) for column, _ in values)
     if not words.statements():
-        raise StatementError("this case has no values", words.at, words.form)
+        raise Refusal("this case has no values", words.at, words.form)
     return Case(values, words.at)
 
 
@@ -31,13 +31,13 @@ def read_report(words: Words) -> ReportOptions:
     block, default = words.block("report"), ReportOptions()
     if words.statement.block is None:
         raise words.wanted('"{"')
-    curves = block.every("curves", lambda words: words.several(words.value))
-    signoff = block.every("signoff", lambda words: words.several(words.text))
+    curves = block.listed("curves", lambda words: words.several(words.value))
+    signoff = block.listed("signoff", lambda words: words.several(words.text))
     return ReportOptions(
         language=block.one("language", Words.value) or default.language,
         paper=block.one("paper", Words.value) or default.paper,
-        signoff=tuple(role for roles in signoff for role in roles),
-        curves=tuple(dict.fromkeys(curve for listed in curves for curve in listed)),
+        signoff=signoff,
+        curves=tuple(dict.fromkeys(curves)),
         min_rows=block.one("min_rows", Words.value),
     )
 
@@ -49,7 +49,7 @@ def _fields(words: Words, read: Callable[[Words], T]) -> tuple[tuple[Column, T],
         entry.form = words.form
         key, value = entry.column(), read(entry)
         if entry.next_is(","):
-            raise StatementError('unexpected ","', entry.take().at, 'put ";" or a new line between entries')
+            raise Refusal('unexpected ","', entry.take().at, 'put ";" or a new line between entries')
         entry.end()
         return key, value
 

@@ -8,10 +8,9 @@ from typing import Literal
 from msgspec import Struct
 
 from evalspec.diagnostics import did_you_mean
-from evalspec.language.parsing.syntax import Item, SyntaxNode, Token, span, tokens
-from evalspec.language.reading.operators import COMPARISONS, arguments, signed, word
-from evalspec.language.reading.problems import StatementError
-from evalspec.language.reading.words import ReadingContext, column_of, label_of, number_of
+from evalspec.language.parsing.syntax import COMPARISONS, Item, SyntaxNode, Token, arguments, span, tokens, word
+from evalspec.language.reading.problems import Refusal
+from evalspec.language.reading.words import Context, column_of, label_of, number_of, signed
 from evalspec.language.spec import Column, Expression, Formula, Label, Number, Operation
 from evalspec.language.vocabulary import ROW_FUNCTIONS
 
@@ -27,7 +26,7 @@ _UNQUOTED_DATE = re.compile(
 
 
 class RowExpressions(Struct):
-    context: ReadingContext
+    context: Context
     date_format: str | None = None
 
     def formula(self, item: Item) -> Formula:
@@ -61,14 +60,14 @@ class RowExpressions(Struct):
             case "call":
                 return self._call(item)
         name = "".join(token.text for token in tokens([item]))
-        raise StatementError("a name with a dot needs backticks", item.at, f"write: `{name}`")
+        raise Refusal("a name with a dot needs backticks", item.at, f"write: `{name}`")
 
     def _leaf(self, token: Token) -> tuple[Expression, Kind]:
         if token.type == "NUMBER":
             return Number(number_of(token), token.at, token.text.endswith("%")), "number"
         if token.type == "STRING":
             if not token.value.strip():
-                raise StatementError("an empty cell is a missing value, not text", token.at, "write: COLUMN is missing")
+                raise Refusal("an empty cell is a missing value, not text", token.at, "write: COLUMN is missing")
             label = label_of(token)
             if ":" in token.value and ":" not in label.text:  # as a limit, midnight is not its whole day
                 label = Label(token.value.strip(), token.at)
@@ -78,9 +77,7 @@ class RowExpressions(Struct):
     def _condition(self, item: Item) -> Expression:
         expression, kind = self.value(item)
         if kind != "condition" and not isinstance(expression, Column):
-            raise StatementError(
-                f"expected a condition, but this is {_described(kind)}", item.at, "compare it with something"
-            )
+            raise Refusal(f"expected a condition, but this is {_described(kind)}", item.at, "compare it with something")
         return expression
 
     def _number(self, item: Item) -> Expression:
@@ -88,13 +85,13 @@ class RowExpressions(Struct):
         expression, kind = self.value(item)
         if kind == "text":
             hint = "in an expression, a column's name goes in backticks" if isinstance(expression, Label) else ""
-            raise StatementError("expected a number, but this is text", item.at, hint)
+            raise Refusal("expected a number, but this is text", item.at, hint)
         return expression
 
     def _comparable(self, item: Item) -> tuple[Expression, Kind]:
         expression, kind = self.value(item)
         if kind == "condition":
-            raise StatementError("a condition cannot be compared", item.at, "join conditions with and, or and not")
+            raise Refusal("a condition cannot be compared", item.at, "join conditions with and, or and not")
         return expression, kind
 
     def _comparison(self, node: SyntaxNode) -> Operation:
@@ -102,9 +99,9 @@ class RowExpressions(Struct):
         (left, left_kind), (right, right_kind) = map(self._comparable, node.children[::2])
         if isinstance(left, Label | Number) and isinstance(right, Label | Number):
             hint = "a column's name goes in backticks, not quotes, in an expression"
-            raise StatementError("this compares no column", node.at, hint)
+            raise Refusal("this compares no column", node.at, hint)
         if {left_kind, right_kind} == {"number", "text"}:
-            raise StatementError("this compares a number with text", node.at, "a number goes without quotes")
+            raise Refusal("this compares a number with text", node.at, "a number goes without quotes")
         if operator not in ("==", "!="):
             self._check_ordered(left, left_kind, right)
             self._check_ordered(right, right_kind, left)
@@ -113,10 +110,10 @@ class RowExpressions(Struct):
     def _check_ordered(self, side: Expression, kind: Kind, other: Expression) -> None:
         if kind == "text" and not (isinstance(side, Label) and isinstance(other, Column | Operation)):
             hint = 'compare the date itself, as in day >= "2026-10-01", or list labels: x in ("a", "b")'
-            raise StatementError("text has no order", side.at, hint)
+            raise Refusal("text has no order", side.at, hint)
         if isinstance(side, Label) and isinstance(other, Column) and not self._is_date(side.text):
             hint = 'a date is written "2026-10-01", a number without quotes, and labels as x in ("a", "b")'
-            raise StatementError(f'"{side.text}" is not a date, and text has no order', side.at, hint)
+            raise Refusal(f'"{side.text}" is not a date, and text has no order', side.at, hint)
 
     def _is_date(self, text: str) -> bool:
         for parse in (datetime.fromisoformat, lambda text: datetime.strptime(text, self.date_format or "%Y-%m-%d")):
@@ -133,13 +130,9 @@ class RowExpressions(Struct):
         for item in arguments(node):
             member, member_kind = self.value(item)
             if not isinstance(member, Label | Number):
-                raise StatementError(
-                    "this list takes only numbers, or labels in quotes", item.at, 'write: x in ("a", "b")'
-                )
+                raise Refusal("this list takes only numbers, or labels in quotes", item.at, 'write: x in ("a", "b")')
             if kind not in ("column", member_kind):
-                raise StatementError(
-                    f"expected {_described(kind)} here", item.at, "a list holds numbers or labels, not both"
-                )
+                raise Refusal(f"expected {_described(kind)} here", item.at, "a list holds numbers or labels, not both")
             kind = member_kind
             members.append(member)
         return Operation("in", (subject, *members), node.at)
@@ -151,9 +144,9 @@ class RowExpressions(Struct):
         name, given = word(node.children[0]), arguments(node)
         if name not in ROW_FUNCTIONS:
             hint = did_you_mean(name, ROW_FUNCTIONS) or f"there are {', '.join(ROW_FUNCTIONS)}"
-            raise StatementError(f'unknown function "{name}"', node.children[0].at, hint)
+            raise Refusal(f'unknown function "{name}"', node.children[0].at, hint)
         if len(given) != (3 if name == "if" else max(2, len(given)) if name == "cut" else 1):
-            raise StatementError(f"{name} has the wrong number of arguments", node.at, f"write: {ROW_FUNCTIONS[name]}")
+            raise Refusal(f"{name} has the wrong number of arguments", node.at, f"write: {ROW_FUNCTIONS[name]}")
         if name == "if":
             return self._choice(node, given)
         if name == "cut":
@@ -161,7 +154,7 @@ class RowExpressions(Struct):
         if name in ("year", "quarter", "month"):
             date, kind = self.value(given[0])
             if kind != "column":
-                raise StatementError(f"{name} takes a column of dates", given[0].at, f"write: {ROW_FUNCTIONS[name]}")
+                raise Refusal(f"{name} takes a column of dates", given[0].at, f"write: {ROW_FUNCTIONS[name]}")
             return Operation(name, (date,), node.at), "number" if name == "year" else "text"
         return Operation(name, (self._number(given[0]),), node.at), "number"
 
@@ -170,11 +163,9 @@ class RowExpressions(Struct):
         (then, then_kind), (otherwise, otherwise_kind) = map(self.value, given[1:])
         kinds = {then_kind, otherwise_kind}
         if len(kinds) > 1 and "condition" in kinds:
-            raise StatementError("one branch is a condition and the other is not", node.at)
+            raise Refusal("one branch is a condition and the other is not", node.at)
         if kinds == {"number", "text"}:
-            raise StatementError(
-                "one branch is a number and the other is text", node.at, "put both in quotes, or neither"
-            )
+            raise Refusal("one branch is a number and the other is text", node.at, "put both in quotes, or neither")
         kind = otherwise_kind if then_kind == "column" else then_kind
         return Operation("if", (condition, then, otherwise), node.at), kind
 
@@ -183,22 +174,20 @@ class RowExpressions(Struct):
         for item in given:
             edge = self.value(item)[0]
             if not isinstance(edge, Number):
-                raise StatementError("the edges of cut are plain numbers", item.at, f"write: {ROW_FUNCTIONS['cut']}")
+                raise Refusal("the edges of cut are plain numbers", item.at, f"write: {ROW_FUNCTIONS['cut']}")
             edges.append(edge)
         for low, high in pairwise(edges):
             if high.value <= low.value:
-                raise StatementError("each edge of cut must be larger than the one before", high.at)
+                raise Refusal("each edge of cut must be larger than the one before", high.at)
         return edges
 
 
 def _refuse_unquoted_date(node: SyntaxNode) -> None:
     last = [*tokens([node])][-6:]
     if found := _UNQUOTED_DATE.search("".join(token.text for token in last)):
-        first = last[-len(re.split("([-/])", found[0])) :][0]
+        place = span(last[-len(re.split("([-/])", found[0])) :][0].at, node.at)
         hint = f'put it in quotes: "{found[0]}"'
-        raise StatementError(
-            f"{found[0]} looks like a date, but without quotes it is arithmetic", span(first.at, node.at), hint
-        )
+        raise Refusal(f"{found[0]} looks like a date, but without quotes it is arithmetic", place, hint)
 
 
 def _described(kind: Kind) -> str:

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from evalspec.language.expressions import leaves
+from evalspec.language.expressions import metrics_in
 from evalspec.language.parsing.syntax import Token
 from evalspec.language.reading.metric_expressions import MetricExpressions
-from evalspec.language.reading.problems import StatementError
+from evalspec.language.reading.problems import Refusal
 from evalspec.language.reading.words import Words, refuse_repeats
-from evalspec.language.spec import Column, Fairness, Label, MetricRef, Requirement, Stability, Suggestion
+from evalspec.language.spec import Column, Fairness, Label, Requirement, Stability, Suggestion
 
 _OPERATORS: tuple[Literal["<", "<=", ">", ">="], ...] = ("<", "<=", ">", ">=")
 
@@ -19,12 +19,9 @@ def read_requirement(words: Words, metrics: MetricExpressions) -> Requirement:
     assert isinstance(comparison, Token)
     operator = next((operator for operator in _OPERATORS if operator == comparison.text), None)
     if operator is None:
-        raise StatementError(
-            "a rule compares with <, <=, > or >=", comparison.at, "for a range, write a rule for each end"
-        )
-    has_metric = any(isinstance(leaf, MetricRef) for side in (left, right) for leaf in leaves(side))
-    if not has_metric and words.context.problems.failures == failures:
-        raise StatementError("this rule names no metric", words.at, words.form)
+        raise Refusal("a rule compares with <, <=, > or >=", comparison.at, "for a range, write a rule for each end")
+    if not metrics_in(left, right) and words.context.problems.failures == failures:
+        raise Refusal("this rule names no metric", words.at, words.form)
 
     evidence: Literal["plain", "with confidence", "unless disproved"] = "plain"
     if words.accept("with", "confidence"):
@@ -56,16 +53,14 @@ def read_requirement(words: Words, metrics: MetricExpressions) -> Requirement:
 
 def read_suggestion(words: Words, metrics: MetricExpressions) -> Suggestion:
     words.expect("threshold")
-    maximize = words.value() == "maximize"
+    direction = words.value()
     failures = words.context.problems.failures
     objective = metrics.value(words.take())
-    has_metric = any(isinstance(leaf, MetricRef) for leaf in leaves(objective))
-    if not has_metric and words.context.problems.failures == failures:
-        raise StatementError("this goal names no metric", objective.at, words.form)
+    if not metrics_in(objective) and words.context.problems.failures == failures:
+        raise Refusal("this goal names no metric", objective.at, words.form)
     constraint = metrics.condition(words.take()) if words.accept("subject", "to") else None
-    direction = "maximize" if maximize else "minimize"
     goal = words.context.text(words.items[3:])
-    return Suggestion(f"{direction} {goal}", words.at, maximize, objective, constraint)
+    return Suggestion(f"{direction} {goal}", words.at, direction == "maximize", objective, constraint)
 
 
 def read_slices(words: Words) -> tuple[tuple[Column, ...], ...]:
@@ -78,7 +73,7 @@ def read_fairness(words: Words) -> Fairness:
     columns = words.columns("and")
     if words.next_is(","):
         hint = 'write a fairness statement for each column, or join them with "and" for their combinations'
-        raise StatementError("fairness takes one grouping", words.take().at, hint)
+        raise Refusal("fairness takes one grouping", words.take().at, hint)
 
     def reference(words: Words) -> tuple[Label, ...]:
         labels = [words.label()]
@@ -86,7 +81,7 @@ def read_fairness(words: Words) -> Fairness:
             labels.append(words.label())
         if len(labels) != len(columns):
             names = " and ".join(column.name for column in columns)
-            raise StatementError(f"the reference needs one label for each column: {names}", words.at)
+            raise Refusal(f"the reference needs one label for each column: {names}", words.at)
         return tuple(labels)
 
     return Fairness(columns, words.block("fairness").one("reference", reference) or ())
@@ -96,5 +91,5 @@ def read_stability(words: Words) -> Stability:
     words.expect("by")
     column = words.column()
     block = words.block("stability")
-    watched = {column.name: column for columns in block.every("columns", Words.columns) for column in columns}
+    watched = {column.name: column for column in block.listed("columns", Words.columns)}
     return Stability(column, block.one("reference", Words.label), tuple(watched.values()))

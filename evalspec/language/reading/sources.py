@@ -12,8 +12,8 @@ from evalspec.language.limits import MOST_BYTES, MOST_DEPTH
 from evalspec.language.parsing.parser import parse
 from evalspec.language.parsing.syntax import Statement, Token, tokens
 from evalspec.language.reading.params import ParamDefinition, definitions, in_force
-from evalspec.language.reading.problems import Problems, StatementError
-from evalspec.language.reading.words import ReadingContext, StatementBlock, Words
+from evalspec.language.reading.problems import Problems, Refusal
+from evalspec.language.reading.words import Context, StatementBlock, Words
 from evalspec.language.spec import SpecSource
 from evalspec.language.vocabulary import TOP
 
@@ -70,6 +70,17 @@ def used_path(folder: Path, written: str) -> Path:
     return folder / written.replace("\\", "/")
 
 
+def used_files(path: Path, *, read: Read = read_bytes, resolve: Resolve = real_path) -> set[Path]:
+    """The files that a spec names in `use`, resolved; none if it cannot be read."""
+    try:
+        statements, _ = parse(read_source(path, read), str(path))
+    except SpecError:
+        return set()
+    named = (item for statement in statements if statement.first.text == "use" for item in statement.items[1:2])
+    strings = (item.value for item in named if isinstance(item, Token) and item.type == "STRING")
+    return {resolve(used_path(path.parent, written)) for written in strings}
+
+
 class Sources(Struct):
     """A spec with the files that it uses. A file that is reached twice counts once."""
 
@@ -103,9 +114,7 @@ class Sources(Struct):
         self._open[shown] = definitions([s for s in statements if s.first.text == "param"], self.problems)
         self.params += self._open[shown]
         uses = [item for statement in statements if statement.first.text == "use" for item in tokens(statement.items)]
-        context = ReadingContext(
-            self.problems, self._visible() if any(item.type == "PARAMETER" for item in uses) else {}
-        )
+        context = Context(self.problems, self._visible() if any(item.type == "PARAMETER" for item in uses) else {})
         for statement in statements:
             if statement.first.text == "use":
                 StatementBlock([statement], TOP, context).every("use", lambda words: self._use(words, relative))
@@ -128,16 +137,16 @@ class Sources(Struct):
         if known in self._open:
             chain = list(self._open)
             circle = " uses ".join([*chain[chain.index(known) :], known])
-            raise StatementError("these files use each other in a circle", words.last_at, circle)
+            raise Refusal("these files use each other in a circle", words.last_at, circle)
         if len(self._open) > MOST_DEPTH:
-            raise StatementError(f"use is nested more than {MOST_DEPTH} deep", words.last_at)
+            raise Refusal(f"use is nested more than {MOST_DEPTH} deep", words.last_at)
         shown = known or os.path.normpath(used_path(Path(user).parent, written))
         if not known:
             try:
                 text = decode(self.read(location), shown)
             except OSError as error:
                 hint = "a path is relative to the file that names it"
-                raise StatementError(f'cannot read "{written}": {_reason(error)}', words.last_at, hint) from None
+                raise Refusal(f'cannot read "{written}": {_reason(error)}', words.last_at, hint) from None
             relative = used_path(Path(user_relative).parent, written)
             relative = Path(os.path.relpath(relative, self.folder) if relative.is_absolute() else relative)
             if shown in self.folders:  # another file by the same name, through a link

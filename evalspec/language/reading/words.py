@@ -14,8 +14,8 @@ from evalspec.language.labels import canonical
 from evalspec.language.layout import spaced
 from evalspec.language.parsing.errors import describe, layout_hint
 from evalspec.language.parsing.syntax import NAMES, Item, Statement, SyntaxNode, Token, is_name_character, span, tokens
-from evalspec.language.reading.problems import Problems, Reported, StatementError, mention
-from evalspec.language.spec import Column, Label
+from evalspec.language.reading.problems import Problems, Refusal, Reported, also_on
+from evalspec.language.spec import Column, Expression, Label, Number, Operation
 from evalspec.language.vocabulary import either, form_hint, forms, unknown_statement
 
 T = TypeVar("T")
@@ -25,7 +25,9 @@ _LARGEST_WHOLE = 2**53
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
 
-class ReadingContext(Struct):
+class Context(Struct):
+    """What every statement is read with: a place for errors, and the parameters' values."""
+
     problems: Problems
     params: Mapping[str, Token] = {}  # each a STRING or a NUMBER
 
@@ -38,7 +40,7 @@ class ReadingContext(Struct):
         if self.problems.doubts(f"param {token.value}"):
             raise Reported
         hint = did_you_mean(token.value, self.params) or f"define it: param {token.value} = ..."
-        raise StatementError(f'unknown parameter "{token.value}"', token.at, hint)
+        raise Refusal(f'unknown parameter "{token.value}"', token.at, hint)
 
     def text(self, items: Iterable[Item]) -> str:
         """Items in canonical layout, with parameters filled in."""
@@ -48,11 +50,11 @@ class ReadingContext(Struct):
         )
 
     def attempt(self, read: Callable[[], T]) -> T | None:
-        """The result, or None with the fault recorded."""
+        """The result, or None with the error recorded."""
         try:
             return read()
-        except StatementError as fault:
-            self.problems.record(fault.diagnostic)
+        except Refusal as refusal:
+            self.problems.record(refusal.diagnostic)
         except Reported:
             self.problems.doubt()
         return None
@@ -67,26 +69,35 @@ def number_of(token: Token) -> float:
         whole = whole.rjust(2, "0")
         text = f"{'-' if text[0] == '-' else ''}{whole[:-2]}.{whole[-2:]}{fraction}e{exponent or 0}"
     if not math.isfinite(value := float(text)):
-        raise StatementError("this number is too large", token.at)
+        raise Refusal("this number is too large", token.at)
     return value + 0.0  # no negative zero
+
+
+def signed(node: SyntaxNode, operand: Expression) -> Expression:
+    """`-x` or `+x`. A negative number is a Number."""
+    if next(tokens([node])).text == "+":
+        return operand
+    if isinstance(operand, Number):
+        return Number(0.0 - operand.value, node.at)
+    return Operation("negate", (operand,), node.at)
 
 
 def label_of(token: Token) -> Label:
     if not (text := canonical(token.value)):
-        raise StatementError("a label cannot be empty", token.at, "an empty cell is a missing value")
+        raise Refusal("a label cannot be empty", token.at, "an empty cell is a missing value")
     return Label(text, token.at)
 
 
 def column_of(token: Token) -> Column:
     if not (name := unicodedata.normalize("NFC", token.value.strip())):
-        raise StatementError("a column's name cannot be empty", token.at)
+        raise Refusal("a column's name cannot be empty", token.at)
     return Column(name, token.at)
 
 
 class Words:
     """One statement, and how far it has been read."""
 
-    def __init__(self, statement: Statement, section: str, context: ReadingContext, *, start: int = 1) -> None:
+    def __init__(self, statement: Statement, section: str, context: Context, *, start: int = 1) -> None:
         self.statement, self.section, self.context = statement, section, context
         self.items = statement.items
         self.position = start
@@ -139,7 +150,7 @@ class Words:
         if token.type not in types or (sign and token.type != "NUMBER"):
             if token is item:
                 raise self.wanted(what)
-            raise StatementError(f"expected {what}, but {item.text} is {token.text}", item.at)
+            raise Refusal(f"expected {what}, but {item.text} is {token.text}", item.at)
         self.take()
         if isinstance(sign, Token):
             text = token.text.removeprefix("+")
@@ -151,7 +162,7 @@ class Words:
     def name(self) -> str:
         token = self.literal("a name", (*NAMES, "STRING"))
         if not (name := unicodedata.normalize("NFC", token.value.strip())):
-            raise StatementError("a name cannot be empty", token.at)
+            raise Refusal("a name cannot be empty", token.at)
         return name
 
     def column(self) -> Column:
@@ -168,22 +179,22 @@ class Words:
     def path(self) -> str:
         token = self.literal("a file's name in quotes", ["STRING"])
         if not token.value.strip() or "\n" in token.value:
-            raise StatementError("this is no file's name", token.at)
+            raise Refusal("this is no file's name", token.at)
         if _URL.match(token.value):
-            raise StatementError("only local files are read", token.at, "download it, and give its path")
+            raise Refusal("only local files are read", token.at, "download it, and give its path")
         return token.value
 
     def number(self, allowed: Callable[[float], bool] = math.isfinite, described: str = "") -> float:
         token = self.literal("a number", ["NUMBER"])
         if not allowed(value := number_of(token)):
             hint = f"for a percentage, write: {token.text}%" if value > 1 and allowed(value / 100) else ""
-            raise StatementError(f"{self.subject} must be {described}, not {token.text}", token.at, hint)
+            raise Refusal(f"{self.subject} must be {described}, not {token.text}", token.at, hint)
         return value
 
     def whole(self, least: int) -> int:
         value = self.number(lambda value: value.is_integer() and value >= least, f"a whole number from {least} up")
         if value >= _LARGEST_WHOLE:
-            raise StatementError("this number is too large", self.last_at)
+            raise Refusal("this number is too large", self.last_at)
         return int(value)
 
     def value(self) -> Any:
@@ -198,7 +209,7 @@ class Words:
         if token.value in options:
             return token.value
         hint = did_you_mean(token.value, options) or f"write {either(options)}"
-        raise StatementError(f'unknown {what} "{token.value}"', token.at, hint)
+        raise Refusal(f'unknown {what} "{token.value}"', token.at, hint)
 
     def several(self, read: Callable[[], T], separator: str = ",") -> tuple[T, ...]:
         found = [read()]
@@ -233,9 +244,9 @@ class Words:
             hint = self._layout_hint(token) or (listing if is_listed else "")
             if (name := self._name_with_spaces()) and (not hint or (hint != listing and not self.peek(1))):
                 hint = f"a name with spaces goes in backticks: `{name}`"
-            raise StatementError(f"unexpected {describe(token)}", token.at, hint or self.form)
+            raise Refusal(f"unexpected {describe(token)}", token.at, hint or self.form)
         if self.statement.block and not self._block_was_read:
-            raise StatementError(f"{self.keyword} takes no block", self.statement.block.opening.at, self.form)
+            raise Refusal(f"{self.keyword} takes no block", self.statement.block.opening.at, self.form)
 
     def _name_with_spaces(self) -> str:
         """The column just read and the rest of the statement, if they are all bare words."""
@@ -243,14 +254,14 @@ class Words:
         is_name = self.position == self._after_column and all(map(is_name_character, "".join(words)))
         return " ".join(words) if is_name else ""
 
-    def wanted(self, what: str, spellings: Sequence[str] = ()) -> StatementError:
-        """The fault of not finding `what` next."""
+    def wanted(self, what: str, spellings: Sequence[str] = ()) -> Refusal:
+        """The error of not finding `what` next."""
         item = self.peek()
         if item is None or isinstance(item, SyntaxNode):
             last = [*tokens(self.items[: self.position])][-1]
-            return StatementError(f"expected {what} after {describe(last)}", last.at, self.form)
+            return Refusal(f"expected {what} after {describe(last)}", last.at, self.form)
         hint = did_you_mean(item.text, spellings) or self._layout_hint(item) or self.form
-        return StatementError(f"expected {what}, not {describe(item)}", item.at, hint)
+        return Refusal(f"expected {what}, not {describe(item)}", item.at, hint)
 
     def _layout_hint(self, token: Token) -> str:
         return layout_hint(token, [*tokens(self.items[: self.position])] or [token], self.section)
@@ -259,7 +270,7 @@ class Words:
 class StatementBlock:
     """The statements of a spec or of one pair of braces, by keyword."""
 
-    def __init__(self, statements: Iterable[Statement], section: str, context: ReadingContext) -> None:
+    def __init__(self, statements: Iterable[Statement], section: str, context: Context) -> None:
         self.section, self.context = section, context
         self.places: dict[str, Place] = {}  # of the first statement with each keyword, read or not
         self._statements: list[tuple[str, Statement]] = []
@@ -282,11 +293,24 @@ class StatementBlock:
         found = (self._read(statement, read) for keyword, statement in self._statements if keyword in wanted)
         return tuple(value for value in found if value is not None)
 
+    def listed(self, keyword: str, read: Callable[[Words], Iterable[T]]) -> tuple[T, ...]:
+        """The entries of lists that add up."""
+        return tuple(entry for entries in self.every(keyword, read) for entry in entries)
+
+    def flag(self, keyword: str, *rest: str) -> bool:
+        """Whether a statement of just these words is given."""
+
+        def read(words: Words) -> bool:
+            words.expect(*rest)
+            return True
+
+        return bool(self.one(keyword, read))
+
     def one(self, keyword: str, read: Callable[[Words], T]) -> T | None:
-        """The same for a statement that may be given only once."""
+        """What `read` makes of a statement that may be given only once."""
         statements = [statement for found, statement in self._statements if found == keyword]
         for repeat in statements[1:]:
-            hint = f"it is also on {mention(statements[0].first.at, repeat.first.at)}: keep one"
+            hint = also_on(statements[0].first.at, repeat.first.at)
             self.context.problems.add(f'"{keyword}" is given twice', repeat.first.at, hint)
         return self._read(statements[0], read) if statements else None
 
@@ -311,5 +335,5 @@ def refuse_repeats(listed: Iterable[tuple[str, Place]]) -> None:
     seen = set()
     for text, place in listed:
         if text in seen:
-            raise StatementError(f'"{text}" is listed twice', place, "keep one")
+            raise Refusal(f'"{text}" is listed twice', place, "keep one")
         seen.add(text)

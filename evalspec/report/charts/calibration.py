@@ -54,6 +54,5 @@ def decision(w: Writer, models: dict[str, Curves]) -> list[Plot]:
     note = w.say(
         "A model is worth using at the thresholds where it is above both grey lines. Large losses are cut off."
     )
-    return [
-        canvas.plot(w.say("Decision curve"), note, w.say("Probability at which one would act"), w.say("Net benefit"))
-    ]
+    axes = w.say("Probability at which one would act"), w.say("Net benefit")
+    return [canvas.plot(w.say("Decision curve"), note, *axes)]

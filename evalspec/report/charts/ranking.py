@@ -90,9 +90,8 @@ def gain(w: Writer, models: dict[str, Curves]) -> list[Plot]:
         canvas.line([(0, 0), *zip(steps.selection_rate, steps.tpr, strict=True)], pen)
         canvas.key(name, pen)
     note = w.say("Rows are taken from the most positive score down. The diagonal is chance; the upper line is perfect.")
-    return [
-        canvas.plot(w.say("Cumulative gain"), note, w.say("Share of rows selected"), w.say("Share of positives found"))
-    ]
+    axes = w.say("Share of rows selected"), w.say("Share of positives found")
+    return [canvas.plot(w.say("Cumulative gain"), note, *axes)]
 
 
 def against_threshold(w: Writer, model: str, curves: Curves) -> list[Plot]:
@@ -115,6 +114,5 @@ def against_threshold(w: Writer, model: str, curves: Curves) -> list[Plot]:
         points = list(zip(steps.threshold, values, strict=True))[::-1]
         canvas.line([points[0], *staircase(points)], pen)
         canvas.key(label, pen)
-    return [
-        canvas.plot(w.of_model(w.say("Metrics against threshold"), model), note, w.say("Threshold"), w.say("Value"))
-    ]
+    title = w.of_model(w.say("Metrics against threshold"), model)
+    return [canvas.plot(title, note, w.say("Threshold"), w.say("Value"))]

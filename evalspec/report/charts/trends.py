@@ -25,9 +25,8 @@ def trend(w: Writer, metric: str, models: dict[str, list[Slice]]) -> list[Plot]:
     numbers = [x for estimate in every for x in ends(estimate)]
     if len(periods) < 2 or not numbers:
         return []
-    canvas = Canvas(
-        category_scale(len(periods)), scale_over(in_proportion(numbers, every)), [w.labels(part.by) for part in periods]
-    )
+    labels = [w.labels(part.by) for part in periods]
+    canvas = Canvas(category_scale(len(periods)), scale_over(in_proportion(numbers, every)), labels)
     for index, ((name, estimates), pen) in enumerate(zip(series.items(), PENS, strict=False)):
         if any(estimate.value is not None for _, estimate in estimates):
             aside = 0.1 * (index - (len(series) - 1) / 2)  # so that the models' intervals do not hide each other

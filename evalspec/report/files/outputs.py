@@ -66,7 +66,7 @@ def write_outputs(
     notes: list[str] = []
     for name in paths:
         if name != "pdf":
-            contents[name] = _render(name, results, record)
+            contents[name] = record if name == "json" else render_report(name, results, record).encode()
             continue
         from evalspec.report.pdf.render import PangoMissing, render_pdf
 
@@ -87,21 +87,16 @@ def write_outputs(
     return Written({name: paths[name] for name in contents}, notes)
 
 
-def _render(name: str, results: Results, record: bytes) -> bytes:
-    match name:
-        case "html":
-            from evalspec.report.page.html import render_html
+def render_report(name: str, results: Results, record: bytes | None = None) -> str:
+    """The format `html`, `md` or `junit`. `record` is `to_json(results)`, from a caller that has it."""
+    if name == "html":
+        from evalspec.report.page.html import render_html
 
-            return render_html(results, record).encode()
-        case "md":
-            from evalspec.report.text.markdown import render_markdown
+        return render_html(results, record)
+    from evalspec.report.text.junit import render_junit
+    from evalspec.report.text.markdown import render_markdown
 
-            return render_markdown(results).encode()
-        case "junit":
-            from evalspec.report.text.junit import render_junit
-
-            return render_junit(results).encode()
-    return record
+    return render_markdown(results) if name == "md" else render_junit(results)
 
 
 def _outdated(folder: Path, contents: Mapping[str, bytes], inputs: Sequence[Path]) -> dict[Path, Path]:

@@ -1,4 +1,4 @@
-"""What a report is made of. Each kind of block is drawn by the template that it names."""
+"""What a report is made of. Each kind of element is drawn by the template that it names."""
 
 from typing import ClassVar
 
@@ -16,7 +16,7 @@ class Section(Struct, frozen=True):
     number: int
     id: str
     title: str
-    blocks: list[Element]
+    elements: list[Element]
 
 
 class Heading(Element, frozen=True):

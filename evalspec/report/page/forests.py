@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from evalspec.record.types import Estimate
 from evalspec.report.charts.scales import AxisScale
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, axis, batches, forest_scale, strip
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row, axis, batches, forest_scale, strip
 from evalspec.report.page.writer import Writer
 
 MOST_COLUMNS = 4
@@ -35,7 +35,10 @@ def forests(
     notes: Sequence[str] = (),
     titles: Mapping[str, str] | None = None,
 ) -> list[ReportTable]:
-    """As many tables as the metrics need. `lines` gives each metric's line of reference."""
+    """A row for each entry and a column for each metric, in as many tables as the metrics need.
+
+    `heading` is over the labels. By metric, `lines` gives the value of its upright line, and `titles` its heading.
+    """
     notes = list(notes)
     if any(entry.small for entry in entries):
         notes.append(w.say("A hollow point marks fewer than 30 rows: too few to say much."))
@@ -60,15 +63,14 @@ def _layout(
     lines: Mapping[str, float | None],
     titles: Mapping[str, str],
     room: float,
-) -> tuple[list[TableColumn], list[Row]]:
+) -> tuple[list[Col], list[Row]]:
+    """One table's columns and rows. `room` is the percent of the page that the widest estimate needs."""
     counted = any(entry.rows != 0 for entry in entries)
     longest = max(len(entry.label.text) for entry in entries)
     label_width = max(min(longest + 2, 40, 92 - max(room, 17) * len(metrics)), 15)
-    columns = [TableColumn(heading, label_width, "text")]
+    columns = [Col(heading, label_width, "text")]
     if counted:
-        columns.append(
-            TableColumn(w.say("Rows"), max(7, *(len(w.rows(entry.rows)) + 2 for entry in entries)), leading=True)
-        )
+        columns.append(Col(w.say("Rows"), max(7, *(len(w.rows(entry.rows)) + 2 for entry in entries)), leading=True))
     ruler = [Cell()] * len(columns)
     alone = len(metrics) == 1  # then the plot has a column of its own, beside the numbers
     width = (_WIDTH - sum(column.width for column in columns)) / len(metrics)
@@ -76,9 +78,9 @@ def _layout(
     for metric, scale in scales.items():
         title = titles.get(metric) or w.metric(metric)
         if alone:
-            columns += [TableColumn(title, 23), TableColumn("", width - 23, "plot")]
+            columns += [Col(title, 23), Col("", width - 23, "plot")]
         else:
-            columns.append(TableColumn(title, width, "plot"))
+            columns.append(Col(title, width, "plot"))
         defined = any(e.value is not None for entry in entries if (e := entry.estimates.get(metric)))
         ruler += [Cell()] * alone + [axis(scale, width - 23 if alone else min(width, 22)) if defined else Cell()]
 
@@ -92,8 +94,8 @@ def _layout(
             cell = w.estimate(estimate, metric)
             drawn = strip(scale, estimate, lines.get(metric)) if estimate else None
             cells += [cell, Cell(strip=drawn)] if alone else [replace(cell, strip=drawn)]
-        rows.append(Row(cells, "small" if entry.small else "total" if entry.total else ""))
-    return columns, [*rows, Row(ruler, "axis")]
+        rows.append(Row(*cells, kind="small" if entry.small else "total" if entry.total else ""))
+    return columns, [*rows, Row(*ruler, kind="axis")]
 
 
 def _scale(entries: Sequence[ForestRow], metric: str, line: float | None) -> AxisScale:

@@ -38,7 +38,9 @@ class Cell(Struct, frozen=True):
     ticks: Sequence[tuple[float, str]] = ()  # each one's place in percent, and its label
 
 
-class TableColumn(Struct, frozen=True):
+class Col(Struct, frozen=True):
+    """A column of a table, as in HTML."""
+
     heading: str
     width: float  # relative to the other columns
     kind: Literal["text", "number", "plot"] = "number"
@@ -48,15 +50,17 @@ class TableColumn(Struct, frozen=True):
         return self.kind + " leading" * self.leading + " alone" * (self.kind == "plot" and not self.heading)
 
 
-class Row(Struct, frozen=True):
-    cells: list[Cell]
-    kind: Literal["", "group", "axis", "total", "small"] = ""  # a group's one cell spans the table
+class Row:
+    """A group's one cell spans the table."""
+
+    def __init__(self, *cells: Cell | str, kind: Literal["", "group", "axis", "total", "small"] = "") -> None:
+        self.cells, self.kind = [Cell(cell) if isinstance(cell, str) else cell for cell in cells], kind
 
 
 class ReportTable(Element, frozen=True):
     template = "table"
     caption: str
-    columns: list[TableColumn]
+    columns: list[Col]
     rows: list[Row]
     notes: Sequence[str] = ()
 

@@ -1,11 +1,11 @@
 """Puts the parts of one record into words and digits, in the report's language."""
 
-from evalspec.record.types import OTHER, By, Estimate, Finding, Results
+from evalspec.record.types import OTHER, By, Estimate, Finding, Results, Status, Verdict
 from evalspec.report.numbers import amount, ends, fixed, percent, plain, usual_places
 from evalspec.report.page.environment import translations
 from evalspec.report.page.tables import Cell
-from evalspec.report.sections.shown_checks import CloseCalls
-from evalspec.report.text.summary import attributed
+from evalspec.report.shown_checks import CloseCalls
+from evalspec.report.wording import attributed
 from evalspec.tasks.catalogue import TASKS, aliases
 
 
@@ -32,6 +32,16 @@ class Writer:
         sentence = finding.message if template == finding.template else template.format(**finding.values)
         return attributed(self.results, finding, sentence)
 
+    def status(self, status: Status | Verdict) -> str:
+        return {
+            "pass": self.say("Pass"),
+            "fail": self.say("Fail"),
+            "inconclusive": self.say("Inconclusive"),
+            "undefined": self.say("Undefined"),
+            "skipped": self.say("Skipped"),
+            "none": self.say("No verdict"),
+        }[status]
+
     def metric(self, name: str) -> str:
         """A metric's title, with its argument, and with the alias that the spec knows it by."""
         definition = self.results.definitions.get(name)
@@ -44,8 +54,14 @@ class Writer:
 
     def worth_plotting(self, metric: str) -> bool:
         """Not a mere count that some rule happens to use."""
-        definition = self.results.definitions.get(metric)
-        return metric in self.results.headline or definition is None or definition.interval not in ("count", "exact")
+        return metric in self.results.headline or not self._is_count(metric)
+
+    def _is_count(self, metric: str) -> bool:
+        return metric in self.results.definitions and self.results.definitions[metric].interval in ("count", "exact")
+
+    def better(self, metric: str) -> str | None:
+        """`higher` or `lower`, if either is."""
+        return self.results.definitions[metric].better if metric in self.results.definitions else None
 
     def label(self, label: str | float | None) -> str:
         """A class, a slice's value or a prediction."""
@@ -75,12 +91,12 @@ class Writer:
     def continued(self, caption: str, part: int) -> str:
         return self.say("{caption} (continued)", caption=caption) if part else caption
 
-    def left_out(self, shown: int, total: int) -> list[str]:
-        """The note under a table that was cut short."""
+    def left_out(self, shown: int, total: int, *order: str) -> list[str]:
+        """The notes under a table that was cut short. `order` says which rows it kept."""
         if shown >= total:
             return []
-        return [self.say("{shown} of {total} are shown; the record holds the other {more}.",
-                         shown=amount(shown), total=amount(total), more=amount(total - shown))]  # fmt: skip
+        counts = {"shown": amount(shown), "total": amount(total), "more": amount(total - shown)}
+        return [*order, self.say("{shown} of {total} are shown; the record holds the other {more}.", **counts)]
 
     def confidence(self) -> str:
         return f"{plain(100 * self.results.confidence)}%"
@@ -108,8 +124,7 @@ class Writer:
             word = self.say("withheld") if estimate.withheld else self.say("undefined")
             return Cell(word, style="absent", footnote=reason)
         places = self.places(ends(estimate)) if places is None else places
-        definition = self.results.definitions.get(metric)
-        if definition and definition.interval in ("count", "exact") and float(estimate.value).is_integer():
+        if self._is_count(metric) and float(estimate.value).is_integer():
             places = 0
         interval = ""
         if estimate.lower is not None and estimate.upper is not None and estimate.lower != estimate.upper:
@@ -124,7 +139,4 @@ class Writer:
         """Sorts the worst first: by the metric's direction, or else by distance from what is usual."""
         if value is None:
             return float("inf")
-        definition = self.results.definitions.get(metric)
-        if definition is None or definition.better is None:
-            return -abs(value - (usual or 0))
-        return value if definition.better == "higher" else -value
+        return {"higher": value, "lower": -value, None: -abs(value - (usual or 0))}[self.better(metric)]

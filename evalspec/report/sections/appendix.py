@@ -4,7 +4,7 @@ from shlex import quote
 
 from evalspec.record.types import Definition, SpecFile
 from evalspec.report.page.document import Element, FactList, Heading, Paragraph
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row
 from evalspec.report.page.writer import Writer
 from evalspec.report.sections.summary import shown_value
 
@@ -54,17 +54,12 @@ def _definitions(w: Writer) -> list[Element]:
     for name, definition in w.results.definitions.items():
         names.setdefault(definition, []).append(name)
     rows = [
-        Row([Cell(_title(w, d), below=", ".join(n for n in shared if n != d.title)), _meaning(w, d), Cell(d.formula)])
+        Row(Cell(_title(w, d), below=", ".join(n for n in shared if n != d.title)), _meaning(w, d), d.formula)
         for d, shared in names.items()
     ]
-    columns = [
-        TableColumn(w.say("Metric"), 22, "text"),
-        TableColumn(w.say("Meaning"), 48, "text"),
-        TableColumn(w.say("Formula"), 30, "text"),
-    ]
-    return (
-        [Heading(w.say("Definitions")), ReportTable(w.say("The metrics in this report"), columns, rows)] if rows else []
-    )
+    columns = [Col(w.say("Metric"), 22, "text"), Col(w.say("Meaning"), 48, "text"), Col(w.say("Formula"), 30, "text")]
+    table = ReportTable(w.say("The metrics in this report"), columns, rows)
+    return [Heading(w.say("Definitions")), table] if rows else []
 
 
 def _title(w: Writer, definition: Definition) -> str:
@@ -102,33 +97,27 @@ def _methods(w: Writer) -> list[Element]:
     users: dict[str | None, list[str]] = {}
     for definition in dict.fromkeys(results.definitions.values()):
         users.setdefault(definition.interval, []).append(_title(w, definition))
-    rows = [Row([Cell(", ".join(users[method])), Cell(text)]) for method, text in methods.items() if method in users]
+    rows = [Row(", ".join(users[method]), text) for method, text in methods.items() if method in users]
     if results.comparisons or any(model.fairness for model in results.models.values()):
         text = w.say("MOVER, allowing for the correlation of values measured on the same rows.")
-        rows.append(Row([Cell(w.say("Differences, gaps and ratios")), Cell(text)]))
-    sentences = [
-        w.say(
-            "An interval shows how far a value could move on another sample of the same kind and size: about {level} "
-            "of such intervals hold the true value. It says nothing of bias in how the rows were chosen or labelled. "
-            "Variances come from each row’s influence on the metric.",
-            level=w.confidence(),
-        )
-    ]
+        rows.append(Row(w.say("Differences, gaps and ratios"), text))
+    text = w.say(
+        "An interval shows how far a value could move on another sample of the same kind and size: about {level} "
+        "of such intervals hold the true value. It says nothing of bias in how the rows were chosen or labelled. "
+        "Variances come from each row’s influence on the metric.",
+        level=w.confidence(),
+    )
     if results.sample.weight or results.sample.cluster:
-        sentences.append(
-            w.say("They allow for weights and clusters, with Student’s t in place of the normal quantile.")
-        )
+        text += " " + w.say("They allow for weights and clusters, with Student’s t in place of the normal quantile.")
     if (validation := results.sample.validation) and validation.variance_factor > 1:
-        sentences.append(w.say("A learner’s intervals are wider than the methods below give, to allow for refitting."))
+        text += " " + w.say("A learner’s intervals are wider than the methods below give, to allow for refitting.")
         if validation.kind in ("folds", "leave_one_out"):
-            sentences.append(
-                w.say(
-                    "Up to 20,000 rows, it is also fitted on 20 random halves of the rows, drawn with the seed, and "
-                    "its intervals grow if its values vary more between those."
-                )
+            text += " " + w.say(
+                "Up to 20,000 rows, it is also fitted on 20 random halves of the rows, drawn with the seed, and "
+                "its intervals grow if its values vary more between those."
             )
-    columns = [TableColumn(w.say("For"), 40, "text"), TableColumn(w.say("Method"), 60, "text")]
-    return [Paragraph(" ".join(sentences)), *([ReportTable(w.say("Interval methods"), columns, rows)] if rows else [])]
+    columns = [Col(w.say("For"), 40, "text"), Col(w.say("Method"), 60, "text")]
+    return [Paragraph(text), *([ReportTable(w.say("Interval methods"), columns, rows)] if rows else [])]
 
 
 def _listing(spec: SpecFile) -> Listing:

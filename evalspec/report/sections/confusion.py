@@ -14,7 +14,7 @@ from evalspec.report.charts.canvas import Mark
 from evalspec.report.charts.scales import scale_over
 from evalspec.report.numbers import amount
 from evalspec.report.page.document import Element
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar
+from evalspec.report.page.tables import Col, ReportTable, Row, bar
 from evalspec.report.page.writer import Writer
 
 _MOST_IN_A_TABLE = 15  # predicted labels
@@ -97,13 +97,13 @@ def _withheld_note(w: Writer, counts: list[_Counts]) -> str:
 
 
 def _table(w: Writer, caption: str, labels: list[str], counts: list[_Counts]) -> Matrix:
-    binary = w.task.has_positive and len(labels) == 2
+    two_by_two = w.task.has_positive and len(labels) == 2
     names = [w.label(label) for label in labels]
     totals = [_total([row.get(label, 0) for row in counts]) for label in labels]
     sums = [_total(row.values()) for row in counts]
     digits = max(map(len, [*totals, *sums, *(amount(sum(_shown(row).values())) for row in counts)]))
     longest = max(map(len, names))
-    numbered = not binary and longest * len(labels) > 70
+    numbered = not two_by_two and longest * len(labels) > 70
     characters = max(digits + 1, 4 if numbered else min(longest + 1, 12))  # in a square
     label_ems = 2 + min(max(longest, 4) + 4 * numbered, 30) / 2
     squares_ems = (len(labels) + 1) * characters * 0.55
@@ -114,14 +114,12 @@ def _table(w: Writer, caption: str, labels: list[str], counts: list[_Counts]) ->
         squares = []
         for j, label in enumerate(labels):
             share = (row.get(label) or 0) / total if total else 0
-            remark = (
-                " · ".join([_OUTCOMES[i][j], *([w.percent(share)] if total and is_whole else [])]) if binary else ""
-            )
+            remark = _OUTCOMES[i][j] + f" · {w.percent(share)}" * bool(total and is_whole) if two_by_two else ""
             squares.append(Square(w.rows(row.get(label, 0)), remark, ceil(share * _TINTS - 1e-9), i == j))
         rows.append((f"{i + 1}.\u00a0{names[i]}" if numbered else names[i], squares, sums[i]))
     headings = [str(j + 1) if numbered and j < len(counts) else name for j, name in enumerate(names)]
     note = w.say("Darker cells hold more of their row; correct ones are in bold.")
-    if binary:
+    if two_by_two:
         note = w.say("TP, TN: true positives and negatives. FP, FN: false ones. Shares are of the true class.")
     if w.results.sample.weight:
         note += " " + w.say("Rows are weighted.")
@@ -180,21 +178,19 @@ def commonest_mistakes(w: Writer, name: str, model: ModelResults) -> list[Report
     mistakes = ((rows, truth, label) for truth, row in known.items() for label, rows in row.items() if label != truth)
     shown = nlargest(_MOST_MISTAKES if len(w.results.models) <= 2 else _MOST_MISTAKES // 2, mistakes, itemgetter(0))
     columns = [
-        TableColumn(w.say("True class"), 32, "text"),
-        TableColumn(w.say("Predicted as"), 32, "text"),
-        TableColumn(w.say("Rows"), 9),
-        TableColumn(w.say("Of the class"), 12),
-        TableColumn("", 15, "plot"),
+        Col(w.say("True class"), 32, "text"),
+        Col(w.say("Predicted as"), 32, "text"),
+        Col(w.say("Rows"), 9),
+        Col(w.say("Of the class"), 12),
+        Col("", 15, "plot"),
     ]
     table_rows = [
         Row(
-            [
-                Cell(numbers.get(truth, "") + truth),
-                Cell(numbers.get(label, "") + w.label(label)),
-                Cell(amount(rows)),
-                Cell("–" if None in model.confusion[truth].values() else w.percent(rows / sum(known[truth].values()))),
-                bar(rows, shown[0][0]),
-            ]
+            numbers.get(truth, "") + truth,
+            numbers.get(label, "") + w.label(label),
+            amount(rows),
+            "–" if None in model.confusion[truth].values() else w.percent(rows / sum(known[truth].values())),
+            bar(rows, shown[0][0]),
         )
         for rows, truth, label in shown
     ]

@@ -35,5 +35,5 @@ def sections(w: Writer) -> list[Section]:
         ("appendix", w.say("Appendix"), appendix(w)),
         ("sign-off", w.say("Sign-off"), sign_off(w)),
     ]
-    present = [(anchor, title, blocks) for anchor, title, blocks in every if blocks]
+    present = [(anchor, title, elements) for anchor, title, elements in every if elements]
     return [Section(number, *section) for number, section in enumerate(present, 1)]

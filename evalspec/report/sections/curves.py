@@ -33,10 +33,9 @@ def curves(w: Writer) -> list[Element]:
     for group in OF_ONE_MODEL:
         figures += [plot for name, found in drawn.items() for chart in group for plot in chart(w, name, found)]
     notes: list[Element] = []
-    if (least := results.report.min_rows or 1) > 1 and (figures or drawn):
-        notes.append(
-            Paragraph(w.say("A chart that would show only what rests on under {n} rows is left out.", n=least))
-        )
+    if (least := results.report.min_rows or 1) > 1 and drawn:
+        text = w.say("A chart that would show only what rests on under {n} rows is left out.", n=least)
+        notes.append(Paragraph(text))
     if not figures:
         return notes
     validation = results.sample.validation

@@ -1,10 +1,11 @@
 """The files, what became of their rows, and the rows that were scored."""
 
-from evalspec.record.types import DataFile, ValidationUsed
+from evalspec.record.types import DataFile
 from evalspec.report.numbers import amount
 from evalspec.report.page.document import Element, FactList
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar, most_important
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row, bar, most_important
 from evalspec.report.page.writer import Writer
+from evalspec.report.wording import validation_words
 
 _MOST_FILES = 24
 _MOST_CLASSES = 15
@@ -14,28 +15,13 @@ def data(w: Writer) -> list[Element]:
     return [*_files(w), _rows(w), *_treatment(w), *_balance(w)]
 
 
-def validation_words(w: Writer, validation: ValidationUsed) -> str:
-    values = {"folds": amount(validation.folds), "detail": validation.detail}
-    if validation.repeats > 1:
-        return w.say("Cross-validation in {folds} folds, repeated {n} times", n=amount(validation.repeats), **values)
-    return {
-        "folds": w.say("Cross-validation in {folds} folds", **values),
-        "leave_one_out": w.say("Leave-one-out cross-validation, in {folds} folds", **values),
-        "by": w.say("Cross-validation in {folds} folds, one for each value of {detail}", **values),
-        "holdout": w.say("A random share of the rows, {detail}, was held out from training", **values),
-        "rows": w.say("The rows where {detail} were held out from training", **values),
-        "file": w.say("The rows of {detail} were held out from training", **values),
-        "training": w.say("None: learners were scored on the rows that they learned from"),
-    }[validation.kind]
-
-
 def _files(w: Writer) -> list[Element]:
     files = w.results.provenance.files
     columns = [
-        TableColumn(w.say("File and its SHA-256"), 59, "text"),
-        TableColumn(w.say("Used as"), 16, "text"),
-        TableColumn(w.say("Rows"), 12),
-        TableColumn(w.say("Bytes"), 13),
+        Col(w.say("File and its SHA-256"), 59, "text"),
+        Col(w.say("Used as"), 16, "text"),
+        Col(w.say("Rows"), 12),
+        Col(w.say("Bytes"), 13),
     ]
     shown = most_important(files, _MOST_FILES, lambda file: (file.role == "data", -file.bytes))
     rows = [_file(w, file) for file in shown]
@@ -53,7 +39,7 @@ def _file(w: Writer, file: DataFile) -> Row:
     }[file.role]
     unused = w.say("{n} unused", n=amount(file.unused_rows)) if file.unused_rows else ""
     rows = Cell("–" if file.rows is None else amount(file.rows), below=unused)
-    return Row([Cell(file.path, below=file.sha256), Cell(role), rows, Cell(amount(file.bytes))])
+    return Row(Cell(file.path, below=file.sha256), role, rows, amount(file.bytes))
 
 
 def _rows(w: Writer) -> ReportTable:
@@ -65,8 +51,8 @@ def _rows(w: Writer) -> ReportTable:
         *([(w.say("Used only for training"), counts.used - counts.scored)] if counts.used > counts.scored else []),
         (w.say("Scored"), counts.scored),
     ]
-    columns = [TableColumn(heading, 1) for heading, _ in steps]
-    return ReportTable(w.say("What became of the rows"), columns, [Row([Cell(amount(rows)) for _, rows in steps])])
+    columns = [Col(heading, 1) for heading, _ in steps]
+    return ReportTable(w.say("What became of the rows"), columns, [Row(*(amount(rows) for _, rows in steps))])
 
 
 def _treatment(w: Writer) -> list[Element]:
@@ -90,7 +76,7 @@ def _treatment(w: Writer) -> list[Element]:
         )
         facts.append((w.say("Clusters"), text))
     if sample.validation:
-        text = validation_words(w, sample.validation)
+        text = validation_words(sample.validation, w.translate)
         if sample.validation.variance_factor > 1:
             text += "\n" + w.say(
                 "Each row was scored by a model that had not seen it, and these predictions are pooled. To allow for "
@@ -116,24 +102,21 @@ def _balance(w: Writer) -> list[Element]:
     largest = max(balance.values())
     rows = [
         Row(
-            [
-                Cell(label, remark=w.say("positive") if label == w.results.positive else ""),
-                Cell(w.rows(counts[label])),
-                Cell("–" if counts[label] is None else w.percent(balance[label] / total)),
-                bar(balance[label], largest),
-            ]
+            Cell(label, remark=w.say("positive") if label == w.results.positive else ""),
+            w.rows(counts[label]),
+            "–" if counts[label] is None else w.percent(balance[label] / total),
+            bar(balance[label], largest),
         )
         for label in shown
     ]
     columns = [
-        TableColumn(w.say("True class"), 36, "text"),
-        TableColumn(w.say("Rows"), 18),
-        TableColumn(w.say("Share"), 10),
-        TableColumn("", 36, "plot"),
+        Col(w.say("True class"), 36, "text"),
+        Col(w.say("Rows"), 18),
+        Col(w.say("Share"), 10),
+        Col("", 36, "plot"),
     ]
     notes = w.left_out(len(shown), len(balance))
     if notes and None not in counts.values():
-        notes.append(
-            w.count("The smallest class has {n} row.", "The smallest class has {n} rows.", min(balance.values()))
-        )
+        smallest = min(balance.values())
+        notes.append(w.count("The smallest class has {n} row.", "The smallest class has {n} rows.", smallest))
     return [ReportTable(w.say("Class balance of the scored rows"), columns, rows, notes)]

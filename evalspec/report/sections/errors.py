@@ -1,6 +1,7 @@
 """The segments in which a model goes wrong."""
 
-from evalspec.record.types import ModelResults
+from evalspec.record.estimates import SMALL
+from evalspec.record.types import ErrorSegment, ModelResults
 from evalspec.report.page.document import Element, Paragraph
 from evalspec.report.page.forests import ForestRow, forests
 from evalspec.report.page.tables import Cell
@@ -11,39 +12,28 @@ _MOST_SEGMENTS = 16
 
 
 def error_segments(w: Writer) -> list[Element]:
-    blocks: list[Element] = []
-    title = w.say(w.task.metrics[w.task.row_error.metric].title) if w.task.row_error else ""
+    if (error := w.task.row_error) is None:
+        return []
+    elements: list[Element] = []
+    heading, titles = w.say("Rows where"), {"error": w.translate(w.task.metrics[error.metric].title)}
     for name, model in w.results.models.items():
-        entries = [
-            ForestRow(
-                Cell(w.all_of([readable(w, test) for test in segment.tests or segment.conditions])),
-                {"error": segment.error},
-                segment.rows,
-                (segment.rows or 0) < 30,
-            )
-            for segment in model.error_segments[:_MOST_SEGMENTS]
-        ]
-        if entries:
+        if rows := [_segment(w, segment) for segment in model.error_segments[:_MOST_SEGMENTS]]:
             caption = w.of_model(w.say("Segments, worst first"), name)
-            notes = w.left_out(len(entries), len(model.error_segments))
-            overall = _overall_error(model)
-            if overall is not None:
+            notes = w.left_out(len(rows), len(model.error_segments))
+            lines = {"error": _overall_error(model)}
+            if lines["error"] is not None:
                 notes.insert(0, w.say("The upright line is the value on all rows."))
-            blocks += forests(
-                w,
-                caption,
-                w.say("Rows where"),
-                entries,
-                ["error"],
-                titles={"error": title},
-                notes=notes,
-                lines={"error": overall},
-            )
+            elements += forests(w, caption, heading, rows, ["error"], titles=titles, notes=notes, lines=lines)
     text = w.say(
         "A small tree was grown on half of the scored rows to find where the model errs. "
         "Its segments were then measured on the other half, so the search does not flatter these figures."
     )
-    return [Paragraph(text), *blocks] if blocks else []
+    return [Paragraph(text), *elements] if elements else []
+
+
+def _segment(w: Writer, segment: ErrorSegment) -> ForestRow:
+    where = w.all_of([readable(w, test) for test in segment.tests or segment.conditions])
+    return ForestRow(Cell(where), {"error": segment.error}, segment.rows, (segment.rows or 0) < SMALL)
 
 
 def _overall_error(model: ModelResults) -> float | None:

@@ -13,10 +13,8 @@ def readable(w: Writer, test: Condition | str, *, with_feature: bool = True) -> 
         "is not missing": w.say("{feature} is not missing", feature=test.feature),
         "is any other value": w.say("{feature} is any other value", feature=test.feature),
     }
-    text = (
-        phrases.get(test.operator)
-        or f"{test.feature} " * with_feature + f"{test.operator.replace('<=', '≤')} {test.value}"
-    )
+    comparison = f"{test.feature} " * with_feature + f"{test.operator.replace('<=', '≤')} {test.value}"
+    text = phrases.get(test.operator, comparison)
     return text if test.has_branch else w.say("{condition} (no branch)", condition=text)
 
 

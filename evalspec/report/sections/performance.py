@@ -6,10 +6,10 @@ from evalspec.record.types import Estimate, ModelResults
 from evalspec.report.numbers import amount, options_text, p_value, plain
 from evalspec.report.page.document import Element, Gallery, Heading, Paragraph
 from evalspec.report.page.forests import ForestRow, forests
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, axis, forest_scale, most_important, strip
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row, axis, forest_scale, most_important, strip
 from evalspec.report.page.writer import Writer
 from evalspec.report.sections.confusion import class_numbers, commonest_mistakes, matrix
-from evalspec.report.text.fold_means import fold_mean_notes
+from evalspec.report.wording import fold_mean_notes
 
 _MOST_FEATURES = 20
 _MOST_CLASS_ROWS = 60  # shared among the models
@@ -30,19 +30,13 @@ def _models(w: Writer) -> ReportTable:
     }
     rows = [
         Row(
-            [
-                Cell(name, remark=w.say("baseline") if name == w.results.baseline else ""),
-                Cell(kinds[model.kind]),
-                _set_up(w, model),
-            ]
+            Cell(name, remark=w.say("baseline") if name == w.results.baseline else ""),
+            kinds[model.kind],
+            _set_up(w, model),
         )
         for name, model in w.results.models.items()
     ]
-    columns = [
-        TableColumn(w.say("Model"), 22, "text"),
-        TableColumn(w.say("Kind"), 26, "text"),
-        TableColumn(w.say("Set-up"), 52, "text"),
-    ]
+    columns = [Col(w.say("Model"), 22, "text"), Col(w.say("Kind"), 26, "text"), Col(w.say("Set-up"), 52, "text")]
     return ReportTable(w.say("What was evaluated"), columns, rows)
 
 
@@ -76,8 +70,8 @@ def _metrics(w: Writer) -> list[ReportTable]:
         return forests(w, w.say("Models side by side"), w.say("Model"), entries, plotted, lines=lines, notes=notes)
     [model] = results.models.values()
     others = [metric for metric in metrics if metric not in results.headline]
-    rows = [Row([Cell(w.metric(metric)), w.estimate(model.metrics[metric], metric)]) for metric in others]
-    columns = [TableColumn(w.say("Metric"), 48, "text"), TableColumn(w.say("Value and interval"), 52, "text")]
+    rows = [Row(w.metric(metric), w.estimate(model.metrics[metric], metric)) for metric in others]
+    columns = [Col(w.say("Metric"), 48, "text"), Col(w.say("Value and interval"), 52, "text")]
     return [ReportTable(w.say("Metrics beyond the headline"), columns, rows)] if rows else []
 
 
@@ -96,14 +90,14 @@ def _comparisons(w: Writer) -> list[Element]:
         for metric in metrics:
             differences = {model: found[metric] for model, found in comparisons.items() if metric in found}
             if any(difference.value is not None for difference in differences.values()):
-                rows.append(Row([Cell(w.metric(metric))], "group"))
+                rows.append(Row(w.metric(metric), kind="group"))
                 rows += _differences(w, [(model, metric, difference) for model, difference in differences.items()])
     columns = [
-        TableColumn(heading, 21, "text"),
-        TableColumn(w.say("Difference"), 24),
-        TableColumn("", 26, "plot"),
-        TableColumn(w.say("p-value"), 16),
-        TableColumn(w.say("Reading"), 13, "text", leading=True),
+        Col(heading, 21, "text"),
+        Col(w.say("Difference"), 24),
+        Col("", 26, "plot"),
+        Col(w.say("p-value"), 16),
+        Col(w.say("Reading"), 13, "text", leading=True),
     ]
     text = w.say(
         "Differences are paired: both models are measured on the same rows. A model is called better or worse only "
@@ -130,18 +124,16 @@ def _differences(w: Writer, differences: list[tuple[str, str, Estimate]]) -> lis
     scale = forest_scale([difference for _, _, difference in differences], also=[0])
     rows = [
         Row(
-            [
-                Cell(label),
-                w.estimate(difference, metric),
-                Cell(strip=strip(scale, difference, 0)),
-                _test(difference),
-                _reading(w, metric, difference),
-            ]
+            label,
+            w.estimate(difference, metric),
+            Cell(strip=strip(scale, difference, 0)),
+            _test(difference),
+            _conclusion(w, metric, difference),
         )
         for label, metric, difference in differences
     ]
     drawn = any(row.cells[2].strip for row in rows)
-    return [*rows, Row([Cell(), Cell(), axis(scale, 26), Cell(), Cell()], "axis")] if drawn else rows
+    return [*rows, Row("", "", axis(scale, 26), "", "", kind="axis")] if drawn else rows
 
 
 def _test(difference: Estimate) -> Cell:
@@ -152,16 +144,15 @@ def _test(difference: Estimate) -> Cell:
     return Cell(p_value(difference.p_value), tests[difference.test], below=adjusted)
 
 
-def _reading(w: Writer, metric: str, difference: Estimate) -> Cell:
+def _conclusion(w: Writer, metric: str, difference: Estimate) -> Cell:
     if difference.lower is None or difference.upper is None:
         return Cell()
     if difference.lower <= 0 <= difference.upper:
         return Cell(w.say("unclear"), style="quiet")
-    definition = w.results.definitions.get(metric)
     direction = "higher" if difference.lower > 0 else "lower"
-    if definition is None or definition.better is None:
+    if w.better(metric) is None:
         return Cell(w.say("higher") if direction == "higher" else w.say("lower"))
-    return Cell(w.say("better") if direction == definition.better else w.say("worse"), style="strong")
+    return Cell(w.say("better") if direction == w.better(metric) else w.say("worse"), style="strong")
 
 
 def _confusion(w: Writer) -> list[Element]:
@@ -170,11 +161,11 @@ def _confusion(w: Writer) -> list[Element]:
         return []
     mistakes = [table for name, model in models.items() for table in commonest_mistakes(w, name, model)]
     matrices = [matrix(w, name, model) for name, model in models.items()]
-    blocks: list[Element] = [Heading(w.say("True against predicted classes"))]
+    elements: list[Element] = [Heading(w.say("True against predicted classes"))]
     if any(model.repeats for model in models.values()):
         text = w.say("A learner’s counts are means over the repeats of cross-validation, so they can be fractions.")
-        blocks.append(Paragraph(text))
-    return [*blocks, Gallery(matrices), *mistakes]
+        elements.append(Paragraph(text))
+    return [*elements, Gallery(matrices), *mistakes]
 
 
 def _per_class(w: Writer) -> list[Element]:
@@ -184,7 +175,7 @@ def _per_class(w: Writer) -> list[Element]:
     titles = {"precision": w.say("Precision"), "recall": w.say("Recall"), "f1": w.say("F1")}
     most = min(max(_MOST_CLASS_ROWS // len(models), 10), 30)
     together = len(models) > 1 and len(w.results.classes) <= 4  # then one table holds every model
-    blocks: list[Element] = [Heading(w.say("Each class against the rest"))]
+    elements: list[Element] = [Heading(w.say("Each class against the rest"))]
     entries: list[ForestRow] = []
     notes: list[str] = []
     for name, model in models.items():
@@ -204,9 +195,9 @@ def _per_class(w: Writer) -> list[Element]:
         if not together or name == list(models)[-1]:
             caption = w.say("Classes with the lowest F1") if len(shown) < len(every) else w.say("Metrics by class")
             caption = caption if together else w.of_model(caption, name)
-            blocks += forests(w, caption, w.say("Class"), entries, list(titles), titles=titles, notes=notes)
+            elements += forests(w, caption, w.say("Class"), entries, list(titles), titles=titles, notes=notes)
             entries, notes = [], []
-    return blocks
+    return elements
 
 
 def _never_predicted(w: Writer, name: str, model: ModelResults) -> list[str]:

@@ -1,29 +1,17 @@
 """Metrics in each slice, against the overall value."""
 
-from collections.abc import Iterable
 from itertools import chain
-from typing import TypeVar
 
-from evalspec.record.types import By, GroupGap, ModelResults, Shift, Slice
+from evalspec.record.types import By, ModelResults, Slice
 from evalspec.report.page.document import Element, Heading, Paragraph
 from evalspec.report.page.forests import MOST_COLUMNS, ForestRow, forests
-from evalspec.report.page.tables import Cell, ReportTable
+from evalspec.report.page.tables import Cell, ReportTable, most_important
 from evalspec.report.page.writer import Writer
 from evalspec.report.rules import FAILING
-
-Part = TypeVar("Part", Slice, GroupGap, Shift)
-Columns = tuple[str, ...]
+from evalspec.report.wording import Columns, by_columns
 
 _MOST_ESTIMATES = 360  # in the whole section; they set the size of the file and the time that a PDF takes
 _FEWEST_ROWS, _MOST_ROWS = 6, 30
-
-
-def by_columns(parts: Iterable[Part]) -> dict[Columns, list[Part]]:
-    """The slices of each `slice by`."""
-    grouped: dict[Columns, list[Part]] = {}
-    for part in parts:
-        grouped.setdefault(tuple(part.by), []).append(part)
-    return grouped
 
 
 def heading(w: Writer, columns: Columns) -> Heading:
@@ -35,10 +23,9 @@ def most_rows(estimates_in_a_row: int) -> int:
     return min(max(_MOST_ESTIMATES // max(estimates_in_a_row, 1), _FEWEST_ROWS), _MOST_ROWS)
 
 
-def failing(w: Writer, model: str) -> list[By]:
-    """The slices in which the model does not meet some rule."""
-    unmet = (c for c in w.results.requirements if c.status in FAILING and c.model in (model, None))
-    return [check.by for check in unmet if check.by]
+def failing(w: Writer, model: str) -> set[frozenset[tuple[str, str | None]]]:
+    """The `identity` of each slice in which the model does not meet some rule."""
+    return {identity(c.by) for c in w.results.requirements if c.by and c.status in FAILING and c.model in (model, None)}
 
 
 def identity(by: By) -> frozenset[tuple[str, str | None]]:
@@ -70,12 +57,12 @@ def slices(w: Writer) -> list[Element]:
         "Among many slices, a few will stand apart by chance alone.",
         level=w.confidence(),
     )
-    blocks: list[Element] = [Paragraph(text)]
+    elements: list[Element] = [Paragraph(text)]
     for columns, together in tables.items():
-        blocks.append(heading(w, columns))
+        elements.append(heading(w, columns))
         for name, found, metrics in together:
-            blocks += slice_tables(w, name, found, metrics, most, widest)
-    return blocks
+            elements += slice_tables(w, name, found, metrics, most, widest)
+    return elements
 
 
 def _not_shown_elsewhere(model: ModelResults, columns: Columns, metrics: list[str]) -> list[str]:
@@ -90,18 +77,15 @@ def slice_tables(
 ) -> list[ReportTable]:
     model = w.results.models[name]
     overall = {metric: estimate.value for metric, estimate in model.metrics.items()}
-    notes = []
-    shown = found
-    if len(found) > most:
-        first, unmet = metrics[0], set(map(identity, failing(w, name)))
+    first, unmet = metrics[0], failing(w, name) if len(found) > most else set()
 
-        def rank(part: Slice) -> tuple[bool, bool, float]:
-            value = part.metrics[first].value if first in part.metrics else None
-            return identity(part.by) not in unmet, part.small, w.badness(first, value, overall.get(first))
+    def rank(part: Slice) -> tuple[bool, bool, float]:
+        value = part.metrics[first].value if first in part.metrics else None
+        return identity(part.by) not in unmet, part.small, w.badness(first, value, overall.get(first))
 
-        shown = sorted(found, key=rank)[:most]
-        notes.append(w.say("Slices that miss a rule come first, then the worst by {metric}.", metric=w.metric(first)))
-        notes += w.left_out(len(shown), len(found))
+    shown = most_important(found, most, rank)
+    order = w.say("Slices that miss a rule come first, then the worst by {metric}.", metric=w.metric(first))
+    notes = w.left_out(len(shown), len(found), order)
     kept = _keeping_pairs(metrics, widest)
     if others := [w.metric(metric) for metric in metrics if metric not in kept]:
         notes.append(w.say("The record also holds: {metrics}.", metrics=", ".join(others)))
@@ -116,9 +100,8 @@ def _keeping_pairs(metrics: list[str], most: int | None) -> list[str]:
     """The first few metrics, never parting a precision from the recall that goes with it."""
     kept = metrics[:most]
     for metric in kept:
-        partner = (
-            metric.replace("precision", "recall") if "precision" in metric else metric.replace("recall", "precision")
-        )
+        one, other = ("precision", "recall") if "precision" in metric else ("recall", "precision")
+        partner = metric.replace(one, other)
         if partner in metrics and partner not in kept:
-            return [other for other in kept if other != metric]
+            return [name for name in kept if name != metric]
     return kept

@@ -8,9 +8,10 @@ from evalspec.report.charts.trends import trend
 from evalspec.report.numbers import fixed, percent, places_against, plain, usual_places
 from evalspec.report.page.document import Element, Gallery, Paragraph
 from evalspec.report.page.forests import MOST_COLUMNS
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar, batches, most_important
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row, bar, batches, most_important
 from evalspec.report.page.writer import Writer
-from evalspec.report.sections.slices import Columns, by_columns, heading, most_rows, slice_metrics, slice_tables
+from evalspec.report.sections.slices import heading, most_rows, slice_metrics, slice_tables
+from evalspec.report.wording import Columns, by_columns
 
 _MODERATE, _LARGE = 0.1, 0.25  # the customary readings of PSI
 _MOST_PERIODS = 24  # in a table
@@ -20,46 +21,46 @@ _MOST_BINNED, _MOST_BINS = 3, 12  # PSIs whose bins are shown, and bins of each
 
 
 def stability(w: Writer) -> list[Element]:
-    evaluators: dict[Columns, dict[str, list[Shift]]] = {}
+    groupings: dict[Columns, dict[str, list[Shift]]] = {}
     for name, model in w.results.models.items():
         for columns, shifts in by_columns(model.stability).items():
-            evaluators.setdefault(columns, {})[name] = shifts
-    if not evaluators:
+            groupings.setdefault(columns, {})[name] = shifts
+    if not groupings:
         return []
     text = w.say(
         "The population stability index (PSI) says how far a distribution has moved from the reference. "
         "By custom, under 0.1 is little change, up to 0.25 is moderate, and more is large."
     )
-    blocks: list[Element] = [Paragraph(text)]
-    for columns, evaluator in evaluators.items():
-        periods = {name: by_columns(w.results.models[name].slices).get(columns, []) for name in evaluator}
+    elements: list[Element] = [Paragraph(text)]
+    for columns, by_model in groupings.items():
+        periods = {name: by_columns(w.results.models[name].slices).get(columns, []) for name in by_model}
         periods = {name: found for name, found in periods.items() if found and slice_metrics(w, found)}
-        blocks += [heading(w, columns), *_shifts(w, evaluator), *_bins(w, evaluator)]
+        elements += [heading(w, columns), *_shifts(w, by_model), *_bins(w, by_model)]
         if trends := _trends(w, periods):
-            blocks.append(Gallery(trends))
+            elements.append(Gallery(trends))
         widest = MOST_COLUMNS if len(periods) > 2 else None
         most = most_rows(sum(len(slice_metrics(w, found)[:widest]) for found in periods.values()))
         for name, found in periods.items():
-            blocks += slice_tables(w, name, found, slice_metrics(w, found), most, widest)
-    return blocks
+            elements += slice_tables(w, name, found, slice_metrics(w, found), most, widest)
+    return elements
 
 
-def _series(w: Writer, evaluator: dict[str, list[Shift]]) -> dict[str, tuple[str, list[Shift]]]:
+def _series(w: Writer, by_model: dict[str, list[Shift]]) -> dict[str, tuple[str, list[Shift]]]:
     """By title, a PSI's name and the shifts that hold it: each model's output, then each column of the data."""
     series = {
         w.say("Output of {model}", model=name): ("psi", shifts)
-        for name, shifts in evaluator.items()
+        for name, shifts in by_model.items()
         if any("psi" in shift.psi for shift in shifts)
     }
-    for shifts in evaluator.values():
+    for shifts in by_model.values():
         for metric in dict.fromkeys(metric for shift in shifts for metric in shift.psi if metric != "psi"):
             series[metric.removeprefix("psi(").removesuffix(")").strip("`")] = metric, shifts
     return series
 
 
-def _shifts(w: Writer, evaluator: dict[str, list[Shift]]) -> list[ReportTable]:
-    periods = next(iter(evaluator.values()))
-    series = {title: [s.psi.get(metric) for s in shifts] for title, (metric, shifts) in _series(w, evaluator).items()}
+def _shifts(w: Writer, by_model: dict[str, list[Shift]]) -> list[ReportTable]:
+    periods = next(iter(by_model.values()))
+    series = {title: [s.psi.get(metric) for s in shifts] for title, (metric, shifts) in _series(w, by_model).items()}
 
     def largest(index: int) -> float:
         return max((e.value or 0 for values in series.values() if (e := values[index])), default=0)
@@ -73,16 +74,10 @@ def _shifts(w: Writer, evaluator: dict[str, list[Shift]]) -> list[ReportTable]:
         notes.append(w.say("“Chance” marks a PSI whose interval reaches 0: these rows could give it with no shift."))
     tables = []
     for part, run in enumerate(batches(list(series), 4) if shown else []):
-        columns = [TableColumn(" × ".join(periods[0].by), 22, "text"), TableColumn(w.say("Rows"), 9, leading=True)]
-        columns += [TableColumn(title, 69 / len(run), "plot") for title in run]
+        columns = [Col(" × ".join(periods[0].by), 22, "text"), Col(w.say("Rows"), 9, leading=True)]
+        columns += [Col(title, 69 / len(run), "plot") for title in run]
         rows = [
-            Row(
-                [
-                    Cell(w.labels(periods[i].by)),
-                    Cell(w.rows(periods[i].rows)),
-                    *(_psi(w, series[t][i], full) for t in run),
-                ]
-            )
+            Row(w.labels(periods[i].by), w.rows(periods[i].rows), *(_psi(w, series[t][i], full) for t in run))
             for i in shown
         ]
         tables.append(ReportTable(w.continued(caption, part), columns, rows, notes))
@@ -109,10 +104,10 @@ def _is_chance(estimate: Estimate | None) -> bool:
     return estimate is not None and (estimate.value or 0) >= _MODERATE and estimate.lower == 0
 
 
-def _bins(w: Writer, evaluator: dict[str, list[Shift]]) -> list[ReportTable]:
+def _bins(w: Writer, by_model: dict[str, list[Shift]]) -> list[ReportTable]:
     """The bins behind the surest shift, and behind the next few unless small or chance. One period for each series."""
     surest = []
-    for title, (metric, shifts) in _series(w, evaluator).items():
+    for title, (metric, shifts) in _series(w, by_model).items():
         reference = next((shift.bins.get(metric, []) for shift in shifts if shift.by == shift.reference), [])
         sizes = [
             ((shift.psi[metric].lower or 0, shift.psi[metric].value or 0), shift)
@@ -132,17 +127,17 @@ def _bins(w: Writer, evaluator: dict[str, list[Shift]]) -> list[ReportTable]:
         filled = [pair for pair in zip(reference, bins, strict=True) if any(own.rows != 0 for own in pair)]
         kept = most_important(filled, _MOST_BINS, lambda pair: (-(pair[1].psi or 0),))
         shown, total = [*shown, *(own for pair in kept for own in pair)], total + len(filled)
-        rows.append(Row([Cell(title)], "group"))
+        rows.append(Row(title, kind="group"))
         for before, now in kept:
             shares = (withheld if own.share is None else Cell(percent(own.share)) for own in (before, now))
             term = withheld if now.psi is None else Cell(fixed(now.psi, 3))
-            rows.append(Row([Cell(_bin(w, now, bins)), *shares, term, bar(now.psi or 0, full)]))
+            rows.append(Row(_bin(w, now, bins), *shares, term, bar(now.psi or 0, full)))
     columns = [
-        TableColumn(w.say("Bin"), 28, "text"),
-        TableColumn(w.say("Share of the reference"), 20),
-        TableColumn(w.say("Share of the slice"), 18),
-        TableColumn(w.say("Part of the PSI"), 16),
-        TableColumn("", 18, "plot"),
+        Col(w.say("Bin"), 28, "text"),
+        Col(w.say("Share of the reference"), 20),
+        Col(w.say("Share of the slice"), 18),
+        Col(w.say("Part of the PSI"), 16),
+        Col("", 18, "plot"),
     ]
     notes = w.left_out(len(shown) // 2, total)
     if any(own.rows is None for own in shown):

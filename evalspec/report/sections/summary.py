@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from evalspec.messages import translatable
 from evalspec.record.types import Check, Finding
 from evalspec.report.charts.scales import UNIT
 from evalspec.report.numbers import amount, plain
 from evalspec.report.page.document import Element, FactList
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, axis, batches, strip
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row, axis, batches, strip
 from evalspec.report.page.writer import Writer
-from evalspec.report.rules import FAILING, by_rule, status_of, worst_first
-from evalspec.report.sections.data import validation_words
-from evalspec.report.sections.requirements import compared, scope, status_cell
-from evalspec.report.text.skipped import skipped
+from evalspec.report.rules import FAILING, by_rule, count_rules, status_of, unmet
+from evalspec.report.sections.requirements import checked_on, compared, status_cell
+from evalspec.report.skipped import skipped
+from evalspec.report.wording import overrides, validation_words
 
 _MOST_RULES = 5
 _MOST_FINDINGS = 6
@@ -68,26 +69,22 @@ def _lines(texts: Iterable[str]) -> int:
 
 def summary(w: Writer) -> FirstPage:
     results = w.results
-    verdicts = {
-        "pass": w.say("Pass"),
-        "fail": w.say("Fail"),
-        "inconclusive": w.say("Inconclusive"),
-        "none": w.say("No verdict"),
-    }
-    unmet = [checks for checks in by_rule(results).values() if status_of(checks) in FAILING]
-    unmet.sort(key=lambda checks: (checks[0].level != "require", FAILING.index(status_of(checks))))
+    missed = [checks for checks in by_rule(results).values() if status_of(checks) in FAILING]
+    missed.sort(key=lambda checks: (checks[0].level != "require", FAILING.index(status_of(checks))))
     findings = _one_of_each_kind_first(results.findings)
     about = _about(w)
     long_about = _lines(text for _, text in about) > _MOST_ABOUT_LINES
+    template = translatable("Overridden for this run: {name} = {value}, where the spec says {original}.")
+    overridden = overrides(results, w.translate(template), shown_value)
     return FirstPage(
-        verdicts[results.verdict],
+        w.status(results.verdict),
         _tally(w),
-        [*(line[:1].upper() + line[1:] for line in skipped(results, w.translate)), *_overrides(w)],
+        [*(line[:1].upper() + line[1:] for line in skipped(results, w.translate)), *overridden],
         FactList(_subject(w) + ([] if long_about else about)),
         FactList(about if long_about else []),
         _headline(w),
-        [_concern(w, checks) for checks in unmet[:_MOST_RULES]],
-        len(unmet[_MOST_RULES:]),
+        [_concern(w, checks) for checks in missed[:_MOST_RULES]],
+        len(missed[_MOST_RULES:]),
         Findings([w.finding(finding) for finding in findings[:_MOST_FINDINGS]]),
         len(findings[_MOST_FINDINGS:]),
     )
@@ -109,22 +106,17 @@ def _one_of_each_kind_first(findings: list[Finding]) -> list[Finding]:
 
 
 def _tally(w: Writer) -> str:
-    statuses = Counter((checks[0].level, status_of(checks)) for checks in by_rule(w.results).values())
-    met, open_ = statuses["require", "pass"], statuses["require", "inconclusive"]
-    failed = statuses["require", "fail"] + statuses["require", "undefined"]
-    warnings = sum(statuses["warn", status] for status in FAILING)
-    unchecked = statuses["require", "skipped"]
-    checked = met + open_ + failed
-    if not checked:
+    met, failed, inconclusive, unchecked, warnings = rules = count_rules(w.results)
+    if not rules.checked:
         parts = [w.say("No requirement was checked") if unchecked else w.say("Nothing was required")]
-    elif met == checked:
+    elif met == rules.checked:
         parts = [w.count("The one requirement is met", "All {n} requirements are met", met)]
     else:
-        parts = [w.count("{met} of {n} requirement met", "{met} of {n} requirements met", checked, met=met)]
+        parts = [w.count("{met} of {n} requirement met", "{met} of {n} requirements met", rules.checked, met=met)]
     if failed:
         parts.append(w.say("{n} failed", n=failed))
-    if open_:
-        parts.append(w.say("{n} cannot be decided on these rows", n=open_))
+    if inconclusive:
+        parts.append(w.say("{n} cannot be decided on these rows", n=inconclusive))
     if unchecked:
         parts.append(w.say("{n} skipped", n=unchecked))
     if warnings:
@@ -134,19 +126,6 @@ def _tally(w: Writer) -> str:
 
 def shown_value(value: float | str) -> str:
     return f'"{value}"' if isinstance(value, str) else plain(value)
-
-
-def _overrides(w: Writer) -> list[str]:
-    provenance = w.results.provenance
-    return [
-        w.say(
-            "Overridden for this run: {name} = {value}, where the spec says {original}.",
-            name=name,
-            value=shown_value(provenance.params[name]),
-            original=shown_value(original),
-        )
-        for name, original in provenance.overridden.items()
-    ]
 
 
 def _some(w: Writer, names: list[str], most: int = _MOST_NAMES) -> str:
@@ -173,7 +152,7 @@ def _subject(w: Writer) -> list[tuple[str, str]]:
         (w.say("Data"), scored),
     ]
     if results.sample.validation:
-        facts.append((w.say("Validation"), validation_words(w, results.sample.validation)))
+        facts.append((w.say("Validation"), validation_words(results.sample.validation, w.translate)))
     return facts
 
 
@@ -191,13 +170,11 @@ def _about(w: Writer) -> list[tuple[str, str]]:
 
 
 def _concern(w: Writer, checks: list[Check]) -> Concern:
-    status = status_of(checks)
-    unmet = [check for check in checks if check.status in FAILING]
-    first = min(unmet, key=worst_first)
-    detail = ": ".join(filter(None, [scope(w, first), compared(w, first)]))
-    if len(unmet) > 1:
-        detail += "; " + w.count("{n} more check is not met", "{n} more checks are not met", len(unmet) - 1)
-    return Concern(first.rule + 1, first.text, status_cell(w, first.level, status), detail)
+    first, *others = unmet(checks)
+    detail = ": ".join(filter(None, [checked_on(w, first), compared(w, first)]))
+    if others:
+        detail += "; " + w.count("{n} more check is not met", "{n} more checks are not met", len(others))
+    return Concern(first.rule + 1, first.text, status_cell(w, first.level, first.status), detail)
 
 
 def _headline(w: Writer) -> list[ReportTable]:
@@ -209,18 +186,15 @@ def _headline(w: Writer) -> list[ReportTable]:
         return [_one_model(w, caption)]
     tables = []
     for part, names in enumerate(batches(list(results.models), _MOST_MODELS_ACROSS)):
-        columns = [
-            TableColumn(w.say("Metric"), 22, "text"),
-            *(TableColumn(name, max(78 / len(names), 15)) for name in names),
-        ]
+        columns = [Col(w.say("Metric"), 22, "text"), *(Col(name, max(78 / len(names), 15)) for name in names)]
         rows = [
-            Row([Cell(w.metric(metric)), *(w.estimate(results.models[n].metrics.get(metric), metric) for n in names)])
+            Row(w.metric(metric), *(w.estimate(results.models[n].metrics.get(metric), metric) for n in names))
             for metric in results.headline
         ]
         if len(results.models) == 2 and results.comparisons:
             [(name, differences)] = results.comparisons.items()
-            columns = [TableColumn(column.heading, 25, column.kind) for column in columns]
-            columns.append(TableColumn(f"{name} − {results.baseline}", 25))
+            columns = [Col(column.heading, 25, column.kind) for column in columns]
+            columns.append(Col(f"{name} − {results.baseline}", 25))
             for row, metric in zip(rows, results.headline, strict=True):
                 row.cells.append(w.estimate(differences.get(metric), metric))
         tables.append(ReportTable(w.continued(caption, part), columns, rows))
@@ -235,17 +209,10 @@ def _one_model(w: Writer, caption: str) -> ReportTable:
         estimate, definition = model.metrics.get(metric), w.results.definitions.get(metric)
         cell = w.estimate(estimate, metric)
         is_share = definition and definition.highest == 1 and estimate and (estimate.value or 0) >= 0
-        title = Cell(
-            w.metric(metric), remark=w.say("lower is better") if definition and definition.better == "lower" else ""
-        )
+        title = Cell(w.metric(metric), remark=w.say("lower is better") if w.better(metric) == "lower" else "")
         drawn = Cell(strip=strip(UNIT, estimate) if estimate and is_share else None)
-        rows.append(Row([title, replace(cell, style=cell.style or "strong"), drawn]))
-    columns = [
-        TableColumn(w.say("Metric"), 38, "text"),
-        TableColumn(w.say("Value and interval"), 26, "text", leading=True),
-    ]
+        rows.append(Row(title, replace(cell, style=cell.style or "strong"), drawn))
+    columns = [Col(w.say("Metric"), 38, "text"), Col(w.say("Value and interval"), 26, "text", leading=True)]
     if not any(row.cells[-1].strip for row in rows):
-        return ReportTable(caption, [columns[0], replace(columns[1], width=62)], [Row(row.cells[:-1]) for row in rows])
-    return ReportTable(
-        caption, [*columns, TableColumn("", 36, "plot")], [*rows, Row([Cell(), Cell(), axis(UNIT, 36)], "axis")]
-    )
+        return ReportTable(caption, [columns[0], replace(columns[1], width=62)], [Row(*row.cells[:-1]) for row in rows])
+    return ReportTable(caption, [*columns, Col("", 36, "plot")], [*rows, Row("", "", axis(UNIT, 36), kind="axis")])

@@ -1,8 +1,9 @@
 """The thresholds that `suggest threshold` found."""
 
 from evalspec.record.types import Estimate, SuggestedThreshold
+from evalspec.report.numbers import every_digit
 from evalspec.report.page.document import Element, Paragraph
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row
 from evalspec.report.page.writer import Writer
 from evalspec.tasks.catalogue import aliases
 
@@ -12,22 +13,22 @@ def thresholds(w: Writer) -> list[Element]:
     if not suggestions:
         return []
     columns = [
-        TableColumn(w.say("Goal"), 20, "text"),
-        TableColumn(w.say("Threshold"), 13),
-        TableColumn(w.say("On the rows that chose it"), 34, "text"),
+        Col(w.say("Goal"), 20, "text"),
+        Col(w.say("Threshold"), 13),
+        Col(w.say("On the rows that chose it"), 34, "text"),
     ]
     text = w.say(
         "These are advice, and change no other number in this report. Each was chosen on the rows that it is "
         "measured on, so expect it to do a little worse on new ones."
     )
     if any(suggestion.held_out for _, suggestion in suggestions):
-        columns.append(TableColumn(w.say("On held-out rows"), 33, "text"))
+        columns.append(Col(w.say("On held-out rows"), 33, "text"))
         text = w.say(
             "These are advice, and change no other number in this report. The rows that chose a threshold flatter "
             "it. The held-out figures are what to expect of new rows: each row was judged by the threshold that "
             "other rows chose."
         )
-    rows = [Row(_cells(w, name, suggestion)[: len(columns)]) for name, suggestion in suggestions]
+    rows = [Row(*_cells(w, name, suggestion)[: len(columns)]) for name, suggestion in suggestions]
     return [Paragraph(text), ReportTable(w.say("Suggested thresholds"), columns, rows)]
 
 
@@ -35,18 +36,13 @@ def _cells(w: Writer, name: str, suggestion: SuggestedThreshold) -> list[Cell]:
     goal = Cell(suggestion.goal, below=name if len(w.results.models) > 1 else "")
     if suggestion.threshold is None:
         return [goal, Cell(w.say("none"), style="absent", footnote=w.translate(suggestion.reason)), Cell(), Cell()]
-    every_digit = repr(float(suggestion.threshold)).removesuffix(".0")  # fewer could select other rows
+    threshold = Cell(every_digit(float(suggestion.threshold)), style="strong")  # fewer digits could select other rows
     held_out = Cell()
     if (found := suggestion.held_out) and suggestion.held_out_metrics:
         held_out = _achieved(w, w.inline(found), suggestion.held_out_metrics)
     elif found:
         held_out = Cell(w.say("undefined"), style="absent", footnote=w.translate(found.reason))
-    return [
-        goal,
-        Cell(every_digit, style="strong"),
-        _achieved(w, w.number(suggestion.value), suggestion.metrics),
-        held_out,
-    ]
+    return [goal, threshold, _achieved(w, w.number(suggestion.value), suggestion.metrics), held_out]
 
 
 def _achieved(w: Writer, value: str, metrics: dict[str, Estimate]) -> Cell:

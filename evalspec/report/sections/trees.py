@@ -3,7 +3,7 @@
 from evalspec.record.types import Node, Tree
 from evalspec.report.numbers import amount, fixed, percent, plain, usual_places
 from evalspec.report.page.document import Element, Heading, Paragraph
-from evalspec.report.page.tables import Cell, ReportTable, Row, TableColumn, bar, most_important
+from evalspec.report.page.tables import Cell, Col, ReportTable, Row, bar, most_important
 from evalspec.report.page.writer import Writer
 from evalspec.report.sections.diagram import diagram
 from evalspec.report.sections.outline import Outline, outcome, readable, share_right, size
@@ -18,14 +18,14 @@ _MOST_PROBABILITIES = 4
 
 
 def trees(w: Writer) -> list[Element]:
-    blocks: list[Element] = []
+    elements: list[Element] = []
     for name, model in w.results.models.items():
         if tree := model.tree:
             if len(w.results.models) > 1:
-                blocks.append(Heading(name))
-            blocks += [_description(w, tree), diagram(w, w.of_model(w.say("The tree"), name), tree)]
-            blocks += [*_rules(w, name, tree), *_working(w, name, tree), *_importance(w, name, tree)]
-    return blocks
+                elements.append(Heading(name))
+            elements += [_description(w, tree), diagram(w, w.of_model(w.say("The tree"), name), tree)]
+            elements += [*_rules(w, name, tree), *_working(w, name, tree), *_importance(w, name, tree)]
+    return elements
 
 
 def _description(w: Writer, tree: Tree) -> Paragraph:
@@ -61,23 +61,13 @@ def _rules(w: Writer, name: str, tree: Tree) -> list[ReportTable]:
     if len(leaves) < 2:
         return []
     shown = most_important(leaves, _MOST_RULES, lambda leaf: (-(leaf.rows or 0),))
-    columns = [
-        TableColumn(w.say("If"), 62, "text"),
-        TableColumn(w.say("Then"), 19, "text"),
-        TableColumn(w.say("Rows"), 10),
-    ]
+    columns = [Col(w.say("If"), 62, "text"), Col(w.say("Then"), 19, "text"), Col(w.say("Rows"), 10)]
     rows = [
-        Row(
-            [
-                Cell(outline.path(w, leaf)),
-                Cell(outcome(w, leaf.prediction), style="strong"),
-                Cell(w.rows(leaf.rows)),
-            ]
-        )
+        Row(outline.path(w, leaf), Cell(outcome(w, leaf.prediction), style="strong"), w.rows(leaf.rows))
         for leaf in shown
     ]
     if any(leaf.distribution for leaf in shown):
-        columns.append(TableColumn(w.say("Right"), 9))
+        columns.append(Col(w.say("Right"), 9))
         for row, leaf in zip(rows, shown, strict=True):
             row.cells.append(Cell("–" if (right := share_right(leaf)) is None else percent(right)))
     notes = []
@@ -99,11 +89,11 @@ def _working(w: Writer, name: str, tree: Tree) -> list[ReportTable]:
         "variance": (w.say("Variance"), w.say("Variance left")),
     }[tree.impurity]
     columns = [
-        TableColumn(w.say("Candidate test"), 36, "text"),
-        TableColumn(remaining, 19),
-        TableColumn(w.say("Gain"), 13),
-        TableColumn("", 19, "plot"),
-        TableColumn(w.say("Gain ratio"), 13),
+        Col(w.say("Candidate test"), 36, "text"),
+        Col(remaining, 19),
+        Col(w.say("Gain"), 13),
+        Col("", 19, "plot"),
+        Col(w.say("Gain ratio"), 13),
     ]
     outline, shown = Outline(tree), worked[:_MOST_WORKED_NODES]
     rows = [row for node in shown for row in _node_working(w, outline, node, impurity)]
@@ -122,19 +112,14 @@ def _node_working(w: Writer, outline: Outline, node: Node, impurity: str) -> lis
     largest = sorted(node.distribution.items(), key=lambda share: -(share[1] or 0))
     classes = ", ".join(f"{label}: {w.rows(rows)}" for label, rows in largest[:4]) + ", …" * (len(largest) > 4)
     facts = [size(w, node), classes, f"{impurity} {fixed(entropy, places)}"]
-    rows = [Row([Cell(outline.path(w, node), below=" · ".join(filter(None, facts)))], "group")]
+    rows = [Row(Cell(outline.path(w, node), below=" · ".join(filter(None, facts))), kind="group")]
     ranked = sorted(node.candidates, key=lambda candidate: (candidate.feature != node.feature, -candidate.gain))
     for candidate in ranked[:_MOST_CANDIDATES]:
         test = candidate.feature + ("" if candidate.threshold is None else f" ≤ {plain(candidate.threshold)}")
         chosen = candidate.feature == node.feature
-        cells = [
-            Cell(test, remark=w.say("chosen") if chosen else ""),
-            Cell(fixed(candidate.conditional_entropy, places)),
-            Cell(fixed(candidate.gain, places)),
-            bar(candidate.gain, best),
-            Cell(fixed(candidate.gain_ratio, places)),
-        ]
-        rows.append(Row(cells, "total" if chosen else ""))
+        label = Cell(test, remark=w.say("chosen") if chosen else "")
+        gain = fixed(candidate.gain, places), bar(candidate.gain, best), fixed(candidate.gain_ratio, places)
+        rows.append(Row(label, fixed(candidate.conditional_entropy, places), *gain, kind="total" if chosen else ""))
     return rows
 
 
@@ -142,15 +127,10 @@ def _importance(w: Writer, name: str, tree: Tree) -> list[ReportTable]:
     shares = list(tree.importance.items())
     if not any(share > 0 for _, share in shares):
         return []
-    rows = [Row([Cell(f), Cell(percent(share)), bar(share, shares[0][1])]) for f, share in shares[:_MOST_FEATURES]]
-    columns = [
-        TableColumn(w.say("Feature"), 36, "text"),
-        TableColumn(w.say("Share of the gain"), 19),
-        TableColumn("", 45, "plot"),
-    ]
-    return [
-        ReportTable(w.of_model(w.say("Feature importance"), name), columns, rows, w.left_out(len(rows), len(shares)))
-    ]
+    rows = [Row(f, percent(share), bar(share, shares[0][1])) for f, share in shares[:_MOST_FEATURES]]
+    columns = [Col(w.say("Feature"), 36, "text"), Col(w.say("Share of the gain"), 19), Col("", 45, "plot")]
+    caption = w.of_model(w.say("Feature importance"), name)
+    return [ReportTable(caption, columns, rows, w.left_out(len(rows), len(shares)))]
 
 
 def new_cases(w: Writer) -> list[Element]:
@@ -160,30 +140,25 @@ def new_cases(w: Writer) -> list[Element]:
         if prediction.case != case or prediction.model in answered:
             case, cases, answered = prediction.case, cases + 1, set()
             values = ", ".join(f"{column} = {value}" for column, value in case.items())
-            rows.append(Row([Cell(w.say("Case {number}", number=cases), below=values)], "group"))
+            rows.append(Row(Cell(w.say("Case {number}", number=cases), below=values), kind="group"))
         answered.add(prediction.model)
         likeliest = sorted(prediction.probabilities.items(), key=lambda pair: -pair[1])[:_MOST_PROBABILITIES]
         steps = [readable(w, step) for step in prediction.tests or prediction.path]
         if len(steps) > _MOST_STEPS:
             hidden = w.say("({n} more steps)", n=amount(len(steps) - _MOST_STEPS + 1))
             steps = [*steps[: _MOST_STEPS - 2], hidden, steps[-1]]
-        cells = [
-            Cell(prediction.model),
-            Cell(outcome(w, prediction.prediction), style="strong"),
-            Cell("\n".join(f"{label}: {percent(p)}" for label, p in likeliest) or "–", style="lines"),
-            Cell(" → ".join(steps) or "–"),
-        ]
-        rows.append(Row(cells))
+        answer = Cell(outcome(w, prediction.prediction), style="strong")
+        shares = Cell("\n".join(f"{label}: {percent(p)}" for label, p in likeliest) or "–", style="lines")
+        rows.append(Row(prediction.model, answer, shares, " → ".join(steps) or "–"))
     columns = [
-        TableColumn(w.say("Model"), 16, "text"),
-        TableColumn(w.say("Prediction"), 17, "text"),
-        TableColumn(w.say("Probabilities"), 21, "text"),
-        TableColumn(w.say("Path through the tree"), 46, "text"),
+        Col(w.say("Model"), 16, "text"),
+        Col(w.say("Prediction"), 17, "text"),
+        Col(w.say("Probabilities"), 21, "text"),
+        Col(w.say("Path through the tree"), 46, "text"),
     ]
-    has_smoothing = any(p.probabilities and w.results.models[p.model].tree for p in w.results.predictions)
-    notes = (
-        [w.say("A tree’s probabilities are smoothed, so that a small leaf is never certain.")] if has_smoothing else []
-    )
+    notes = []
+    if any(p.probabilities and w.results.models[p.model].tree for p in w.results.predictions):
+        notes.append(w.say("A tree’s probabilities are smoothed, so that a small leaf is never certain."))
     if any(prediction.withheld for prediction in w.results.predictions):
         notes.append(w.say("An answer that rests on too few rows is withheld; “evalspec predict” gives it."))
     return [ReportTable(w.say("Each learner’s answer"), columns, rows, notes)] if rows else []

@@ -5,8 +5,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from evalspec.diagnostics import printable
 from evalspec.record.types import Check, Results
 from evalspec.report.rules import rule_text
+from evalspec.report.skipped import skipped
 from evalspec.report.text import summary
-from evalspec.report.text.skipped import skipped
+from evalspec.report.wording import subject
 
 
 def render_junit(results: Results) -> str:
@@ -34,8 +35,7 @@ def render_junit(results: Results) -> str:
 
 
 def _test(check: Check, title: str) -> Element:
-    subject = summary.subject(check)
-    name = rule_text(check) + (f" [{subject}]" if subject else "")
+    name = rule_text(check) + (f" [{about}]" if (about := subject(check)) else "")
     test = Element("testcase", classname=title, name=_text(name))
     outcome = _text(summary.outcome(check))
     if check.status == "skipped":

@@ -1,17 +1,18 @@
 """A run in a screenful of plain words, for the terminal, `summary.md` and `junit.xml`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.record.types import By, Check, Estimate, Finding, Results
-from evalspec.report import numbers
-from evalspec.report.rules import FAILING, WORST_FIRST, by_rule, rule_text, status_of, worst_first
-from evalspec.report.sections import shown_checks
-from evalspec.report.text.fold_means import fold_mean_notes
-from evalspec.report.text.skipped import skipped
+from evalspec.record.types import Check, Estimate, Results
+from evalspec.report import numbers, wording
+from evalspec.report.numbers import every_digit
+from evalspec.report.rules import WORST_FIRST, by_rule, count_rules, rule_text, status_of, unmet
+from evalspec.report.shown_checks import as_shown, is_exact, level_text
+from evalspec.report.skipped import skipped
+from evalspec.report.wording import counted
 from evalspec.tasks.catalogue import TASKS
 
 T = TypeVar("T")
@@ -37,16 +38,17 @@ def sections(results: Results) -> list[TextSection]:
     }
     compared = list(_tables(f"Difference from {results.baseline}", differences, results.headline))
     if compared:
-        compared[-1] = replace(compared[-1], lines=shortened(fold_mean_notes(results, results.headline, number)))
+        notes = wording.fold_mean_notes(results, results.headline, number)
+        compared[-1] = replace(compared[-1], lines=shortened(notes))
     found = [
         *_tables("", metrics, results.headline),
         *compared,
-        TextSection("Slices", lines=shortened(list(_slices(results)))),
-        TextSection("Learners", lines=shortened(list(_learners(results)))),
-        TextSection("Suggested thresholds", lines=shortened(list(_suggestions(results)))),
-        TextSection("Where errors are worst", lines=shortened(list(_segments(results)))),
-        TextSection("Predictions", lines=shortened(list(_predictions(results)))),
-        TextSection("Findings", lines=shortened(list(_findings(results)))),
+        TextSection("Slices", lines=shortened(_slices(results))),
+        TextSection("Learners", lines=shortened(_learners(results))),
+        TextSection("Suggested thresholds", lines=shortened(_suggestions(results))),
+        TextSection("Where errors are worst", lines=shortened(_segments(results))),
+        TextSection("Predictions", lines=shortened(_predictions(results))),
+        TextSection("Findings", lines=shortened(_findings(results))),
         TextSection("Rules", lines=list(_rules(results))),
     ]
     return [section for section in found if section.table or section.lines]
@@ -61,15 +63,7 @@ def scope(results: Results) -> str:
     left_out = [f"{count:,} {how}" for count, how in [(rows.filtered, "filtered"), (rows.dropped, "dropped")] if count]
     parts.append(f"{counted(results.sample.size, 'row')} scored" + (f" ({', '.join(left_out)})" if left_out else ""))
     if validation := results.sample.validation:
-        parts.append(
-            {
-                "folds": counted(validation.folds, "fold")
-                + f", repeated {validation.repeats} times" * (validation.repeats > 1),
-                "leave_one_out": "leave one out",
-                "by": f"folds by {validation.detail}",
-                "training": "on the training rows",
-            }.get(validation.kind, "held out")
-        )
+        parts.append(wording.validation_words(validation, briefly=True))
     is_widened = any(check.confidence for check in results.requirements)
     parts.append(f"{results.confidence * 100:g}% intervals" + " unless marked" * is_widened)
     return "; ".join(parts)
@@ -77,11 +71,10 @@ def scope(results: Results) -> str:
 
 def verdict_detail(results: Results) -> str:
     """What stands beside the verdict: how many rules passed, and what qualifies that."""
-    statuses = [status_of(checks) for checks in by_rule(results).values() if checks[0].level == "require"]
-    checked = [status for status in statuses if status != "skipped"]
-    parts = [f"{checked.count('pass')} of {counted(len(checked), 'requirement')} met"] if checked else []
-    if unchecked := len(statuses) - len(checked):
-        parts.append(f"{counted(unchecked, 'requirement')} skipped")
+    rules = count_rules(results)
+    parts = [f"{rules.met} of {counted(rules.checked, 'requirement')} met"] if rules.checked else []
+    if rules.skipped:
+        parts.append(f"{counted(rules.skipped, 'requirement')} skipped")
     return "; ".join([", ".join(parts) or "nothing was required", *qualifications(results)])
 
 
@@ -91,70 +84,43 @@ def qualifications(results: Results) -> list[str]:
 
 
 def overrides(results: Results) -> list[str]:
-    params = results.provenance.params
-    return [
-        f"{name} overridden to {plain(params[name])} (the spec says {plain(own)})"
-        for name, own in results.provenance.overridden.items()
-    ]
-
-
-def subject(check: Check) -> str:
-    """The model, slice and class that a check is about."""
-    parts = [check.model, check.by and slice_name(check.by), check.class_ and f"class {check.class_}"]
-    return ", ".join(part for part in parts if part)
+    return wording.overrides(results, "{name} overridden to {value} (the spec says {original})", every_digit)
 
 
 def outcome(check: Check) -> str:
     """The numbers that decided a check."""
-    reading = shown_checks.read(check)
-    if reading is None or reading.measured.value is None or reading.limit.value is None:
+    shown = as_shown(check)
+    if shown is None or shown.measured.value is None or shown.limit.value is None:
         reasons = [check.reason, *(side.reason for side in (check.left, check.right) if side)]
         return next(filter(None, reasons), check.status)
-    places = reading.places()
-    is_constant = shown_checks.is_exact(reading.limit) and numbers.is_short(reading.limit.value)
-    limit = f"{reading.limit.value + 0.0:.12g}" if is_constant else estimate(reading.limit, places)
-    text = (
-        "difference " * reading.is_difference
-        + f"{estimate(reading.measured, places)}, needs {reading.operator} {limit}"
-    )
+    places = shown.places()
+    is_constant = is_exact(shown.limit) and numbers.is_short(shown.limit.value)
+    limit = f"{shown.limit.value + 0.0:.12g}" if is_constant else estimate(shown.limit, places)
+    text = "difference " * shown.is_difference + f"{estimate(shown.measured, places)}, needs {shown.operator} {limit}"
     if check.confidence and check.difference and check.difference.lower != check.difference.upper:
-        text += f" ({shown_checks.level_text(check.confidence)} interval)"
+        text += f" ({level_text(check.confidence)} interval)"
     return f"{text}; {check.reason}" if check.reason else text
 
 
 def describe(check: Check) -> str:
-    return ": ".join(filter(None, [subject(check), outcome(check)]))
+    return ": ".join(filter(None, [wording.subject(check), outcome(check)]))
 
 
 def describe_failures(checks: Sequence[Check]) -> list[str]:
     """One rule's checks that did not pass, worst first."""
-    failing = sorted((check for check in checks if check.status in FAILING), key=worst_first)
+    failing = unmet(checks)
     mixed = len({check.status for check in failing}) > 1
     lines = shortened(failing, MOST_FAILURES, lambda check: describe(check) + f" ({check.status})" * mixed)
     because = [f"because {failing[0].because}"] if failing and failing[0].because else []
     return lines + because
 
 
-def shortened(items: Sequence[T], most: int = MOST_LINES, line: Callable[[T], str] = str) -> list[str]:
+def shortened(found: Iterable[T], most: int = MOST_LINES, line: Callable[[T], str] = str) -> list[str]:
     """A line for each of the first few items, and one that counts the rest."""
+    items = list(found)
     if len(items) <= most + 1:
         return list(map(line, items))
     return [*map(line, items[:most]), f"and {len(items) - most:,} more"]
-
-
-def slice_name(by: By) -> str:
-    return " and ".join(
-        f"{column} is missing" if label is None else f"{column} = {label}" for column, label in by.items()
-    )
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{numbers.amount(count)} {noun}" + ("" if count == 1 else "s")
-
-
-def plain(value: float | str) -> str:
-    """A parameter or an option, with every digit that it has."""
-    return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
 def number(value: float, places: int | None = None) -> str:
@@ -168,7 +134,7 @@ def estimate(found: Estimate, places: int | None = None) -> str:
         return "withheld" if found.withheld else "undefined"
     places = numbers.usual_places(numbers.ends(found)) if places is None else places
     text = number(found.value, places)
-    if found.lower is not None and found.upper is not None and not shown_checks.is_exact(found):
+    if found.lower is not None and found.upper is not None and not is_exact(found):
         text += f" [{number(found.lower, places)}, {number(found.upper, places)}]"
     if found.p_value is not None:
         text += f" p={numbers.p_value(found.p_value)}".replace("=<", "<")
@@ -199,8 +165,7 @@ def _tables(title: str, columns: dict[str, dict[str, Estimate]], metrics: Sequen
 def _slices(results: Results) -> Iterator[str]:
     """For each slicing, the range of the first metric that has one."""
     for name, model in results.models.items():
-        for columns in dict.fromkeys(tuple(each.by) for each in model.slices):
-            group = [each for each in model.slices if tuple(each.by) == columns]
+        for columns, group in wording.by_columns(model.slices).items():
             for metric in results.headline:
                 known = [
                     (value, ", ".join("(missing)" if label is None else label for label in each.by.values()))
@@ -216,7 +181,7 @@ def _slices(results: Results) -> Iterator[str]:
 
 def _learners(results: Results) -> Iterator[str]:
     for name, model in results.models.items():
-        facts = [f"chose {option} {plain(value)}" for option, value in model.chosen.items()]
+        facts = [f"chose {option} {every_digit(value)}" for option, value in model.chosen.items()]
         if tree := model.tree:
             facts.append(f"{tree.leaves:,} {'leaf' if tree.leaves == 1 else 'leaves'}, depth {tree.depth:,}")
             if tree.nodes[0].feature:
@@ -233,7 +198,7 @@ def _suggestions(results: Results) -> Iterator[str]:
             else:
                 gives = "" if each.value is None else f" gives {number(each.value)}"
                 held_out = f"; on held-out rows {estimate(each.held_out)}" if each.held_out else ""
-                yield f"{name}, {each.goal}: threshold {plain(each.threshold)}{gives}{held_out}"
+                yield f"{name}, {each.goal}: threshold {every_digit(each.threshold)}{gives}{held_out}"
 
 
 def _segments(results: Results) -> Iterator[str]:
@@ -254,14 +219,8 @@ def _predictions(results: Results) -> Iterator[str]:
         yield f"{each.model}: {answer} for {', '.join(f'{key} {value}' for key, value in each.case.items())}{path}"
 
 
-def attributed(results: Results, finding: Finding, sentence: str) -> str:
-    """Among several models, a finding about one says which."""
-    unnamed = finding.model and "{model}" not in finding.template and len(results.models) > 1
-    return f"{finding.model}: {sentence}" if unnamed else sentence
-
-
 def _findings(results: Results) -> Iterator[str]:
-    return (attributed(results, each, each.message) for each in results.findings if each.code != "override")
+    return (wording.attributed(results, own, own.message) for own in results.findings if own.code != "override")
 
 
 def _rules(results: Results) -> Iterator[str]:
@@ -279,7 +238,7 @@ def _rules(results: Results) -> Iterator[str]:
 def _tallied(checks: Sequence[Check]) -> str:
     statuses = [check.status for check in checks]
     tally = ", ".join(f"{statuses.count(each):,} {each}" for each in WORST_FIRST if each in statuses)
-    levels = dict.fromkeys(shown_checks.level_text(check.confidence) for check in checks if check.confidence)
+    levels = dict.fromkeys(level_text(check.confidence) for check in checks if check.confidence)
     if levels and status_of(checks) == "pass":  # an unmet check gives its level on its own line
         tally += f"; {' and '.join(levels)} intervals"
     return rule_text(checks[0]) + (f" ({tally})" if len(checks) > 1 else "")

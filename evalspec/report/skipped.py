@@ -1,13 +1,12 @@
 """What a verdict does not cover, in the same words for every output."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from evalspec.messages import translatable
 from evalspec.record.types import Check, Results
 from evalspec.report.numbers import amount, percent
 from evalspec.report.rules import by_rule
-
-Translate = Callable[[str], str]
+from evalspec.report.wording import Translate
 
 _MOST_LINES = 4
 

@@ -42,25 +42,24 @@ def level_text(confidence: float) -> str:
     return f"{100 * confidence:.{places}f}".rstrip("0").removesuffix(".") + "%"
 
 
-def read(check: Check) -> ShownCheck | None:
+def as_shown(check: Check) -> ShownCheck | None:
+    """With the measured side first, and with the interval that decided. None for a skipped check."""
     left, right, difference = check.left, check.right, check.difference
     if left is None or right is None:
         return None
     mirrored = is_exact(left) and not is_exact(right) and right.value is not None
-    reading = (
-        ShownCheck(right, _MIRRORED[check.operator], left) if mirrored else ShownCheck(left, check.operator, right)
-    )
+    shown = ShownCheck(right, _MIRRORED[check.operator], left) if mirrored else ShownCheck(left, check.operator, right)
     if check.evidence == "plain" or difference is None or difference.lower is None or difference.upper is None:
-        return reading
-    measured, limit = reading.measured, reading.limit
+        return shown
+    measured, limit = shown.measured, shown.limit
     if not is_exact(limit) or limit.value is None:
         return ShownCheck(difference, check.operator, _ZERO, is_difference=True)
     # The interval that decided can be wider than the metric's own, as under Bonferroni's rule.
     lower, upper = sorted(limit.value + (-x if mirrored else x) for x in (difference.lower, difference.upper))
     own = (measured.lower, measured.upper)
     if all(a is not None and isclose(a, b, rel_tol=1e-11) for a, b in zip(own, (lower, upper), strict=True)):
-        return reading
-    return ShownCheck(Estimate(measured.value, lower, upper, None), reading.operator, limit)
+        return shown
+    return ShownCheck(Estimate(measured.value, lower, upper, None), shown.operator, limit)
 
 
 class CloseCalls:
@@ -105,6 +104,6 @@ def _extra_places(check: Check, key: str) -> Iterator[int]:
     for side, other in ((check.left, check.right), (check.right, check.left)):
         if side and other and other.value is not None and holds_it(side):
             needs.append((side, places_against(ends(side)[:1], other.value, usual_places(ends(side)))))
-    if (reading := read(check)) and holds_it(reading.measured):
-        needs.append((reading.measured, reading.places()))
+    if (shown := as_shown(check)) and holds_it(shown.measured):
+        needs.append((shown.measured, shown.places()))
     return (places for estimate, places in needs if places > usual_places(ends(estimate)))
