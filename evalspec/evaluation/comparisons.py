@@ -31,8 +31,8 @@ def compare(evaluator: Evaluator, refs: list[MetricRef]) -> dict[str, dict[str, 
             for model, ref in wanted
         ]
         for (model, ref), formula, found in zip(wanted, gaps, measure(evaluator, gaps), strict=True):
-            [gap], [degrees] = formula.recorded(found), found.freedom.tolist()
-            comparisons.setdefault(model, {})[ref.name] = _tested(evaluator, ref, model, baseline, gap, degrees)
+            [gap], [dof] = formula.recorded(found), found.dof.tolist()
+            comparisons.setdefault(model, {})[ref.name] = _tested(evaluator, ref, model, baseline, gap, dof)
     for name in {ref.name for ref in differing}:
         raw = {model: p for model, own in comparisons.items() if (p := own[name].p_value) is not None}
         for model, adjusted in holm(raw).items() if len(raw) > 1 else ():
@@ -52,8 +52,8 @@ def holm(p_values: dict[str, float]) -> dict[str, float]:
     return adjusted
 
 
-def _tested(evaluator: Evaluator, ref: MetricRef, model: str, baseline: str, gap: Estimate, degrees: float) -> Estimate:
-    """The difference with its p-value. `degrees` are its degrees of freedom."""
+def _tested(evaluator: Evaluator, ref: MetricRef, model: str, baseline: str, gap: Estimate, dof: float) -> Estimate:
+    """The difference with its p-value."""
     if gap.value is None:
         return gap
     is_refitted = evaluator.predictors[model].by_fold or evaluator.predictors[baseline].by_fold
@@ -69,7 +69,7 @@ def _tested(evaluator: Evaluator, ref: MetricRef, model: str, baseline: str, gap
     is_area = ref.metric in ("roc_auc", "gini") and ref.metric in evaluator.spec.task.metrics
     if is_plain and is_area and evaluator.estimand(ref, model, EVERYONE).label is not None:
         return replace(gap, p_value=normal_tails(statistic), test="delong")
-    return replace(gap, p_value=student_tails(statistic, degrees), test="wald") if math.isfinite(statistic) else gap
+    return replace(gap, p_value=student_tails(statistic, dof), test="wald") if math.isfinite(statistic) else gap
 
 
 def _disagreements(evaluator: Evaluator, model: str, baseline: str) -> list[float]:

@@ -112,7 +112,7 @@ class Compiled:
         few = np.zeros(self._size, bool)
         for term in self.combination.terms if least > 1 else ():
             if isinstance(term, Measured):
-                few |= rows_behind(sample, term.part)[self.combination.place(term)] < least
+                few |= rows_behind(sample, term.estimand)[self.combination.place(term)] < least
             else:  # given from elsewhere, as by a previous record
                 few |= sample.census(slices.grouping).totals[ROWS][slices.groups] < least
         return few

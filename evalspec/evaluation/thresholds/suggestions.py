@@ -160,10 +160,10 @@ def _at_each_cell(
     for term in compiled.combination.terms:
         if not isinstance(term, Measured):
             terms.append(term.value)
-        elif isinstance(compute := term.part.metric.compute, TallyFormula):
-            terms.append((compute, term.part.label in (None, positive), term.part.argument))
+        elif isinstance(compute := term.estimand.metric.compute, TallyFormula):
+            terms.append((compute, term.estimand.label in (None, positive), term.estimand.argument))
         else:
-            terms += evaluator.measurer.values([term.part])
+            terms += evaluator.measurer.values([term.estimand])
     function: Callable[[Sequence[Traced]], Traced] = compiled.combination.function
 
     def values(cells: DistinctScores, scale: float) -> Floats:
