@@ -8,9 +8,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 import evalspec
 from evalspec.report.page.html import render_html
+from evalspec.report.skipped import skipped
 from evalspec.report.text.junit import render_junit
 from evalspec.report.text.markdown import render_markdown
-from evalspec.report.text.skipped import skipped
 from evalspec.report.text.terminal import render_terminal
 
 HEAD = "task binary; target y; positive 1; count k; model m { prediction p }\n"
