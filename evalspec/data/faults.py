@@ -1,4 +1,4 @@
-"""What is wrong with some rows. Faults are gathered from every piece before any is raised, so each has its count."""
+"""What is wrong with some rows. Faults are collected from every piece before any is raised, so each has its count."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -36,25 +36,25 @@ class RowFault(Struct, frozen=True):
     rows: int = 1
 
 
-class Flaw(Struct, frozen=True):
-    """Cells of one piece that become a fault if their rows turn out to matter."""
+class PendingFault(Struct, frozen=True):
+    """Rows of one piece that are at fault if they turn out to matter: a filter may yet take them out."""
 
     rows: Mask
     side: int
     explain: Explain
 
 
-Flaws = dict[str, Flaw]  # by kind
+PendingFaults = dict[str, PendingFault]  # by kind
 
 
-def flaws_at(rows: Mask | None, side: int, kind: str, explain: tuple[str, str] | Explain) -> Flaws:
+def faults_at(rows: Mask | None, side: int, kind: str, explain: tuple[str, str] | Explain) -> PendingFaults:
     """None unless some row is marked. `explain` is the message and the hint, or what gives them."""
     if rows is None or not rows.any():
         return {}
-    return {kind: Flaw(rows, side, explain if callable(explain) else lambda _: explain)}
+    return {kind: PendingFault(rows, side, explain if callable(explain) else lambda _: explain)}
 
 
-def merged(faults: Iterable[RowFault]) -> list[RowFault]:
+def first_of_each_kind(faults: Iterable[RowFault]) -> list[RowFault]:
     """The first fault of each kind, with all its rows counted, in file order."""
     first: dict[str, RowFault] = {}
     for fault in sorted(faults, key=lambda fault: fault.origin):
@@ -77,22 +77,24 @@ def listed(texts: Sequence[str], most: int = _MOST_LISTED, total: int | None = N
     return ", ".join([*shown, "…"] if (total or len(texts)) > len(shown) else shown)
 
 
-def together(*groups: Flaws) -> Flaws:
-    flaws: Flaws = {}
+def together(*groups: PendingFaults) -> PendingFaults:
+    pending: PendingFaults = {}
     for group in groups:
-        for kind, flaw in group.items():
-            known = flaws.setdefault(kind, flaw)
-            if known is not flaw:
-                flaws[kind] = replace(flaw, rows=flaw.rows | known.rows)
-    return flaws
+        for kind, fault in group.items():
+            known = pending.setdefault(kind, fault)
+            if known is not fault:
+                pending[kind] = replace(fault, rows=fault.rows | known.rows)
+    return pending
 
 
-def within(flaws: Flaws, rows: Mask | None) -> Flaws:
-    return flaws if rows is None else {kind: replace(flaw, rows=flaw.rows & rows) for kind, flaw in flaws.items()}
+def within(pending: PendingFaults, rows: Mask | None) -> PendingFaults:
+    return (
+        pending if rows is None else {kind: replace(fault, rows=fault.rows & rows) for kind, fault in pending.items()}
+    )
 
 
-def flawed_rows(flaws: Flaws, rows: int) -> Mask:
+def faulty_rows(pending: PendingFaults, rows: int) -> Mask:
     found = np.zeros(rows, bool)
-    for flaw in flaws.values():
-        found |= flaw.rows
+    for fault in pending.values():
+        found |= fault.rows
     return found

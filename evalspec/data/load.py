@@ -1,11 +1,14 @@
 """From a spec to its table.
 
-files → pieces → batches of raw columns → (joins) → parts, typed and checked → merged labels → blocks
+The files are cut into pieces. Each is read, joined and converted; then they are merged and assembled into blocks.
+The data is read once if it can be, and again where what to read depends on what was found.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
+
+from msgspec.structs import replace
 
 from evalspec.blocks.base import Engine
 from evalspec.blocks.memory import MemoryEngine
@@ -15,16 +18,16 @@ from evalspec.data.checks.features import Evidence, choose_features, mostly_numb
 from evalspec.data.checks.outputs import check_thresholds, shared_outputs
 from evalspec.data.faults import listed, quoted
 from evalspec.data.files.header import folded
-from evalspec.data.files.sides import open_sides
+from evalspec.data.files.sides import data_of, look_further, open_sides
 from evalspec.data.pipeline.assemble import assemble
 from evalspec.data.pipeline.dropped import Dropped
-from evalspec.data.pipeline.merge import MergedPieces
-from evalspec.data.pipeline.passes import first_plan, gather_all
+from evalspec.data.pipeline.merge import MergedPieces, merge_pieces
 from evalspec.data.pipeline.read import raise_faults
-from evalspec.data.planning.plan import Slot
+from evalspec.data.planning.plan import ReadPlan, Slot, make_plan, uses_all
+from evalspec.data.planning.resolve import Schema, Side
 from evalspec.data.table import Table
 from evalspec.data.values.label_order import in_order
-from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
+from evalspec.diagnostics import DataError, Diagnostic, Place, did_you_mean
 from evalspec.language.spec import Spec
 
 
@@ -32,7 +35,7 @@ from evalspec.language.spec import Spec
 def open_table(spec: Spec, *, frame: Any = None, engine: Engine | None = None) -> Iterator[Table]:
     """Read and check the spec's data, or `frame` in place of its files. The blocks last until the context ends."""
     sides = open_sides(spec, frame)
-    schema, plan = first_plan(spec, sides)
+    schema, plan = _first_plan(spec, sides)
     size = limits.estimated_size(schema, plan)
     if not plan.filters:
         limits.check_memory(plan, size.rows, size.columns)
@@ -41,34 +44,34 @@ def open_table(spec: Spec, *, frame: Any = None, engine: Engine | None = None) -
             from evalspec.blocks.disk import DiskEngine
 
             engine = stack.enter_context(DiskEngine())
-        yield _table(gather_all(engine or MemoryEngine(), schema, plan), size.columns)
+        yield _table(_read_for_classes(engine or MemoryEngine(), schema, plan), size.columns)
 
 
-def _table(gathered: MergedPieces, columns: int) -> Table:
-    plan, spec, rows = gathered.plan, gathered.plan.spec, gathered.rows
+def _table(merged: MergedPieces, columns: int) -> Table:
+    plan, spec, rows = merged.plan, merged.plan.spec, merged.rows
     limits.check_memory(plan, rows.used, columns)
-    classes = settle_classes(gathered)
-    check_thresholds(gathered)
-    evidence = _evidence(gathered)
+    classes = settle_classes(merged)
+    check_thresholds(merged)
+    evidence = _evidence(merged)
     learned = {name: choose_features(name, each, evidence) for name, each in plan.learners.items()}
     explained = {name: choose_features(name, each, evidence, explains=True) for name, each in plan.explanations.items()}
     monitored = typed(plan.monitored, evidence)
 
     features = [*monitored, *(feature for chosen, _ in (*learned.values(), *explained.values()) for feature in chosen)]
     nominal = plan.slicing | {feature.name for feature in features if feature.nominal}
-    labels = {name: in_order(gathered, name) for name in sorted(nominal)}
+    labels = {name: in_order(merged, name) for name in sorted(nominal)}
     _check_references(spec, labels)
 
-    blocks = assemble(gathered, classes, labels, {feature.name for feature in features if not feature.nominal})
-    dropped = Dropped([each.dropped_cases for each in gathered.summaries if each.dropped_cases], blocks, labels)
+    blocks = assemble(merged, classes, labels, {feature.name for feature in features if not feature.nominal})
+    dropped = Dropped([each.dropped_cases for each in merged.summaries if each.dropped_cases], blocks, labels)
     found_classes = {spec.target.name: classes} if spec.target and not spec.classes else {}
     noted = [
-        *findings.row_findings(gathered),
-        *findings.absent_labels(gathered, {name: {*labels[name], *dropped.labels_of(name)} for name in labels}),
-        *findings.other_spellings(gathered),
-        *shared_outputs(gathered),
-        *findings.stray_answers(gathered, classes),
-        *findings.similar_labels(gathered, labels | found_classes),
+        *findings.row_findings(merged),
+        *findings.absent_labels(merged, {name: {*labels[name], *dropped.labels_of(name)} for name in labels}),
+        *findings.other_spellings(merged),
+        *shared_outputs(merged),
+        *findings.stray_answers(merged, classes),
+        *findings.similar_labels(merged, labels | found_classes),
     ]
     noted += {each.message: each for _, own in (*learned.values(), *explained.values()) for each in own}.values()
     table = Table(
@@ -81,28 +84,28 @@ def _table(gathered: MergedPieces, columns: int) -> Table:
         monitored={feature.name: feature for feature in monitored},
         rows=rows,
         dropped=dropped,
-        files=tuple(gathered.files),
+        files=tuple(merged.files),
         findings=tuple(noted),
-        extents={folded(field.name): extent for field, extent in gathered.extents.items()},
+        extents={folded(field.name): extent for field, extent in merged.extents.items()},
     )
     limits.check_slices(table, spec.slices)
-    limits.check_anonymous(table, spec, gathered.scored)
+    limits.check_anonymous(table, spec, merged.scored)
     return table
 
 
-def _evidence(gathered: MergedPieces) -> Evidence:
+def _evidence(merged: MergedPieces) -> Evidence:
     """Also refuses a column that is mostly numbers, but not wholly."""
-    plan = gathered.plan
-    filled = [summary for summary in gathered.summaries if summary.used]
+    plan = merged.plan
+    filled = [summary for summary in merged.summaries if summary.used]
     numeric = set.intersection(*(summary.numeric for summary in filled))
-    mixed = [name for name in plan.open - numeric if mostly_numbers(gathered.vocabularies[Slot("label", name)].names)]
+    mixed = [name for name in plan.untyped - numeric if mostly_numbers(merged.vocabularies[Slot("label", name)].names)]
     faults = [fault for name in sorted(mixed) for summary in filled for fault in summary.not_numbers.get(name, ())]
-    raise_faults(faults, gathered.readers)
+    raise_faults(faults, merged.readers)
     counting = set.intersection(*(summary.counting for summary in filled if summary.trains or summary is filled[0]))
     size = sum(summary.size for summary in filled)
-    if size != gathered.rows.used or size < 2 * len(filled):  # a row's copies do not rise, nor does a lone row
+    if size != merged.rows.used or size < 2 * len(filled):  # a row's copies do not rise, nor does a lone row
         counting = set()
-    return Evidence(size, numeric, counting, gathered.vocabularies)
+    return Evidence(size, numeric, counting, merged.vocabularies)
 
 
 def _check_references(spec: Spec, labels: Mapping[str, Sequence[str]]) -> None:
@@ -113,3 +116,69 @@ def _check_references(spec: Spec, labels: Mapping[str, Sequence[str]]) -> None:
             hint = did_you_mean(label.text, known) or f"its labels are {listed(known)}"
             message = f"no row has the reference {quoted(label.text)} in {quoted(column.name)}"
             raise DataError(Diagnostic(message, label.at, hint))
+
+
+def _first_plan(spec: Spec, sides: Sequence[Side]) -> tuple[Schema, ReadPlan]:
+    """From the headers as they stand if that is enough, and otherwise after looking for further columns."""
+    classes = [label.text for label in spec.classes] or None
+    if not uses_all(spec):
+        with suppress(DataError):
+            return _plan(spec, sides, classes)
+    look_further(sides)
+    return _plan(spec, sides, classes)
+
+
+def _plan(spec: Spec, sides: Sequence[Side], classes: Sequence[str] | None) -> tuple[Schema, ReadPlan]:
+    schema = Schema(data_of(spec), sides)
+    if classes is None and spec.target and any(pattern.name == "{class}" for pattern in spec.all_patterns):
+        classes = []  # every column fits, so the truth has to tell
+    return schema, make_plan(spec, schema, classes)
+
+
+def _read_for_classes(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
+    """A pattern such as `p_{class}` stands for the labels of the truth, which are not known until it is read.
+
+    Nearly always they are those of the columns that fit the pattern. Only if they are not is the data read again.
+    """
+    spec = plan.spec
+    guesses = [set(each.by_class.get(role, ())) for each in plan.models for role in spec.patterns(each.model)]
+    if spec.classes or not spec.target or not guesses:
+        return _read_for_features(engine, schema, plan)
+    if all(guesses):
+        with suppress(DataError):  # it may be about a column that is for no class
+            merged = _read_for_features(engine, schema, plan)
+            if all(guess == set(merged.vocabularies[plan.truth].texts()) for guess in guesses):
+                return merged
+            del merged
+    bare = replace(spec, models=tuple(each.model for each in plan.models), explanations=())
+    truth = _read_for_features(engine, *_plan(bare, schema.sides, [])).vocabularies[plan.truth].texts()
+    return _read_for_features(engine, *_plan(spec, schema.sides, truth))
+
+
+def _read_for_features(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
+    """If a feature is numbers in some pieces and text in others, it is read again as labels in all."""
+    merged = merge_pieces(engine, schema, plan)
+    filled = [summary for summary in merged.summaries if summary.used]
+    _check_rows_left(merged)
+    mixed = {name for name in plan.untyped if len({name in summary.numeric for summary in filled}) > 1}
+    if mixed <= plan.labelled:
+        return merged
+    del merged
+    return merge_pieces(engine, schema, replace(plan, labelled=plan.labelled | mixed))
+
+
+def _check_rows_left(merged: MergedPieces) -> None:
+    rows, validation = merged.rows, merged.plan.spec.validation
+    place = Place(merged.readers[0].inputs[0].shown)
+    if not rows.read:
+        raise DataError(Diagnostic("there are no rows below the header", place))
+    absent = " ".join(each.message for each in findings.absent_labels(merged, None))
+    if not rows.used:
+        message = f"no rows are left: of {rows.read:,}, {rows.filtered:,} were filtered and {rows.dropped:,} dropped"
+        hint = "`where` and a count or weight of 0 filter rows; `drop incomplete` drops them"
+        raise DataError(Diagnostic(message, place, absent or hint))
+    if validation and validation.kind in ("rows", "file"):
+        if not merged.scored:
+            raise DataError(Diagnostic("this leaves no rows to validate on", validation.at, absent))
+        if merged.scored == rows.used and merged.plan.learners:
+            raise DataError(Diagnostic("this leaves no rows to train on", validation.at, absent))

@@ -14,9 +14,9 @@ from evalspec.arrays import Codes, Floats
 from evalspec.blocks.memory import MemoryEngine
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.checks.odd_rows import refuse_new_totals
+from evalspec.data.checks.non_data_rows import refuse_new_totals
 from evalspec.data.checks.percentages import is_shown_in_percent, off_scale
-from evalspec.data.faults import Flaws, RowFault, flaws_at, quoted, together, within
+from evalspec.data.faults import PendingFaults, RowFault, faults_at, quoted, together, within
 from evalspec.data.files.header import Header, folded
 from evalspec.data.files.open import Input, failing_in, open_files, open_path
 from evalspec.data.files.sides import data_of, look_further, named_columns
@@ -116,15 +116,15 @@ def _is_shown_in_percent(schema: Schema, field: Field) -> bool:
 def _converted(
     links: Sequence[Link], features: list[Feature], table: Table, shown_in_percent: set[Field], cells: RawColumns
 ) -> tuple[NewRows, list[RowFault]]:
-    rows, flaws = _coded(cells, features, table)
+    rows, pending = _coded(cells, features, table)
     sieve = Sieve(cells)
     refuse_new_totals(sieve, [table.labels[feature.name] for feature in features if feature.nominal])
     lonely = (without_partner(cells, link) for link in links)
-    sieve.blame(together(flaws, *_other_notations(cells, table, shown_in_percent), *lonely))
-    return rows, [fault] if (fault := cells.batch.receipt.fault) else sieve.faults
+    sieve.blame(together(pending, *_other_notations(cells, table, shown_in_percent), *lonely))
+    return rows, [fault] if (fault := cells.piece.receipt.fault) else sieve.faults
 
 
-def _other_notations(cells: RawColumns, table: Table, shown_in_percent: Collection[Field]) -> Iterator[Flaws]:
+def _other_notations(cells: RawColumns, table: Table, shown_in_percent: Collection[Field]) -> Iterator[PendingFaults]:
     """Beside 12%, a plain 12 could mean either."""
     for field, extent in list(cells.extents.items()):
         here, trained = extent.in_percent or field in shown_in_percent, table.extents.get(folded(field.name))
@@ -133,7 +133,7 @@ def _other_notations(cells: RawColumns, table: Table, shown_in_percent: Collecti
             message = f"column {quoted(field.name)} holds {kinds[0]} here, and {kinds[1]} in the training data"
             hint = "write both the same way: 12% is read as 0.12"
             rows = np.abs(Columns(cells).numbers(field).values) > 0
-            yield flaws_at(rows, field.side, f"{field} notation", (message, hint))
+            yield faults_at(rows, field.side, f"{field} notation", (message, hint))
 
 
 def _case_row(data: Data, table: Table, case: Case) -> NewRows:
@@ -155,8 +155,8 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
     )
     values = {field(column.name): arrow.from_texts([label.text or None]) for column, label in case.values}
     cells = RawColumns(recipe, ReadPiece(0, values, "", "data", Receipt(1)))
-    rows, flaws = _coded(cells, features, table)
-    if problems := [own.explain(np.zeros(1, np.intp))[0] for own in flaws.values() if own.rows[0]]:
+    rows, pending = _coded(cells, features, table)
+    if problems := [own.explain(np.zeros(1, np.intp))[0] for own in pending.values() if own.rows[0]]:
         raise DataError(*(Diagnostic(f"in this case, {problem}", case.at) for problem in problems))
     for column, label in case.values:
         if (own := cells.extents.get(field(column.name))) and (trained := table.extents.get(folded(column.name))):
@@ -165,20 +165,20 @@ def _case_row(data: Data, table: Table, case: Case) -> NewRows:
     return rows
 
 
-def _coded(cells: RawColumns, features: list[Feature], table: Table) -> tuple[NewRows, Flaws]:
-    source, rows, flaws = Columns(cells), NewRows(cells.rows, {}, {}), []
+def _coded(cells: RawColumns, features: list[Feature], table: Table) -> tuple[NewRows, PendingFaults]:
+    source, rows, pending = Columns(cells), NewRows(cells.rows, {}, {}), []
     for feature in features:
         field = cells.recipe.fields[feature.name]
         if feature.nominal:
             labels, names = source.labels(field), table.labels[feature.name]
             found = arrow.positions(labels.values.names, arrow.from_texts(names))
             rows.labels[feature.name] = recode(labels.values.codes, np.where(found == MISSING, len(names), found))
-            flaws.append(within(labels.flaws, labels.missing()))
+            pending.append(within(labels.pending, labels.missing()))
         else:
             numbers = source.numbers(field)
             rows.numbers[feature.name] = numbers.values
-            flaws.append(within(numbers.flaws, numbers.missing()))
-    return rows, together(*flaws)
+            pending.append(within(numbers.pending, numbers.missing()))
+    return rows, together(*pending)
 
 
 def _stacked(pieces: Sequence[NewRows]) -> NewRows:

@@ -13,7 +13,7 @@ from evalspec.data.checks.features import counts_rows, mostly_numbers
 from evalspec.data.checks.total_rows import stretches_of, totals_among
 from evalspec.data.files.header import folded
 from evalspec.data.files.open import failing_in, open_source
-from evalspec.data.formats.source import UNREADABLE, Odd, Raw, Undeclared, Unreadable
+from evalspec.data.formats.source import UNREADABLE, Clue, RawRows, Undeclared, Unreadable
 from evalspec.data.values.dates import dates_of
 from evalspec.data.values.labels import Vocabulary, labels_of
 from evalspec.data.values.numbers import EITHER_WAY, NUMBER_LIKE, PERCENT_SIGN, WITH_COMMA, numbers_of
@@ -43,8 +43,8 @@ class Survey(Struct, frozen=True):
     whole: bool  # they are all of the file's
     columns: tuple[SurveyedColumn, ...]  # without those that have no name
     reading: Reading
-    units: tuple[tuple[str, Odd], ...] = ()  # rows of units, by a column's name and the cell in it
-    totals: tuple[tuple[str, Odd], ...] = ()  # the same, for totals, which are not surveyed
+    units: tuple[tuple[str, Clue], ...] = ()  # rows of units, by a column's name and the cell in it
+    totals: tuple[tuple[str, Clue], ...] = ()  # the same, for totals, which are not surveyed
 
 
 def survey(path: Path, target: str | None = None, encoding: str | None = None) -> Survey:
@@ -71,8 +71,8 @@ def survey(path: Path, target: str | None = None, encoding: str | None = None) -
 
     truth = [named.index(position) for position in source.header.find(target)] if target else []
     total_rows = [_total_rows(raw, named, truth[0]) if truth else [] for raw in raws]
-    totals = dict.fromkeys(raw.odd[row] for raw, found in zip(raws, total_rows, strict=True) for row in found)
-    signs = [sign for raw in raws for sign in raw.odd.values() if sign.kind == "units"]
+    totals = dict.fromkeys(raw.clues[row] for raw, found in zip(raws, total_rows, strict=True) for row in found)
+    clues = [clue for raw in raws for clue in raw.clues.values() if clue.kind == "units"]
     raws = list(map(_without, raws, total_rows))
     columns = [[raw.columns[position] for raw in raws] for position in range(len(named))]
     vocabularies = [_vocabulary(column, reading) for column in columns]
@@ -84,32 +84,33 @@ def survey(path: Path, target: str | None = None, encoding: str | None = None) -
         _described(header[position], column, vocabulary, rows, declared)
         for position, column, vocabulary in zip(named, columns, vocabularies, strict=True)
     )
-    units = tuple((sign.named(header).column, sign) for sign in signs)
+    units = tuple((clue.named(header).column, clue) for clue in clues)
     named_totals = tuple((header[each.position], each) for each in totals)
     return Survey(rows, whole, tuple(described), declared, units, named_totals)
 
 
-def _total_rows(raw: Raw, named: list[int], truth: int) -> list[int]:
+def _total_rows(raw: RawRows, named: list[int], truth: int) -> list[int]:
     """Rows called a total in a named column other than the truth, that a run would refuse."""
-    odd = {row: sign for row, sign in raw.odd.items() if sign.kind != "units" and sign.text}
-    odd = {row: sign for row, sign in odd.items() if sign.position in named and sign.position != named[truth]}
-    if not odd:
+    others = set(named) - {named[truth]}
+    totals = ((row, clue) for row, clue in raw.clues.items() if clue.kind != "units")
+    clues = {row: clue for row, clue in totals if clue.text and clue.position in others}
+    if not clues:
         return []
     read = (numbers_of(raw.columns[truth], Reading(decimal=mark))[0] for mark in ".,")
     values = min(read, key=lambda values: np.count_nonzero(np.isnan(values)))
-    words = {row: (sign.text, "") for row, sign in odd.items()}
+    words = {row: (clue.text, "") for row, clue in clues.items()}
     sums = {each.start for each in totals_among(stretches_of(0, [values], np.ones(raw.rows, bool), words)[0])}
     labels = labels_of(raw.columns[truth], Reading())
     sums = sums if len(labels.names) != 2 else set()
     ends = (0, raw.rows - 1)
-    return [row for row in odd if row in sums or (odd[row].kind == "total" and (row in ends or labels.codes[row] < 0))]
+    return [at for at in clues if at in sums or (clues[at].kind == "total" and (at in ends or labels.codes[at] < 0))]
 
 
-def _without(raw: Raw, rows: list[int]) -> Raw:
+def _without(raw: RawRows, rows: list[int]) -> RawRows:
     if not rows:
         return raw
     kept = np.delete(np.arange(raw.rows), rows)
-    return Raw(len(kept), [take(column, kept) for column in raw.columns])
+    return RawRows(len(kept), [take(column, kept) for column in raw.columns])
 
 
 def _vocabulary(pieces: list[Array], reading: Reading) -> Vocabulary:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalspec.arrays import Codes, Floats, Mask
-from evalspec.data.faults import Flaws, flaws_at, quoted
+from evalspec.data.faults import PendingFaults, faults_at, quoted
 from evalspec.data.planning.resolve import Field
 from evalspec.data.values.labels import spell_number
 from evalspec.language.layout import written_name
@@ -15,7 +15,7 @@ LARGEST = 1e60  # intervals need the fourth power of an error
 ROUNDING = 0.005  # how far each class's probability may have been rounded
 
 
-def flaws_of(kind: str, field: Field, values: Any) -> Flaws:
+def faults_of(kind: str, field: Field, values: Any) -> PendingFaults:
     """`kind` is a role's type, or count or weight. Classes are checked once all are known, and any score will do."""
     if kind == "count":
         bad = (values < 0) | (values > np.floor(values)) | (values > 2**53)
@@ -26,11 +26,11 @@ def flaws_of(kind: str, field: Field, values: Any) -> Flaws:
         bad, rule = np.abs(values) > LARGEST, "a regression takes numbers up to 1e60"
         hint = "if it stands for a missing value, declare it with `missing`"
     else:
-        return probability_flaws(field, values) if kind == "probability" else {}
+        return probability_faults(field, values) if kind == "probability" else {}
     return _outside(field, values, bad, rule, lambda _: hint)
 
 
-def probability_flaws(field: Field, values: Floats, *, may_be_score: bool = True) -> Flaws:
+def probability_faults(field: Field, values: Floats, *, may_be_score: bool = True) -> PendingFaults:
     def hint(value: float) -> str:
         advice = ["if it is not a probability, declare it with `score`"] if may_be_score else []
         if 1 < value <= 100:
@@ -40,7 +40,7 @@ def probability_flaws(field: Field, values: Floats, *, may_be_score: bool = True
     return _outside(field, values, (values < 0) | (values > 1), "a probability lies between 0 and 1", hint)
 
 
-def sum_flaws(model: str, side: int, probabilities: Floats) -> Flaws:
+def sum_faults(model: str, side: int, probabilities: Floats) -> PendingFaults:
     sums = np.sum(probabilities, axis=1)
     bad = np.abs(sums - 1) > ROUNDING * probabilities.shape[1] + 1e-12
 
@@ -48,12 +48,12 @@ def sum_flaws(model: str, side: int, probabilities: Floats) -> Flaws:
         hint = "they are never rescaled; if the model has a class that the truth lacks, list them all with `classes`"
         return f"the probabilities of model {quoted(model)} sum to {sums[rows[0]]:.6g}, not 1", hint
 
-    return flaws_at(bad, side, f"{model} sum", explain)
+    return faults_at(bad, side, f"{model} sum", explain)
 
 
-def _outside(field: Field, values: Floats, bad: Mask, rule: str, hint: Callable[[float], str]) -> Flaws:
+def _outside(field: Field, values: Floats, bad: Mask, rule: str, hint: Callable[[float], str]) -> PendingFaults:
     def explain(rows: Codes) -> tuple[str, str]:
         value = float(values[rows[0]])
         return f"column {quoted(field.name)} holds {spell_number(value)}, but {rule}", hint(value)
 
-    return flaws_at(bad, field.side, f"{field} {rule}", explain)
+    return faults_at(bad, field.side, f"{field} {rule}", explain)

@@ -10,7 +10,7 @@ from evalspec.data import arrow
 from evalspec.data.faults import listed, quoted
 from evalspec.data.pipeline.convert import ConvertedPiece
 from evalspec.data.pipeline.merge import MergedPieces
-from evalspec.data.planning.plan import TRUTH, ModelPlan, Slot
+from evalspec.data.planning.plan import ModelPlan, Slot
 from evalspec.data.values.labels import Vocabulary
 from evalspec.diagnostics import DataError, Diagnostic, did_you_mean
 from evalspec.language.labels import sort_key
@@ -22,41 +22,46 @@ from evalspec.rounding import least_rows
 _SEEN = 13  # one more than are listed
 
 
-def settle_classes(gathered: MergedPieces) -> tuple[str, ...]:
-    spec = gathered.plan.spec
+def settle_classes(merged: MergedPieces) -> tuple[str, ...]:
+    """The classes by code: as listed, or else as found and sorted. Raises at the first label that does not fit."""
+    plan, spec = merged.plan, merged.plan.spec
     if not spec.task.has_classes:
         return ()
     classes = [label.text for label in spec.classes]
     if not classes:
-        classes = _positive_and_other(gathered, spec.positive) if spec.positive else _seen(gathered)
+        classes = _positive_and_other(merged, spec.positive) if spec.positive else _seen(merged)
         classes.sort(key=sort_key)
-        _check_anonymous(gathered, classes)
-    if TRUTH in gathered.vocabularies:
-        _check_truth(gathered, classes)
-    for model in gathered.plan.models:
-        for slot in (slot for slot, own in gathered.plan.outputs_of("class").items() if own is model):
-            _check_predictions(gathered, slot, model, classes)
+        _check_anonymous(merged, classes)
+    if plan.truth in merged.vocabularies:
+        _check_truth(merged, classes)
+    for model in plan.models:
+        for slot in (slot for slot, own in plan.outputs_of("class").items() if own is model):
+            _check_predictions(merged, slot, model, classes)
         for columns in model.by_class.values():
             _check_probabilities(model, columns, classes)
     return tuple(classes)
 
 
-def _answers(gathered: MergedPieces, *, strict: bool = False) -> list[Vocabulary]:
+def _truth(merged: MergedPieces) -> list[Vocabulary]:
+    return [labels for slot, labels in merged.vocabularies.items() if slot == merged.plan.truth]
+
+
+def _answers(merged: MergedPieces, *, strict: bool = False) -> list[Vocabulary]:
     """Each model's predicted labels; with `strict`, only those of models that may give no stray answer."""
-    outputs = gathered.plan.outputs_of("class").items()
-    return [gathered.vocabularies[slot] for slot, each in outputs if not (strict and each.model.invalid_as_wrong)]
+    outputs = merged.plan.outputs_of("class").items()
+    return [merged.vocabularies[slot] for slot, each in outputs if not (strict and each.model.invalid_as_wrong)]
 
 
-def _positive_and_other(gathered: MergedPieces, positive: Label) -> list[str]:
-    truth = [gathered.vocabularies[TRUTH]] if TRUTH in gathered.vocabularies else []
-    everywhere = truth + _answers(gathered)
+def _positive_and_other(merged: MergedPieces, positive: Label) -> list[str]:
+    truth = _truth(merged)
+    everywhere = truth + _answers(merged)
     occurs = [len(labels.outside([positive.text])) < len(labels) for labels in everywhere]
     if everywhere and not any(occurs):
         seen = Vocabulary.merged(everywhere).commonest(_SEEN)
         message = f"the positive class {quoted(positive.text)} is on no row; the labels are {listed(seen)}"
         hint = did_you_mean(positive.text, seen) or "if that is right for these rows, list both labels with `classes`"
         raise DataError(Diagnostic(message, positive.at, hint))
-    for labels in truth + _answers(gathered, strict=bool(truth)):
+    for labels in truth + _answers(merged, strict=bool(truth)):
         others = labels.outside([positive.text]).commonest(_SEEN)
         others.sort(key=lambda label: _lower(label) == _lower(positive.text))
         if others and _lower(others[0]) != _lower(positive.text):
@@ -64,10 +69,10 @@ def _positive_and_other(gathered: MergedPieces, positive: Label) -> list[str]:
     return [positive.text, f"not {positive.text}"]
 
 
-def _seen(gathered: MergedPieces) -> list[str]:
-    plan = gathered.plan
+def _seen(merged: MergedPieces) -> list[str]:
+    plan = merged.plan
     bound = {label for model in plan.models for columns in model.by_class.values() for label in columns}
-    seen = [gathered.vocabularies[TRUTH]] if TRUTH in gathered.vocabularies else [] if bound else _answers(gathered)
+    seen = _truth(merged) or ([] if bound else _answers(merged))
     classes = bound.union(*(labels.commonest(MOST_CLASSES + 1) for labels in seen))
     if len(classes) > MOST_CLASSES:
         message = f"the predictions have more than {MOST_CLASSES:,} labels, the limit on classes"
@@ -79,14 +84,14 @@ def _seen(gathered: MergedPieces) -> list[str]:
     return list(bound.union(spellings.values()))
 
 
-def _check_anonymous(gathered: MergedPieces, classes: Sequence[str]) -> None:
+def _check_anonymous(merged: MergedPieces, classes: Sequence[str]) -> None:
     """Refuse labels that point to single people, since the record holds every class."""
-    plan, spec = gathered.plan, gathered.plan.spec
-    size = sum(summary.size for summary in gathered.summaries)
+    plan, spec = merged.plan, merged.plan.spec
+    size = sum(summary.size for summary in merged.summaries)
     if spec.task.has_positive or spec.report.min_rows == 1:
         return
     hint = "; if the labels are not personal, add `report { min_rows 1 }`"
-    if spec.target and TRUTH in gathered.vocabularies:
+    if spec.target and plan.truth in merged.vocabularies:
         if 2 * len(classes) > size and least_rows(None, size) > 1:
             message = f"{quoted(spec.target.name)} would cut {size:,.0f} rows into {len(classes):,} classes, "
             message += "and the record would show single rows with their labels"
@@ -96,33 +101,33 @@ def _check_anonymous(gathered: MergedPieces, classes: Sequence[str]) -> None:
         return
     least = least_rows(spec.report.min_rows, size)
     answering = plan.outputs_of("class")
-    common = {label for slot in answering for label, rows in _cases(gathered, slot).items() if rows >= least}
+    common = {label for slot in answering for label, rows in _cases(merged, slot).items() if rows >= least}
     for slot, each in answering.items():
-        if rare := set(gathered.vocabularies[slot].texts()).intersection(classes) - common:
+        if rare := set(merged.vocabularies[slot].texts()).intersection(classes) - common:
             message = f"fewer than {least} rows share {len(rare):,} of the answers of model {quoted(slot.name)}; "
             message += "with no target each would be a class, and the record would show it"
             raise DataError(Diagnostic(message, each.model.at, f"list the real classes with `classes`{hint}"))
 
 
-def _cases(gathered: MergedPieces, slot: Slot) -> Mapping[str, float]:
+def _cases(merged: MergedPieces, slot: Slot) -> Mapping[str, float]:
     """The rows that have each of a model's answers, with `count` summed."""
-    if not gathered.plan.spec.count:
-        return gathered.vocabularies[slot].rows()
+    if not merged.plan.spec.count:
+        return merged.vocabularies[slot].rows()
 
-    def counted(part: ConvertedPiece) -> Counter[str]:
-        answers = part.arrays[slot]
-        sums = np.bincount(answers.codes.astype(np.intp) + 1, part.arrays[Slot("count")])[1:]
+    def counted(piece: ConvertedPiece) -> Counter[str]:
+        answers = piece.arrays[slot]
+        sums = np.bincount(answers.codes.astype(np.intp) + 1, piece.arrays[Slot("count")])[1:]
         return Counter(dict(zip(answers.names.to_pylist(), sums.tolist(), strict=False)))
 
-    return sum(gathered.parts.collect(counted), Counter[str]())
+    return sum(merged.pieces.collect(counted), Counter[str]())
 
 
-def _check_truth(gathered: MergedPieces, classes: Sequence[str]) -> None:
-    plan, truth = gathered.plan, gathered.vocabularies[TRUTH]
-    strays, column = truth.outside(classes), plan.field(TRUTH).name
+def _check_truth(merged: MergedPieces, classes: Sequence[str]) -> None:
+    plan, truth = merged.plan, merged.vocabularies[merged.plan.truth]
+    strays, column = truth.outside(classes), plan.field(plan.truth).name
     if not strays:
         return
-    _refuse_other_case(gathered, TRUTH, strays, classes)
+    _refuse_other_case(merged, plan.truth, strays, classes)
     seen = listed(truth.commonest(_SEEN))
 
     def explain(label: str) -> tuple[str, str]:
@@ -133,18 +138,18 @@ def _check_truth(gathered: MergedPieces, classes: Sequence[str]) -> None:
         positive = f"the positive class is {quoted(plan.spec.positive.text)} and " if plan.spec.positive else ""
         return f"{message}: {positive}its labels are {seen}", f"{mend}, or use `task multiclass`"
 
-    gathered.refuse(TRUTH, strays.names, explain)
+    merged.refuse(plan.truth, strays.names, explain)
 
 
-def _check_predictions(gathered: MergedPieces, slot: Slot, plan: ModelPlan, classes: Sequence[str]) -> None:
-    spec = gathered.plan.spec
-    answers, column = gathered.vocabularies[slot], gathered.plan.field(slot).name
+def _check_predictions(merged: MergedPieces, slot: Slot, plan: ModelPlan, classes: Sequence[str]) -> None:
+    spec = merged.plan.spec
+    answers, column = merged.vocabularies[slot], merged.plan.field(slot).name
     strays = answers.outside(classes)
     if not strays:
         return
     nothing_fits = len(strays) == len(answers)
     if nothing_fits or not plan.model.invalid_as_wrong:
-        _refuse_other_case(gathered, slot, strays, classes)
+        _refuse_other_case(merged, slot, strays, classes)
 
     def explain(label: str) -> tuple[str, str]:
         fault = "has no label in common with the classes" if nothing_fits else f"holds {quoted(label)}, a third label"
@@ -157,7 +162,7 @@ def _check_predictions(gathered: MergedPieces, slot: Slot, plan: ModelPlan, clas
         return f"column {quoted(column)} {fault}: {seen}", hint
 
     if nothing_fits or (spec.task.has_positive and not plan.model.invalid_as_wrong):
-        gathered.refuse(slot, strays.names, explain)
+        merged.refuse(slot, strays.names, explain)
 
 
 def _check_probabilities(plan: ModelPlan, given: Collection[str], classes: Sequence[str]) -> None:
@@ -176,17 +181,17 @@ def other_case(strays: Vocabulary, classes: Sequence[str]) -> dict[str, str]:
     return dict(zip(strays.only(found >= 0).texts(), (classes[code] for code in found[found >= 0]), strict=True))
 
 
-def _refuse_other_case(gathered: MergedPieces, slot: Slot, strays: Vocabulary, classes: Sequence[str]) -> None:
-    twins, column = other_case(strays, classes), gathered.plan.field(slot).name
+def _refuse_other_case(merged: MergedPieces, slot: Slot, strays: Vocabulary, classes: Sequence[str]) -> None:
+    twins, column = other_case(strays, classes), merged.plan.field(slot).name
 
     def explain(label: str) -> tuple[str, str]:
         message = f"column {quoted(column)} holds {quoted(label)}: the class {quoted(twins[label])} in another case"
         renames = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in sorted(twins.items())[:6])
         hint = f"add `relabel {written_name(column)} {renames}` to the data block"
-        return message, hint if gathered.plan.spec.positive else f"{hint}, or list both with `classes` if they differ"
+        return message, hint if merged.plan.spec.positive else f"{hint}, or list both with `classes` if they differ"
 
     if twins:
-        gathered.refuse(slot, arrow.from_texts(list(twins)), explain)
+        merged.refuse(slot, arrow.from_texts(list(twins)), explain)
 
 
 def _lower(label: str) -> str:

@@ -16,19 +16,19 @@ _EXAMPLES = 3
 _MOST_SPELLCHECKED = 50
 
 
-def row_findings(gathered: MergedPieces) -> Iterator[Finding]:
-    rows = gathered.rows
+def row_findings(merged: MergedPieces) -> Iterator[Finding]:
+    rows = merged.rows
     if rows.dropped:
         share = _share(rows.dropped, rows.read)
         yield finding("dropped_rows", "{rows} of {read} rows ({share}) were dropped as incomplete.", **share)
-    if lost := sum(summary.lost for summary in gathered.summaries):
+    if lost := sum(summary.lost for summary in merged.summaries):
         yield finding(
             "dropped_rows",
             "{rows} of {read} rows ({share}) were filtered out because they lack a value that both the filter and the "
             "metrics need; `dropped_share` counts them.",
             **_share(lost, rows.read),
         )
-    if undecided := sum(summary.undecided for summary in gathered.summaries) - lost:
+    if undecided := sum(summary.undecided for summary in merged.summaries) - lost:
         yield finding(
             "dropped_rows",
             "{rows} of {read} rows ({share}) were filtered out because a value that the filter needs is missing.",
@@ -36,10 +36,10 @@ def row_findings(gathered: MergedPieces) -> Iterator[Finding]:
         )
 
 
-def absent_labels(gathered: MergedPieces, labels: Mapping[str, Collection[str]] | None) -> Iterator[Finding]:
+def absent_labels(merged: MergedPieces, labels: Mapping[str, Collection[str]] | None) -> Iterator[Finding]:
     """Conditions and rules that name a label which no row has."""
-    sought = _sought(gathered)
-    for rule in gathered.plan.spec.requirements:
+    sought = _sought(merged)
+    for rule in merged.plan.spec.requirements:
         for column, label in rule.within:
             if labels and label.text not in labels[column.name]:
                 sought[column.name, label.text] = False
@@ -47,7 +47,7 @@ def absent_labels(gathered: MergedPieces, labels: Mapping[str, Collection[str]] 
     for name, text in (key for key, seen in sought.items() if not seen):
         absent.setdefault(name, []).append(text)
     for name, texts in absent.items():
-        common = (text for text, rows in _compared(gathered, name).items() if rows >= _fewest_quoted(gathered))
+        common = (text for text, rows in _compared(merged, name).items() if rows >= _fewest_quoted(merged))
         known = sorted({*(labels or {}).get(name, ()), *common}.difference(texts))
         words = (text for text in texts[:_EXAMPLES] if any(map(str.isalpha, text)))  # 2026-03 is no slip for 2026-02
         values = {"labels": listed(texts, _EXAMPLES), "column": quoted(name)}
@@ -62,13 +62,13 @@ def absent_labels(gathered: MergedPieces, labels: Mapping[str, Collection[str]] 
             yield finding("unknown_label", "The spec looks for {labels} in {column}, but no row has that.", **values)
 
 
-def stray_answers(gathered: MergedPieces, classes: Sequence[str]) -> Iterator[Finding]:
-    scored = gathered.scored
-    for slot in gathered.plan.outputs_of("class"):
-        answers = gathered.vocabularies[slot]
+def stray_answers(merged: MergedPieces, classes: Sequence[str]) -> Iterator[Finding]:
+    scored = merged.scored
+    for slot in merged.plan.outputs_of("class"):
+        answers = merged.vocabularies[slot]
         strays = answers.outside(classes)
         share = _share(int(strays.counts.sum()), scored)
-        if examples := _quotable(strays, classes, gathered.plan.spec.report.min_rows or FEW_ROWS):
+        if examples := _quotable(strays, classes, merged.plan.spec.report.min_rows or FEW_ROWS):
             yield finding(
                 "unknown_label",
                 "{model} gave an answer that is no class on {rows} of {read} rows ({share}), "
@@ -92,15 +92,15 @@ def stray_answers(gathered: MergedPieces, classes: Sequence[str]) -> Iterator[Fi
                 **_share(empty, scored),
             )
         if twins := other_case(strays, classes):
-            yield _similar(gathered.plan.field(slot).name, min(twins.items()))
+            yield _similar(merged.plan.field(slot).name, min(twins.items()))
 
 
-def other_spellings(gathered: MergedPieces) -> Iterator[Finding]:
+def other_spellings(merged: MergedPieces) -> Iterator[Finding]:
     """Conditions that name a label and miss another spelling of it."""
-    sought = _sought(gathered)
+    sought = _sought(merged)
     for name in dict.fromkeys(name for name, _ in sought):
         looks = {_look(text): text for (column, text), seen in sought.items() if column == name and seen}
-        known = _compared(gathered, name)
+        known = _compared(merged, name)
         if missed := sorted(text for text in known if _look(text) in looks and (name, text) not in sought):
             yield finding(
                 "similar_labels",
@@ -109,19 +109,19 @@ def other_spellings(gathered: MergedPieces) -> Iterator[Finding]:
                 column=quoted(name),
                 labels=listed(list(dict.fromkeys(looks[_look(text)] for text in missed)), _EXAMPLES),
                 others=listed(missed, _EXAMPLES),
-                **_share(sum(known[text] for text in missed), gathered.rows.read),
+                **_share(sum(known[text] for text in missed), merged.rows.read),
             )
 
 
-def similar_labels(gathered: MergedPieces, labels: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
+def similar_labels(merged: MergedPieces, labels: Mapping[str, Sequence[str]]) -> Iterator[Finding]:
     for column, texts in labels.items():
         alike: dict[str, list[str]] = {}
         for text in texts:
             alike.setdefault(_look(text), []).append(text)
         if not (groups := [group for group in alike.values() if len(group) > 1]):
             continue
-        if own := gathered.vocabularies.get(Slot("label", column)):  # a class is in the record anyway
-            rows, fewest = own.rows(), _fewest_quoted(gathered)
+        if own := merged.vocabularies.get(Slot("label", column)):  # a class is in the record anyway
+            rows, fewest = own.rows(), _fewest_quoted(merged)
             groups = [group for group in groups if sum(rows.get(text, fewest) for text in group) >= fewest]
         if groups:
             yield _similar(column, *groups)
@@ -133,23 +133,23 @@ def similar_labels(gathered: MergedPieces, labels: Mapping[str, Sequence[str]]) 
             )
 
 
-def _sought(gathered: MergedPieces) -> dict[tuple[str, str], bool]:
+def _sought(merged: MergedPieces) -> dict[tuple[str, str], bool]:
     """Each column and label that a condition compares, and whether any row has it."""
     sought: dict[tuple[str, str], bool] = {}
-    for summary in gathered.summaries:
+    for summary in merged.summaries:
         sought |= {key: seen or sought.get(key, False) for key, seen in summary.sought.items()}
     return sought
 
 
-def _compared(gathered: MergedPieces, name: str) -> dict[str, int]:
+def _compared(merged: MergedPieces, name: str) -> dict[str, int]:
     """The rows of each label, before any filter, in a column that a condition compares."""
-    pieces = [summary.compared[name] for summary in gathered.summaries if name in summary.compared]
+    pieces = [summary.compared[name] for summary in merged.summaries if name in summary.compared]
     return Vocabulary.merged(pieces).rows() if pieces else {}
 
 
-def _fewest_quoted(gathered: MergedPieces) -> int:
+def _fewest_quoted(merged: MergedPieces) -> int:
     """The rows that must share a value before a finding may quote it."""
-    return least_rows(gathered.plan.spec.report.min_rows, gathered.rows.read)
+    return least_rows(merged.plan.spec.report.min_rows, merged.rows.read)
 
 
 def _quotable(strays: Vocabulary, classes: Sequence[str], fewest: int) -> list[str]:

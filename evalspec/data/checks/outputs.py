@@ -18,13 +18,13 @@ from evalspec.runs import lengths_of, starts_of
 _MANY_ROWS = 1.5  # that share the average row's key
 
 
-def check_thresholds(gathered: MergedPieces) -> None:
+def check_thresholds(merged: MergedPieces) -> None:
     """Refuse a probability's threshold on scores of another scale, which gives every row one label."""
-    for slot, each in gathered.plan.outputs_of("score").items():
+    for slot, each in merged.plan.outputs_of("score").items():
         model, score = each.model, each.model.columns[slot.role]
         if model.threshold is None or not 0 < model.threshold < 1:
             continue
-        ends = np.array(gathered.parts.collect(partial(_ends, slot)))
+        ends = np.array(merged.pieces.collect(partial(_ends, slot)))
         lowest, highest = float(ends[:, 0].min()), float(ends[:, 1].max())
         if (lowest >= 1 and highest > 1) or (lowest < 0 and highest <= 0):
             message = (
@@ -34,17 +34,17 @@ def check_thresholds(gathered: MergedPieces) -> None:
             raise DataError(Diagnostic(message, score.at, "give a threshold on the scale of the scores"))
 
 
-def shared_outputs(gathered: MergedPieces) -> Iterator[Finding]:
+def shared_outputs(merged: MergedPieces) -> Iterator[Finding]:
     """One answer that is joined to many rows is one piece of evidence, unless `cluster` says so."""
-    plan = gathered.plan
+    plan = merged.plan
     for model in plan.models if not plan.cluster else ():
         if not model.joined_side:
             continue
         link = plan.links[model.joined_side - 1]
-        rows, keys, pairs = np.sum(gathered.parts.collect(partial(_sharing, link.side)), axis=0).tolist()
+        rows, keys, pairs = np.sum(merged.pieces.collect(partial(_sharing, link.side)), axis=0).tolist()
         # A key may recur in other pieces, but there are no more keys than joined rows that found a use.
-        start = sum(len(reader.inputs) for reader in gathered.readers[: link.side])
-        files = gathered.files[start : start + len(gathered.readers[link.side].inputs)]
+        start = sum(len(reader.inputs) for reader in merged.readers[: link.side])
+        files = merged.files[start : start + len(merged.readers[link.side].inputs)]
         keys = min(keys, sum((file.rows or 0) - file.unused_rows for file in files))
         if rows and max(pairs / rows, rows / keys) >= _MANY_ROWS:
             yield finding(
@@ -58,13 +58,13 @@ def shared_outputs(gathered: MergedPieces) -> Iterator[Finding]:
             )
 
 
-def _ends(slot: Slot, part: ConvertedPiece) -> tuple[float, float]:
-    scores = part.arrays[slot]
+def _ends(slot: Slot, piece: ConvertedPiece) -> tuple[float, float]:
+    scores = piece.arrays[slot]
     return np.fmin.reduce(scores, initial=np.inf), np.fmax.reduce(scores, initial=-np.inf)
 
 
-def _sharing(side: int, part: ConvertedPiece) -> tuple[int, int, int]:
+def _sharing(side: int, piece: ConvertedPiece) -> tuple[int, int, int]:
     """The scored rows, their distinct partners, and the ordered pairs of rows that have the same one."""
-    partners = np.sort(part.partners[side][part.arrays.get(Slot("held_out"), slice(None))])
+    partners = np.sort(piece.partners[side][piece.arrays.get(Slot("held_out"), slice(None))])
     lengths = lengths_of(starts_of(partners), len(partners))
     return len(partners), len(lengths), int(np.sum(lengths**2))

@@ -5,7 +5,7 @@ from itertools import permutations
 
 from evalspec.data.faults import quoted
 from evalspec.data.files.open import Input
-from evalspec.data.planning.plan import TRUTH, ReadPlan
+from evalspec.data.planning.plan import ReadPlan
 from evalspec.data.planning.resolve import Field, Recipe
 from evalspec.data.values.labels import spell_number
 from evalspec.data.values.numbers import Extent
@@ -57,9 +57,9 @@ def check_scales(plan: ReadPlan, extents: Mapping[Field, Extent]) -> None:
             if extent.in_percent and abs(threshold) >= 1 and not extent.holds(threshold):  # it may be written 150%
                 errors += off_scale(column, extent, Number(threshold, each.model.at))
         for slot in plan.outputs_of("class", "number"):
-            if slot.name == each.model.name and TRUTH in plan.roles:
-                errors += scales.mismatches([plan.roles[TRUTH], plan.field(slot)], each.model.at)
-    if TRUTH in plan.roles and (target := scales.of(plan.roles[TRUTH])) and target[1].in_percent:
+            if slot.name == each.model.name and plan.truth in plan.roles:
+                errors += scales.mismatches([plan.roles[plan.truth], plan.field(slot)], each.model.at)
+    if plan.truth in plan.roles and (target := scales.of(plan.roles[plan.truth])) and target[1].in_percent:
         in_units = {name for name, own in spec.task.metrics.items() if own.unit == "target"}
         sizes = Extent(0, target[1].size, in_percent=True)
         for rule in spec.requirements:

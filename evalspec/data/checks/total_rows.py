@@ -32,7 +32,7 @@ class Stretch(NamedTuple):
 
     piece: int
     start: int
-    moments: Floats  # by column: the rows, its sum, its sums of squares and of products with the first, the addends
+    moments: Floats  # 5 × columns: rows, sums, sums of squares, sums of products with the first, rows that are not 0
     is_suspect: bool
     steps: Floats  # what each column's numbers are usually multiples of
     word: Word | None  # of a row that looks like a total
@@ -40,7 +40,10 @@ class Stretch(NamedTuple):
 
 @np.errstate(all="ignore")
 def stretches_of(piece: int, columns: Sequence[Floats], kept: Mask, words: Mapping[int, Word]) -> list[list[Stretch]]:
-    """Of all rows, and then of those kept if they differ: a total may cover either. The first column must add up."""
+    """A piece cut at its suspects, and at each end of a run that nearly sums to one in the first column.
+
+    One list is of all rows, and a second of those `kept`, if they differ: a total may cover either.
+    """
     table = [np.nan_to_num(column) if np.isnan(np.sum(column)) else column for column in columns[:_MOST_COLUMNS]]
     sizes = np.abs(table[0] if kept.all() else table[0] * kept)
     sample = distinct(sizes[:: len(sizes) // 4096 + 1])
@@ -136,7 +139,7 @@ class _Sum(NamedTuple):
 
 
 def _sums(steps: Floats, moments: Floats, at: int) -> Iterator[_Sum]:
-    """Each run of rows, just above or below a suspect, that it is the sum of."""
+    """Each run of rows next to suspect `at` that it is the sum of. `moments` is stretches × 5 × columns."""
     own = moments[at, 1]
     others, total, total_squares, *_ = np.delete(moments[:, :, 0], at, axis=0).sum(axis=0)
     rounding = _ROUNDING * np.abs(own)

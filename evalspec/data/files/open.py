@@ -18,7 +18,7 @@ from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.language.labels import canonical
 from evalspec.language.spec import File, Reading
 
-Role = Literal["data", "join", "model", "test", "table"]
+FileRole = Literal["data", "join", "model", "test", "table"]
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv", ".txt")
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
@@ -32,7 +32,7 @@ class Input(Struct, frozen=True):
     name: str  # as it is recorded: relative to the spec
     shown: str  # as an error names it
     path: Path | None
-    role: Role
+    role: FileRole
     alias: str
     reading: Reading
     source: DataSource
@@ -41,7 +41,7 @@ class Input(Struct, frozen=True):
     is_named: bool = False  # its alias is from `as`
 
 
-def open_files(file: File, role: Role, reading: Reading, names: Collection[str], home: Path) -> list[Input]:
+def open_files(file: File, role: FileRole, reading: Reading, names: Collection[str], home: Path) -> list[Input]:
     """Open the file, or each match of the glob. `names` are the spec's columns, folded; `home` is its folder."""
     paths = data_files(file)
     if reading.sha256 and len(paths) > 1:

@@ -19,7 +19,7 @@ from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header
 from evalspec.data.formats import quoting, sheets, source
 from evalspec.data.formats.layout import Layout, find_layout, records
-from evalspec.data.formats.source import CutInsideQuotes, DataSource, Odd, Piece, Raw, Unreadable
+from evalspec.data.formats.source import Clue, CutInsideQuotes, DataSource, Piece, RawRows, Unreadable
 from evalspec.data.formats.text import ENCODING_HINT, Lines, TextFile, count_lines, decoded, is_garbled, line_end
 from evalspec.language.spec import Reading
 
@@ -57,7 +57,7 @@ class DelimitedPiece(Struct, frozen=True):
     positions: tuple[int, ...]
     careful: bool
 
-    def read(self) -> Raw:
+    def read(self) -> RawRows:
         text = self._content()
         beyond = range(len(self.layout.names), self.layout.width)
         try:
@@ -73,7 +73,7 @@ class DelimitedPiece(Struct, frozen=True):
         if (blank := self._blank_rows(text, columns)) is not None:
             columns = [arrow.take(column, np.flatnonzero(~blank)) for column in columns]
             rows = len(columns[0])
-        return Raw(rows, columns[: len(self.positions)], self._odd_rows(text, rows))
+        return RawRows(rows, columns[: len(self.positions)], self._clues(text, rows))
 
     def line_of(self, row: int) -> int:
         return next(islice(records(self._content(), self.layout.separator), row, None), (0, []))[0]
@@ -159,7 +159,7 @@ class DelimitedPiece(Struct, frozen=True):
             return Unreadable("the file cannot be read as delimited text")
         return Unreadable(first.message, first.hint, first.line, count, first.kind)
 
-    def _odd_rows(self, text: bytes, rows: int) -> dict[int, Odd]:
+    def _clues(self, text: bytes, rows: int) -> dict[int, Clue]:
         def sample(edge: bytes) -> list[list[str]]:
             return [row for _, row in records(edge, self.layout.separator)]
 
@@ -175,7 +175,7 @@ class DelimitedPiece(Struct, frozen=True):
             tail = sample(text[start:])[-sheets.EDGE_ROWS :]
         says_total = len(text) <= _SEARCHED and any(word in text for word in _PARTS_OF_TOTALS)
         named = dict(enumerate(map(sheets.total_in, sample(text)))) if says_total else {}
-        return sheets.odd_rows(head, tail, rows, self.positions, named)
+        return sheets.clues_in(head, tail, rows, self.positions, named)
 
 
 def _empty(column: Array) -> Mask:
@@ -195,7 +195,7 @@ def _last_line(text: bytes) -> int:
 def _explain_width(row: list[str], layout: Layout) -> tuple[str, str]:
     expected = layout.width if len(row) != layout.width else len(layout.names)
     message = f"this row has {len(row)} field{'s' * (len(row) != 1)} where the table has {expected}"
-    if (odd := sheets.total_in(row)) and odd.kind == "total":
+    if (clue := sheets.total_in(row)) and clue.kind == "total":
         return message, "it looks like a total row: remove it from the file"
     if len(row) >= len(layout.names) and sheets.is_blank(row[len(layout.names) :]):
         return message, "some rows end with a separator and others do not: make them all alike"

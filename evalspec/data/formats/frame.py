@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header
-from evalspec.data.formats.source import DataSource, Loaded, Piece, Raw, Unreadable, piece_rows
+from evalspec.data.formats.source import DataSource, Loaded, Piece, RawRows, Unreadable, piece_rows
 from evalspec.data.formats.typed import categories_of, from_values, plain
 
 
@@ -46,7 +46,7 @@ class Frame(DataSource):
             rows = min(step, self.estimated_rows - start)
             # Copies, because a slice would be sent to a worker or the disk with all that it was cut from.
             cut = [pa.concat_arrays(column.slice(start, rows).chunks or [pa.nulls(0)]) for column in columns]
-            yield Loaded(Raw(rows, list(map(plain, cut, metadata))), range(1, rows + 1))
+            yield Loaded(RawRows(rows, list(map(plain, cut, metadata))), range(1, rows + 1))
 
     def _column(self, position: int) -> Array:
         if self._library == "arrow":

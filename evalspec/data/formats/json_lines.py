@@ -17,7 +17,7 @@ from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header, folded
 from evalspec.data.formats import source
-from evalspec.data.formats.source import DataSource, Piece, Raw, Unreadable
+from evalspec.data.formats.source import DataSource, Piece, RawRows, Unreadable
 from evalspec.data.formats.text import ENCODING_HINT, Lines, TextFile, count_lines, line_end
 from evalspec.data.formats.typed import EXACT, from_values
 from evalspec.language.spec import Reading
@@ -65,18 +65,18 @@ class JsonPiece(Struct, frozen=True):
     keys: tuple[str, ...]
     decimal: str | None
 
-    def read(self) -> Raw:
+    def read(self) -> RawRows:
         text = self.stretch.content()
         with suppress(pa.ArrowException):
             if columns := self._read_steady(text):
-                return Raw(len(columns[0]), columns)
+                return RawRows(len(columns[0]), columns)
         values: dict[str, list[Any]] = {key: [] for key in self.keys}
         rows = 0
         for _, row in _objects(text):
             rows += 1
             for key, column in values.items():
                 column.append(row[key] if key in row else self._respelled(row, key))
-        return Raw(rows, [from_values(values[key], self.decimal) for key in self.keys])
+        return RawRows(rows, [from_values(values[key], self.decimal) for key in self.keys])
 
     def line_of(self, row: int) -> int:
         return next(islice(_filled_lines(self.stretch.content()), row, None))[0]

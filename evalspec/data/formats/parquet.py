@@ -13,7 +13,7 @@ from msgspec import Struct
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.files.header import Header
-from evalspec.data.formats.source import DataSource, Piece, Raw, Unreadable, piece_rows
+from evalspec.data.formats.source import DataSource, Piece, RawRows, Unreadable, piece_rows
 from evalspec.data.formats.typed import categories_of, plain
 
 _MOST_SLICES = 8  # of one row group: reaching a slice means decoding the rows before it
@@ -88,9 +88,9 @@ class ParquetPiece(Struct, frozen=True):
     step: int = 0  # the rows in each slice, if this is a slice of one row group
     skipped: int = 0
 
-    def read(self) -> Raw:
+    def read(self) -> RawRows:
         if not self.names:
-            return Raw(self.rows, [])
+            return RawRows(self.rows, [])
         with _opened(self.path, self.coded) as file:
             if not self.step:
                 table = file.read_row_groups(self.groups, self.names, use_threads=False)
@@ -98,7 +98,7 @@ class ParquetPiece(Struct, frozen=True):
                 table = self._slice(file.iter_batches(self.step, self.groups, self.names, use_threads=False))
             table.validate(full=True)  # that text is UTF-8
             columns = [plain(arrow.whole(table.column(name)), table.field(name).metadata) for name in self.names]
-            return Raw(self.rows, columns)
+            return RawRows(self.rows, columns)
 
     def line_of(self, row: int) -> int:
         return row + 1

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from evalspec.data.files.header import folded
-from evalspec.data.formats.source import Odd
+from evalspec.data.formats.source import Clue
 from evalspec.data.values.numbers import NUMBER_LIKE
 
 Row = Sequence[str]
@@ -66,7 +66,7 @@ def _name_is_a_value(row: Row, below: Sequence[Row], names: Collection[str]) -> 
     return len(row) > 1 and all(_is_number(cell) and folded(cell) not in names for cell in once)
 
 
-def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
+def units_in(rows: Sequence[Row], used: Sequence[int]) -> Clue | None:
     """Whether the first row holds units: no number above any column of numbers, and nothing that is seen below."""
     first, *rest = ([cell.strip() for cell in row] for row in rows[:EDGE_ROWS] or [[]])
     rest = [row for row in rest if len(row) == len(first)]
@@ -75,7 +75,7 @@ def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
     below = [set(column) - {""} for column in zip(*rest, strict=True)]
     if any(first[position] in below[position] for position in used if position < len(first)):
         return None
-    cells = [Odd("units", position, cell) for position, cell in enumerate(first) if cell]
+    cells = [Clue("units", position, cell) for position, cell in enumerate(first) if cell]
     above = [cell for cell in cells if below[cell.position] and all(map(_is_number, below[cell.position]))]
     if any(_is_number(cell.text) for cell in above):
         return None
@@ -84,33 +84,33 @@ def units_in(rows: Sequence[Row], used: Sequence[int]) -> Odd | None:
     return cells[0] if cells and all(re.fullmatch(r"\(.*\)|\[.*\]|\W+", cell.text) for cell in cells) else None
 
 
-def total_in(row: Row) -> Odd | None:
+def total_in(row: Row) -> Clue | None:
     """Whether a row says "Total" or the like. Beside other words, or in a vaguer one, it is only perhaps a total."""
     words = {at: word for at, cell in enumerate(row) if (word := cell.strip(" -–—")) and not _is_number(cell.strip())}
     for at, word in words.items():
         if TOTAL.fullmatch(word) or _PERHAPS_TOTAL.fullmatch(word):
-            return Odd("total" if all(map(TOTAL.fullmatch, words.values())) else "perhaps total", at, row[at].strip())
+            return Clue("total" if all(map(TOTAL.fullmatch, words.values())) else "perhaps total", at, row[at].strip())
     return None
 
 
-def odd_rows(
-    head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int], named: Mapping[int, Odd | None]
-) -> dict[int, Odd]:
+def clues_in(
+    head: Sequence[Row], tail: Sequence[Row], rows: int, used: Sequence[int], named: Mapping[int, Clue | None]
+) -> dict[int, Clue]:
     """The rows of a piece that look like no data. `head` or `tail` is empty unless it starts or ends the file.
 
     `named` is what `total_in` says of any rows between them.
     """
     edges = {number: total_in(row) for number, row in (*enumerate(head), *enumerate(tail, rows - len(tail)))}
-    found = sorted((row, sign) for row, sign in {**named, **edges}.items() if sign and 0 <= row < rows)
-    alike = Counter((sign.position, sign.text) for _, sign in found)  # a label that rows share may be an ordinary one
-    odd = {
-        row: sign if alike[sign.position, sign.text] == 1 else Odd("perhaps total", sign.position, sign.text)
-        for row, sign in found[:_MOST_NAMED] + found[-_MOST_NAMED:]
+    found = sorted((row, clue) for row, clue in {**named, **edges}.items() if clue and 0 <= row < rows)
+    alike = Counter((clue.position, clue.text) for _, clue in found)  # a label that rows share may be an ordinary one
+    clues = {
+        row: clue if alike[clue.position, clue.text] == 1 else Clue("perhaps total", clue.position, clue.text)
+        for row, clue in found[:_MOST_NAMED] + found[-_MOST_NAMED:]
     }
     for position, (*above, last) in enumerate(zip(*tail, strict=False) if rows else ()):
         if not last.strip() and all(map(str.strip, above)):  # the last row alone has no label
-            odd.setdefault(rows - 1, Odd("perhaps total", position, ""))
-    return odd | {0: units} if len(head) > 1 and rows and (units := units_in(head, used)) else odd
+            clues.setdefault(rows - 1, Clue("perhaps total", position, ""))
+    return clues | {0: units} if len(head) > 1 and rows and (units := units_in(head, used)) else clues
 
 
 def _is_number(cell: str) -> bool:

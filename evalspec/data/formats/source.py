@@ -20,7 +20,7 @@ PIECE_CELLS = 2**24
 _FEWEST_PIECES = 4
 
 
-class Odd(Struct, frozen=True):
+class Clue(Struct, frozen=True):
     """The cell that makes a row look like something other than data."""
 
     kind: Literal["total", "perhaps total", "units"]
@@ -28,11 +28,11 @@ class Odd(Struct, frozen=True):
     text: str
     column: str = ""  # its name, once the header has been asked
 
-    def named(self, header: Sequence[str]) -> "Odd":
+    def named(self, header: Sequence[str]) -> "Clue":
         return replace(self, column="".join(header[self.position :][:1]))
 
 
-class Raw(Struct, frozen=True):
+class RawRows(Struct, frozen=True):
     """The rows of a piece that are not blank.
 
     A column is text, true/false, int64, uint64, float64, timestamps, or a dictionary of text.
@@ -40,7 +40,7 @@ class Raw(Struct, frozen=True):
 
     rows: int
     columns: list[Array]
-    odd: dict[int, Odd] = {}  # by row
+    clues: dict[int, Clue] = {}  # by row
 
 
 class Unreadable(Exception):
@@ -64,7 +64,7 @@ class CutInsideQuotes(Exception):
 
 
 class Piece(Protocol):
-    def read(self) -> Raw: ...
+    def read(self) -> RawRows: ...
 
     def line_of(self, row: int) -> int:
         """The line on which a row starts, counting from 1 at the start of the piece. It may be slow."""
@@ -90,10 +90,10 @@ class DataSource(ABC):
 class Loaded(Struct, frozen=True):
     """A piece that has been read already."""
 
-    raw: Raw
+    raw: RawRows
     row_numbers: Sequence[int]
 
-    def read(self) -> Raw:
+    def read(self) -> RawRows:
         return self.raw
 
     def line_of(self, row: int) -> int:

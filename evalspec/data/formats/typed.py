@@ -1,4 +1,4 @@
-"""Narrows the many types that files and tables have to the few that `Raw` allows."""
+"""Narrows the many types that files and tables have to the few that `RawRows` allows."""
 
 import json
 import re

@@ -13,7 +13,7 @@ from typing import Any
 from evalspec.data.faults import listed, quoted
 from evalspec.data.files.header import Header, folded
 from evalspec.data.formats import sheets
-from evalspec.data.formats.source import UNREADABLE, DataSource, Loaded, Odd, Piece, Raw, Undeclared, Unreadable
+from evalspec.data.formats.source import UNREADABLE, Clue, DataSource, Loaded, Piece, RawRows, Undeclared, Unreadable
 from evalspec.data.formats.typed import as_text, from_values
 from evalspec.data.formats.workbook_cells import Book
 from evalspec.diagnostics import did_you_mean
@@ -59,7 +59,7 @@ class Workbook(DataSource):
         columns: list[list[Any]] = [[] for _ in positions]
         numbers: list[int] = []
         head: list[Any] = []
-        named: dict[int, Odd] = {}
+        named: dict[int, Clue] = {}
         tail: deque[Any] = deque(maxlen=sheets.EDGE_ROWS)
         valueless: dict[int, list[int]] = {}  # cells that exist and hold nothing: formatting, or a formula
         percentages: list[list[int]] = [[] for _ in positions]  # the rows of each column that are formatted so
@@ -89,8 +89,8 @@ class Workbook(DataSource):
                 _sign_if_mixed(column, in_percent, self._decimal)
         width = len(self.header.names)
         edges = ([[*self._texts(row), *[""] * width][:width] for row in edge] for edge in (head, tail))
-        odd = sheets.odd_rows(next(edges), next(edges), len(numbers), positions, named)
-        return Loaded(Raw(len(numbers), [from_values(column, self._decimal) for column in columns], odd), numbers)
+        clues = sheets.clues_in(next(edges), next(edges), len(numbers), positions, named)
+        return Loaded(RawRows(len(numbers), [from_values(column, self._decimal) for column in columns], clues), numbers)
 
     def _texts(self, row: Sequence[Any]) -> list[str]:
         return ["" if cell.value is None else as_text(self._book.value(cell)).removeprefix(UNREADABLE) for cell in row]

@@ -1,4 +1,4 @@
-"""Turns parts into blocks: one set of codes for all, no block empty or tiny, and no cluster in two."""
+"""Turns converted pieces into blocks: one set of codes for all, no block empty or tiny, and no cluster in two."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -26,27 +26,27 @@ class _Rows(Struct, frozen=True):
 
 
 def assemble(
-    gathered: MergedPieces, classes: Sequence[str], labels: Mapping[str, Sequence[str]], numeric: set[str]
+    merged: MergedPieces, classes: Sequence[str], labels: Mapping[str, Sequence[str]], numeric: set[str]
 ) -> Blocks[Block]:
     """`labels` and `numeric` name the columns that the blocks carry."""
-    plan, parts = gathered.plan, gathered.parts
+    plan, pieces = merged.plan, merged.pieces
     names = {Slot("label", name): arrow.from_texts(texts) for name, texts in labels.items()}
     recoded = partial(_recoded, arrow.from_texts(classes), names, numeric)
-    sizes = [summary.used for summary in gathered.summaries]
+    sizes = [summary.used for summary in merged.summaries]
     outputs = sum(sum(map(len, model.by_class.values())) + 1 for model in plan.models)
-    width = len(gathered.vocabularies) + len(numeric) + outputs
+    width = len(merged.vocabularies) + len(numeric) + outputs
     enough = sum(sizes) if plan.in_one_block else piece_rows(width) // 4
 
-    if plan.cluster and len(parts) > 1:
+    if plan.cluster and len(pieces) > 1:
         count = 1 if plan.in_one_block else min(bucket_count(sum(sizes)), max(sum(sizes) // (2 * enough), 1))
-        blocks = parts.exchange(lambda part: _by_cluster(recoded(part), count), _merged, count)
+        blocks = pieces.exchange(lambda piece: _by_cluster(recoded(piece), count), _block, count)
         if all(sizes := blocks.collect(lambda block: block.rows)):
             return blocks
         return _regrouped(blocks, sizes, 1, lambda block: block, lambda shares: next(filter(None, shares)))
 
-    if _targets(sizes, enough) == list(range(len(parts))):
-        return parts.map(lambda part: _merged([recoded(part)]))
-    return _regrouped(parts, sizes, enough, recoded, _merged)
+    if _targets(sizes, enough) == list(range(len(pieces))):
+        return pieces.map(lambda piece: _block([recoded(piece)]))
+    return _regrouped(pieces, sizes, enough, recoded, _block)
 
 
 def _regrouped(
@@ -63,7 +63,7 @@ def _regrouped(
 
 
 def _targets(sizes: Sequence[int], enough: int) -> list[int]:
-    """Which block each part goes to: it takes parts until it has enough rows. Only the last may have fewer."""
+    """Which block each piece goes to: it takes pieces until it has enough rows. Only the last may have fewer."""
     targets, block, rows = [], 0, 0
     for size in sizes:
         if rows >= enough and size:
@@ -73,9 +73,10 @@ def _targets(sizes: Sequence[int], enough: int) -> list[int]:
     return targets
 
 
-def _recoded(classes: Array, names: Mapping[Slot, Array], numeric: set[str], part: ConvertedPiece) -> _Rows:
+def _recoded(classes: Array, names: Mapping[Slot, Array], numeric: set[str], piece: ConvertedPiece) -> _Rows:
+    """In the table's codes, where an answer that is no class has the code after the last."""
     arrays = {}
-    for slot, values in part.arrays.items():
+    for slot, values in piece.arrays.items():
         if slot in names:
             codes = recode(values.codes, arrow.positions(values.names, names[slot]))
             arrays[slot] = codes.astype(code_type(len(names[slot])), copy=False)
@@ -84,7 +85,7 @@ def _recoded(classes: Array, names: Mapping[Slot, Array], numeric: set[str], par
             arrays[slot] = recode(values.codes, np.where(found == MISSING, stray, found), missing=stray)
         elif slot.role != "label" and (slot.role != "number" or slot.name in numeric):
             arrays[slot] = values
-    return _Rows(part.summary.used, arrays, part.cluster)
+    return _Rows(piece.summary.used, arrays, piece.cluster)
 
 
 def _by_cluster(rows: _Rows, count: int) -> list[_Rows | None]:
@@ -102,7 +103,7 @@ def _by_cluster(rows: _Rows, count: int) -> list[_Rows | None]:
     return shares
 
 
-def _merged(shares: Sequence[_Rows | None]) -> Block:
+def _block(shares: Sequence[_Rows | None]) -> Block:
     filled = [share for share in shares if share]
     if not filled:
         return Block(rows=0, truth={}, outputs={})

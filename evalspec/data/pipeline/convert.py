@@ -11,13 +11,14 @@ from evalspec.arrays import Codes, Floats, Mask
 from evalspec.data.checks import bounds
 from evalspec.data.checks.features import counts_rows, mostly_numbers
 from evalspec.data.checks.limits import check_labels
-from evalspec.data.checks.odd_rows import refuse_odd_rows, summable
+from evalspec.data.checks.non_data_rows import refuse_non_data_rows, summable
 from evalspec.data.checks.total_rows import Stretch
-from evalspec.data.faults import Flaws, Origin, RowFault, flawed_rows, together, within
+from evalspec.data.faults import Origin, PendingFaults, RowFault, faulty_rows, together, within
+from evalspec.data.files.sides import data_of
 from evalspec.data.pipeline.dropped import LabelCounts
 from evalspec.data.pipeline.read import Receipt
 from evalspec.data.pipeline.sieve import DROP_HINT, Sieve, empty_cells, without_partner
-from evalspec.data.planning.plan import TRUTH, ModelPlan, ReadPlan, Slot
+from evalspec.data.planning.plan import ModelPlan, ReadPlan, Slot
 from evalspec.data.planning.resolve import Field
 from evalspec.data.values.columns import Checked, RawColumns
 from evalspec.data.values.expressions import Columns, combined
@@ -30,7 +31,7 @@ _MOST_COMPARED = 1000
 
 
 class PieceSummary(Struct, frozen=True, kw_only=True):
-    """What the whole needs to know of a part."""
+    """What the whole needs to know of a piece."""
 
     receipt: Receipt
     faults: list[RowFault]
@@ -44,7 +45,7 @@ class PieceSummary(Struct, frozen=True, kw_only=True):
     trains: bool  # it is not of the file to validate on
     size: float  # with `count` summed
     vocabularies: dict[Slot, Vocabulary]
-    numeric: set[str]  # the open columns that hold only numbers here
+    numeric: set[str]  # the untyped columns that hold only numbers here
     counting: set[str]  # of those, the ones that rise by 1 each row
     not_numbers: dict[str, list[RowFault]]  # of the others, what is wrong if they were meant to be numbers
     percentages: dict[Field, list[RowFault] | None]  # see `RawColumns`
@@ -55,7 +56,7 @@ class PieceSummary(Struct, frozen=True, kw_only=True):
 
 
 class ConvertedPiece(Struct, frozen=True):
-    piece: int
+    number: int
     arrays: dict[Slot, Any]  # NumPy arrays and Labels
     cluster: Labels | None
     kept: Mask | None  # among the rows of the piece; None if all are
@@ -65,14 +66,14 @@ class ConvertedPiece(Struct, frozen=True):
     def origin(self, side: int, row: int) -> Origin:
         if side and (packed := int(self.partners[side][row])) >= 0:
             return Origin.unpacked(side, packed)
-        return Origin(0, self.piece, row if self.kept is None else int(np.flatnonzero(self.kept)[row]))
+        return Origin(0, self.number, row if self.kept is None else int(np.flatnonzero(self.kept)[row]))
 
 
 def convert(plan: ReadPlan, cells: RawColumns) -> ConvertedPiece:
-    return _Maker(plan, cells).part()
+    return _Converter(plan, cells).converted()
 
 
-class _Maker:
+class _Converter:
     """Works out each column for all rows, and then sifts the rows."""
 
     def __init__(self, plan: ReadPlan, cells: RawColumns) -> None:
@@ -80,11 +81,11 @@ class _Maker:
         self.columns, self.sieve = Columns(cells), Sieve(cells)
         self.arrays: dict[Slot, Checked[Any]] = {}
         self.scored: Mask | None = None  # None if every row is
-        self.gaps: Flaws = {}  # what makes a row incomplete
-        self.flaws: Flaws = {}
+        self.gaps: PendingFaults = {}  # what makes a row incomplete
+        self.pending: PendingFaults = {}
         self.not_numbers: dict[str, list[RowFault]] = {}
 
-    def part(self) -> ConvertedPiece:
+    def converted(self) -> ConvertedPiece:
         plan, sieve = self.plan, self.sieve
         filtered, undecided = self._filter()
         self._hold_out()
@@ -100,15 +101,15 @@ class _Maker:
         # A model's own file has to cover only the rows that are scored.
         unmatched = ((without_partner(self.cells, link), self.scored if link.model else None) for link in plan.links)
         lonely = together(*starmap(within, unmatched))
-        incomplete = flawed_rows(lonely | self.gaps, self.cells.rows)
+        incomplete = faulty_rows(lonely | self.gaps, self.cells.rows)
         lost = self._lost(undecided, incomplete)
-        dropped = incomplete & sieve.kept if plan.drop_incomplete else np.zeros_like(lost)
+        dropped = incomplete & sieve.kept if data_of(plan.spec).drop_incomplete else np.zeros_like(lost)
         dropped_cases = self._cases(dropped | lost)
         sieve.remove(dropped)
-        refuse_odd_rows(plan, sieve, self.arrays)
+        refuse_non_data_rows(plan, sieve, self.arrays)
         sieve.refuse(lonely)
-        numeric = {name for name in sorted(plan.open) if self._add_open(name)}
-        sieve.blame(self.gaps | self.flaws)
+        numeric = {name for name in sorted(plan.untyped) if self._add_untyped(name)}
+        sieve.blame(self.gaps | self.pending)
 
         kept = None if sieve.kept.all() else sieve.kept
         arrays, vocabularies = self._kept_arrays(kept)
@@ -116,7 +117,7 @@ class _Maker:
         counting = [slot for slot in numbers if counts_rows(arrays[slot]) or counts_rows(self.arrays[slot].values)]
         used = int(np.count_nonzero(sieve.kept))
         summary = PieceSummary(
-            receipt=self.cells.batch.receipt,
+            receipt=self.cells.piece.receipt,
             faults=sieve.faults,
             filtered=filtered,
             undecided=int(np.count_nonzero(undecided)),
@@ -125,7 +126,7 @@ class _Maker:
             dropped_cases=dropped_cases,
             used=used,
             scored=used if self.scored is None else int(np.count_nonzero(self.scored & sieve.kept)),
-            trains=self.cells.batch.role != "test",
+            trains=self.cells.piece.role != "test",
             size=float(np.sum(arrays[Slot("count")])) if Slot("count") in arrays else used,
             vocabularies=vocabularies,
             numeric=numeric,
@@ -141,7 +142,7 @@ class _Maker:
         )
         partners = {side: _only(matched.origins, kept) for side, matched in self.cells.matches.items()}
         clusters = _only_labels(cluster.values, kept)[0] if cluster else None
-        return ConvertedPiece(self.cells.batch.piece, arrays, clusters, kept, partners, summary)
+        return ConvertedPiece(self.cells.piece.number, arrays, clusters, kept, partners, summary)
 
     def _filter(self) -> tuple[int, Mask]:
         """Apply `where`. Returns how many rows it left out, and those of them that it could not decide."""
@@ -150,7 +151,7 @@ class _Maker:
         condition = combined("and", [self.columns.condition(each) for each in self.plan.filters])
         refused = self.sieve.remove(condition.values == 0)
         unknown = condition.missing()
-        self.sieve.blame(within(condition.flaws, unknown))
+        self.sieve.blame(within(condition.pending, unknown))
         for link in self.plan.links:  # the partner might have decided it, so such a row is incomplete
             if link.model is None and link.side in self.columns.sides_read:
                 unknown &= self.cells.matches[link.side].origins >= 0
@@ -174,13 +175,13 @@ class _Maker:
         if count := self.arrays.get(Slot("count")):
             counts = np.where(count.values >= 0, count.values, 1)
             if any(ref.metric == "dropped_share" for ref in parts_of(self.plan.spec, MetricRef)):
-                self.sieve.blame(within(count.flaws, rows & count.missing()))
+                self.sieve.blame(within(count.pending, rows & count.missing()))
         if weight := self.arrays.get(Slot("weight")):
             rows = rows & (weight.values != 0)
         rows = rows & (counts > 0)
         spec, slots = self.plan.spec, {name: Slot("label", name) for name in sorted(self.plan.slicing)}
         if spec.target and spec.task.has_classes and any(own.each_class or own.having for own in spec.requirements):
-            slots[spec.target.name] = TRUTH
+            slots[spec.target.name] = self.plan.truth
         labels = {name: _only_labels(self.arrays[slot].values, rows)[0] for name, slot in slots.items()}
         names = {name: each.names.to_pylist() for name, each in labels.items()}
         return LabelCounts(names, {name: each.codes for name, each in labels.items()}, counts[rows]).merged(list(slots))
@@ -192,7 +193,7 @@ class _Maker:
             self._note(condition)
             self.scored = condition.values == 1
         elif validation and validation.file:
-            self.scored = np.full(self.cells.rows, self.cells.batch.role == "test")
+            self.scored = np.full(self.cells.rows, self.cells.piece.role == "test")
         if self.scored is not None:
             self.arrays[Slot("held_out")] = Checked(self.scored)
 
@@ -205,7 +206,7 @@ class _Maker:
             self._add(slot, column, empty_cells(field, column))
             if kind in ("count", "weight"):
                 weightless += self.sieve.remove(column.values == 0)
-            self.flaws |= bounds.flaws_of(kind, field, column.values)
+            self.pending |= bounds.faults_of(kind, field, column.values)
         return weightless
 
     def _add_model(self, plan: ModelPlan) -> None:
@@ -216,7 +217,7 @@ class _Maker:
             hint = DROP_HINT + "; `invalid as wrong` in the model counts them as wrong answers" * (kind == "class")
             gaps = {} if kind == "class" and model.invalid_as_wrong else empty_cells(field, column, hint)
             self._add(Slot(role, model.name), column, gaps, self.scored)
-            self.flaws |= bounds.flaws_of(kind, field, column.values)
+            self.pending |= bounds.faults_of(kind, field, column.values)
         for role, by_class in plan.by_class.items():
             self._add_probabilities(Slot(role, model.name), list(by_class.values()))
 
@@ -226,18 +227,18 @@ class _Maker:
         if not (matrix.size and matrix.min() >= 0 and matrix.max() <= 1):
             for field, column in zip(fields, columns, strict=True):
                 self._note(column, empty_cells(field, column), self.scored)
-                self.flaws |= bounds.probability_flaws(field, column.values, may_be_score=False)
-        self.flaws |= bounds.sum_flaws(slot.name, fields[0].side, matrix)
+                self.pending |= bounds.probability_faults(field, column.values, may_be_score=False)
+        self.pending |= bounds.sum_faults(slot.name, fields[0].side, matrix)
         self.arrays[slot] = Checked(matrix)
 
-    def _add_open(self, name: str) -> bool:
+    def _add_untyped(self, name: str) -> bool:
         """Add a feature or a monitored column, and return whether it is numeric here."""
         field = self.plan.recipe.fields[name]
         kind = self.columns.kind(field)
         faults = []
         if kind in ("number", "any"):
             numbers = self.columns.numbers(field)
-            faults = self.sieve.faults_of(within(numbers.flaws, numbers.missing())) if numbers.flaws else []
+            faults = self.sieve.faults_of(within(numbers.pending, numbers.missing())) if numbers.pending else []
             if kind == "number" or not faults:
                 self._add(Slot("number", name), numbers)
                 return True
@@ -260,23 +261,25 @@ class _Maker:
             compared[name] = vocabulary
         return compared
 
-    def _add(self, slot: Slot, column: Checked[Any], gaps: Flaws | None = None, among: Mask | None = None) -> None:
+    def _add(
+        self, slot: Slot, column: Checked[Any], gaps: PendingFaults | None = None, among: Mask | None = None
+    ) -> None:
         self.arrays[slot] = column
         self._note(column, gaps, among)
 
-    def _note(self, column: Checked[Any], gaps: Flaws | None = None, among: Mask | None = None) -> None:
+    def _note(self, column: Checked[Any], gaps: PendingFaults | None = None, among: Mask | None = None) -> None:
         if gaps:
             self.gaps = together(self.gaps, within(gaps, among))
-        if column.flaws:  # a flaw matters only where it left the column without a value
-            self.flaws = together(self.flaws, within(within(column.flaws, column.missing()), among))
+        if column.pending:  # a fault matters only where it left the column without a value
+            self.pending = together(self.pending, within(within(column.pending, column.missing()), among))
 
     def _scored_only(self, column: Checked[Any]) -> Checked[Any]:
         values = column.values
         if self.scored is None:
             return column
         if isinstance(values, Labels):
-            return Checked(Labels(np.where(self.scored, values.codes, -1), values.names), column.flaws)
-        return Checked(np.where(self.scored, values, np.nan), column.flaws)
+            return Checked(Labels(np.where(self.scored, values.codes, -1), values.names), column.pending)
+        return Checked(np.where(self.scored, values, np.nan), column.pending)
 
     def _kept_arrays(self, kept: Mask | None) -> tuple[dict[Slot, Any], dict[Slot, Vocabulary]]:
         arrays: dict[Slot, Any] = {}

@@ -19,7 +19,7 @@ from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.faults import Origin, RowFault, listed
 from evalspec.data.pipeline.partition import bucket_count, rows_by_bucket
-from evalspec.data.pipeline.read import PieceReader, Reader, ReadPiece, raise_faults
+from evalspec.data.pipeline.read import PieceReader, ReadPiece, SideReader, raise_faults
 from evalspec.data.planning.resolve import Field, Recipe
 from evalspec.data.values.columns import Matched, RawColumns
 from evalspec.data.values.labels import recode
@@ -65,15 +65,15 @@ class _Bucket(Struct, frozen=True):
 
 
 def join(
-    link: Link, recipe: Recipe, readers: Sequence[Reader], batches: Blocks[ReadPiece], earlier: list[Blocks[Matched]]
+    link: Link, recipe: Recipe, readers: Sequence[SideReader], pieces: Blocks[ReadPiece], earlier: list[Blocks[Matched]]
 ) -> tuple[Blocks[Matched], list[DataFile]]:
     """The partners of each piece's rows, and the joined files' accounts. A key may come from an `earlier` join."""
     reader = readers[link.side]
-    joined = reader.jobs.map(PieceReader.read)
-    receipts = joined.collect(lambda batch: batch.receipt)
+    joined = reader.piece_readers.map(PieceReader.read)
+    receipts = joined.collect(lambda piece: piece.receipt)
     raise_faults([receipt.fault for receipt in receipts if receipt.fault], readers)
 
-    keys = batches.map(lambda batch, *matches: _keys(RawColumns(recipe, batch, matches), link.left), *earlier)
+    keys = pieces.map(lambda piece, *matches: _keys(RawColumns(recipe, piece, matches), link.left), *earlier)
     rows = max(sum(receipt.rows for receipt in receipts), sum(keys.collect(lambda each: len(each.names))))
     count = bucket_count(rows)
     offered = joined.exchange(partial(_offer, recipe, link, count), _united, count)
@@ -110,10 +110,10 @@ def _keys(cells: RawColumns, fields: Sequence[Field]) -> _Keys:
     return _Keys(*arrow.encode(texts))
 
 
-def _offer(recipe: Recipe, link: Link, count: int, batch: ReadPiece) -> list[_JoinedRows]:
-    keys = _key_texts(RawColumns(recipe, batch), link.right)
-    columns = {field: arrow.decode(cells) for field, cells in batch.columns.items() if field not in link.right}
-    offered = _JoinedRows(keys, batch.piece << 32 | np.arange(len(keys)), columns)
+def _offer(recipe: Recipe, link: Link, count: int, piece: ReadPiece) -> list[_JoinedRows]:
+    keys = _key_texts(RawColumns(recipe, piece), link.right)
+    columns = {field: arrow.decode(cells) for field, cells in piece.columns.items() if field not in link.right}
+    offered = _JoinedRows(keys, piece.number << 32 | np.arange(len(keys)), columns)
     return [offered.take(rows) for rows in rows_by_bucket(keys, count)]
 
 

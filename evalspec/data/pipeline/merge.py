@@ -1,4 +1,4 @@
-"""Reads every piece into a part, and adds up what the parts have to say."""
+"""Reads and converts every piece, and adds up their summaries."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,14 +12,14 @@ from evalspec.blocks.base import Blocks, Engine
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
 from evalspec.data.checks.limits import check_labels
-from evalspec.data.checks.odd_rows import total_rows
+from evalspec.data.checks.non_data_rows import total_rows
 from evalspec.data.checks.percentages import check_scales, check_stacked_scales, merged_extents
 from evalspec.data.faults import Origin, RowFault
 from evalspec.data.files.sides import refuse_copies
 from evalspec.data.formats.source import CutInsideQuotes
 from evalspec.data.pipeline.convert import ConvertedPiece, PieceSummary, convert
 from evalspec.data.pipeline.join import Link, join
-from evalspec.data.pipeline.read import PieceReader, Reader, ReadPiece, located, raise_faults
+from evalspec.data.pipeline.read import PieceReader, ReadPiece, SideReader, located, raise_faults
 from evalspec.data.planning.plan import ReadPlan, Slot
 from evalspec.data.planning.resolve import Field, Recipe, Schema
 from evalspec.data.values.columns import Matched, RawColumns
@@ -33,10 +33,10 @@ U = TypeVar("U")
 
 class MergedPieces(Struct, frozen=True):
     plan: ReadPlan
-    parts: Blocks[ConvertedPiece]
+    pieces: Blocks[ConvertedPiece]
     summaries: list[PieceSummary]
     vocabularies: dict[Slot, Vocabulary]
-    readers: list[Reader]
+    readers: list[SideReader]
     files: list[DataFile]
     extents: dict[Field, Extent]
 
@@ -54,21 +54,22 @@ class MergedPieces(Struct, frozen=True):
         """Raise an error at the first row that has one of these labels. `explain` is given that row's."""
         side = self.plan.field(slot).side
 
-        def search(part: ConvertedPiece) -> tuple[Origin, str, int] | None:
-            if (column := part.arrays.get(slot)) is None:
+        def search(piece: ConvertedPiece) -> tuple[Origin, str, int] | None:
+            if (column := piece.arrays.get(slot)) is None:
                 return None
             rows = np.flatnonzero(column.where(arrow.positions(column.names, labels) >= 0))
-            return (part.origin(side, int(rows[0])), column.name(rows[0]), len(rows)) if len(rows) else None
+            return (piece.origin(side, int(rows[0])), column.name(rows[0]), len(rows)) if len(rows) else None
 
-        found = [each for each in self.parts.collect(search) if each]
+        found = [each for each in self.pieces.collect(search) if each]
         origin, label, _ = min(found)
         raise located([RowFault("", origin, *explain(label), sum(rows for *_, rows in found))], self.readers)
 
 
-def gather(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
+def merge_pieces(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
+    """One pass over the data. Raises the faults of all pieces together, so that each has its count of rows."""
     with stage("Reading the data", 1):
-        parts, readers, joined = read_pieces(engine, schema, plan.recipe, plan.links, partial(convert, plan))
-    summaries = parts.collect(lambda part: part.summary)
+        pieces, readers, joined = read_pieces(engine, schema, plan.recipe, plan.links, partial(convert, plan))
+    summaries = pieces.collect(lambda piece: piece.summary)
     receipts = [summary.receipt for summary in summaries]
     files = readers[0].files(receipts)
     refuse_copies(readers[0].inputs, files, labelled=bool(plan.recipe.into))
@@ -91,29 +92,29 @@ def gather(engine: Engine, schema: Schema, plan: ReadPlan) -> MergedPieces:
         own_labels = [summary.vocabularies[slot] for summary in summaries if slot in summary.vocabularies]
         vocabularies[slot] = Vocabulary.merged(own_labels)
         check_labels(plan, slot, len(vocabularies[slot]))
-    return MergedPieces(plan, parts, summaries, vocabularies, readers, files, extents)
+    return MergedPieces(plan, pieces, summaries, vocabularies, readers, files, extents)
 
 
 def read_pieces(
     engine: Engine, schema: Schema, recipe: Recipe, links: Sequence[Link], make: Callable[[RawColumns], U]
-) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
+) -> tuple[Blocks[U], list[SideReader], list[DataFile]]:
     """Call `make` with the cells of each piece, joined ones included. Also gives the readers, and the joined files."""
 
-    def made(batch: ReadPiece, *matches: Matched) -> U:
-        return make(RawColumns(recipe, batch, matches))
+    def made(piece: ReadPiece, *matches: Matched) -> U:
+        return make(RawColumns(recipe, piece, matches))
 
-    def attempt(careful: bool) -> tuple[Blocks[U], list[Reader], list[DataFile]]:
-        readers = [Reader(engine, schema, side, careful) for side in range(len(schema.sides))]
+    def attempt(careful: bool) -> tuple[Blocks[U], list[SideReader], list[DataFile]]:
+        readers = [SideReader(engine, schema, side, careful) for side in range(len(schema.sides))]
         if not links:
-            return readers[0].jobs.map(lambda job: made(job.read())), readers, []
-        batches: Blocks[ReadPiece] = readers[0].jobs.map(PieceReader.read)
+            return readers[0].piece_readers.map(lambda reader: made(reader.read())), readers, []
+        pieces: Blocks[ReadPiece] = readers[0].piece_readers.map(PieceReader.read)
         matches: list[Blocks[Matched]] = []
         files = []
         for link in links:
-            matched, joined = join(link, recipe, readers, batches, matches)
+            matched, joined = join(link, recipe, readers, pieces, matches)
             matches.append(matched)
             files += joined
-        return batches.map(made, *matches), readers, files
+        return pieces.map(made, *matches), readers, files
 
     try:
         return attempt(careful=False)

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from evalspec.blocks.base import Engine
 from evalspec.data.arrow import Array
-from evalspec.data.faults import Origin, RowFault, merged
-from evalspec.data.files.open import Input, Role, check_pin, failing_in, file_state, hash_file, more_rows
-from evalspec.data.formats.source import Odd, Piece, Raw, Unreadable
+from evalspec.data.faults import Origin, RowFault, first_of_each_kind
+from evalspec.data.files.open import FileRole, Input, check_pin, failing_in, file_state, hash_file, more_rows
+from evalspec.data.formats.source import Clue, Piece, RawRows, Unreadable
 from evalspec.data.planning.resolve import Field, Schema
 from evalspec.diagnostics import DataError, Diagnostic, Place
 from evalspec.record.types import DataFile
@@ -31,14 +31,14 @@ class Receipt(Struct, frozen=True):
 
 
 class ReadPiece(Struct, frozen=True):
-    """A piece, read."""
+    """A piece's raw rows, by field, with what is known of their file."""
 
-    piece: int
+    number: int
     columns: dict[Field, Array]
     alias: str
-    role: Role
+    role: FileRole
     receipt: Receipt
-    odd: dict[int, Odd] = {}  # by row
+    clues: dict[int, Clue] = {}  # by row
 
 
 class PieceReader(Struct, frozen=True):
@@ -51,7 +51,7 @@ class PieceReader(Struct, frozen=True):
     header: list[str]
     shown: str
     alias: str
-    role: Role
+    role: FileRole
     to_hash: Path | None
 
     def read(self) -> ReadPiece:
@@ -62,7 +62,7 @@ class PieceReader(Struct, frozen=True):
             except Unreadable as error:
                 origin = Origin(self.side, self.number, -1, error.line)
                 fault = RowFault(error.kind, origin, error.message, error.hint, error.rows)
-                raw = Raw(0, [pa.nulls(0, pa.string())] * len(self.fields))
+                raw = RawRows(0, [pa.nulls(0, pa.string())] * len(self.fields))
             if self.to_hash:
                 sha256 = hash_file(self.to_hash)
         columns = dict(zip(self.fields, raw.columns, strict=True))
@@ -70,19 +70,19 @@ class PieceReader(Struct, frozen=True):
             from evalspec.data.formats.frame import fingerprint
 
             sha256, size = fingerprint({field.name: column for field, column in columns.items()})
-        odd = {row: sign.named(self.header) for row, sign in raw.odd.items()}
-        return ReadPiece(self.number, columns, self.alias, self.role, Receipt(raw.rows, sha256, size, fault), odd)
+        clues = {row: clue.named(self.header) for row, clue in raw.clues.items()}
+        return ReadPiece(self.number, columns, self.alias, self.role, Receipt(raw.rows, sha256, size, fault), clues)
 
 
-class Reader:
+class SideReader:
     """One side's pieces, numbered across its files."""
 
     def __init__(self, engine: Engine, schema: Schema, side: int, careful: bool) -> None:
         self.inputs = schema.sides[side].inputs
         self.owners: list[int] = []  # each piece's input
-        self.jobs = engine.blocks(self._jobs(schema, side, careful))
+        self.piece_readers = engine.blocks(self._piece_readers(schema, side, careful))
 
-    def _jobs(self, schema: Schema, side: int, careful: bool) -> Iterator[PieceReader]:
+    def _piece_readers(self, schema: Schema, side: int, careful: bool) -> Iterator[PieceReader]:
         for owner, each in enumerate(self.inputs):
             positions, header = schema.positions(side, each), each.source.header.names
             fields, unhashed = tuple(positions), None if each.sha256 else each.path
@@ -102,12 +102,12 @@ class Reader:
         owners = self.owners
         furthest = {owners[origin.piece]: origin.piece for origin in sorted(origins)}
 
-        def look(job: PieceReader) -> tuple[int, dict[int, int]]:
-            rows = [origin.row for origin in origins if origin.piece == job.number and origin.row >= 0]
-            above_some = job.number < furthest.get(owners[job.number], 0)
-            return job.piece.lines() if above_some else 0, {row: job.piece.line_of(row) for row in set(rows)}
+        def look(reader: PieceReader) -> tuple[int, dict[int, int]]:
+            rows = [origin.row for origin in origins if origin.piece == reader.number and origin.row >= 0]
+            above_some = reader.number < furthest.get(owners[reader.number], 0)
+            return reader.piece.lines() if above_some else 0, {row: reader.piece.line_of(row) for row in set(rows)}
 
-        found = self.jobs.collect(look)
+        found = self.piece_readers.collect(look)
         places = []
         for origin in origins:
             each = self.inputs[owners[origin.piece]]
@@ -129,14 +129,14 @@ class Reader:
         return files
 
 
-def raise_faults(faults: Sequence[RowFault], readers: Sequence[Reader]) -> None:
+def raise_faults(faults: Sequence[RowFault], readers: Sequence[SideReader]) -> None:
     if faults:
         raise located(faults, readers)
 
 
-def located(faults: Sequence[RowFault], readers: Sequence[Reader]) -> DataError:
+def located(faults: Sequence[RowFault], readers: Sequence[SideReader]) -> DataError:
     """An error with the first few kinds of fault, each with its file and line."""
-    shown = merged(faults)[:_MOST_ERRORS]
+    shown = first_of_each_kind(faults)[:_MOST_ERRORS]
     places = []
     for side in sorted({fault.origin.side for fault in shown}):
         places += readers[side].places([fault.origin for fault in shown if fault.origin.side == side])

@@ -6,7 +6,7 @@ import numpy as np
 
 from evalspec.arrays import Codes, Mask
 from evalspec.data import arrow
-from evalspec.data.faults import Flaws, Origin, RowFault, flawed_rows, flaws_at, quoted
+from evalspec.data.faults import Origin, PendingFaults, RowFault, faults_at, faulty_rows, quoted
 from evalspec.data.pipeline.join import Link, shown_keys
 from evalspec.data.planning.resolve import Field
 from evalspec.data.values.columns import Checked, RawColumns
@@ -26,38 +26,38 @@ class Sieve:
         self.kept &= ~leaving
         return int(np.count_nonzero(leaving))
 
-    def blame(self, flaws: Flaws) -> None:
-        self.faults += self.faults_of(flaws)
+    def blame(self, pending: PendingFaults) -> None:
+        self.faults += self.faults_of(pending)
 
-    def refuse(self, flaws: Flaws) -> None:
+    def refuse(self, pending: PendingFaults) -> None:
         """Blame rows and take them out, so that they are blamed for nothing else."""
-        self.blame(flaws)
-        for flaw in flaws.values():
-            self.remove(flaw.rows)
+        self.blame(pending)
+        for fault in pending.values():
+            self.remove(fault.rows)
 
-    def faults_of(self, flaws: Flaws) -> list[RowFault]:
-        """The flaws in rows that are still in."""
+    def faults_of(self, pending: PendingFaults) -> list[RowFault]:
+        """The faults in rows that are still in."""
         return [
-            RowFault(kind, self.origin(flaw.side, int(rows[0])), *flaw.explain(rows), len(rows))
-            for kind, flaw in flaws.items()
-            if len(rows := np.flatnonzero(flaw.rows & self.kept))
+            RowFault(kind, self.origin(fault.side, int(rows[0])), *fault.explain(rows), len(rows))
+            for kind, fault in pending.items()
+            if len(rows := np.flatnonzero(fault.rows & self.kept))
         ]
 
     def origin(self, side: int, row: int) -> Origin:
         if side and (packed := int(self.cells.matches[side].origins[row])) >= 0:
             return Origin.unpacked(side, packed)
-        return Origin(0, self.cells.batch.piece, row)
+        return Origin(0, self.cells.piece.number, row)
 
 
-def empty_cells(field: Field, column: Checked[Any], hint: str = DROP_HINT) -> Flaws:
+def empty_cells(field: Field, column: Checked[Any], hint: str = DROP_HINT) -> PendingFaults:
     """The cells that are missing, and not merely unreadable."""
     rows = column.missing()
-    if column.flaws:
-        rows &= ~flawed_rows(column.flaws, len(rows))
-    return flaws_at(rows, field.side, f"{field} missing", (f"column {quoted(field.name)} has no value", hint))
+    if column.pending:
+        rows &= ~faulty_rows(column.pending, len(rows))
+    return faults_at(rows, field.side, f"{field} missing", (f"column {quoted(field.name)} has no value", hint))
 
 
-def without_partner(cells: RawColumns, link: Link) -> Flaws:
+def without_partner(cells: RawColumns, link: Link) -> PendingFaults:
     matched = cells.matches[link.side]
     lonely = matched.origins < 0
     names = ", ".join(field.name for field in link.left)
@@ -69,4 +69,4 @@ def without_partner(cells: RawColumns, link: Link) -> Flaws:
         hint = "keys are text, so 007 is not 7; to leave such rows out, add `drop incomplete` to the data block"
         return f"{link.file} has no row with the key ({names}) {shown_keys(keys)}", hint
 
-    return flaws_at(lonely, 0, f"no partner in side {link.side}", explain)
+    return faults_at(lonely, 0, f"no partner in side {link.side}", explain)

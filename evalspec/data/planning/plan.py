@@ -35,9 +35,6 @@ class Slot(NamedTuple):
     name: str = ""
 
 
-TRUTH = Slot("target")
-
-
 class ModelPlan(Struct, frozen=True):
     model: ColumnModel
     side: int  # of its own file, or 0
@@ -59,15 +56,15 @@ class ReadPlan(Struct, frozen=True, kw_only=True):
     spec: Spec
     recipe: Recipe
     links: tuple[Link, ...]
+    truth: Slot  # of the truth's first column; without a truth, no piece has it
     roles: dict[Slot, Field]  # the truth, the count and the weight
     cluster: Field | None
     models: tuple[ModelPlan, ...]
     filters: tuple[Expression, ...]
     filter_gaps: tuple[Expression, ...]  # `c is missing` for each column that both a filter and the scoring need
-    drop_incomplete: bool
     slicing: frozenset[str]  # columns whose labels pick out rows
     labelled: frozenset[str]  # those, and any other that is wanted as labels
-    open: frozenset[str]  # columns that are numbers if they can be, and otherwise labels
+    untyped: frozenset[str]  # columns that are numbers if they can be, and otherwise labels
     learners: dict[str, FeaturePlan]
     explanations: dict[str, FeaturePlan]
     monitored: FeaturePlan
@@ -96,12 +93,13 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Read
     """`classes` are those that a pattern such as `p_{class}` stands for; None takes every column that fits it."""
     data, validation = schema.data, spec.validation
     links = tuple(link_to(schema, side) for side in range(1, len(schema.sides)))
+    truth = Slot(next(iter(spec.truth), ""))
     given = {**spec.truth, "count": spec.count, "weight": spec.weight}
     roles = {Slot(role): schema.need(column) for role, column in given.items() if column}
     cluster = schema.need(spec.cluster) if spec.cluster else None
     models = tuple(_model_plan(spec, schema, model, classes) for model in spec.models if isinstance(model, ColumnModel))
-    for formula in data.filters:
-        schema.need_all(formula.expression)
+    for column in (column for formula in data.filters for column in columns(formula.expression)):
+        schema.need(column)
 
     for column, _ in (pair for case in spec.cases for pair in case.values):
         schema.find(column)
@@ -114,7 +112,7 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Read
 
     taken = {*roles.values(), *map(schema.need, folding), *(key for link in links for key in link.left), cluster}
     outputs = [field for each in models for field in each.every_field()]
-    free = _free_columns(schema, taken, roles.get(TRUTH), set(outputs)) if uses_all(spec) else {}
+    free = _free_columns(schema, taken, roles.get(truth), set(outputs)) if uses_all(spec) else {}
     learners = {
         model.name: _feature_plan(schema, _features(model), free, model.at)
         for model in spec.models
@@ -133,15 +131,15 @@ def make_plan(spec: Spec, schema: Schema, classes: Sequence[str] | None) -> Read
         spec=spec,
         recipe=recipe,
         links=links,
+        truth=truth,
         roles=roles,
         cluster=cluster,
         models=models,
         filters=tuple(formula.expression for formula in data.filters),
         filter_gaps=_filter_gaps(schema, {*roles.values(), cluster, *outputs}),
-        drop_incomplete=data.drop_incomplete,
         slicing=frozenset(labelled),
         labelled=frozenset(labelled.union(*(each.nominal for each in features))),
-        open=frozenset(column.name for each in features for column in each.columns if column.name not in each.nominal),
+        untyped=frozenset(own.name for each in features for own in each.columns if own.name not in each.nominal),
         learners=learners,
         explanations=explanations,
         monitored=monitored,

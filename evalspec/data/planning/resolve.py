@@ -104,10 +104,6 @@ class Schema:
             self.fail(column, f"{quoted(column.name)} is derived, and files are joined before columns are derived")
         return field
 
-    def need_all(self, expression: Expression) -> None:
-        for column in columns(expression):
-            self.need(column)
-
     def sources(self, field: Field) -> set[Field]:
         """The column, and all that it is derived from."""
         found, pending = set(), [field]
@@ -174,7 +170,8 @@ class Schema:
         for number, side in enumerate(self.sides):
             for each in side.inputs:
                 self.positions(number, each)
-        self.check()
+        if self._errors:
+            raise DataError(*list(self._errors.values())[:_MOST_ERRORS])
         readings = tuple(map(_reading, self.sides))
         return Recipe(self._fields, self._derived, relabels, readings, self._into)
 
@@ -188,10 +185,6 @@ class Schema:
 
     def fail(self, column: Column, message: str, hint: str = "") -> None:
         self._errors.setdefault(message, Diagnostic(message, column.at, hint))
-
-    def check(self) -> None:
-        if self._errors:
-            raise DataError(*list(self._errors.values())[:_MOST_ERRORS])
 
     def _shared(self) -> list[int]:
         return [number for number, side in enumerate(self.sides) if side.model is None]

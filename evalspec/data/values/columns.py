@@ -1,7 +1,7 @@
 """The columns of one piece as they were read, seen as numbers, labels or dates on request.
 
-A cell that cannot be read is missing, with a flaw beside it. Whether that is an error is settled later, once it is
-known which rows are kept and whether the cell decided anything.
+A cell that cannot be read is missing, with a pending fault beside it. Whether that is an error is settled later,
+once it is known which rows are kept and whether the cell decided anything.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from evalspec.arrays import Codes, Floats, Mask
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.faults import Flaws, flaws_at, quoted
+from evalspec.data.faults import PendingFaults, faults_at, quoted
 from evalspec.data.files.header import folded
 from evalspec.data.formats.source import UNREADABLE
 from evalspec.data.pipeline.read import ReadPiece
@@ -31,7 +31,7 @@ T = TypeVar("T", Floats, Labels)
 
 class Checked(Struct, Generic[T], frozen=True):
     values: T
-    flaws: Flaws = {}
+    pending: PendingFaults = {}
 
     def missing(self) -> Mask:
         values = self.values
@@ -47,24 +47,24 @@ class Matched(Struct, frozen=True):
 
 
 class RawColumns:
-    def __init__(self, recipe: Recipe, batch: ReadPiece, matches: Sequence[Matched] = ()) -> None:
-        self.recipe, self.batch, self.rows = recipe, batch, batch.receipt.rows
+    def __init__(self, recipe: Recipe, piece: ReadPiece, matches: Sequence[Matched] = ()) -> None:
+        self.recipe, self.piece, self.rows = recipe, piece, piece.receipt.rows
         self.matches = dict(enumerate(matches, 1))
-        # Of each column of numbers: None if they are plain, or else their flaw, should another piece's be plain.
-        self.percentages: dict[Field, Flaws | None] = {}
+        # Of each column of numbers: None if they are plain, or else their fault, should another piece's be plain.
+        self.percentages: dict[Field, PendingFaults | None] = {}
         self.extents: dict[Field, Extent] = {}  # of the columns that have been read as numbers, unless all are 0
-        self._columns = batch.columns | {field: cells for each in matches for field, cells in each.columns.items()}
+        self._columns = piece.columns | {field: cells for each in matches for field, cells in each.columns.items()}
 
     def labels(self, field: Field) -> Checked[Labels]:
         """Before any relabelling."""
         if field == self.recipe.into:
-            return Checked(Labels(np.zeros(self.rows, np.int8), arrow.from_texts([self.batch.alias])))
+            return Checked(Labels(np.zeros(self.rows, np.int8), arrow.from_texts([self.piece.alias])))
         labels = labels_of(self.raw(field), self._reading(field))
         unreadable = arrow.starts_with(labels.names, UNREADABLE)
         if not unreadable.any():
             return Checked(labels)
-        flaws = flawed(field, "a label", labels.where(unreadable), labels.name, str)
-        return Checked(Labels.of(labels.codes, arrow.nulled(labels.names, unreadable)), flaws)
+        pending = unfit_cells(field, "a label", labels.where(unreadable), labels.name, str)
+        return Checked(Labels.of(labels.codes, arrow.nulled(labels.names, unreadable)), pending)
 
     def texts(self, field: Field) -> Array:
         """The labels row by row, which for keys is quicker than coding them. An unreadable one is null."""
@@ -91,17 +91,19 @@ class RawColumns:
         reading = self._reading(field)
         values, bad = numbers.numbers_of(self.raw(field), reading)
         advice, complaint = (partial(tell, reading=reading) for tell in (numbers.advice, numbers.complaint))
-        flaws = partial(flawed, field, "a number", text=partial(self._text, field), advice=advice, complaint=complaint)
+        pending = partial(
+            unfit_cells, field, "a number", text=partial(self._text, field), advice=advice, complaint=complaint
+        )
         if extent := numbers.extent_of(values, partial(self._text, field)):
             self.extents[field] = extent
-            self.percentages[field] = flaws(np.abs(values) > 0) if extent.in_percent else None
-        return Checked(values, flaws(bad))
+            self.percentages[field] = pending(np.abs(values) > 0) if extent.in_percent else None
+        return Checked(values, pending(bad))
 
     def dates(self, field: Field, *, instants: bool = False) -> Checked[Floats]:
         reading = self._reading(field)
         values, bad = dates.dates_of(self.raw(field), reading, instants=instants)
         advice = partial(dates.advice, date_format=reading.date_format)
-        return Checked(values, flawed(field, dates.wanted(instants), bad, partial(self._text, field), advice))
+        return Checked(values, unfit_cells(field, dates.wanted(instants), bad, partial(self._text, field), advice))
 
     def raw(self, field: Field) -> Array:
         """A column that a file lacks is all missing."""
@@ -120,15 +122,15 @@ class RawColumns:
         return str(value or spelled(cell, Reading())[0].as_py()).strip()
 
 
-def flawed(
+def unfit_cells(
     field: Field,
     wanted: str,
     rows: Mask | None,
     text: Callable[[int], str],
     advice: Callable[[str], str],
     complaint: Callable[[str], str] = lambda _: "",
-) -> Flaws:
-    """The flaw of cells that are not what is `wanted`. `complaint` may say it more exactly."""
+) -> PendingFaults:
+    """The fault of cells that are not what is `wanted`. `complaint` may say it more exactly."""
 
     def explain(found: Codes) -> tuple[str, str]:
         cell = text(int(found[0]))
@@ -142,4 +144,4 @@ def flawed(
         hint = "this row seems to repeat the header: remove it" if repeats else advice(cell)
         return f"column {quoted(field.name)} holds {quoted(cell)}, which {complaint(cell) or f'is not {wanted}'}", hint
 
-    return flaws_at(rows, field.side, f"{field} {wanted}", explain)
+    return faults_at(rows, field.side, f"{field} {wanted}", explain)

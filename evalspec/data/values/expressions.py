@@ -14,10 +14,10 @@ import numpy as np
 from evalspec.arrays import Codes, Floats
 from evalspec.data import arrow
 from evalspec.data.arrow import Array
-from evalspec.data.faults import Flaws, flawed_rows, flaws_at, quoted, together, within
+from evalspec.data.faults import PendingFaults, faults_at, faulty_rows, quoted, together, within
 from evalspec.data.planning.resolve import Field, Recipe
 from evalspec.data.values import dates, numbers
-from evalspec.data.values.columns import Checked, RawColumns, flawed
+from evalspec.data.values.columns import Checked, RawColumns, unfit_cells
 from evalspec.data.values.labels import Labels, labels_of_numbers, recode, spell_number, united
 from evalspec.diagnostics import DataError, Diagnostic
 from evalspec.language.labels import canonical
@@ -88,7 +88,7 @@ class Columns:
                 return self._chosen(test, self.numbers(yes), self.numbers(no))
             case Operation("year", (date,)):
                 seconds = self.dates(date)
-                return Checked(dates.years(seconds.values), seconds.flaws)
+                return Checked(dates.years(seconds.values), seconds.pending)
             case Operation(name) if name in _ARITHMETIC or name in _FUNCTIONS:
                 return self._calculated(term)
             case Operation(name) if name in _CONDITIONS:
@@ -105,23 +105,23 @@ class Columns:
                 sides = self.labels(yes), self.labels(no)
                 codes, names = united([side.values.names for side in sides])
                 yes_codes, no_codes = (
-                    Checked(np.append(new, np.nan)[side.values.codes], side.flaws)
+                    Checked(np.append(new, np.nan)[side.values.codes], side.pending)
                     for new, side in zip(codes, sides, strict=True)
                 )
                 chosen = self._chosen(test, yes_codes, no_codes)
-                return Checked(Labels(_codes(chosen.values), names), chosen.flaws)
+                return Checked(Labels(_codes(chosen.values), names), chosen.pending)
             case Operation("month" | "quarter" as period, (date,)):
                 seconds = self.dates(date)
-                return Checked(dates.periods(seconds.values, period), seconds.flaws)
+                return Checked(dates.periods(seconds.values, period), seconds.pending)
             case Operation("cut", (subject, *edges)):
                 values = self.numbers(subject)
                 bands = np.searchsorted(_literal_values(edges), values.values, side="right")
                 names = arrow.from_texts(cut_labels(edges))
-                return Checked(Labels.of(np.where(values.missing(), -1, bands), names), values.flaws)
+                return Checked(Labels.of(np.where(values.missing(), -1, bands), names), values.pending)
         values = self.numbers(term)
         if self.kind(term) == "condition":
-            return Checked(Labels(_codes(values.values), arrow.from_texts(["false", "true"])), values.flaws)
-        return Checked(labels_of_numbers(values.values), values.flaws)
+            return Checked(Labels(_codes(values.values), arrow.from_texts(["false", "true"])), values.pending)
+        return Checked(labels_of_numbers(values.values), values.pending)
 
     def dates(self, term: Term, instants: bool = False) -> Checked[Floats]:
         """By the clock as written, or as instants."""
@@ -145,7 +145,7 @@ class Columns:
         match term := self._resolved(term):
             case Operation("not", (operand,)):
                 inner = self.condition(operand)
-                return Checked(1 - inner.values, inner.flaws)
+                return Checked(1 - inner.values, inner.pending)
             case Operation("and" | "or" as name, operands):
                 return combined(name, [self.condition(operand) for operand in operands])
             case Operation("missing", (subject,)):
@@ -155,7 +155,7 @@ class Columns:
                     return self._among(subject, labels)
                 column = self.numbers(subject)
                 found = np.isin(column.values, _literal_values(options))
-                return Checked(np.where(column.missing(), np.nan, found), column.flaws)
+                return Checked(np.where(column.missing(), np.nan, found), column.pending)
             case Operation(name, (left, right)) if name in _COMPARISONS:
                 return self._compared(name, left, right)
             case Operation("if", (test, yes, no)):
@@ -168,28 +168,28 @@ class Columns:
         column = self.labels(term)
         true, false = column.values.among(["true", "1"]), column.values.among(["false", "0"])
         bad, hint = ~true & ~false & ~column.missing(), 'compare it with a label, as in `answer == "yes"`'
-        flaws = flawed(self._blamed(term), "true or false", bad, column.values.name, lambda _: hint)
-        return Checked(np.where(true | false, true, np.nan), together(column.flaws, flaws))
+        pending = unfit_cells(self._blamed(term), "true or false", bad, column.values.name, lambda _: hint)
+        return Checked(np.where(true | false, true, np.nan), together(column.pending, pending))
 
     def _missing(self, term: Term) -> Checked[Floats]:
         if isinstance(term, Field) and term not in self.recipe.derived and term not in self.recipe.relabels:
             return Checked(self._once("missing", term, lambda: self.cells.missing(term)).astype(np.float64))
         column: Checked[Any] = self.numbers(term) if self.kind(term) == "number" else self.labels(term)
         missing = column.missing()
-        return Checked(np.where(missing & flawed_rows(column.flaws, self.rows), np.nan, missing), column.flaws)
+        return Checked(np.where(missing & faulty_rows(column.pending, self.rows), np.nan, missing), column.pending)
 
     def _compared(self, name: str, left: Expression, right: Expression) -> Checked[Floats]:
         kinds = {self.kind(left), self.kind(right)}
         if name in ("==", "!=") and (isinstance(left, Label) or isinstance(right, Label) or "number" not in kinds):
             equal = self._same_label(left, right)
-            return equal if name == "==" else Checked(1 - equal.values, equal.flaws)
+            return equal if name == "==" else Checked(1 - equal.values, equal.pending)
         if "label" in kinds and "number" not in kinds:
             sides = self._dates_to_compare(left, right)
         else:
             sides = self.numbers(left), self.numbers(right)
         a, b = (side.values for side in sides)
         values = np.where(np.isnan(a) | np.isnan(b), np.nan, _COMPARISONS[name](a, b))
-        return Checked(values, together(*(side.flaws for side in sides)))
+        return Checked(values, together(*(side.pending for side in sides)))
 
     def _dates_to_compare(self, left: Expression, right: Expression) -> tuple[Checked[Floats], Checked[Floats]]:
         """A limit with a zone is an instant, and one without a time is a whole day."""
@@ -201,7 +201,7 @@ class Columns:
             column = self.dates(term, instants)
             if isinstance(other, Label):
                 column = _in_one_era(self._blamed(self._resolved(term)), column, other, self._date(other))
-            return Checked(column.values // dates.DAY, column.flaws) if days else column
+            return Checked(column.values // dates.DAY, column.pending) if days else column
 
         return side(left, right), side(right, left)
 
@@ -220,55 +220,55 @@ class Columns:
         a, b = self.labels(left), self.labels(right)
         a_codes, b_codes = united([a.values.names, b.values.names])[0]
         same = recode(a.values.codes, a_codes) == recode(b.values.codes, b_codes)
-        return Checked(np.where(a.missing() | b.missing(), np.nan, same), together(a.flaws, b.flaws))
+        return Checked(np.where(a.missing() | b.missing(), np.nan, same), together(a.pending, b.pending))
 
     def _among(self, subject: Expression, options: Sequence[Label]) -> Checked[Floats]:
         if all(map(self._is_instant, options)):
             times = self.dates(subject, instants=True)
             same = np.isin(times.values, [self._date(option, instant=True) for option in options])
-            return Checked(np.where(times.missing(), np.nan, same), times.flaws)
+            return Checked(np.where(times.missing(), np.nan, same), times.pending)
         column, texts = self.labels(subject), [canonical(option.text) for option in options]
         found = column.values.among(texts)
         if isinstance(subject, Column):
             seen = set(Labels(column.values.codes[found], column.values.names).counted()[1].texts())
             self.sought |= {(subject.name, text): text in seen for text in texts}
-        return Checked(np.where(column.missing(), np.nan, found), column.flaws)
+        return Checked(np.where(column.missing(), np.nan, found), column.pending)
 
     def _calculated(self, operation: Operation) -> Checked[Floats]:
         operands = [self.numbers(operand) for operand in operation.operands]
         arrays, name = [operand.values for operand in operands], operation.operator
         with np.errstate(all="ignore"):
             values = _FUNCTIONS[name](*arrays) if name in _FUNCTIONS else reduce(_ARITHMETIC[name], arrays)
-        flaws = together(*(operand.flaws for operand in operands))
+        pending = together(*(operand.pending for operand in operands))
         # An overflow may still come to a number, as in 1 / (1 + exp(1000)).
         bad = ~np.isfinite(values) if name in _UNDEFINED else np.isnan(values)
         if bad.any():
             values = np.where(bad, np.nan, values)
             bad &= ~reduce(np.logical_or, map(np.isnan, arrays))
             cause = _UNDEFINED.get(name, "a number too large to hold")
-            flaws = together(flaws, _undefined(f"line {operation.at.line} of {operation.at.path}", cause, bad))
-        return Checked(values, flaws)
+            pending = together(pending, _undefined(f"line {operation.at.line} of {operation.at.path}", cause, bad))
+        return Checked(values, pending)
 
     def _finite(self, field: Field) -> Checked[Floats]:
         column = self.numbers(self.recipe.derived[field])
         if not (infinite := np.isinf(column.values)).any():
             return column
-        flaws = _undefined(f"column {quoted(field.name)}", "a number too large to hold", infinite)
-        return Checked(np.where(infinite, np.nan, column.values), together(column.flaws, flaws))
+        pending = _undefined(f"column {quoted(field.name)}", "a number too large to hold", infinite)
+        return Checked(np.where(infinite, np.nan, column.values), together(column.pending, pending))
 
     def _chosen(self, test: Expression, yes: Checked[Floats], no: Checked[Floats]) -> Checked[Floats]:
         condition = self.condition(test)
-        values, flaws = np.full(self.rows, np.nan), [condition.flaws]
+        values, pending = np.full(self.rows, np.nan), [condition.pending]
         for branch, rows in ((yes, condition.values == 1), (no, condition.values == 0)):
             np.copyto(values, branch.values, where=rows)
-            flaws.append(within(branch.flaws, rows))
-        return Checked(values, together(*flaws))
+            pending.append(within(branch.pending, rows))
+        return Checked(values, together(*pending))
 
     def _relabelled(self, field: Field) -> Checked[Labels]:
         derived = self.recipe.derived.get(field)
         column = self.labels(derived) if derived else self.cells.labels(field)
         names = self.recipe.relabels.get(field)
-        return Checked(column.values.renamed(names), column.flaws) if names else column
+        return Checked(column.values.renamed(names), column.pending) if names else column
 
     def _relabelled_numbers(self, field: Field) -> Checked[Floats]:
         column = self._parsed(field, "a number", numbers.numbers_of)
@@ -282,8 +282,8 @@ class Columns:
         reading = Reading(date_format=self.recipe.readings[field.side].date_format)
         values, _ = read(column.values.names, reading)
         hint = "it is a label that the spec makes, with `relabel` or `derive`"
-        flaws = flawed(field, wanted, column.values.where(np.isnan(values)), column.values.name, lambda _: hint)
-        return Checked(np.append(values, np.nan)[column.values.codes], together(column.flaws, flaws))
+        pending = unfit_cells(field, wanted, column.values.where(np.isnan(values)), column.values.name, lambda _: hint)
+        return Checked(np.append(values, np.nan)[column.values.codes], together(column.pending, pending))
 
     def _blamed(self, term: Term) -> Field:
         if isinstance(term, Field):
@@ -306,7 +306,7 @@ def combined(name: str, conditions: Sequence[Checked[Floats]]) -> Checked[Floats
     for condition in conditions[1:]:
         settled = (values == settling) | (condition.values == settling)
         values = np.where(settled, settling, either(values, condition.values))
-    return Checked(values, together(*(condition.flaws for condition in conditions)))
+    return Checked(values, together(*(condition.pending for condition in conditions)))
 
 
 def _in_one_era(field: Field, column: Checked[Floats], limit: Label, seconds: float) -> Checked[Floats]:
@@ -315,14 +315,14 @@ def _in_one_era(field: Field, column: Checked[Floats], limit: Label, seconds: fl
         return column
     message = f"this date in column {quoted(field.name)} is some 543 years from the limit {quoted(limit.text)}"
     hint = "one of them seems to be in the Buddhist era: write the limit's year as the column stores its own"
-    flaws = flaws_at(rows, field.side, message, (message, hint))
-    return Checked(np.where(rows, np.nan, column.values), together(column.flaws, flaws))
+    pending = faults_at(rows, field.side, message, (message, hint))
+    return Checked(np.where(rows, np.nan, column.values), together(column.pending, pending))
 
 
-def _undefined(where: str, cause: str, rows: Any) -> Flaws:
+def _undefined(where: str, cause: str, rows: Any) -> PendingFaults:
     message = f"the expression in {where} has no value on this row: {cause}"
     hint = "leave such rows out with `where`, or give them a value with `if(…)`"
-    return flaws_at(rows, 0, message, (message, hint))
+    return faults_at(rows, 0, message, (message, hint))
 
 
 def _codes(values: Floats) -> Codes:

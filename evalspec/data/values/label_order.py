@@ -36,29 +36,29 @@ _QUARTERS = _ranks("q1 q2 q3 q4")
 _NAME_AND_NUMBER = re.compile(r"(?:([0-9]{4})[ /-]*)?(q[1-4]|[^0-9]+?)[ ,/'’-]*([0-9]{1,2}|[0-9]{4})?")
 
 
-def in_order(gathered: MergedPieces, name: str) -> tuple[str, ...]:
+def in_order(merged: MergedPieces, name: str) -> tuple[str, ...]:
     """As the spec orders them, then as the file does, then by what they mean, or else by their text."""
-    plan = gathered.plan
+    plan = merged.plan
     field = plan.recipe.fields[name]
     first = [*plan.orders.get(field, ())]
-    texts = sorted(gathered.vocabularies[Slot("label", name)].texts(), key=sort_key)
+    texts = sorted(merged.vocabularies[Slot("label", name)].texts(), key=sort_key)
     if name in plan.slicing:
-        first += _stored_order(gathered, field)
+        first += _stored_order(merged, field)
         date_format = plan.recipe.readings[field.side].date_format
         texts = _by_date(texts, date_format) or _by_lower_bound(texts) or in_calendar_order(texts)
     ranks = {label: rank for rank, label in reversed(list(enumerate(first)))}
     return tuple(sorted(texts, key=lambda label: ranks.get(label, len(first))))
 
 
-def _stored_order(gathered: MergedPieces, field: Field) -> list[str]:
+def _stored_order(merged: MergedPieces, field: Field) -> list[str]:
     """That of an ordered category, also under another name or other labels."""
-    recipe = gathered.plan.recipe
+    recipe = merged.plan.recipe
     if isinstance(source := recipe.derived.get(field), Column):
-        labels = _stored_order(gathered, recipe.fields[source.name])
+        labels = _stored_order(merged, recipe.fields[source.name])
     else:
         labels = [
             label
-            for each in gathered.readers[field.side].inputs
+            for each in merged.readers[field.side].inputs
             for position in each.source.header.find(field.name)
             if position in each.source.categories
             for label in each.source.categories[position].to_pylist()

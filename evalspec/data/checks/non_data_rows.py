@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from evalspec.data.checks.total_rows import Stretch, stretches_of, totals_among
-from evalspec.data.faults import Flaws, Origin, RowFault, flaws_at, quoted
+from evalspec.data.faults import Origin, PendingFaults, RowFault, faults_at, quoted
 from evalspec.data.files.header import folded
-from evalspec.data.formats.source import Odd
+from evalspec.data.formats.source import Clue
 from evalspec.data.pipeline.sieve import Sieve
-from evalspec.data.planning.plan import TRUTH, ReadPlan, Slot
+from evalspec.data.planning.plan import ReadPlan, Slot
 from evalspec.data.values.columns import Checked
 from evalspec.data.values.labels import Labels
 from evalspec.data.values.numbers import numbers_of
@@ -20,27 +20,27 @@ from evalspec.language.layout import written_name
 from evalspec.language.limits import MOST_CLASSES
 from evalspec.language.spec import Reading
 
-_FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row looks odd by chance too often
+_FEWEST_OTHERS = 4  # rows to judge by: with fewer, a row stands out by chance too often
 
 
-def refuse_odd_rows(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> None:
+def refuse_non_data_rows(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) -> None:
     """Blame such rows for what they are, and for nothing else. Most totals are left to `total_rows`."""
-    found, last, signs = _repeated_headers(plan, arrays, sieve), len(sieve.kept) - 1, sieve.cells.batch.odd
-    for row, odd in signs.items():
-        ends = not row or np.count_nonzero(sieve.kept[row:]) <= sum(at >= row and sieve.kept[at] for at in signs)
-        if odd.kind != "perhaps total" and ends and not _is_data(plan, arrays, row, odd):
-            found |= flaws_at(np.arange(last + 1) == row, 0, f"{odd.kind} {row}", _explain(odd))
+    found, last, clues = _repeated_headers(plan, arrays, sieve), len(sieve.kept) - 1, sieve.cells.piece.clues
+    for row, clue in clues.items():
+        ends = not row or np.count_nonzero(sieve.kept[row:]) <= sum(at >= row and sieve.kept[at] for at in clues)
+        if clue.kind != "perhaps total" and ends and not _is_data(plan, arrays, row, clue):
+            found |= faults_at(np.arange(last + 1) == row, 0, f"{clue.kind} {row}", _explain(clue))
     sieve.refuse(found)
 
 
 def refuse_new_totals(sieve: Sieve, known: Collection[Sequence[str]]) -> None:
     """The same for rows to predict, which `where` does not filter. A label that the learner knows is data."""
-    found: Flaws = {}
-    texts = [odd.text for odd in sieve.cells.batch.odd.values()]
-    for row, odd in sieve.cells.batch.odd.items():
-        is_last = row == len(sieve.kept) - 1 and odd.text and texts.count(odd.text) == 1
-        if (odd.kind == "total" or is_last) and not any(canonical(odd.text) in labels for labels in known):
-            found |= flaws_at(np.arange(len(sieve.kept)) == row, 0, f"total {row}", (_explain(odd)[0], "remove it"))
+    found: PendingFaults = {}
+    texts = [clue.text for clue in sieve.cells.piece.clues.values()]
+    for row, clue in sieve.cells.piece.clues.items():
+        is_last = row == len(sieve.kept) - 1 and clue.text and texts.count(clue.text) == 1
+        if (clue.kind == "total" or is_last) and not any(canonical(clue.text) in labels for labels in known):
+            found |= faults_at(np.arange(len(sieve.kept)) == row, 0, f"total {row}", (_explain(clue)[0], "remove it"))
     sieve.refuse(found)
 
 
@@ -49,7 +49,7 @@ def summable(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) 
     if plan.spec.task.has_positive or not len(sieve.kept):
         return []
     columns = []
-    for slot in (TRUTH, *plan.outputs_of("class", "number")):
+    for slot in (plan.truth, *plan.outputs_of("class", "number")):
         if slot not in arrays or plan.field(slot).side:
             continue
         values = arrays[slot].values
@@ -61,9 +61,9 @@ def summable(plan: ReadPlan, sieve: Sieve, arrays: Mapping[Slot, Checked[Any]]) 
         columns.append(values)
     if not columns and Slot("count") in arrays:  # a table of counts may have margins
         columns = [arrays[Slot("count")].values]
-    batch = sieve.cells.batch
-    words = {row: (odd.text, odd.column) for row, odd in batch.odd.items() if odd.kind != "units"}
-    return stretches_of(batch.piece, columns, sieve.kept, words) if columns else []
+    piece = sieve.cells.piece
+    words = {row: (clue.text, clue.column) for row, clue in piece.clues.items() if clue.kind != "units"}
+    return stretches_of(piece.number, columns, sieve.kept, words) if columns else []
 
 
 def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[RowFault]:
@@ -75,29 +75,29 @@ def total_rows(pieces: Sequence[list[list[Stretch]]]) -> list[RowFault]:
     return [RowFault(f"total {word[0]}", origin, message, _remedy(*word)) for origin, word in words.items()]
 
 
-def _is_data(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], row: int, odd: Odd) -> bool:
-    """Whether the spec or the classes of other rows speak for a row that looks odd."""
+def _is_data(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], row: int, clue: Clue) -> bool:
+    """Whether the spec or the classes of other rows speak for a row with a clue against it."""
     spec = plan.spec
     named = {label.text for label in (*spec.classes, spec.positive) if label}.union(*plan.orders.values())
-    if canonical(odd.text) in named.union(plan.recipe.readings[0].missing):
+    if canonical(clue.text) in named.union(plan.recipe.readings[0].missing):
         return True
-    truth = arrays[TRUTH].values if TRUTH in arrays else None
+    truth = arrays[plan.truth].values if plan.truth in arrays else None
     if not isinstance(truth, Labels) or truth.codes[row] < 0:
         return False
-    if odd.kind == "total":
-        return int(np.count_nonzero(truth.among([canonical(odd.text)]))) > 1
+    if clue.kind == "total":
+        return int(np.count_nonzero(truth.among([canonical(clue.text)]))) > 1
     shared = truth.name(row) in named or np.count_nonzero(truth.codes == truth.codes[row]) > 1
     if spec.task.has_positive or len(truth.codes) > _FEWEST_OTHERS + 1:
         return bool(shared)
-    return bool(shared or (truth.name(row) == canonical(odd.text) and odd.text[0].isalnum()))
+    return bool(shared or (truth.name(row) == canonical(clue.text) and clue.text[0].isalnum()))
 
 
-def _explain(odd: Odd) -> tuple[str, str]:
-    cell = f"column {quoted(odd.column)} holds {quoted(odd.text)}" if odd.column else f"it holds {quoted(odd.text)}"
-    if odd.kind == "units":
-        hint = f"remove the row; if the value marks a missing one, add `missing {quoted(odd.text)}` to the data block"
+def _explain(clue: Clue) -> tuple[str, str]:
+    cell = f"column {quoted(clue.column)} holds {quoted(clue.text)}" if clue.column else f"it holds {quoted(clue.text)}"
+    if clue.kind == "units":
+        hint = f"remove the row; if the value marks a missing one, add `missing {quoted(clue.text)}` to the data block"
         return f"this looks like a row of units or a second header, not data: {cell}", hint
-    return f"this looks like a total row, not data: {cell}", _remedy(odd.text, odd.column)
+    return f"this looks like a total row, not data: {cell}", _remedy(clue.text, clue.column)
 
 
 def _remedy(word: str, column: str) -> str:
@@ -105,15 +105,15 @@ def _remedy(word: str, column: str) -> str:
     return f"remove it, or leave it out with `{where}`; if it is data, move it elsewhere in the table"
 
 
-def _repeated_headers(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], sieve: Sieve) -> Flaws:
+def _repeated_headers(plan: ReadPlan, arrays: Mapping[Slot, Checked[Any]], sieve: Sieve) -> PendingFaults:
     """Rows in which every label is its column's name, if no other row has any of those labels."""
     rows = []
     for slot, column in arrays.items():
-        if isinstance(labels := column.values, Labels) and (field := plan.field(slot)) in sieve.cells.batch.columns:
+        if isinstance(labels := column.values, Labels) and (field := plan.field(slot)) in sieve.cells.piece.columns:
             rows.append(labels.among({field.name, folded(field.name)}))
             if not rows[-1].any() or not np.array_equal(rows[0], rows[-1]):
                 return {}
     if len(rows) < 2:
         return {}
     hint = 'remove it; files are stacked by `data "a", "b"`'
-    return flaws_at(rows[0], 0, "header", ("this row repeats the header", hint))
+    return faults_at(rows[0], 0, "header", ("this row repeats the header", hint))

@@ -85,10 +85,12 @@ def test_a_json_key_that_the_first_objects_lack(folder):
         ('{"y": 1, "p": 1} {"y": 1, "p": 1}', "JSON"),
     ],
 )
-def test_json_faults_name_the_line(folder, small_pieces, line, says):
-    folder.write("d.jsonl", "", *['{"y": 1, "p": 1}'] * 5000, line)
+def test_json_faults_name_the_line(folder, small_pieces, monkeypatch, line, says):
+    monkeypatch.setattr("evalspec.data.formats.json_lines._HEAD", 100)  # so that the fault lies beyond the first look
+    monkeypatch.setattr("evalspec.data.formats.text._STEP", 100)
+    folder.write("d.jsonl", "", *['{"y": 1, "p": 1}'] * 300, line)
     refusal = folder.refusal(f'data "d.jsonl"; {REGRESSION}')
-    assert "d.jsonl:5002" in refusal
+    assert "d.jsonl:302" in refusal
     assert says in refusal
 
 
