@@ -7,6 +7,7 @@ from evalspec.report.page.forests import ForestRow, forests
 from evalspec.report.page.tables import Cell
 from evalspec.report.page.writer import Writer
 from evalspec.report.sections.outline import readable
+from evalspec.tasks.task import RowError
 
 _MOST_SEGMENTS = 16
 
@@ -20,7 +21,7 @@ def error_segments(w: Writer) -> list[Element]:
         if rows := [_segment(w, segment) for segment in model.error_segments[:_MOST_SEGMENTS]]:
             caption = w.of_model(w.say("Segments, worst first"), name)
             notes = w.left_out(len(rows), len(model.error_segments))
-            lines = {"error": _overall_error(model)}
+            lines = {"error": _overall_error(model, error)}
             if lines["error"] is not None:
                 notes.insert(0, w.say("The upright line is the value on all rows."))
             elements += forests(w, caption, heading, rows, ["error"], titles=titles, notes=notes, lines=lines)
@@ -36,6 +37,6 @@ def _segment(w: Writer, segment: ErrorSegment) -> ForestRow:
     return ForestRow(Cell(where), {"error": segment.error}, segment.rows, (segment.rows or 0) < SMALL)
 
 
-def _overall_error(model: ModelResults) -> float | None:
+def _overall_error(model: ModelResults, error: RowError) -> float | None:
     values = {metric: estimate.value for metric, estimate in model.metrics.items() if estimate.value is not None}
-    return 1 - values["accuracy"] if "accuracy" in values else values.get("error_rate", values.get("mae"))
+    return 1 - values[error.complement] if error.complement in values else values.get(error.metric)
