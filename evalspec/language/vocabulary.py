@@ -181,9 +181,8 @@ def forms() -> dict[str, dict[str, Form]]:
 def _forms_with(tasks: tuple[Task, ...]) -> dict[str, dict[str, Form]]:
     names = tuple(task.name for task in tasks)
     top = {"task": Form(either([f"task {name}" for name in names]), "The kind of prediction.", names)}
-    truth, outputs = (
-        _of_roles(role for task in tasks for role in getattr(task, side)) for side in ("truth", "outputs")
-    )
+    truth = _of_roles(role for task in tasks for role in task.truth)
+    outputs = _of_roles(role for task in tasks for role in task.outputs)
     return _FORMS | {TOP: top | truth | _FORMS[TOP], "model": outputs | _FORMS["model"]}
 
 

@@ -46,10 +46,8 @@ def _report(changes: Sequence[Change], path: Path) -> bool:
     easier = [change.text for change in changes if change.easier]
     lines = [f"  changed: {change.text}" for change in changes if not change.easier]
     lines += [f"  EASIER:  {text}" for text in easier]
-    summary = (
-        "may be easier to pass" if easier else "changed, and no easier to pass" if changes else "the same in meaning"
-    )
-    console.say(f"{path}: {summary}", *lines)
+    otherwise = "changed, and no easier to pass" if changes else "the same in meaning"
+    console.say(f"{path}: {'may be easier to pass' if easier else otherwise}", *lines)
     if easier:
         console.annotate("error", "This spec may be easier to pass", "\n".join(easier), Place(str(path)))
     return not easier

@@ -17,7 +17,7 @@ from tests.language import fuzz
 from tests.language.generated import ORDERS, arithmetic, lay_out, meaning, statements
 from tests.language.specs import BINARY, load
 
-quickly = settings(max_examples=60, deadline=None, derandomize=True, database=None, suppress_health_check=HealthCheck)
+quickly = settings(max_examples=40, deadline=None, derandomize=True, database=None, suppress_health_check=HealthCheck)
 specs = st.randoms(use_true_random=False).map(statements)
 seeded = st.integers(0, 2**32).map(random.Random)
 

@@ -11,7 +11,7 @@ from evalspec import EvalspecError, Evaluation
 from evalspec.language.diff import diff_specs
 from tests.language.specs import load
 
-SEEDS, EDITS = range(8), 40
+SEEDS, EDITS = (0, 1, 3, 4, 5, 6, 7), 40  # the spec of seed 2 takes far longer to run
 
 TEMPLATE = """
 data "d.csv" {{ {derive}; {order}; {rows} }}

@@ -233,11 +233,10 @@ class SpecFacts:
             yield Fact(f"metric {name}", formula.text, self._formula(formula), "none")
         if spec.metrics:
             meanings = tuple(self.meanings.of(ref, spec.formulas) for ref in spec.metrics)
-            names = tuple(
-                ref.metric if ref.metric in spec.formulas else m for ref, m in zip(spec.metrics, meanings, strict=True)
-            )
+            pairs = zip(spec.metrics, meanings, strict=True)
+            names = frozenset(ref.metric if ref.metric in spec.formulas else meaning for ref, meaning in pairs)
             listed = ", ".join(ref.name for ref in spec.metrics)
-            yield Fact("list of metrics", listed, frozenset(names), "none")
+            yield Fact("list of metrics", listed, names, "none")
             if self.is_tuned:
                 yield Fact("choice among the values of try", "by the first of " + listed, meanings)
         for goal in spec.suggestions:

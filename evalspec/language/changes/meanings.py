@@ -10,6 +10,8 @@ from evalspec.tasks.catalogue import TASKS
 
 # How a new expression's value stands to an old one's, on any data. A condition that holds is 1.
 Trend = Literal[-1, 0, 1] | None  # never larger, the same, never smaller, not known
+_Key = tuple[Hashable, ...]
+_Parts = tuple[str, tuple[int, ...]]  # an operator and its operands; a leaf has none
 
 _COMMUTATIVE = ("+", "*", "and", "or", "==", "!=", "min", "max")
 _RISING = ("+", "and", "or", "min", "max")  # in every operand
@@ -23,21 +25,21 @@ class Meanings:
     """
 
     def __init__(self) -> None:
-        self._ids: dict[tuple[Hashable, ...], int] = {}
-        self._parts: list[tuple[str, tuple[int, ...]]] = []  # operator and operands; a leaf has none
+        self._ids: dict[_Key, int] = {}
+        self._parts: list[_Parts] = []
         self._values: list[float | None] = []  # of plain numbers
         self._signs: list[Trend] = []  # how each stands to zero
         self._shapes: list[int] = []  # the same for expressions that differ only in their numbers
-        self._shape_ids: dict[tuple[Hashable, ...], int] = {}
-        self._opened: dict[tuple[Hashable, ...], int] = {}
+        self._shape_ids: dict[_Key, int] = {}
+        self._opened: dict[_Key, int] = {}
         self._trends: dict[tuple[int, int], Trend] = {}
 
     def of(self, expression: Expression, formulas: Mapping[str, Formula], outer: MetricRef | None = None) -> int:
         match expression:
             case Number(value):
-                return self._add(("number", value), value=value, sign=_compare(0, value))
+                return self._add(("number", value), _compare(0, value), value)
             case Column(text) | Label(text):
-                return self._add((type(expression).__name__, text))
+                return self._add((type(expression).__name__, text), sign=None)
             case MetricRef():
                 return self._metric(inherit(expression, outer) if outer else expression, formulas)
         return self.operation(expression.operator, [self.of(part, formulas, outer) for part in expression.operands])
@@ -49,7 +51,7 @@ class Meanings:
             operands = [operands[0], *sorted(set(operands[1:]))]
         elif operator in _COMMUTATIVE:
             operands = sorted(operands, key=lambda operand: (self._shapes[operand], operand))
-        return self._add((operator, *operands), operator, tuple(operands), sign=self._sign(operator, operands))
+        return self._add((operator, *operands), self._sign(operator, operands), parts=(operator, tuple(operands)))
 
     def shape(self, meaning: int) -> int:
         return self._shapes[meaning]
@@ -72,18 +74,11 @@ class Meanings:
         identity = ("metric", ref.metric, ref.number, ref.label, ref.column and ref.column.name, ref.model, ref.scope)
         return self._add(identity, sign=1 if all(own is not None and own >= 0 for own in lowest) else None)
 
-    def _add(
-        self,
-        key: tuple[Hashable, ...],
-        operator: str = "",
-        operands: tuple[int, ...] = (),
-        *,
-        value: float | None = None,
-        sign: Trend = None,
-    ) -> int:
+    def _add(self, key: _Key, sign: Trend, value: float | None = None, parts: _Parts = ("", ())) -> int:
         if key not in self._ids:
+            operator, operands = parts
             self._ids[key] = len(self._parts)
-            self._parts.append((operator, operands))
+            self._parts.append(parts)
             self._values.append(value)
             self._signs.append(sign)
             shape = (operator.rstrip("="), *map(self.shape, operands)) if operands else key if value is None else ()

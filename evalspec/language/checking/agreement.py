@@ -18,7 +18,10 @@ def check_agreement(spec: Spec, places: Places, problems: Problems) -> None:
     _check_repeats(spec, problems)
     _check_features(spec, problems)
     _check_outputs(spec, problems)
-    _check_model_names(spec, places, problems)
+    if spec.baseline is not None:
+        check_model(spec.baseline, places["baseline"], spec, problems)
+    for explanation in spec.explanations:
+        check_model(explanation.model, explanation.at, spec, problems)
     if not problems.doubts("model"):
         _check_models_serve(spec, places, problems)
     if spec.target is None and not problems.doubts("target"):
@@ -31,9 +34,9 @@ def check_class(label: str, place: Place, classes: Mapping[str, object], problem
         problems.add(f'"{label}" is not among the classes', place, hint)
 
 
-def unknown_model(name: str, place: Place, spec: Spec, problems: Problems) -> None:
+def check_model(name: str, place: Place, spec: Spec, problems: Problems) -> None:
     names = [model.name for model in spec.models]
-    if names and not problems.doubts(f"model {name}"):
+    if names and name not in names and not problems.doubts(f"model {name}"):
         problems.add(f'unknown model "{name}"', place, did_you_mean(name, names) or f"there are {', '.join(names)}")
 
 
@@ -116,15 +119,6 @@ def _check_outputs(spec: Spec, problems: Problems) -> None:
                     what = "the target" if column.name == spec.target.name else "the target by another name"
                     hint = "name the column that holds what the model answered"
                     problems.add(f'"{column.name}" is {what}, so it cannot be a model\'s output', column.at, hint)
-
-
-def _check_model_names(spec: Spec, places: Places, problems: Problems) -> None:
-    names = {model.name for model in spec.models}
-    if spec.baseline is not None and spec.baseline not in names:
-        unknown_model(spec.baseline, places["baseline"], spec, problems)
-    for explanation in spec.explanations:
-        if explanation.model not in names:
-            unknown_model(explanation.model, explanation.at, spec, problems)
 
 
 def _check_models_serve(spec: Spec, places: Places, problems: Problems) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from evalspec.language.checking.agreement import check_class, unknown_model
+from evalspec.language.checking.agreement import check_class, check_model
 from evalspec.language.expressions import inherit, metrics_in, references
 from evalspec.language.groupings import Yardsticks
 from evalspec.language.layout import quoted
@@ -116,7 +116,7 @@ class _Fit:
 
     def _complaint(self, ref: MetricRef, setting: _Setting) -> Complaint | None:
         if ref.model is not None and ref.model not in self.models and ref.scope != "previous":
-            unknown_model(ref.model, ref.at, self.spec, self.problems)
+            check_model(ref.model, ref.at, self.spec, self.problems)
             return None
         if complaint := self._of_scope(ref, setting):
             return complaint

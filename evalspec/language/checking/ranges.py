@@ -150,9 +150,8 @@ def _reciprocal(divisor: ValueRange) -> ValueRange:
 def _share(top: Form, bottom: Form) -> ValueRange:
     """A quotient of sums of variables that are never negative lies among the quotients of their coefficients."""
     variables = top | bottom
-    slopes = [
-        pair for chain in _chains(variables) for pair in zip(_tails(top, chain), _tails(bottom, chain), strict=True)
-    ]
+    chains = _chains(variables)
+    slopes = [pair for chain in chains for pair in zip(_tails(top, chain), _tails(bottom, chain), strict=True)]
     if any(own.range.lowest < 0 for own in variables) or not all(math.isfinite(a + b) and b >= 0 for a, b in slopes):
         return ValueRange()
     quotients = [a / b if b else math.copysign(math.inf, a) for a, b in slopes if a or b]

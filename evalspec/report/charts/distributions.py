@@ -27,9 +27,10 @@ def _histogram(histogram: Histogram, line: float | None) -> Canvas:
     return canvas
 
 
-def _withheld(w: Writer, histogram: Histogram) -> list[str]:
+def _withheld(w: Writer, histogram: Histogram | None = None) -> list[str]:
+    """The note on `min_rows`, unless the histogram's shares show that it withheld nothing."""
     least = w.results.report.min_rows or 1
-    is_whole = all(isclose(sum(filter(None, shares)), 1, abs_tol=1e-5) for shares in histogram.shares.values())
+    is_whole = histogram and all(isclose(sum(filter(None, own)), 1, abs_tol=1e-5) for own in histogram.shares.values())
     return [] if is_whole or least == 1 else [w.say("Bins of under {n} rows are withheld, and drawn empty.", n=least)]
 
 
@@ -91,10 +92,7 @@ def _fullest(density: Density) -> float:
 def _shading(w: Writer, density: Density) -> str:
     if _fullest(density) <= 1:
         return w.say("Each square is a row.")
-    note = w.say("Darker squares hold more rows, up to {n}.", n=amount(_fullest(density)))
-    if (least := w.results.report.min_rows or 1) > 1:
-        note += " " + w.say("Bins of under {n} rows are withheld, and drawn empty.", n=least)
-    return note
+    return " ".join([w.say("Darker squares hold more rows, up to {n}.", n=amount(_fullest(density))), *_withheld(w)])
 
 
 def _scatter(density: Density, x: AxisScale, y: AxisScale) -> Canvas:

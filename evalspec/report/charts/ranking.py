@@ -1,6 +1,6 @@
 """Charts of how well scores put the positives first."""
 
-from evalspec.record.types import Curves, Thresholds
+from evalspec.record.types import Curves, OperatingPoint, Thresholds
 from evalspec.report.charts.canvas import GUIDE, PENS, Canvas, Pen, Plot, staircase
 from evalspec.report.charts.scales import UNIT, scale_over
 from evalspec.report.numbers import plain
@@ -10,26 +10,22 @@ from evalspec.report.page.writer import Writer
 _DIAGONAL = [(0.0, 0.0), (1.0, 1.0)]
 
 
-def _series(models: dict[str, Curves]) -> list[tuple[str, Curves, Thresholds, Pen]]:
+def _series(models: dict[str, Curves]) -> list[tuple[str, OperatingPoint, Thresholds, Pen]]:
     return [
-        (name, curves, curves.thresholds, pen)
+        (name, curves.operating_point or OperatingPoint(None, None, None), curves.thresholds, pen)
         for (name, curves), pen in zip(models.items(), PENS, strict=False)
         if curves.thresholds
     ]
 
 
-def _named_with(w: Writer, model: str, *metrics: str) -> str:
-    """The model's name, and the metric that sums up its curve if the record has it."""
+def _key(w: Writer, canvas: Canvas, model: str, pen: Pen, x: float | None, y: float | None, *metrics: str) -> None:
+    """Mark the model's own decisions, if it has any; and name it, with the first of these metrics that it has."""
+    points = [] if x is None or y is None else [(x, y)]
+    canvas.points(points, pen)
     found = w.results.models[model].metrics
     metric = next((metric for metric in metrics if metric in found and found[metric].value is not None), None)
-    return model if metric is None else f"{model} ({w.metric(metric)} {w.estimate(found[metric]).text})"
-
-
-def _mark(canvas: Canvas, x: float | None, y: float | None, pen: Pen) -> bool:
-    if x is None or y is None:
-        return False
-    canvas.points([(x, y)], pen)
-    return True
+    label = model if metric is None else f"{model} ({w.metric(metric)} {w.estimate(found[metric]).text})"
+    canvas.key(label, pen, marked=bool(points))
 
 
 def _with_points(w: Writer, note: str, models: dict[str, Curves]) -> str:
@@ -42,11 +38,9 @@ def roc(w: Writer, models: dict[str, Curves]) -> list[Plot]:
         return []
     canvas = Canvas(UNIT, UNIT)
     canvas.line(_DIAGONAL, GUIDE)
-    for name, curves, steps, pen in series:
+    for name, point, steps, pen in series:
         canvas.line([(0, 0), *zip(steps.fpr, steps.tpr, strict=True)], pen)
-        point = curves.operating_point
-        marked = point is not None and _mark(canvas, point.fpr, point.tpr, pen)
-        canvas.key(_named_with(w, name, "roc_auc", "auc", "gini"), pen, marked=marked)
+        _key(w, canvas, name, pen, point.fpr, point.tpr, "roc_auc", "auc", "gini")
     note = _with_points(w, w.say("Nearer the top left is better; the diagonal is chance."), models)
     return [canvas.plot(w.say("ROC curve"), note, w.say("False positive rate"), w.say("True positive rate"))]
 
@@ -72,11 +66,9 @@ def precision_recall(w: Writer, models: dict[str, Curves]) -> list[Plot]:
     canvas = Canvas(UNIT, UNIT)
     prevalence = series[0][2].precision[-1]
     canvas.line([(0, prevalence), (1, prevalence)], GUIDE)
-    for name, curves, steps, pen in series:
+    for name, point, steps, pen in series:
         canvas.line(staircase([(0, 0), *zip(steps.tpr, steps.precision, strict=True)]), pen)
-        point = curves.operating_point
-        marked = point is not None and _mark(canvas, point.tpr, point.precision, pen)
-        canvas.key(_named_with(w, name, "average_precision"), pen, marked=marked)
+        _key(w, canvas, name, pen, point.tpr, point.precision, "average_precision")
     note = _with_points(w, w.say("Nearer the top right is better; the level line is chance."), models)
     return [canvas.plot(w.say("Precision–recall curve"), note, w.say("Recall"), w.say("Precision"))]
 

@@ -76,10 +76,8 @@ class Writer:
 
     def slice(self, by: By) -> str:
         """`region = north, age < 25`"""
-        labels = {column: self.label(label) for column, label in by.items()}
-        return ", ".join(
-            f"{c} {text}" if text.startswith(("< ", ">= ")) else f"{c} = {text}" for c, text in labels.items()
-        )
+        labels = ((name, self.label(label)) for name, label in by.items())
+        return ", ".join(f"{name} {'' if text.startswith(('< ', '>= ')) else '= '}{text}" for name, text in labels)
 
     def all_of(self, conditions: list[str]) -> str:
         return f" {self.say('and')} ".join(conditions) or self.say("All rows")

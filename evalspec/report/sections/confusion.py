@@ -91,9 +91,8 @@ def _total(cells: Collection[float | None]) -> str:
 
 
 def _withheld_note(w: Writer, counts: list[_Counts]) -> str:
-    if not any(None in row.values() for row in counts):
-        return ""
-    return " " + w.say("Cells of under {n} rows are withheld.", n=w.results.report.min_rows)
+    note = " " + w.say("Cells of under {n} rows are withheld.", n=w.results.report.min_rows)
+    return note if any(None in row.values() for row in counts) else ""
 
 
 def _table(w: Writer, caption: str, labels: list[str], counts: list[_Counts]) -> Matrix:

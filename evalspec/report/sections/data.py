@@ -59,11 +59,8 @@ def _treatment(w: Writer) -> list[Element]:
     sample = w.results.sample
     facts = [(w.say("Rows kept where"), condition) for condition in sample.filters]
     if sample.count:
-        text = w.say(
-            "Each row stands for as many rows as its {column} says, which makes {n} scored.",
-            column=sample.count,
-            n=amount(sample.size),
-        )
+        values = {"column": sample.count, "n": amount(sample.size)}
+        text = w.say("Each row stands for as many rows as its {column} says, which makes {n} scored.", **values)
         facts.append((w.say("Counts"), text))
     if sample.weight:
         text = w.say("Rows are weighted by {column}, rescaled to a mean of 1.", column=sample.weight)

@@ -12,7 +12,7 @@ from tests.language.specs import BINARY, load, messages
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    shutil.copy(Path(__file__).parents[2] / "grammar/evalspec.lark", tmp_path)
+    shutil.copy(Path(__file__).parents[3] / "grammar/evalspec.lark", tmp_path)
     monkeypatch.setattr(parser, "import_module", lambda _: SimpleNamespace(__path__=[tmp_path]))
     monkeypatch.setattr(parser, "lark_parser", parser.lark_parser.__wrapped__)
     return tmp_path

@@ -14,7 +14,7 @@ from tests.report import awkward
 from tests.report.awkward import BINARY
 from tests.report.reading import page, section, table, text
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 COUNTED = BINARY + "count k\nmodel m { prediction p }\n"
 
 
@@ -175,7 +175,7 @@ def test_templates_compile_where_nothing_can_be_written(tmp_path):
     cache = CompiledTemplates()
     cache.directory = str(tmp_path / "file" / "folder")
     template = environment("en").overlay(bytecode_cache=cache, cache_size=0).get_template("elements/heading.html")
-    assert template.render(block={"text": "a"}) == "<h3>a</h3>"
+    assert template.render(element={"text": "a"}) == "<h3>a</h3>"
 
 
 def test_a_few_true_classes_among_many_predicted_ones_get_a_picture(evaluate):
