@@ -31,10 +31,17 @@ def python_messages(path: Path) -> Iterator[Message]:
             case _:
                 continue
         texts = tuple(str(argument.value) for argument in arguments if isinstance(argument, ast.Constant))
-        if any(isinstance(argument, ast.JoinedStr | ast.BinOp | ast.IfExp) for argument in arguments):
+        if any(map(is_composed, arguments)):
             raise SystemExit(f"{path}:{call.lineno}: a message must be one literal, or it cannot be translated")
         if texts:
             yield texts if len(texts) > 1 else texts[0]
+
+
+def is_composed(argument: ast.expr) -> bool:
+    """A choice between named messages is not: each is found where it is marked."""
+    if isinstance(argument, ast.IfExp):
+        return not (isinstance(argument.body, ast.Name) and isinstance(argument.orelse, ast.Name))
+    return isinstance(argument, ast.JoinedStr | ast.BinOp)
 
 
 def template_messages(path: Path) -> Iterator[Message]:
