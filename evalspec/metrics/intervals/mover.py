@@ -32,10 +32,6 @@ class Measured(Struct, frozen=True):
     estimand: Estimand
     pinned: int | None = None
 
-    @property
-    def part(self) -> Estimand:
-        return self.estimand
-
 
 class Combination(Struct, frozen=True):
     """A function of terms, in some groups of the grouping that its unpinned terms share.

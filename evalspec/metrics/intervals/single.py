@@ -25,10 +25,6 @@ class Estimates(Struct, frozen=True):
     standard_error: Floats
     dof: Floats  # the degrees of freedom of Student's t
 
-    @property
-    def freedom(self) -> Floats:
-        return self.dof
-
     @classmethod
     def bare(cls, value: Floats) -> "Estimates":
         nothing = np.full(len(value), np.nan)
