@@ -73,6 +73,7 @@ SPECS = {
         task binary; target label; positive "1"
         model tree = id3 { features distinct, region; max_depth 2 }
         validate folds 3
+        metrics accuracy
     """,
 }
 
