@@ -62,7 +62,7 @@ def test_all_classes_at_once_equal_each_alone(name, design):
 def test_slices_that_lack_most_classes(name, design, monkeypatch):
     data, grouping = many_classes(design, groups=60), Grouping(60, lambda block: block.labels["group"])
     estimand = Estimand(METRICS[name], estimand_of(name, data).model, grouping)
-    monkeypatch.setattr(confusion_cells, "SHORT_TABLE", 0)
+    monkeypatch.setattr("evalspec.metrics.engine.groups.SHORT_TABLE", 0)
     compact = measured(data, [estimand])
     monkeypatch.undo()
     monkeypatch.setattr(confusion_cells.Confusion, "compact", property(lambda whole: whole))
