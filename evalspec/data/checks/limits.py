@@ -89,7 +89,8 @@ def check_anonymous(table: Table, spec: Spec, scored_rows: int) -> None:
         if 2 * prod(len({*table.labels[name], *table.dropped.labels_of(name)}) + 1 for name in names) <= scored_rows:
             continue
         slices = scored_cases(table.blocks, table.labels, names)
-        slices |= {labels: cases.dropped + cases.used for labels, cases in table.dropped.by(names).items()}
+        if group in spec.slices:  # the bins of `stability` hold no dropped row
+            slices |= {labels: cases.dropped + cases.used for labels, cases in table.dropped.by(names).items()}
         size = sum(slices.values())
         if 2 * len(slices) > size and spec.report.min_rows != 1 and least_rows(None, size) > 1:
             message = (
