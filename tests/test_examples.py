@@ -33,7 +33,11 @@ def leaves(value, path=""):
 def test_an_example_gives_its_record_and_a_small_report(name):
     evaluation = evaluate(name)
     stored = json.loads((EXAMPLES / name / "results.json").read_bytes())
-    assert leaves(json.loads(evaluation.to_json())) == pytest.approx(leaves(stored), rel=1e-8, abs=1e-12)
+    expected = {
+        path: pytest.approx(leaf, rel=1e-8, abs=1e-12) if isinstance(leaf, float) else leaf
+        for path, leaf in leaves(stored).items()
+    }
+    assert leaves(json.loads(evaluation.to_json())) == expected
     assert len(evaluation.to_html().encode()) < 300_000
 
 
